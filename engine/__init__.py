@@ -1,0 +1,1 @@
+"""Runs the benchmarks and stores them. Never prints, and knows nothing of screens."""

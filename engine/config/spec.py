@@ -1,0 +1,182 @@
+"""The keys of `set.toml`. Users write these names and manifests store them, so they only ever grow."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+from armlab.engine.core import limits
+
+Count = Annotated[int, Meta(ge=1)]
+Seconds = Annotated[float, Meta(gt=0, le=7 * 86400)]
+Dollars = Annotated[float, Meta(ge=0)]
+Protocol = Literal["chat", "messages", "responses"]
+
+
+class Keys(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A table that users write: an unknown key is an error."""
+
+
+class CorpusSpec(Keys, kw_only=True):
+    """Exactly one of `path`, `git` and `pypi`. `corpus = "x"` is short for `{ path = "x" }`."""
+
+    path: str | None = None
+    git: str | None = None
+    rev: str | None = None
+    pypi: str | None = None
+    sha256: str | None = None
+    include: tuple[str, ...] = ()  # gitignore patterns of ignored files to take all the same
+    exclude: tuple[str, ...] = ()
+
+
+class ProviderSpec(Keys, kw_only=True):
+    base_url: str
+    protocol: Protocol = "chat"
+    key_env: str | None = None
+    dialect: str | None = None  # the preset whose request fields it shares, such as how thinking is set
+
+
+class PriceSpec(Keys, kw_only=True):
+    """US dollars for a million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cache_read: Dollars | None = None
+    cache_write: Dollars | None = None
+
+
+class ScorerSpec(Keys, kw_only=True):
+    """`scorer = "x"` is short for `{ name = "x" }`."""
+
+    name: Literal["lexical", "cross-encoder", "rerank", "jev"] = "lexical"
+    model: str | None = None
+    base_url: str | None = None
+    key_env: str | None = None
+    candidates: Annotated[int, Meta(ge=1, le=64)] = 64
+    top: Count = 5
+
+
+class McpSpec(Keys, kw_only=True):
+    """Exactly one of `command` and `url`."""
+
+    command: str | None = None
+    args: tuple[str, ...] = ()
+    url: str | None = None
+    key_env: str | None = None  # sent to `url` as a bearer token
+    env: tuple[str, ...] = ()  # NAME passes a variable on; NAME=value sets one
+    tools: tuple[str, ...] | None = None  # None offers them all
+    prefix: str = ""  # put before each tool's name, to settle a clash
+    shared: bool = False  # one server for all of the arm's sessions
+    timeout: Seconds = 60
+
+
+class McpCall(Keys, kw_only=True):
+    """One stage of a pipeline made of MCP tools."""
+
+    tool: str
+    arguments: dict[str, Any] = {}
+    pick: str | None = None  # for `search`: a pattern that finds each hit in the reply
+
+
+class Step(Keys, kw_only=True):
+    """One brief in a candidate made of several."""
+
+    name: str
+    brief: str
+    after: tuple[str, ...] = ()
+
+
+class ModelKeys(Keys, kw_only=True):
+    """Keys allowed on an arm, and at the top of the set for every arm."""
+
+    model: str | None = None
+    base_url: str | None = None
+    system: str | None = None
+    append_system: str | None = None
+    prompt_prefix: str | None = None
+    temperature: Annotated[float, Meta(ge=0)] | None = None
+    thinking: bool | None = None
+    max_tokens: Count | None = None
+    max_turns: Count | None = None
+    max_tool_bytes: Annotated[int, Meta(ge=256)] | None = None
+    extra: dict[str, Any] = {}
+    scorer: ScorerSpec | None = None
+    agent: str | None = None  # claude, pi, codex or command; None is armlab's own
+    env: tuple[str, ...] = ()  # for the arm's commands: NAME passes a variable on; NAME=value sets one
+
+
+class ArmSpec(ModelKeys, kw_only=True):
+    """In a `LoadedSet` or a manifest, the set's top-level keys are already folded in."""
+
+    description: str = ""
+    tools: tuple[str, ...] | None = None  # None is the four file tools
+    mcp: dict[str, McpSpec] = {}
+
+    # The arm's copy of the corpus and its home.
+    files: dict[str, str] = {}  # path in the corpus -> file or folder, relative to the set
+    home: dict[str, str] = {}  # path in the home -> likewise
+    remove: tuple[str, ...] = ()  # gitignore patterns
+    setup: tuple[str, ...] = ()
+
+    # External agents.
+    command: tuple[str, ...] = ()  # also the program of `pipeline = "command"`
+    args: tuple[str, ...] = ()
+    extensions: tuple[str, ...] = ()
+    shell: bool = False
+    write: bool = False
+    forbid: tuple[str, ...] = ()
+
+    # Retrieval.
+    pipeline: str | None = None
+    top_k: Count | None = None
+    search: McpCall | None = None
+    fetch: McpCall | None = None
+
+    # Finders. A set names a brief's file; a manifest holds its text.
+    brief: str | None = None
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def uses_model(self) -> bool:
+        """Whether armlab itself calls a model for this arm."""
+        return self.pipeline is None and self.agent is None
+
+
+class RetrievalSpec(Keys, kw_only=True):
+    groundtruth: str | None = None
+    spans: str | None = None
+    patterns: bool = False  # queries are regular expressions, not literal text
+    encoding: str = "cl100k_base"
+    top_k: Count = 5
+    budget_ratio: Annotated[float, Meta(ge=0)] = 0.5
+
+
+class FinderSpec(Keys, kw_only=True):
+    task_class: str = ""
+    plants: Count | None = None
+    planter: Literal["code", "agent"] = "code"
+    plant_model: str | None = None
+    catalog: str | None = None  # a file of further archetypes
+    test_command: tuple[str, ...] = ()
+    shards: Count | None = None
+    champion_dir: str | None = None  # where `.claude/graph-memory` goes when the corpus is not a folder
+
+
+class SetSpec(ModelKeys, kw_only=True):
+    kind: Literal["qa", "retrieval", "finder"] = "qa"
+    description: str = ""
+    corpus: CorpusSpec | None = None
+    corpora: dict[str, CorpusSpec] = {}
+    tasks: str | None = None
+    repetitions: Count = 1
+    parallel: Annotated[int, Meta(ge=1, le=limits.PARALLEL)] = 1
+    deadline: Seconds = 300
+    seed: int | None = None
+    primary: str | None = None  # the one metric that gets a confirmatory verdict
+    labels: tuple[str, ...] = ()  # caveats that travel with every figure
+    limits: tuple[str, ...] = ()  # what the set cannot show, for the end of the report
+    ranking_set: str | None = None  # whose latest run is shown beside this set's results
+    providers: dict[str, ProviderSpec] = {}
+    prices: dict[str, PriceSpec] = {}
+    retrieval: RetrievalSpec = field(default_factory=RetrievalSpec)
+    finder: FinderSpec = field(default_factory=FinderSpec)
+    arms: dict[str, ArmSpec] = {}

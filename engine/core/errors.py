@@ -1,0 +1,58 @@
+"""Failures that a user can act on. Each says its cause and, where there is one, its fix."""
+
+
+class ArmlabError(Exception):
+    """Shown to the user as one message, with no traceback."""
+
+    exit_code = 2
+
+    def __init__(self, cause: str, fix: str = "") -> None:
+        super().__init__(cause, fix)
+        self.cause = cause
+        self.fix = fix
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.fix}".strip()
+
+
+class InputError(ArmlabError):
+    """A file, flag or name that the user gave is wrong."""
+
+
+class StoreError(ArmlabError):
+    """The store cannot be opened, read or written."""
+
+
+class FatalError(ArmlabError):
+    """No further session could succeed: a refused key, a spent quota, an endpoint that is down."""
+
+    exit_code = 3
+
+
+class ProviderError(Exception):
+    """One request failed through no fault of the arm. The session may run again on resume."""
+
+    def __init__(
+        self,
+        reason: str,
+        *,
+        retryable: bool = False,
+        rate_limited: bool = False,
+        retry_after: float | None = None,
+    ) -> None:
+        super().__init__(reason)
+        self.retryable = retryable
+        self.rate_limited = rate_limited
+        self.retry_after = retry_after
+
+
+class ContextOverflow(Exception):
+    """The conversation outgrew the model's context. This is a result, not a fault."""
+
+
+class ToolError(Exception):
+    """A tool could not do what it was asked. The model is told, and the session goes on."""
+
+
+class InvalidCall(ToolError):
+    """The model named an unknown tool or gave arguments that do not fit."""

@@ -1,0 +1,148 @@
+"""What can happen in a session. Events are the evidence: every metric is computed from them.
+
+They are stored as JSON, so a field may be added with a default, and never renamed or removed.
+"""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from armlab.engine.core.messages import TokenCounts, ToolSpec
+from armlab.engine.core.task import Span
+
+SessionStatus = Literal[
+    "pending",
+    "running",
+    "done",
+    "timeout",
+    "turn_limit",
+    "context_overflow",
+    "provider_error",
+    "cancelled",
+    "interrupted",
+]
+FAILURES = frozenset({"timeout", "turn_limit", "context_overflow"})  # results that count as wrong
+RESULTS = FAILURES | {"done"}  # never run again
+CUT_OFF = frozenset({"provider_error", "interrupted"})  # run again on resume
+
+
+class _Event(Struct, frozen=True, omit_defaults=True, tag_field="type"):
+    pass
+
+
+class Prompted(_Event, tag="prompted"):
+    """What the arm was told. A session of several steps has one for each step."""
+
+    prompt: str
+    system: str = ""
+    tools: tuple[ToolSpec, ...] = ()
+    step: str = ""
+
+
+class TurnStarted(_Event, tag="turn"):
+    number: int
+
+
+class Text(_Event, tag="text"):
+    """More of the model's visible text."""
+
+    text: str
+
+
+class Reasoning(_Event, tag="reasoning"):
+    text: str
+
+
+class ToolCalled(_Event, tag="tool_call"):
+    id: str
+    name: str
+    arguments: str
+
+
+class Piece(Struct, frozen=True, omit_defaults=True):
+    """One whole thing that a search returned."""
+
+    path: str  # empty for text that belongs to no file, such as a list of names
+    start: int = 0  # 0 when the lines are not known
+    end: int = 0
+    tokens: int = 0
+    text: str = ""  # may be left out when it is just those lines of the snapshot
+    score: float | None = None
+    detail: dict[str, Any] = {}
+
+
+class ToolReturned(_Event, tag="tool_result"):
+    id: str
+    name: str
+    text: str  # exactly what the model was given
+    outcome: Literal["ok", "invalid", "error"] = "ok"
+    seconds: float = 0.0
+    cut_bytes: int = 0  # how much the output limit removed
+    opened: tuple[Span, ...] = ()  # lines opened with `read`: the basis of read recall
+    shown: tuple[Span, ...] = ()  # lines that any other tool showed
+
+
+class Retrieved(_Event, tag="retrieved"):
+    """What a pipeline returned, best first. Only the stage `result` counts as returned."""
+
+    pieces: tuple[Piece, ...]
+    stage: str = "result"
+
+
+class Usage(_Event, tag="usage"):
+    """What one request cost."""
+
+    tokens: TokenCounts
+    estimated: bool = False  # counted with tiktoken, because the provider gave no figure
+    cost_usd: float | None = None  # only where the provider states it
+    nested: str = ""  # the model inside a tool that this belongs to; empty for the arm's own
+
+
+class Retried(_Event, tag="retried"):
+    """A request failed and will be sent again. Text streamed since the turn began is void."""
+
+    reason: str
+    wait_s: float = 0.0
+
+
+class Paused(_Event, tag="paused"):
+    """The session's clock stopped, until the next `Waited`."""
+
+    reason: str
+
+
+class Waited(_Event, tag="waited"):
+    """Time just spent that counts toward neither the deadline nor `wall_s`."""
+
+    reason: Literal["rate_limit", "retry", "startup"]
+    seconds: float
+
+
+class Note(_Event, tag="note"):
+    """Something for the reader. A `flag` also goes to the top of the report."""
+
+    kind: Literal["info", "stderr", "flag"]
+    text: str
+
+
+class Ended(_Event, tag="ended"):
+    status: SessionStatus
+    answer: str = ""
+    reason: str = ""
+
+
+Event = (
+    Prompted
+    | TurnStarted
+    | Text
+    | Reasoning
+    | ToolCalled
+    | ToolReturned
+    | Retrieved
+    | Usage
+    | Retried
+    | Paused
+    | Waited
+    | Note
+    | Ended
+)

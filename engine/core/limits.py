@@ -1,0 +1,12 @@
+"""Limits on input. Each sits well above real use; `docs/limits.md` states them."""
+
+MIB = 1024 * 1024
+
+USER_FILE_BYTES = 64 * MIB  # one set, task, query, truth, brief or grade file
+NESTING = 64  # depth of JSON, TOML and YAML
+PLAN_SESSIONS = 1_000_000
+PARALLEL = 1024
+CORPUS_FILE_BYTES = 8 * MIB  # a larger file is left out of the snapshot, with a warning
+CORPUS_BYTES = 2048 * MIB
+CORPUS_FILES = 500_000
+STREAM_BYTES = 64 * MIB  # one reply of a model, one line of an agent, or the output of one command

@@ -1,0 +1,34 @@
+"""How a metric is described, compared and written."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Metrics = dict[str, float | None]
+"""One session's figures by name. None means unknown, which is never written as 0."""
+
+Unit = Literal["score", "count", "tokens", "bytes", "usd", "seconds"]
+
+
+class Metric(Struct, frozen=True):
+    name: str
+    label: str  # carries any caveat, as in "fact checks (screening only)"
+    unit: Unit
+    better: Literal["higher", "lower"]
+    scale: Literal["difference", "ratio"] = "difference"
+
+
+def format_figure(value: float | None, unit: Unit) -> str:
+    if value is None:
+        return "unknown"
+    match unit:
+        case "score":
+            return f"{value:.2f}"
+        case "usd":
+            return f"${value:,.2f}" if abs(value) >= 1 or value == 0 else f"${value:.4f}"
+        case "seconds":
+            return f"{value:,.1f} s" if abs(value) >= 1 else f"{value * 1000:.0f} ms"
+        case "count" if value != int(value):
+            return f"{value:,.1f}"
+        case _:
+            return f"{value:,.0f}"

@@ -1,0 +1,60 @@
+"""A task: one prompt, with its expectations written beforehand."""
+
+from typing import Any
+
+from msgspec import Struct
+
+DEFAULT_CORPUS = "default"
+
+
+class Span(Struct, frozen=True, omit_defaults=True):
+    """Lines `start` to `end` of a corpus file, counted from 1, both included."""
+
+    path: str
+    start: int
+    end: int
+
+    def overlaps(self, other: "Span") -> bool:
+        return self.path == other.path and self.start <= other.end and other.start <= self.end
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.start}" + (f"-{self.end}" if self.end != self.start else "")
+
+
+class Verify(Struct, frozen=True, omit_defaults=True):
+    """A tool call whose result must show each of some texts."""
+
+    tool: str
+    arguments: dict[str, Any]
+    shows: tuple[str, ...] = ()
+    line: int = 0
+
+
+class Plant(Struct, frozen=True):
+    """One planted defect: an entry of a contest's answer key."""
+
+    id: str
+    archetype: str
+    span: Span
+    diff: str
+    confirmed: bool | None = None  # whether the target's tests fail on it; None if they did not run
+
+
+class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: str
+    prompt: str
+    title: str = ""
+    category: str = ""
+    corpus: str = DEFAULT_CORPUS
+    terms: tuple[str, ...] = ()  # fixed search terms, for pipelines
+    scope: tuple[Span, ...] = ()  # the shard that a hunter is given
+    line: int = 0  # where the task starts in its file
+
+    # Expectations. None of these reaches an arm: see `Session`.
+    answer: str | None = None
+    files: tuple[str, ...] = ()
+    spans: tuple[Span, ...] = ()
+    fact_checks: tuple[str, ...] = ()
+    verify: tuple[Verify, ...] = ()
+    absent: tuple[str, ...] = ()  # names in the answer that are meant not to exist in the corpus
+    plants: tuple[Plant, ...] = ()

@@ -1,0 +1,1 @@
+"""Snapshots of corpora, their working copies and their symbol index."""

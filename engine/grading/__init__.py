@@ -1,0 +1,1 @@
+"""The blind queue, citations, the judge and agreement."""

@@ -1,0 +1,1 @@
+"""Wire protocols, providers, prices and the embedded model."""

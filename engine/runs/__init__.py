@@ -1,0 +1,1 @@
+"""From a set to a finished run: manifest, plan, runner and resume."""

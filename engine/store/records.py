@@ -1,0 +1,122 @@
+"""What the store gives back."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from armlab.engine.config.manifest import Manifest
+from armlab.engine.core.events import FAILURES, RESULTS, Event, SessionStatus
+from armlab.engine.core.messages import TokenCounts
+from armlab.engine.core.metrics import Metrics
+
+RunStatus = Literal["running", "paused", "done", "stopped", "cancelled", "interrupted"]
+Ruling = Literal["correct", "partial", "wrong"]
+SCORES: dict[Ruling, float] = {"correct": 1.0, "partial": 0.5, "wrong": 0.0}
+RULE = "rule"  # `graded_by` of a session that counts as wrong because it gave no answer
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    id: str
+    set_name: str
+    kind: str
+    status: RunStatus
+    reason: str  # why it stopped, with the fix
+    activity: str  # slow preparation under way, such as a download
+    created_at: float  # seconds since the epoch, like every time here
+    ended_at: float | None
+    manifest_hash: str
+    arms: tuple[str, ...]
+    models: tuple[str, ...]
+    planned: int  # sessions
+    finished: int  # of those, how many will not run again
+    max_cost: float | None
+    recording: bool  # shipped with armlab, not run by this user
+
+    @property
+    def live(self) -> bool:
+        return self.status in ("running", "paused")
+
+
+class SessionRecord(Struct, kw_only=True, gc=False):
+    id: str
+    run: str
+    position: int  # in the plan
+    task: str
+    arm: str
+    repetition: int
+    attempt: int
+    status: SessionStatus
+    started_at: float | None = None
+    ended_at: float | None = None
+    answer: str = ""
+    reason: str = ""
+    estimated: bool = False  # some of its tokens are a tiktoken estimate
+    flags: tuple[str, ...] = ()
+    metrics: Metrics = {}
+    grade: Ruling | None = None  # the one that counts
+    graded_by: str | None = None
+    judged: bool = False  # that grade is a judge's
+    blind: bool | None = None
+
+    @property
+    def has_result(self) -> bool:
+        return self.status in RESULTS
+
+    @property
+    def failed(self) -> bool:
+        """It ended without an answer."""
+        return self.status in FAILURES or (self.status == "done" and not self.answer.strip())
+
+    @property
+    def gradable(self) -> bool:
+        return self.status == "done" and not self.failed
+
+    def value(self, metric: str) -> float | None:
+        if metric == "grade":
+            return SCORES[self.grade] if self.grade else None
+        return self.metrics.get(metric)
+
+
+class StoredEvent(Struct, frozen=True, gc=False):
+    id: int  # grows with each event, so it serves as a cursor
+    session: str
+    at: float
+    event: Event
+
+
+class Grade(Struct, frozen=True, kw_only=True):
+    """Grades are only ever added. A grader's latest stands; one with no ruling withdraws theirs."""
+
+    session: str
+    grader: str
+    ruling: Ruling | None
+    judge: bool = False
+    blind: bool = True
+    note: str = ""
+    marks: tuple[str, ...] = ()
+    at: float = 0.0  # the store fills in this and the id
+    id: str = ""
+
+
+class Judgement(Struct, frozen=True, kw_only=True):
+    """One request to a judge, readable or not. Its cost is no part of any arm's."""
+
+    session: str
+    model: str
+    system: str
+    prompt: str
+    reply: str
+    tokens: TokenCounts | None = None
+    estimated: bool = False
+    cost_usd: float | None = None
+    at: float = 0.0
+    id: str = ""
+
+
+@dataclass(frozen=True)
+class Results:
+    run: Run
+    manifest: Manifest
+    sessions: list[SessionRecord]  # in plan order, the attempt that counts
+    notes: dict[str, Any]  # what the runner and the kind recorded of the whole run

@@ -1,0 +1,20 @@
+import os
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def isolated(request, tmp_path, tmp_path_factory, monkeypatch):
+    """No test sees the user's settings, store or keys. Those that download keep the user's cache."""
+    for name in list(os.environ):
+        if name.endswith(("_API_KEY", "_AUTH_TOKEN", "_OAUTH_TOKEN")) or name.startswith("ARMLAB_"):
+            monkeypatch.delenv(name)
+    home = tmp_path_factory.mktemp("home")
+    if any(request.node.get_closest_marker(mark) for mark in ("model", "registry")):
+        from armlab.engine.core.paths import cache_dir
+
+        cache_dir().mkdir(parents=True, exist_ok=True)
+        (home / "cache").symlink_to(cache_dir())
+    monkeypatch.setenv("ARMLAB_HOME", str(home))
+    monkeypatch.setenv("ARMLAB_GRADER", "tester")
+    monkeypatch.chdir(tmp_path)

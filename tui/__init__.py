@@ -1,0 +1,1 @@
+"""The terminal lab. It shows and asks; the engine computes."""
