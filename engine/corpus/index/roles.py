@@ -1,0 +1,42 @@
+"""What a file is for, judged by the conventions of its path."""
+
+import re
+from enum import IntEnum
+
+from armlab.engine.corpus.index.grammars import GRAMMARS, extension_of, language_of
+
+
+class Role(IntEnum):
+    """In the order in which a reader of code wants them."""
+
+    SOURCE = 0
+    TEST = 1
+    ASIDE = 2  # examples, benchmarks, stubs, and code that is vendored or generated
+    PROSE = 3
+    DATA = 4
+
+
+_OTHER_CODE = re.compile(
+    r"c|h|cc|cpp|cxx|hh|hpp|hxx|cs|fs|rb|php|kt|kts|scala|swift|m|mm|dart|lua|exs?|erl|hs|mli?|clj[sc]?|zig|nim"
+    r"|jl|r|p[lm]|sh|bash|zsh|ps1|sql|vue|svelte|pyx|pxd|cu|groovy|sol|proto|tf|el|vim|f90"
+)
+_PROSE = re.compile(r"md|markdown|mdx|rst|txt|adoc|org|tex")
+_TEST = re.compile(
+    r"(?:^|/)(?:[\w-]+[_.-])?(?:tests?|__tests__|specs?|testdata|testing|e2e|__mocks__)/"
+    r"|(?:^|/)(?:test_[^/]*|tests?\.\w+|conftest\.py)$|[_.-](?:tests?|spec)\.\w+$|[a-z](?:Tests?|Spec)\.\w+$"
+)
+_ASIDE = re.compile(
+    r"(?:^|/)(?:_?examples?|samples?|demos?|docs?|docs_src|bench(?:es|marks?)?|_?vendor(?:ed)?|third[_-]?party"
+    r"|node_modules|dist|generated)/|\.(?:min\.js|d\.[cm]?ts|pyi|pb\.go)$|_pb2\.py$"
+)
+_JAVA_PACKAGE = re.compile(r"(?<=/java/).*/")
+
+
+def role_of(path: str) -> Role:
+    extension = extension_of(path)
+    if language_of(path) not in GRAMMARS and not _OTHER_CODE.fullmatch(extension):
+        return Role.PROSE if _PROSE.fullmatch(extension) else Role.DATA
+    path = _JAVA_PACKAGE.sub("", path)  # com/example/ is a name, not a folder of examples
+    if _TEST.search(path):
+        return Role.TEST
+    return Role.ASIDE if _ASIDE.search(path) else Role.SOURCE
