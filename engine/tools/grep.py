@@ -1,0 +1,148 @@
+"""The `grep` tool: matching lines, in the order of paths."""
+
+import itertools
+import math
+import re
+import time
+from collections.abc import Callable, Iterator
+from typing import Annotated
+
+import regex
+from msgspec import Meta, field
+
+from armlab.engine.core.errors import InvalidCall, ToolError
+from armlab.engine.core.protocols import ToolOutput
+from armlab.engine.core.session import Session
+from armlab.engine.core.task import Span
+from armlab.engine.core.text import split_lines
+from armlab.engine.tools.base import Arguments
+from armlab.engine.tools.listing import Listing, fit, glob_filter, listing_of
+
+SECONDS = 10.0
+_LINE_CHARACTERS = 500
+_MOST_REPEATS = 100_000  # The engine unrolls counted repeats, so nested ones can exhaust memory.
+_SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
+_SEES_PAST_THE_LINE = re.compile(r"\(\?[<=!>]|\\[AZzG]|[*+?}]\+")
+
+Search = Callable[[str, int], tuple[int, int] | None]
+"""Where the first match in a text starts and ends, from a position on."""
+
+
+class GrepArguments(Arguments):
+    pattern: Annotated[str, Meta(description="Regular expression")]
+    path: Annotated[str, Meta(description="File or folder")] = ""
+    glob: Annotated[str, Meta(description="Such as *.py")] = ""
+    ignore_case: bool = field(default=False, name="ignoreCase")
+    literal: bool = False
+    context: Annotated[int, Meta(ge=0, description="Lines around a match")] = 0
+    limit: Annotated[int, Meta(ge=1)] = 100
+
+
+def _compile(arguments: GrepArguments) -> regex.Pattern[str]:
+    pattern = regex.escape(arguments.pattern) if arguments.literal else arguments.pattern
+    counts = re.findall(r"(?<!\\)\{(\d{1,18})\d*[,}]", pattern)
+    if math.prod(max(int(count), 1) for count in counts) > _MOST_REPEATS:
+        raise InvalidCall("The pattern's repeat counts are too large.")
+    try:
+        return regex.compile(pattern, regex.MULTILINE | (regex.IGNORECASE if arguments.ignore_case else 0))
+    except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:
+        raise InvalidCall(f"Bad regular expression: {error}. Set literal to true for plain text.") from None
+
+
+def _searcher(arguments: GrepArguments) -> Search:
+    plain = arguments.pattern
+    if not arguments.ignore_case and (arguments.literal or not _SPECIAL.search(plain)):
+        return lambda text, at: (found, found + len(plain)) if (found := text.find(plain, at)) >= 0 else None
+    pattern = _compile(arguments)
+    deadline = time.monotonic() + SECONDS
+
+    def search(text: str, at: int) -> tuple[int, int] | None:
+        if (left := deadline - time.monotonic()) <= 0:
+            raise TimeoutError
+        try:  # Giving up the interpreter for each small file would cost more than the search.
+            match = pattern.search(text, at, concurrent=False, timeout=0.01)
+        except TimeoutError:
+            match = pattern.search(text, at, concurrent=True, timeout=left)
+        return match.span() if match else None
+
+    return search
+
+
+def _matches(text: str, search: Search, by_line: bool) -> Iterator[tuple[int, int]]:
+    """The index and column of each line that matches. Searching the whole text is far quicker."""
+    if by_line:
+        for index, line in enumerate(split_lines(text)):
+            if found := search(line, 0):
+                yield index, found[0]
+        return
+    at = index = 0
+    while at < len(text) and (found := search(text, at)):
+        start = text.rfind("\n", 0, found[0]) + 1
+        if start == len(text):
+            return
+        end = stop if (stop := text.find("\n", start)) >= 0 else len(text)
+        index += text.count("\n", at, start)
+        if found[1] <= end:
+            yield index, found[0] - start
+        elif within := search(text[start:end], 0):
+            yield index, within[0]
+        at, index = end + 1, index + 1
+
+
+def _excerpt(line: str, column: int) -> str:
+    if len(line) <= _LINE_CHARACTERS:
+        return line
+    start = max(0, column - 100) if column > _LINE_CHARACTERS - 100 else 0
+    end = start + _LINE_CHARACTERS
+    return ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")
+
+
+def _rows(listing: Listing, hits: list[tuple[str, int, int]], context: int) -> Iterator[tuple[str, int, str]]:
+    for path, group in itertools.groupby(hits, key=lambda hit: hit[0]):
+        lines = split_lines(listing.text(path))
+        columns = {index: column for _, index, column in group}
+        done = 0
+        for hit in columns:
+            for index in range(max(done, hit - context), min(len(lines), hit + context + 1)):
+                mark = ":" if index in columns else "-"
+                line = _excerpt(lines[index], columns.get(index, 0))
+                yield path, index + 1, f"{path}{mark}{index + 1}{mark} {line}"
+                done = index + 1
+
+
+def _spans(rows: list[tuple[str, int, str]]) -> tuple[Span, ...]:
+    spans: list[Span] = []
+    for path, number, _ in rows:
+        joins = spans and spans[-1].path == path and spans[-1].end == number - 1
+        spans.append(Span(path, spans.pop().start if joins else number, number))
+    return tuple(spans)
+
+
+def grep(arguments: GrepArguments, session: Session) -> ToolOutput:
+    listing = listing_of(session.snapshot)
+    where = listing.resolve(arguments.path)
+    paths = listing.under(where)
+    if arguments.glob:
+        paths = list(filter(glob_filter(arguments.glob, where), paths))
+        if not paths:
+            return ToolOutput(f"No matches: no file fits the glob {arguments.glob}.")
+    search = _searcher(arguments)
+    by_line = not arguments.literal and bool(_SEES_PAST_THE_LINE.search(arguments.pattern))
+    limit = min(arguments.limit, session.tool_bytes // 4)  # No more than that could be shown.
+    found = ((path, *match) for path in paths for match in _matches(listing.text(path), search, by_line))
+    try:
+        hits = list(itertools.islice(found, limit + 1))
+    except (TimeoutError, MemoryError):
+        raise ToolError(
+            f"The search took over {SECONDS:g} s. Simplify the pattern or narrow the path."
+        ) from None
+    if not hits:
+        return ToolOutput("No matches.")
+    rows = list(_rows(listing, hits[:limit], arguments.context))
+    lines, cut = fit((row[2] for row in rows), session.tool_bytes)
+    shown = _spans(rows[: len(lines)])
+    if cut:
+        lines.append("[More matches were cut. Narrow the pattern, path or glob.]")
+    elif len(hits) > limit:
+        lines.append(f"[Stopped at {limit} matches. Narrow the search or raise limit.]")
+    return ToolOutput("\n".join(lines), shown=shown, cut_bytes=cut)

@@ -1,0 +1,125 @@
+"""Finding one's way in a snapshot: paths as models write them, globs, and output that fits."""
+
+import bisect
+import functools
+import posixpath
+import re
+import weakref
+from collections.abc import Callable, Iterable
+
+from armlab.engine.core.errors import InvalidCall, ToolError
+from armlab.engine.core.snapshot import Snapshot, decode_source
+from armlab.engine.corpus.patterns import Patterns
+
+_HINT_BYTES = 90  # kept free for the line that says how to go on
+_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_MOST_GLOBS = 256
+_MOST_STARS = 12  # Each further star multiplies the time that a failing match takes.
+
+
+class Listing:
+    """The paths of a snapshot, and its text, decoded once for all sessions."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.files = snapshot.files
+        self.paths = list(snapshot.files)
+        self._texts: dict[str, str] = {}
+
+    def under(self, path: str) -> list[str]:
+        """The file itself, or every file below the folder."""
+        if not path:
+            return self.paths
+        if path in self.files:
+            return [path]
+        return self.paths[
+            bisect.bisect_left(self.paths, path + "/") : bisect.bisect_left(self.paths, path + "0")
+        ]
+
+    def text(self, path: str) -> str:
+        """With plain line ends, and empty for a binary file."""
+        if (text := self._texts.get(path)) is None:
+            text = self._texts[path] = (decode_source(self.files[path]) or "").replace("\r\n", "\n")
+        return text
+
+    def decode_all(self) -> None:
+        for path in self.paths:
+            self.text(path)
+
+    def resolve(self, given: str) -> str:
+        """The file or folder that a model means; "" is the top. Raises ToolError."""
+        if given in self.files:
+            return given
+        path = posixpath.normpath(given.strip().replace("\\", "/").lstrip("/") or ".")
+        if path == ".." or path.startswith("../"):
+            raise ToolError(f"{given} is outside the corpus. Paths are relative to its top folder.")
+        path = "" if path == "." else path
+        if not path or self.under(path):
+            return path
+        if given.startswith(("/", "~")):
+            raise ToolError(f"{given} is not in the corpus. Paths are relative to its top folder.")
+        ending = f"/{path}".lower()
+        near = [known for known in self.paths if f"/{known}".lower().endswith(ending)][:3]
+        hint = f"Did you mean {' or '.join(near)}?" if near else "Use ls or find to see what is there."
+        raise ToolError(f"There is no {given}. {hint}")
+
+
+_listings: weakref.WeakKeyDictionary[Snapshot, Listing] = weakref.WeakKeyDictionary()
+
+
+def listing_of(snapshot: Snapshot) -> Listing:
+    if (listing := _listings.get(snapshot)) is None:
+        listing = _listings[snapshot] = Listing(snapshot)
+    return listing
+
+
+def _alternatives(glob: str) -> list[str]:
+    globs = [glob]
+    done = []
+    while globs:
+        if len(globs) + len(done) > _MOST_GLOBS:
+            raise InvalidCall(f"The glob has over {_MOST_GLOBS} alternatives.")
+        if braces := _BRACES.search(one := globs.pop()):
+            globs += [one[: braces.start()] + choice + one[braces.end() :] for choice in braces[1].split(",")]
+        else:
+            done.append(one)
+    return done
+
+
+@functools.lru_cache(maxsize=64)
+def _compiled(glob: str) -> Patterns:
+    if len(re.findall(r"\*+", glob)) > _MOST_STARS and "{" not in glob:
+        raise InvalidCall(f"The glob has over {_MOST_STARS} stars.")
+    globs = [re.sub(r"^\./", "/", one) for one in _alternatives(re.sub(r"\\(?=[\w*])", "/", glob))]
+    # "src/*.py" finds a `src` at any depth, as it does in Pi.
+    return Patterns(one if one.startswith(("/", "**/")) else f"**/{one}" for one in globs)
+
+
+def glob_filter(glob: str, folder: str) -> Callable[[str], bool]:
+    """Whether a file fits a glob, written from the top or from `folder`. `!` reverses it."""
+    reverse = glob.startswith("!")
+    patterns = _compiled(glob.strip().removeprefix("!"))
+    skip = len(folder) + 1 if folder else 0
+
+    def fits(path: str) -> bool:
+        if reverse:
+            return not patterns.covers(path)
+        return bool(patterns.decide(path, False) or (skip and patterns.decide(path[skip:], False)))
+
+    return fits
+
+
+def fit(lines: Iterable[str], budget: int) -> tuple[list[str], int]:
+    """The first lines that leave room for a hint, and the bytes of the rest. At least part of one."""
+    rows = list(lines)
+    sizes = [len(row.encode(errors="replace")) + 1 for row in rows]
+    total = sum(sizes)
+    if total <= budget - _HINT_BYTES:
+        return rows, 0
+    room = budget - _HINT_BYTES
+    count = used = 0
+    while used + sizes[count] <= room:
+        used += sizes[count]
+        count += 1
+    if count == 0:
+        return [rows[0].encode(errors="replace")[: room - 4].decode(errors="ignore") + "…"], total - room
+    return rows[:count], total - used
