@@ -1,0 +1,63 @@
+"""Reading a task file of any format."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from armlab.engine.config.files import read_text
+from armlab.engine.config.markdown_tasks import parse_markdown
+from armlab.engine.config.notes import Notes, at
+from armlab.engine.config.table_tasks import COLUMNS, tasks_from_rows
+from armlab.engine.config.tables import Row, has_header, is_json, parse_rows
+from armlab.engine.core.errors import InputError
+from armlab.engine.core.task import Task
+from armlab.engine.core.text import one_line, split_lines
+
+TASKS = 100_000
+MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")
+
+
+def _rows(path: Path, text: str) -> list[Row]:
+    suffix = path.suffix.lower()
+    if suffix in (".yaml", ".yml", ".toml"):
+        fix = "Use Markdown, CSV, TSV, JSON or JSON Lines."
+        raise InputError(at(path, 0, f"Tasks are not read from {suffix} files."), fix)
+    if suffix in (".csv", ".tsv") or is_json(path, text) or has_header(text, COLUMNS, ("prompt",)):
+        return parse_rows(path, text, COLUMNS, ("prompt",))
+    lines = enumerate(split_lines(text), 1)
+    return [Row(number, {"prompt": line.strip()}) for number, line in lines if line.strip()]
+
+
+def _check_count(path: Path, count: int) -> None:
+    if count > TASKS:
+        raise InputError(at(path, 0, f"It is over the limit of {TASKS:,} tasks."), "Split it.")
+
+
+def read_tasks(path: Path, notes: Notes) -> tuple[Task, ...]:
+    """A file that is neither Markdown nor a table holds one prompt on each line."""
+    text = read_text(path)
+    suffix = path.suffix.lower()
+    if suffix in MARKDOWN_SUFFIXES or (suffix in ("", ".txt") and re.search(r"(?im)^\*\*prompt", text)):
+        _check_count(path, text.count("\n#") // 2)
+        tasks = parse_markdown(path, text, notes)
+        fix = "A task is a heading such as '### 1.1 Title', then **Prompt**: and **Canonical answer**: lines."
+    else:
+        rows = _rows(path, text)
+        _check_count(path, len(rows))
+        tasks = tasks_from_rows(path, rows, notes)
+        fix = "Add a row with a prompt and an answer."
+    _check_count(path, len(tasks))
+    if not tasks:
+        notes.raise_errors()
+        raise InputError(at(path, 1, "The file holds no tasks."), fix)
+    return tuple(tasks)
+
+
+def check_ids(path: Path | None, tasks: Iterable[Task], notes: Notes) -> None:
+    first: dict[str, Task] = {}
+    for task in tasks:
+        if task.id in first:
+            where = f", first used on line {first[task.id].line}" if first[task.id].line else ""
+            cause = f"Duplicate task id '{one_line(task.id, 60)}'{where}."
+            notes.error(path, task.line, f"{cause} Give each task its own.")
+        first.setdefault(task.id, task)
