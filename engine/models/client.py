@@ -1,0 +1,170 @@
+"""A model behind HTTP, in any of the three protocols."""
+
+import asyncio
+import os
+import re
+from collections.abc import AsyncIterator
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx
+
+from armlab.engine.config.manifest import Endpoint
+from armlab.engine.core import limits, secrets
+from armlab.engine.core.errors import ContextOverflow, FatalError, ProviderError
+from armlab.engine.core.messages import Reply, Request
+from armlab.engine.core.text import one_line
+from armlab.engine.models.failures import URL_FIX, Reworded, Unreachable, failure
+from armlab.engine.models.pool import SILENCE_S, ClientPool
+from armlab.engine.models.wire import wire_for
+from armlab.engine.models.wire.base import Choice, OnDelta, Reader, StreamError, overlay
+from armlab.engine.models.wire.codec import EventSplitter, encode
+
+_ERROR_BYTES = 16 * 1024
+_USAGE_GRACE_S = 10.0  # how long usage may lag behind the end of the answer
+_CLOSE_GRACE_S = 0.25  # how long the end of the body may lag behind the last event
+
+
+class HttpModel:
+    """Close it with `aclose`."""
+
+    def __init__(self, endpoint: Endpoint, key: str | None) -> None:
+        assert endpoint.base_url
+        self._endpoint = endpoint
+        self._wire = wire_for(endpoint)
+        base = urlsplit(endpoint.base_url)
+        self._url = base._replace(path=base.path + self._wire.route).geturl()
+        self._headers = {
+            "content-type": "application/json",
+            "accept-encoding": "identity",
+            "user-agent": "armlab",
+            **self._wire.headers(key),
+        }
+        self._pool = ClientPool(self._url)
+        self._refused: set[tuple[str, int]] = set()  # a choice's name, and which of its forms
+        self._has_answered = False
+        secrets.remember(key or "")
+
+    async def aclose(self) -> None:
+        await self._pool.aclose()
+
+    async def reply(self, request: Request, on_delta: OnDelta) -> Reply:
+        body = self._wire.body(request)
+        chosen = [(choice, self._form(choice)) for choice in self._wire.choices(request)]
+        for choice, form in chosen:
+            body = overlay(body, choice.forms[form])
+        content = encode(overlay(body, request.extra))
+        try:
+            with self._pool.client() as client:
+                async with client.stream(
+                    "POST", self._url, content=content, headers=self._headers
+                ) as response:
+                    if response.is_success:
+                        reply = await self._read(response, self._wire.reader(on_delta))
+                        self._has_answered = True
+                        return reply
+                    text = await _error_text(response)
+        except StreamError as error:
+            raise failure(self._endpoint, None, str(error), {}) from None
+        except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
+            raise self._broken(error) from error
+        problem = failure(self._endpoint, response.status_code, text, response.headers)
+        if response.status_code in (400, 422) and not isinstance(problem, ContextOverflow):
+            self._reword(chosen, text)
+        raise problem
+
+    def _form(self, choice: Choice) -> int:
+        return next(form for form in range(len(choice.forms)) if (choice.name, form) not in self._refused)
+
+    def _reword(self, chosen: list[tuple[Choice, int]], error: str) -> None:
+        for choice, form in chosen:
+            if form + 1 < len(choice.forms) and re.search(choice.sign, error, re.IGNORECASE):
+                self._refused.add((choice.name, form))
+                refused, instead = (encode(fields).decode() for fields in choice.forms[form : form + 2])
+                change = "left out" if instead == "{}" else f"replaced by {instead}"
+                caveat = f" {choice.caveat}" if choice.caveat else ""
+                raise Reworded(
+                    f"{self._endpoint.spec} refused {refused}, so that is {change}.{caveat}",
+                    flag=bool(caveat),
+                )
+
+    async def _read(self, response: httpx.Response, reader: Reader) -> Reply:
+        splitter = EventSplitter()
+        try:
+            async with asyncio.timeout(None) as grace:
+                async for data in self._limited(response):
+                    # Reading on after the last event is what lets the connection be used again.
+                    if not reader.closed:
+                        reader.feed(splitter.feed(data))
+                        if reader.closed or (reader.stop and grace.when() is None):
+                            seconds = _CLOSE_GRACE_S if reader.closed else _USAGE_GRACE_S
+                            grace.reschedule(asyncio.get_running_loop().time() + seconds)
+            reader.feed(splitter.finish())
+        except (TimeoutError, httpx.TransportError):
+            if not reader.complete:
+                raise
+        if not splitter.is_stream and splitter.other.strip():
+            reader.feed_whole(splitter.other)
+        if reader.complete:
+            return reader.reply()
+        if not reader.understood and not self._has_answered and (shown := splitter.sample()):
+            raise FatalError(
+                f"{self._url} did not answer as a {self._wire.title} API does. "
+                f"It sent: {one_line(secrets.redact(shown), 100)}",
+                URL_FIX,
+            )
+        raise ProviderError(
+            f"The reply of {self._endpoint.spec} ended before it was complete.", retryable=True
+        )
+
+    async def _limited(self, response: httpx.Response) -> AsyncIterator[bytes]:
+        size = 0
+        async for data in response.aiter_bytes():
+            size += len(data)
+            if size > limits.STREAM_BYTES:
+                raise ProviderError(
+                    f"The reply of {self._endpoint.spec} passed the limit of "
+                    f"{limits.STREAM_BYTES // limits.MIB} MiB. Set `max_tokens` to end it sooner."
+                )
+            yield data
+
+    def _broken(self, error: Exception) -> ProviderError:
+        where = f"{self._endpoint.spec} at {self._endpoint.base_url}"
+        detail = _detail(error)
+        if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError | httpx.InvalidURL):
+            fix = "Check that the server is running and that the base URL is right."
+            if "CERTIFICATE" in detail:
+                fix = "If its certificate is your own, name the authority's file in SSL_CERT_FILE."
+            # A server that has answered may be restarting; one that never has is most likely not there.
+            return Unreachable(f"Cannot reach {where}: {detail}.", fix, 6 if self._has_answered else 0.3)
+        if isinstance(error, httpx.TimeoutException):
+            return ProviderError(f"{where} sent nothing for {SILENCE_S:.0f} seconds.", retryable=True)
+        return ProviderError(f"The connection to {where} broke: {detail}.", retryable=True)
+
+
+async def _error_text(response: httpx.Response) -> str:
+    """As much of an error's body as arrives soon: the status alone is enough to act on."""
+    body = b""
+    try:
+        async with asyncio.timeout(5):
+            async for data in response.aiter_bytes():
+                body += data
+                if len(body) > _ERROR_BYTES:
+                    break
+    except (TimeoutError, httpx.HTTPError):
+        pass
+    return body[:_ERROR_BYTES].decode(errors="replace")
+
+
+def _detail(error: BaseException) -> str:
+    """The system's own words, which httpx buries under "All connection attempts failed"."""
+    cause: Any = error
+    while cause is not None:
+        if isinstance(cause, ConnectionError) and cause.errno:
+            return os.strerror(cause.errno).lower()
+        cause = (
+            cause.exceptions[0] if isinstance(cause, ExceptionGroup) else cause.__cause__ or cause.__context__
+        )
+    if isinstance(error, httpx.TimeoutException):
+        return "no answer in time"
+    return one_line(secrets.redact(str(error)), 200).rstrip(".") or type(error).__name__

@@ -1,0 +1,134 @@
+"""From a model's `PROVIDER/NAME` to where and how it is called."""
+
+import ipaddress
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+from armlab.engine.config.manifest import Endpoint
+from armlab.engine.config.spec import ProviderSpec
+from armlab.engine.core import secrets
+from armlab.engine.core.errors import InputError
+from armlab.engine.core.text import one_line, suggest
+
+EMBEDDED = "local"
+PRESETS = {
+    "openai": ProviderSpec(base_url="https://api.openai.com/v1", key_env="OPENAI_API_KEY"),
+    "openai-responses": ProviderSpec(
+        base_url="https://api.openai.com/v1", protocol="responses", key_env="OPENAI_API_KEY", dialect="openai"
+    ),
+    "anthropic": ProviderSpec(
+        base_url="https://api.anthropic.com/v1", protocol="messages", key_env="ANTHROPIC_API_KEY"
+    ),
+    "zai": ProviderSpec(base_url="https://api.z.ai/api/paas/v4", key_env="ZAI_API_KEY"),
+    "openrouter": ProviderSpec(base_url="https://openrouter.ai/api/v1", key_env="OPENROUTER_API_KEY"),
+    "gemini": ProviderSpec(
+        base_url="https://generativelanguage.googleapis.com/v1beta/openai", key_env="GEMINI_API_KEY"
+    ),
+    "deepseek": ProviderSpec(base_url="https://api.deepseek.com/v1", key_env="DEEPSEEK_API_KEY"),
+    "ollama": ProviderSpec(base_url="http://localhost:11434/v1", key_env="OLLAMA_API_KEY"),
+    "lmstudio": ProviderSpec(base_url="http://localhost:1234/v1", key_env="LMSTUDIO_API_KEY"),
+    "vllm": ProviderSpec(base_url="http://localhost:8000/v1", key_env="VLLM_API_KEY"),
+    "llamacpp": ProviderSpec(base_url="http://localhost:8080/v1", key_env="LLAMA_API_KEY"),
+}
+_ROUTES = ("/chat/completions", "/messages", "/responses")
+
+
+def resolve(spec: str, base_url: str | None, providers: Mapping[str, ProviderSpec]) -> Endpoint:
+    """Contacts nothing and reads no key. With a `base_url`, an unknown provider speaks Chat Completions."""
+    spec = spec.strip()
+    if not spec or not spec.isprintable():
+        raise InputError(f"'{one_line(spec)}' is not a model.", "Write PROVIDER/NAME, or 'local'.")
+    provider, slash, name = spec.partition("/")
+    if provider == EMBEDDED:
+        if base_url:
+            raise InputError(
+                f"A base URL was given, but '{spec}' is the embedded model, which armlab serves itself.",
+                "Name the server's model, as in --model openai/NAME, or leave the base URL out.",
+            )
+        return Endpoint(spec=spec, provider=provider, name=name, dialect="llamacpp")
+    known = {**PRESETS, **providers}
+    if base_url and not slash and provider not in known:
+        return Endpoint(spec=spec, provider="", name=spec, base_url=checked_url(base_url))
+    if not name or not provider:
+        example = f"{spec.strip('/')}/NAME" if provider in known else f"openai/{spec.strip('/')}"
+        raise InputError(f"The model '{spec}' is not PROVIDER/NAME.", f"Write it as in '{example}'.")
+    if provider not in known:
+        if base_url:
+            return Endpoint(spec=spec, provider=provider, name=name, base_url=checked_url(base_url))
+        raise InputError(
+            f"Unknown provider '{provider}' in the model '{spec}'.",
+            f"{suggest(provider, [EMBEDDED, *known])} For any other, give --base-url or a [providers] table.",
+        )
+    chosen = known[provider]
+    url = checked_url(base_url or chosen.base_url)
+    return Endpoint(
+        spec=spec,
+        provider=provider,
+        name=name,
+        protocol=chosen.protocol,
+        dialect=_dialect(provider, chosen),
+        base_url=url,
+        key_env=chosen.key_env,
+        key_required=bool(chosen.key_env)
+        and not base_url
+        and (provider in providers or not is_loopback(url)),
+    )
+
+
+def _dialect(provider: str, chosen: ProviderSpec) -> str:
+    if chosen.dialect is not None and chosen.dialect not in PRESETS:
+        raise InputError(
+            f"The provider '{provider}' has the unknown dialect '{chosen.dialect}'.",
+            suggest(chosen.dialect, PRESETS),
+        )
+    preset = chosen.dialect or provider
+    return PRESETS[preset].dialect or preset if preset in PRESETS else ""
+
+
+def checked_url(url: str) -> str:
+    """A base URL without its last slash, or the route that people paste along with it."""
+    url = url.strip()
+    try:
+        parts = urlsplit(url)
+        (parts.hostname or "").encode("idna")
+        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        valid = False
+    if "@" in url.partition("//")[2].partition("/")[0]:
+        raise InputError(
+            "The base URL holds a user name or password, which would be stored with the run.",
+            "Put the key in a variable, and name that as `key_env` in a [providers] table.",
+        )
+    if not valid or not url.isprintable() or " " in url:
+        raise InputError(
+            f"'{one_line(url)}' is not a base URL.",
+            "Give it up to and including /v1, as in http://localhost:8000/v1.",
+        )
+    path = parts.path.rstrip("/")
+    for route in _ROUTES:
+        path = path.removesuffix(route)
+    return parts._replace(path=path, fragment="").geturl()
+
+
+def is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def require_key(endpoint: Endpoint) -> str | None:
+    """The endpoint's key, or None where it may go without."""
+    key = secrets.read(endpoint.key_env) if endpoint.key_env else None
+    if key is None and endpoint.key_required:
+        raise InputError(
+            f"The model '{endpoint.spec}' needs a key, and {endpoint.key_env} is not set.",
+            f"Run `export {endpoint.key_env}=...`, or try --model local, which needs none.",
+        )
+    if key and not (key.isascii() and key.isprintable()):
+        raise InputError(
+            f"{endpoint.key_env} holds a line break or another character that no key has.",
+            "Copy the key again.",
+        )
+    return key

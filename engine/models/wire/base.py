@@ -1,0 +1,168 @@
+"""What the protocols share."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from armlab.engine.config.manifest import Endpoint
+from armlab.engine.core.errors import ProviderError
+from armlab.engine.core.events import Reasoning, Text
+from armlab.engine.core.messages import AssistantMessage, Reply, Request, TokenCounts, ToolCall
+
+OnDelta = Callable[[Text | Reasoning], None]
+Fields = dict[str, Any]
+Stop = Literal["end", "tool_calls", "length", "refusal"]
+Count = Annotated[int, Meta(ge=-(2**40), le=2**40)] | None
+
+
+class StreamError(Exception):
+    """The server reported an error after HTTP 200. The argument is the event, as text."""
+
+    def __init__(self, data: bytes | bytearray) -> None:
+        super().__init__(data[:16_384].decode(errors="replace"))
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A setting that servers word in different ways. Each form is sent until the server refuses it."""
+
+    name: str
+    sign: str  # a pattern that finds this setting in the server's error
+    forms: tuple[Fields, ...]
+    caveat: str = ""  # what it means for the results when the first form is refused
+
+
+def thinking_choice(on: bool, *forms: Fields) -> Choice:
+    """A model that cannot think refuses even to be told not to, so "off" may in the end go unsaid."""
+    if on:
+        return Choice("thinking on", "think|reasoning", forms)
+    caveat = "If this model can think, it may have, although the arm has `thinking = false`."
+    return Choice("thinking off", "think|reasoning|chat_template_kwargs", (*forms, {}), caveat)
+
+
+def overlay(body: Fields, fields: Mapping[str, Any]) -> Fields:
+    """`body` with `fields` laid over it, table by table."""
+    merged = dict(body)
+    for name, value in fields.items():
+        both = isinstance(value, dict) and isinstance(merged.get(name), dict)
+        merged[name] = overlay(merged[name], value) if both else value
+    return merged
+
+
+def given(**fields: Any) -> Fields:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+@dataclass
+class PartialCall:
+    id: str = ""
+    name: str = ""
+    arguments: list[str] = field(default_factory=list)
+    echo: Any = None
+
+
+class Reader(ABC):
+    """Builds one reply from its events."""
+
+    def __init__(self, on_delta: OnDelta) -> None:
+        self.understood = False  # something of this protocol has arrived
+        self.stop: Stop | None = None  # the model has finished, though usage may follow
+        self.closed = False  # nothing follows
+        self.calls: list[PartialCall] = []
+        self.tokens: TokenCounts | None = None
+        self.cost_usd: float | None = None
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self._on_delta = on_delta
+
+    @property
+    def complete(self) -> bool:
+        return self.understood and (self.closed or self.stop is not None)
+
+    @abstractmethod
+    def event(self, data: bytes) -> None:
+        """Raises ValueError if it cannot be read."""
+
+    @abstractmethod
+    def whole(self, data: bytes) -> None:
+        """Read a reply that came as one JSON body."""
+
+    @abstractmethod
+    def echo(self) -> Any:
+        """What the next request must send back of this reply."""
+
+    def feed(self, events: Iterable[bytes]) -> None:
+        for data in events:
+            try:
+                if not self.closed:
+                    self.event(data)
+            except ValueError as error:
+                # Skipping a broken event would leave a hole in the answer. Words such as "ping" hold none.
+                if data.lstrip().startswith(b"{"):
+                    raise ProviderError(
+                        f"Part of the reply cannot be read: {error}.", retryable=True
+                    ) from None
+
+    def feed_whole(self, data: bytearray) -> None:
+        try:
+            self.whole(bytes(data))
+        except ValueError:
+            return
+        self.closed = True
+
+    def say(self, text: str) -> None:
+        self._text.append(text)
+        self._on_delta(Text(text))
+
+    def think(self, text: str) -> None:
+        self._reasoning.append(text)
+        self._on_delta(Reasoning(text))
+
+    def count(self, input: int | None, output: int | None, **parts: int | None) -> None:
+        """Servers that do not count send zeros, and no request has no input."""
+        said = self._text or self._reasoning or self.calls
+        if input and input > 0 and output is not None and output >= bool(said):
+            known = {name: part for name, part in parts.items() if part is not None and part >= 0}
+            self.tokens = TokenCounts(input=input, output=output, **known)
+
+    def message(self) -> AssistantMessage:
+        taken = {""}
+        for call in self.calls:
+            if call.id in taken:
+                call.id = f"call_{os.urandom(6).hex()}"
+            taken.add(call.id)
+        calls = tuple(
+            ToolCall(call.id, call.name or "unnamed", "".join(call.arguments).strip() or "{}")
+            for call in self.calls
+        )
+        return AssistantMessage("".join(self._text), "".join(self._reasoning), calls, self.echo())
+
+    def reply(self) -> Reply:
+        stop = self.stop if self.stop in ("length", "refusal") else "tool_calls" if self.calls else "end"
+        return Reply(self.message(), self.tokens, stop, self.cost_usd)
+
+
+class Wire(ABC):
+    title: str
+    route: str
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.endpoint = endpoint
+
+    def headers(self, key: str | None) -> dict[str, str]:
+        return {"authorization": f"Bearer {key}"} if key else {}
+
+    @abstractmethod
+    def body(self, request: Request) -> Fields:
+        """The fields that every server of this protocol takes."""
+
+    @abstractmethod
+    def choices(self, request: Request) -> list[Choice]:
+        """The rest, the most particular first."""
+
+    @abstractmethod
+    def reader(self, on_delta: OnDelta) -> Reader: ...
