@@ -29,9 +29,18 @@ class Run(Struct, frozen=True, kw_only=True):
     arms: tuple[str, ...]
     models: tuple[str, ...]
     planned: int  # sessions
-    finished: int  # of those, how many will not run again
     max_cost: float | None
-    recording: bool  # shipped with armlab, not run by this user
+    origin: Literal["local", "imported", "recording"]
+    finished: int  # how many of the planned sessions will not run again
+
+    @property
+    def recording(self) -> bool:
+        """Shipped with armlab, not run by this user."""
+        return self.origin == "recording"
+
+    @property
+    def resumable(self) -> bool:
+        return self.origin == "local" and self.status in ("stopped", "cancelled", "interrupted")
 
     @property
     def live(self) -> bool:

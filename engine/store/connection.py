@@ -1,0 +1,204 @@
+"""Opening the store safely, and its transactions."""
+
+import fcntl
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from sqlite_utils import Database
+
+from armlab.engine.core.errors import StoreError
+from armlab.engine.core.secrets import redact
+from armlab.engine.core.text import storable
+from armlab.engine.store import schema
+
+_BUSY_SECONDS = 60
+_ELSEWHERE = "Choose another file with --store."
+_FIXES = {
+    "SQLITE_FULL": "Free some disk space and try again; what was stored before is safe.",
+    "SQLITE_IOERR": "Check that the disk has room and try again; what was stored before is safe.",
+    "SQLITE_READONLY": "Make the file and its folder writable, or copy it somewhere that is.",
+    "SQLITE_BUSY": "Another program is holding it; close that program and try again.",
+    "SQLITE_CORRUPT": "Restore a backup, or try sqlite3's .recover on a copy.",
+}
+
+
+def new_id() -> str:
+    """Random, so that ids are unique across stores."""
+    return os.urandom(8).hex()
+
+
+def clean(text: str) -> str:
+    """Text as it may be stored: valid Unicode, with no key in it."""
+    return redact(storable(text))
+
+
+def _map_text(value: Any) -> Any:
+    if isinstance(value, str):
+        return storable(value)
+    if isinstance(value, dict):
+        return {_map_text(key): _map_text(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_map_text(item) for item in value]
+    return value
+
+
+def to_json(value: object) -> str:
+    try:
+        data = msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        data = msgspec.json.encode(_map_text(msgspec.to_builtins(value)))
+    return redact(data.decode())
+
+
+class Connection:
+    """Each thread that uses it gets its own SQLite connection."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._local = threading.local()
+        self._open: list[sqlite3.Connection] = []
+        self._query = ""
+        if path.is_dir():
+            raise StoreError(f"The store {path} is a folder.", _ELSEWHERE)
+        try:
+            with self._explained(), self._folder_lock():
+                self._prepare()
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def _sqlite(self) -> sqlite3.Connection:
+        connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
+        if connection is None:
+            connection = self._local.connection = self._connect(self._query)
+            self._open.append(connection)
+            connection.execute("pragma foreign_keys = on")
+            connection.execute("pragma synchronous = full")
+        return connection
+
+    def _connect(self, query: str) -> sqlite3.Connection:
+        return sqlite3.connect(
+            f"{self.path.as_uri()}?{query}",
+            uri=True,
+            timeout=_BUSY_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+
+    @contextmanager
+    def _folder_lock(self) -> Iterator[None]:
+        """Two processes may meet a new or outdated store at once; one prepares it."""
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            folder = os.open(self.path.parent, os.O_RDONLY)
+        except OSError as error:
+            raise StoreError(f"Cannot open the store {self.path}: {error.strerror}.", _ELSEWHERE) from None
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(folder)
+
+    def _prepare(self) -> None:
+        if self.path.exists() and self.path.stat().st_size:
+            # An immutable connection writes nothing, not even a -wal file beside someone else's database.
+            with closing(self._connect("immutable=1")) as probe:
+                probe.execute("pragma writable_schema = on")  # tolerate a checkpoint that is under way
+                self._version(probe)
+            if not os.access(self.path.parent, os.W_OK) and not Path(f"{self.path}-wal").exists():
+                self._query = "immutable=1"  # WAL cannot be read without making files in the folder
+        version = self._version(self._sqlite)
+        if version < schema.STORE_VERSION:
+            if version:
+                with closing(sqlite3.connect(f"{self.path}.v{version}.backup")) as backup:
+                    self._sqlite.backup(backup)
+            database = Database(self._sqlite, execute_plugins=False)
+            with database.atomic():
+                schema.migrations.apply(database)
+        if not self._query and os.access(self.path, os.W_OK):
+            Database(self._sqlite, execute_plugins=False).enable_wal()
+
+    def _version(self, connection: sqlite3.Connection) -> int:
+        application, version, pages = (
+            int(connection.execute(f"pragma {name}").fetchone()[0])
+            for name in ("application_id", "user_version", "schema_version")
+        )
+        if application != schema.APPLICATION_ID and (pages or application or version):
+            raise StoreError(f"{self.path} is not an armlab store, and was left untouched.", _ELSEWHERE)
+        if version > schema.STORE_VERSION:
+            raise StoreError(
+                f"{self.path} comes from a newer armlab (format {version}; this one reads up to "
+                f"{schema.STORE_VERSION}), and was left untouched.",
+                "Upgrade armlab.",
+            )
+        return version
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+            if code == "SQLITE_NOTADB":
+                cause = f"{self.path} is not an armlab store, and was left untouched."
+                raise StoreError(cause, _ELSEWHERE) from None
+            if code in _FIXES or code == "SQLITE_CANTOPEN":
+                cause = f"Cannot use the store {self.path}: {error}."
+                raise StoreError(cause, _FIXES.get(code, _ELSEWHERE)) from error
+            raise
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
+        with self._explained():
+            connection = self._sqlite
+            if connection.in_transaction:
+                yield connection
+                return
+            connection.execute(begin)
+            try:
+                yield connection
+                connection.execute("commit")
+            except BaseException:
+                connection.rollback()
+                raise
+
+    @contextmanager
+    def write(self) -> Iterator[sqlite3.Connection]:
+        """All or nothing. It takes the write lock at once: a deferred one fails if another wrote first."""
+        with self._transaction("begin immediate") as connection:
+            yield connection
+
+    @contextmanager
+    def read(self) -> Iterator[sqlite3.Connection]:
+        """Queries inside see the store at one moment."""
+        with self._transaction("begin") as connection:
+            yield connection
+
+    def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        with self._explained():
+            return self._sqlite.execute(sql, parameters).fetchall()
+
+    def value(self, sql: str, parameters: Sequence[object] = ()) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.rows(sql, parameters)
+        return rows[0][0] if rows else None
+
+    def change(self, sql: str, parameters: Sequence[object] = ()) -> int:
+        with self.write() as connection:
+            return connection.execute(sql, parameters).rowcount
+
+    def close(self) -> None:
+        while self._open:
+            self._open.pop().close()
+        self._local = threading.local()
+
+
+RUN_KEY = "(select key from runs where id = ?)"
+SESSION_KEY = "(select key from sessions where id = ?)"

@@ -1,0 +1,94 @@
+"""Grades, what each grader has seen, and the judge's requests."""
+
+import time
+from collections.abc import Iterable
+
+import msgspec
+
+from armlab.engine.store.connection import RUN_KEY, SESSION_KEY, Connection, clean, new_id, to_json
+from armlab.engine.store.records import Grade, Judgement
+
+
+class Grades:
+    def __init__(self, connection: Connection) -> None:
+        self._db = connection
+
+    def add(self, *grades: Grade) -> None:
+        """All or none, and on disk when this returns. A grader who was exposed is not blind."""
+        with self._db.write() as db:
+            for grade in grades:
+                grader = clean(grade.grader)
+                blind = grade.blind and (grade.judge or not self.exposed(grade.session, grader))
+                latest = self._db.value(
+                    f"select max(at) from grades where session = {SESSION_KEY}", (grade.session,)
+                )
+                at = max(time.time(), latest or 0)  # a clock set back must not bury the newer grade
+                db.execute(
+                    f"""insert into grades (id, session, grader, judge, ruling, blind, note, marks, at)
+                    values (?, {SESSION_KEY}, ?, ?, ?, ?, ?, ?, ?)""",
+                    (
+                        *(new_id(), grade.session, grader, grade.judge, grade.ruling, blind),
+                        *(clean(grade.note), to_json(grade.marks), at),
+                    ),
+                )
+
+    def _select(self, table: str, where: str, parameter: str) -> list[Grade]:
+        rows = self._db.rows(
+            f"""select s.id, grader, ruling, judge, blind, note, marks, at, g.id
+            from sessions s join {table} g on g.session = s.key where {where} order by at, g.key""",
+            (parameter,),
+        )
+        return [
+            Grade(
+                session=session,
+                grader=grader,
+                ruling=ruling,
+                judge=bool(judge),
+                blind=bool(blind),
+                note=note,
+                marks=tuple(msgspec.json.decode(marks)),
+                at=at,
+                id=id,
+            )
+            for session, grader, ruling, judge, blind, note, marks, at, id in rows
+        ]
+
+    def standing(self, run: str) -> list[Grade]:
+        """Each grader's latest ruling on each session of a run, oldest first."""
+        return self._select("standing_grades", f"s.run = {RUN_KEY}", run)
+
+    def history(self, session: str) -> list[Grade]:
+        """Everything ever ruled or withdrawn, oldest first."""
+        return self._select("grades", "s.id = ?", session)
+
+    def expose(self, sessions: Iterable[str], grader: str, how: str) -> None:
+        """Record that a grader had these sessions' arms on screen: "watched", "opened" or "revealed"."""
+        with self._db.write() as db:
+            db.executemany(
+                f"insert or ignore into exposures values ({SESSION_KEY}, ?, ?, ?)",
+                [(session, clean(grader), how, time.time()) for session in sessions],
+            )
+
+    def exposed(self, session: str, grader: str) -> bool:
+        query = f"select 1 from exposures where session = {SESSION_KEY} and grader = ?"
+        return bool(self._db.value(query, (session, clean(grader))))
+
+    def add_judgements(self, judgements: Iterable[Judgement], grade: Grade | None = None) -> None:
+        """A judge's requests about one answer, with the grade that came of them, if one did."""
+        with self._db.write() as db:
+            for judgement in judgements:
+                stamped = msgspec.structs.replace(judgement, id=new_id(), at=time.time())
+                db.execute(
+                    f"insert into judgements values (?, {SESSION_KEY}, ?)",
+                    (stamped.id, stamped.session, to_json(stamped)),
+                )
+            if grade:
+                self.add(grade)
+
+    def judgements(self, run: str) -> list[Judgement]:
+        rows = self._db.rows(
+            f"""select j.json from sessions s join judgements j on j.session = s.key
+            where s.run = {RUN_KEY} order by j.rowid""",
+            (run,),
+        )
+        return [msgspec.json.decode(text, type=Judgement) for (text,) in rows]

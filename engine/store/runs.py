@@ -1,0 +1,220 @@
+"""Runs: their manifests, their state, and what others ask of their runner."""
+
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any, Literal
+
+import msgspec
+
+from armlab.engine.config.manifest import Manifest, digest
+from armlab.engine.core.errors import InputError, StoreError
+from armlab.engine.store.connection import RUN_KEY, Connection, clean, new_id, to_json
+from armlab.engine.store.lease import is_held
+from armlab.engine.store.records import Run, RunStatus
+
+Request = Literal["", "pause", "cancel"]
+
+_COLUMNS = """id, set_name, kind, status, reason, activity, created_at, ended_at, manifest_hash, arms, models,
+    planned, max_cost, origin, (
+        select count(*) from sessions s where s.run = runs.key and counts
+        and s.status in ('done', 'timeout', 'turn_limit', 'context_overflow', 'cancelled')
+    )"""
+
+
+class Runs:
+    def __init__(self, connection: Connection) -> None:
+        self._db = connection
+        self._last_manifest: tuple[str, Manifest] | None = None
+
+    def add(
+        self,
+        manifest: Manifest,
+        plan: Iterable[tuple[str, str, int]],
+        *,
+        graded: bool,
+        max_cost: float | None = None,
+    ) -> str:
+        """Store a manifest and its pending sessions, each a task, an arm and a repetition."""
+        run = new_id()[:12]
+        text = to_json(manifest)
+        models = dict.fromkeys(
+            manifest.endpoints[name].spec if name in manifest.endpoints else arm.model or arm.agent
+            for name, arm in manifest.arms.items()
+        )
+        with self._db.write() as db:
+            key = db.execute(
+                """insert into runs (id, set_name, kind, graded, status, created_at, manifest_hash, arms,
+                models, planned) values (?, ?, ?, ?, 'interrupted', ?, ?, ?, ?, 0)""",
+                (
+                    *(run, clean(manifest.set_name), manifest.spec.kind, graded, time.time()),
+                    *(digest(msgspec.Raw(text)), to_json(list(manifest.arms))),
+                    to_json([model for model in models if model]),
+                ),
+            ).lastrowid
+            db.execute("insert into manifests values (?, ?)", (key, text))
+            db.executemany(
+                "insert or ignore into run_snapshots values (?, ?)",
+                [(key, snapshot) for snapshot in manifest.snapshots.values()],
+            )
+            planned = db.executemany(
+                """insert into sessions (id, run, position, task, arm, repetition, attempt)
+                values (?, ?, ?, ?, ?, ?, 1)""",
+                ((new_id(), key, position, *entry) for position, entry in enumerate(plan)),
+            ).rowcount
+            db.execute("update runs set planned = ?, max_cost = ? where key = ?", (planned, max_cost, key))
+        return run
+
+    def find(self, reference: str) -> str:
+        """The id of the run that `last`, an id or the start of an id names."""
+        if reference == "last":
+            query = "select id from runs order by origin = 'recording', created_at desc limit 1"
+            if found := self._db.value(query):
+                return str(found)
+            raise InputError(
+                f"The store {self._db.path} has no runs yet.", "Start one with: armlab run pilot"
+            )
+        start = clean(reference).lower()
+        rows = self._db.rows("select id from runs where id >= ? and id < ? limit 2", (start, f"{start}~"))
+        if len(rows) == 1 and start:
+            return str(rows[0][0])
+        cause = "More than one run starts with" if rows else f"The store {self._db.path} has no run"
+        raise InputError(f"{cause} '{start}'.", "List the runs with: armlab runs")
+
+    def get(self, run: str) -> Run:
+        rows = self._db.rows(f"select {_COLUMNS} from runs where id = ?", (run,))
+        if not rows:
+            raise InputError(f"The store has no run '{run}'.", "List the runs with: armlab runs")
+        return self._run(rows[0])
+
+    def newest(
+        self,
+        *,
+        limit: int | None = None,
+        offset: int = 0,
+        set_name: str | None = None,
+        kind: str | None = None,
+        status: str | None = None,
+        text: str = "",
+    ) -> list[Run]:
+        """Runs, newest first. `text` is looked for in their id, set, arms and models."""
+        if status:  # so that a dead run is not found as running
+            for (run,) in self._db.rows("select id from runs where status in ('running', 'paused')"):
+                self.get(run)
+        rows = self._db.rows(
+            f"""select {_COLUMNS} from runs
+            where (?1 is null or set_name = ?1) and (?2 is null or kind = ?2) and (?3 is null or status = ?3)
+                and instr(lower(id || ' ' || set_name || ' ' || arms || models), lower(?4))
+            order by created_at desc limit ?5 offset ?6""",
+            (set_name, kind, status, clean(text), -1 if limit is None else limit, offset),
+        )
+        return [self._run(row) for row in rows]
+
+    def count(self) -> int:
+        return int(self._db.value("select count(*) from runs"))
+
+    def _run(self, row: Sequence[Any]) -> Run:
+        fields = dict(zip(Run.__struct_fields__, row, strict=True))
+        fields.update(
+            arms=tuple(msgspec.json.decode(fields["arms"])),
+            models=tuple(msgspec.json.decode(fields["models"])),
+        )
+        run = Run(**fields)
+        if run.live and not is_held(self._db.path, run.id):
+            return msgspec.structs.replace(run, status=self._bury(run.id), activity="")
+        return run
+
+    def _bury(self, run: str) -> RunStatus:
+        """Record that a runner died, so that the views say so too. A read-only store stays as it is."""
+        with suppress(StoreError), self._db.write():
+            status: RunStatus = self._db.value("select status from runs where id = ?", (run,))
+            if status not in ("running", "paused") or is_held(self._db.path, run):
+                return status  # it ended or resumed since we looked
+            self.end(run, "interrupted", "Its process ended before it did.")
+        return "interrupted"
+
+    def manifest(self, run: str) -> Manifest:
+        cached = self._last_manifest
+        if not cached or cached[0] != run:
+            text = self._db.value(f"select json from manifests where run = {RUN_KEY}", (run,))
+            if text is None:
+                raise InputError(f"The store has no run '{run}'.", "List the runs with: armlab runs")
+            cached = self._last_manifest = run, msgspec.json.decode(text, type=Manifest)
+        return cached[1]
+
+    def begin(self, run: str, max_cost: float | None) -> None:
+        """For the holder of the lease."""
+        self._db.change(
+            """update runs set status = 'running', reason = '', request = '', ended_at = null,
+            max_cost = ? where id = ?""",
+            (max_cost, run),
+        )
+
+    def set_paused(self, run: str, paused: bool) -> None:
+        self._db.change("update runs set status = ? where id = ?", ("paused" if paused else "running", run))
+
+    def set_activity(self, run: str, activity: str) -> None:
+        self._db.change("update runs set activity = ? where id = ?", (clean(activity), run))
+
+    def end(self, run: str, status: RunStatus, reason: str = "") -> None:
+        with self._db.write() as db:
+            db.execute(
+                """update runs set status = ?, reason = ?, activity = '', request = '', ended_at = ?
+                where id = ?""",
+                (status, clean(reason), time.time(), run),
+            )
+            db.execute(
+                f"update sessions set status = 'interrupted' where run = {RUN_KEY} and status = 'running'",
+                (run,),
+            )
+
+    def ask(self, run: str, request: Request) -> None:
+        """Ask the runner to pause (running sessions finish), to cancel, or with "" to go on."""
+        self._db.change("update runs set request = ? where id = ? and request != 'cancel'", (request, run))
+
+    def request(self, run: str) -> Request:
+        request: Request = self._db.value("select request from runs where id = ?", (run,))
+        return request
+
+    def note(self, run: str, name: str, value: object) -> None:
+        """Keep a fact about the whole run. See `Results.notes`."""
+        self._db.change(
+            f"insert or replace into run_notes values ({RUN_KEY}, ?, ?)", (run, name, to_json(value))
+        )
+
+    def notes(self, run: str) -> dict[str, Any]:
+        rows = self._db.rows(f"select name, json from run_notes where run = {RUN_KEY}", (run,))
+        return {name: msgspec.json.decode(text) for name, text in rows}
+
+    def delete(self, run: str) -> None:
+        """Remove a run with its sessions and grades, and the files that no other run uses."""
+        with self._db.write() as db:
+            if is_held(self._db.path, run):
+                raise InputError(f"Run {run} is still running.", f"Stop it first: armlab cancel {run}")
+            db.execute(
+                f"delete from session_search where rowid in (select key from sessions where run = {RUN_KEY})",
+                (run,),
+            )
+            db.execute("delete from runs where id = ?", (run,))
+            db.execute(
+                "delete from snapshot_files where snapshot not in (select snapshot from run_snapshots)"
+            )
+            db.execute("delete from blobs where hash not in (select hash from snapshot_files)")
+
+    def add_expectations(self, run: str, rows: Iterable[tuple[str, str, str, str]]) -> None:
+        """Each row is a task's id, its prompt's hash, its snapshot and its expectations' hash."""
+        with self._db.write() as db:
+            db.executemany(
+                f"insert into expectations values ({RUN_KEY}, ?, ?, ?, ?)", ((run, *row) for row in rows)
+            )
+
+    def answered_expectations(self, set_name: str, prompt_hash: str, snapshot: str) -> str | None:
+        """The expectations under which this prompt was last answered, in this set or on this snapshot."""
+        found: str | None = self._db.value(
+            """select e.hash from expectations e join runs r on r.key = e.run
+            where e.prompt_hash = ? and (r.set_name = ? or e.snapshot = ?) and r.origin != 'recording'
+                and exists (select 1 from sessions where run = e.run and task = e.task and answer != '')
+            order by r.created_at desc limit 1""",
+            (prompt_hash, set_name, snapshot),
+        )
+        return found

@@ -1,0 +1,181 @@
+"""Sessions and their events."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from armlab.engine.core.events import Event
+from armlab.engine.core.metrics import Metrics
+from armlab.engine.store.connection import RUN_KEY, SESSION_KEY, Connection, clean, new_id, to_json
+from armlab.engine.store.records import SessionRecord, StoredEvent
+
+_COLUMNS = """id, run_id, position, task, arm, repetition, attempt, status, started_at, ended_at, answer,
+    reason, estimated, flags, metrics, grade, graded_by, judged, blind"""
+_decode_event = msgspec.json.Decoder(Event).decode
+_decode_metrics = msgspec.json.Decoder(dict[str, int | float | None]).decode
+_PAGE = 500
+
+
+def _record(row: Sequence[Any]) -> SessionRecord:
+    record = SessionRecord(**dict(zip(SessionRecord.__struct_fields__, row, strict=True)))
+    record.estimated, record.judged = bool(record.estimated), bool(record.judged)
+    record.blind = None if record.blind is None else bool(record.blind)
+    record.flags = tuple(msgspec.json.decode(row[13]))
+    record.metrics = _decode_metrics(row[14])
+    return record
+
+
+@dataclass
+class Batch:
+    """What a runner has to write, in one transaction: a session's end never lands without its events."""
+
+    started: list[tuple[str, float]] = field(default_factory=list)  # session, time
+    events: list[tuple[str, float, Event]] = field(default_factory=list)  # session, time, event
+    ended: list[tuple[SessionRecord, str]] = field(default_factory=list)  # and its tool calls, for search
+
+    def clear(self) -> None:
+        self.started, self.events, self.ended = [], [], []
+
+    def __bool__(self) -> bool:
+        return bool(self.started or self.events or self.ended)
+
+
+class Sessions:
+    def __init__(self, connection: Connection) -> None:
+        self._db = connection
+
+    def _select(self, where: str, parameters: Sequence[object]) -> list[SessionRecord]:
+        with self._db.read() as db:
+            rows = db.execute(f"select {_COLUMNS} from graded_sessions where {where}", parameters)
+            return [_record(row) for row in rows]
+
+    def get(self, session: str) -> SessionRecord | None:
+        return next(iter(self._select("id = ?", (session,))), None)
+
+    def of_run(
+        self, run: str, *, every_attempt: bool = False, start: int = 0, limit: int | None = None
+    ) -> list[SessionRecord]:
+        """In plan order, from position `start`."""
+        return self._select(
+            f"run = {RUN_KEY} and position >= ? and (counts or ?) order by position, attempt limit ?",
+            (run, start, every_attempt, -1 if limit is None else limit),
+        )
+
+    def with_status(self, run: str, *statuses: str) -> list[SessionRecord]:
+        marks = ", ".join("?" * len(statuses))
+        found = self._select(f"run = {RUN_KEY} and status in ({marks}) and counts", (run, *statuses))
+        return sorted(found, key=lambda record: record.position)
+
+    def pending(self, run: str) -> Iterator[SessionRecord]:
+        """A page at a time, so that a long plan is never all in memory."""
+        where = f"run = {RUN_KEY} and position > ? and +status = 'pending' order by position limit {_PAGE}"
+        position = -1
+        while page := self._select(where, (run, position)):
+            yield from page
+            position = page[-1].position
+
+    def counts(self, run: str) -> dict[str, int]:
+        """How many sessions have each status."""
+        query = f"select status, count(*) from sessions where run = {RUN_KEY} and counts group by status"
+        return dict(self._db.rows(query, (run,)))
+
+    def spent(self, run: str) -> float:
+        """The known cost in US dollars, attempts that were cut off included."""
+        query = f"""select total(
+            coalesce(json_extract(metrics, '$.cost_usd'), json_extract(metrics, '$.model_cost_usd'))
+        ) from sessions where run = {RUN_KEY}"""
+        return float(self._db.value(query, (run,)))
+
+    def search(self, text: str, *, run: str | None = None, limit: int = 200) -> list[SessionRecord]:
+        """Sessions whose answer or tool calls hold every word, newest first. The last may be unfinished."""
+        words = [word for word in clean(text).replace("\0", " ").split() if re.search(r"[^\W_]", word)]
+        if not words:
+            return []
+        query = " ".join('"' + word.replace('"', '""') + '"' for word in words) + "*"
+        return self._select(
+            f"""key in (
+                select f.rowid from session_search f join sessions s on s.key = f.rowid
+                where session_search match ? and (? is null or s.run = {RUN_KEY})
+                order by f.rowid desc limit ?
+            ) order by key desc""",
+            (query, run, run, limit),
+        )
+
+    def write(self, run: str, batch: Batch) -> None:
+        with self._db.write() as db:
+            db.executemany(
+                "update sessions set status = 'running', started_at = ? where id = ?",
+                [(at, session) for session, at in batch.started],
+            )
+            key = self._db.value(f"select {RUN_KEY}", (run,))
+            db.executemany(
+                f"insert into events (run, session, at, json) values (?, {SESSION_KEY}, ?, ?)",
+                [(key, session, at, to_json(event)) for session, at, event in batch.events],
+            )
+            for record, calls in batch.ended:
+                answer = clean(record.answer)
+                db.execute(
+                    """update sessions set status = ?, ended_at = ?, answer = ?, reason = ?, failed = ?,
+                    estimated = ?, flags = ?, metrics = ?, cancel = 0 where id = ?""",
+                    (
+                        *(record.status, record.ended_at, answer, clean(record.reason), record.failed),
+                        *(record.estimated, to_json(record.flags), to_json(record.metrics), record.id),
+                    ),
+                )
+                db.execute(
+                    f"replace into session_search (rowid, answer, calls) values ({SESSION_KEY}, ?, ?)",
+                    (record.id, answer, clean(calls)),
+                )
+
+    def retry(self, attempts: Iterable[tuple[SessionRecord, Metrics]]) -> None:
+        """Give each a new attempt. The old one stays, with what it cost, and no longer counts."""
+        with self._db.write() as db:
+            for record, metrics in attempts:
+                db.execute(
+                    "update sessions set counts = 0, metrics = ? where id = ?", (to_json(metrics), record.id)
+                )
+                db.execute(
+                    """insert into sessions (id, run, position, task, arm, repetition, attempt, cancel)
+                    select ?, run, position, task, arm, repetition, attempt + 1, cancel
+                    from sessions where id = ?""",
+                    (new_id(), record.id),
+                )
+
+    def cancel(self, session: str) -> bool:
+        """Ask the runner to cancel a session. False if it has a result, which is never taken back."""
+        return bool(
+            self._db.change(
+                """update sessions set cancel = 1
+                where id = ? and status in ('pending', 'running', 'interrupted', 'provider_error')""",
+                (session,),
+            )
+        )
+
+    def to_cancel(self, run: str) -> list[SessionRecord]:
+        return self._select(f"run = {RUN_KEY} and cancel and counts", (run,))
+
+
+class Events:
+    def __init__(self, connection: Connection) -> None:
+        self._db = connection
+
+    def _select(self, where: str, parameters: Sequence[object]) -> list[StoredEvent]:
+        rows = self._db.rows(
+            f"select e.id, s.id, at, json from events e join sessions s on s.key = e.session where {where}",
+            parameters,
+        )
+        return [StoredEvent(id, session, at, _decode_event(text)) for id, session, at, text in rows]
+
+    def of_session(self, session: str, *, after: int = 0) -> list[StoredEvent]:
+        return self._select("s.id = ? and e.id > ? order by e.id", (session, after))
+
+    def of_run(self, run: str, *, after: int = 0, limit: int = 5000) -> list[StoredEvent]:
+        """The next events past a cursor, in the order in which they were written."""
+        return self._select(f"e.run = {RUN_KEY} and e.id > ? order by e.id limit ?", (run, after, limit))
+
+    def cursor(self, run: str) -> int:
+        """The id of the run's latest event, or 0."""
+        return int(self._db.value(f"select max(id) from events where run = {RUN_KEY}", (run,)) or 0)

@@ -1,0 +1,58 @@
+"""The store: the only channel between runners, the lab and reports."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from armlab.engine.core.errors import InputError
+from armlab.engine.store.connection import Connection
+from armlab.engine.store.grades import Grades
+from armlab.engine.store.records import Results
+from armlab.engine.store.runs import Runs
+from armlab.engine.store.sessions import Events, Sessions
+from armlab.engine.store.snapshots import Snapshots
+
+
+def store_path(given: str | Path | None = None) -> Path:
+    return Path(given or os.environ.get("ARMLAB_STORE") or "store.sqlite").expanduser().resolve()
+
+
+class Store:
+    """Safe to use from several threads and processes at once."""
+
+    def __init__(self, path: str | Path | None = None, *, create: bool = True) -> None:
+        self.path = store_path(path)
+        if not create and not self.path.exists():
+            fix = "Start a run with `armlab run pilot`, or name a store with --store."
+            raise InputError(f"There is no store at {self.path}.", fix)
+        self.connection = Connection(self.path)
+        self.runs = Runs(self.connection)
+        self.sessions = Sessions(self.connection)
+        self.events = Events(self.connection)
+        self.grades = Grades(self.connection)
+        self.snapshots = Snapshots(self.connection)
+
+    def results(self, run: str) -> Results:
+        state = self.runs.get(run)
+        sessions = self.sessions.of_run(run)
+        if state.status == "interrupted":  # a read-only store cannot record that its runner died
+            for session in sessions:
+                if session.status == "running":
+                    session.status = "interrupted"
+        return Results(state, self.runs.manifest(run), sessions, self.runs.notes(run))
+
+    @contextmanager
+    def atomic(self) -> Iterator[None]:
+        """Writes inside land together or not at all."""
+        with self.connection.write():
+            yield
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def __enter__(self) -> "Store":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
