@@ -33,7 +33,7 @@ _NO_MODEL = re.compile(
 )
 _SETTING = re.compile(
     r"unsupported[_ ](parameter|value)|(unknown|unrecognized) (request )?(parameter|argument|field|name)"
-    r"|not support|extra inputs are not permitted|requires --"
+    r"|not support|extra inputs are not permitted|requires --|is deprecated|may only be set to"
 )
 # An error inside a stream has no status of its own, so its type stands in for one.
 _STATUS_OF = {
@@ -52,6 +52,10 @@ class Unreachable(ProviderError):
         super().__init__(reason, retryable=True)
         self.fix = fix
         self.patience_s = patience_s
+
+
+class SettingRefused(FatalError):
+    """The model does not take something that the request asks for, such as a temperature."""
 
 
 class Reworded(ProviderError):
@@ -90,12 +94,12 @@ def failure(endpoint: Endpoint, status: int | None, body: str, headers: Mapping[
         moved = one_line(secrets.redact(headers.get("location", "another address")))
         return FatalError(cause, f"It points to {moved}, and armlab follows no redirect. {URL_FIX}")
     if status in (400, 404, 422) and _SETTING.search(text):
-        return FatalError(cause, _setting_fix(endpoint, text))
+        return SettingRefused(cause, _setting_fix(endpoint, text))
     if status in (404, 405, 407, 410, 501):
         return FatalError(cause, URL_FIX)
-    return ProviderError(
-        cause, retryable=status >= 500 or status in (408, 409), retry_after=_retry_after(headers)
-    )
+    passing = status >= 500 or status in (408, 409)
+    retryable = {"true": True, "false": False}.get(headers.get("x-should-retry", ""), passing)
+    return ProviderError(cause, retryable=retryable, retry_after=_retry_after(headers))
 
 
 def _is_spent(status: int, text: str, headers: Mapping[str, str]) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from armlab.engine.config.manifest import Endpoint
 from armlab.engine.core.errors import ProviderError
@@ -17,6 +17,14 @@ OnDelta = Callable[[Text | Reasoning], None]
 Fields = dict[str, Any]
 Stop = Literal["end", "tool_calls", "length", "refusal"]
 Count = Annotated[int, Meta(ge=-(2**40), le=2**40)] | None
+
+
+class TokenDetails(Struct):
+    """How both of OpenAI's protocols break down input and output."""
+
+    cached_tokens: Count = None
+    cache_write_tokens: Count = None
+    reasoning_tokens: Count = None
 
 
 class StreamError(Exception):

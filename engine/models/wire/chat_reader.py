@@ -6,7 +6,16 @@ import msgspec
 from msgspec import Struct
 
 from armlab.engine.core.messages import AssistantMessage
-from armlab.engine.models.wire.base import Count, Fields, OnDelta, PartialCall, Reader, Stop, StreamError
+from armlab.engine.models.wire.base import (
+    Count,
+    Fields,
+    OnDelta,
+    PartialCall,
+    Reader,
+    Stop,
+    StreamError,
+    TokenDetails,
+)
 from armlab.engine.models.wire.codec import arguments_object, decode, encode
 
 
@@ -38,18 +47,12 @@ class _Choice(Struct, gc=False):
     finish_reason: str | None = None
 
 
-class _Details(Struct, gc=False):
-    cached_tokens: Count = None
-    cache_write_tokens: Count = None
-    reasoning_tokens: Count = None
-
-
 class _Usage(Struct, gc=False):
     prompt_tokens: Count = None
     completion_tokens: Count = None
     total_tokens: Count = None
-    prompt_tokens_details: _Details | None = None
-    completion_tokens_details: _Details | None = None
+    prompt_tokens_details: TokenDetails | None = None
+    completion_tokens_details: TokenDetails | None = None
     prompt_cache_hit_tokens: Count = None  # DeepSeek
     cost: Any = None  # OpenRouter, in US dollars
 
@@ -157,7 +160,7 @@ class ChatReader(Reader):
         return call
 
     def _usage(self, usage: _Usage) -> None:
-        read = usage.prompt_tokens_details or _Details()
+        read = usage.prompt_tokens_details or TokenDetails()
         output = usage.completion_tokens
         if output is not None and usage.prompt_tokens and usage.total_tokens:
             # Gemini and xAI count reasoning in the total alone, and charge for it as output.
@@ -167,7 +170,7 @@ class ChatReader(Reader):
             output,
             cache_read=usage.prompt_cache_hit_tokens if read.cached_tokens is None else read.cached_tokens,
             cache_write=read.cache_write_tokens,
-            reasoning=(usage.completion_tokens_details or _Details()).reasoning_tokens,
+            reasoning=(usage.completion_tokens_details or TokenDetails()).reasoning_tokens,
         )
         if isinstance(usage.cost, int | float) and 0 < usage.cost < 1e6:
             self.cost_usd = float(usage.cost)
