@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Groups = list[tuple[float, int]]  # each distinct difference, and how many tasks have it
 
+_FEW_SUBSETS = 2**13  # listing this many is quicker than any table
 _MOST_SUBSETS = 2**20
 _MOST_GRID_WORK = 1.5e9  # cell updates, as bounded beforehand: about half a second
 _NEGLIGIBLE = 1e-20
@@ -35,10 +36,11 @@ class Subsets:
 def subsets_of(differences: Sequence[float]) -> Subsets:
     """Exact where the ties or the size allow it, and else a seeded sample. Order does not matter."""
     groups = _tied(differences)
-    if math.prod(count + 1 for _, count in groups) <= _MOST_SUBSETS:
-        drawn, exact = _enumerate(groups), True
-    elif on_grid := _convolve(groups):
+    distinct = math.prod(count + 1 for _, count in groups)
+    if distinct > _FEW_SUBSETS and (on_grid := _convolve(groups)):
         drawn, exact = on_grid, True
+    elif distinct <= _MOST_SUBSETS:
+        drawn, exact = _enumerate(groups), True
     else:
         drawn, exact = _sample(groups), False
     sums, sizes, weights = drawn

@@ -1,0 +1,127 @@
+"""The report of one run. It reads sessions' stored metrics, never their events."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from armlab.engine.config.manifest import Manifest
+from armlab.engine.core.blocks import Block, Heading, Paragraph, Table
+from armlab.engine.core.metrics import Metric, format_figure
+from armlab.engine.core.text import plural
+from armlab.engine.kinds.base import Kind, kind_named
+from armlab.engine.kinds.figures import GRADE, counted_sessions, figure, known, mean
+from armlab.engine.reports import caveats, wording
+from armlab.engine.reports.comparisons import Finding, Side, compare_sides
+from armlab.engine.reports.report import EXPLORATORY, Report
+from armlab.engine.store.records import Results
+from armlab.engine.store.store import Store
+
+
+def build_report(store: Store, run_id: str) -> Report:
+    results = store.results(run_id)
+    manifest = results.manifest
+    kind = kind_named(manifest.spec.kind)
+    graded = kind.graded and not manifest.cost_only
+    metrics = metrics_of(kind, manifest.primary, graded=graded)
+    sides = [Side(arm, run_id, arm, sessions) for arm, sessions in counted_sessions(results).items()]
+    pairs = [(sides[0], side) for side in sides[1:]]
+    findings = find_all(pairs, metrics) if kind.compared else []
+    section = kind.section(store, results)
+    labels = [*caveats.labels(results, graded=graded), *section.labels, *exploratory(findings)]
+    return Report(
+        results=results,
+        title=f"{manifest.set_name} · run {run_id} · {results.run.status}",
+        subtitle=describe(results),
+        headline=section.headline or _headline(results, sides, metrics, findings),
+        alerts=(*caveats.alerts(results, graded=graded), *section.alerts),
+        labels=tuple(dict.fromkeys(labels)),
+        metrics=metrics,
+        sides=tuple(sides),
+        pairs=tuple(pairs),
+        findings=tuple(findings),
+        compared=kind.compared,
+        section=section,
+        closing=(*_timings(results), *notices(manifest)),
+    )
+
+
+def metrics_of(kind: Kind, primary: str, *, graded: bool) -> tuple[Metric, ...]:
+    """Those to compare, the primary one first."""
+    metrics = [metric for metric in kind.metrics if graded or metric.name != GRADE]
+    return tuple(sorted(metrics, key=lambda metric: metric.name != primary))
+
+
+def find_all(pairs: Sequence[tuple[Side, Side]], metrics: Sequence[Metric]) -> list[Finding]:
+    return [
+        finding
+        for metric in metrics
+        for finding in compare_sides(pairs, metric, primary=metric is metrics[0])
+    ]
+
+
+def exploratory(findings: Sequence[Finding]) -> list[str]:
+    if all(finding.comparison.primary for finding in findings):
+        return []
+    return [EXPLORATORY.format(findings[0].metric.label)]
+
+
+def describe(results: Results) -> str:
+    manifest = results.manifest
+    shape = (
+        (len(manifest.tasks), "task"),
+        (len(manifest.arms), "arm"),
+        (manifest.spec.repetitions, "repetition"),
+    )
+    started = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(results.run.created_at))
+    return " · ".join([" × ".join(plural(*part) for part in shape), *results.run.models, started])
+
+
+def qualify(headline: str, runs: Sequence[Results], sides: Sequence[Side], *, graded: bool) -> str:
+    """The headline is often quoted alone, so it carries the caveats that could overturn it."""
+    sessions = [session for side in sides for session in side.sessions]
+    done = len(known(sessions, GRADE))
+    remarks = []
+    if any(results.manifest.cost_only for results in runs):
+        remarks.append("quality not measured")
+    if graded and done < len(sessions):
+        remarks.append(f"provisional: {done} of {len(sessions)} graded")
+    if any(caveats.unfinished(results) for results in runs):
+        remarks.append("unfinished run")
+    if any(session.estimated for session in sessions):
+        remarks.append("tokens estimated")
+    return headline + (f" [{'; '.join(remarks)}]" if remarks else "")
+
+
+def _headline(
+    results: Results, sides: Sequence[Side], metrics: Sequence[Metric], findings: Sequence[Finding]
+) -> str:
+    if not any(side.sessions for side in sides):
+        return "No session has a result yet." if results.run.live else "No session has a result."
+    text = wording.headline(findings) if findings else _alone(sides, metrics)
+    return qualify(text, [results], sides, graded=any(metric.name == GRADE for metric in metrics))
+
+
+def _alone(sides: Sequence[Side], metrics: Sequence[Metric]) -> str:
+    if len(sides) > 1:
+        return f"{plural(sum(len(side.sessions) for side in sides), 'session')} in {len(sides)} arms."
+    sessions = sides[0].sessions
+    means = [
+        f"{metric.label} {figure(value, metric, sessions)}"
+        for metric in metrics
+        if (metric is metrics[0] or metric.name == wording.TOKENS)
+        and (value := mean(sessions, metric.name)) is not None
+    ]
+    figures = f" Means over its {plural(len(sessions), 'session')}: {', '.join(means)}." if means else ""
+    return f"Only {sides[0].name} ran, so there is nothing to compare.{figures}"
+
+
+def _timings(results: Results) -> Iterator[Block]:
+    if timings := results.notes.get("timings"):
+        rows = tuple((label, format_figure(seconds, "seconds")) for label, seconds in timings.items())
+        yield Table("One-time work", ("work", "time"), rows, note="No session's time includes it.")
+
+
+def notices(manifest: Manifest) -> Iterator[Block]:
+    for title, lines in (("Warnings", manifest.warnings), ("Limits of this set", manifest.spec.limits)):
+        if lines:
+            yield Heading(title)
+            yield from (Paragraph(line, "note") for line in lines)

@@ -1,0 +1,106 @@
+"""What a reader must know before trusting a run's figures."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from armlab.engine.core.text import one_line, plural
+from armlab.engine.kinds.figures import cancelled_tasks, counted_sessions, some_names
+from armlab.engine.store.records import Results, SessionRecord
+
+COST_ONLY = "Cost only: quality not measured."
+_FAILURES = {
+    "timeout": "timed out",
+    "turn_limit": "hit the turn limit",
+    "context_overflow": "overflowed the context",
+    "done": "gave no answer",
+}
+_MOST_FLAGS = 10
+
+
+def labels(results: Results, *, graded: bool) -> Iterator[str]:
+    """The caveats that travel with the figures into every format."""
+    manifest, sessions = results.manifest, results.sessions
+    given = list(dict.fromkeys((*manifest.spec.labels, *manifest.labels)))
+    if manifest.cost_only and not any("quality not measured" in label.lower() for label in given):
+        yield COST_ONLY
+    yield from given
+    if results.run.recording:
+        yield "A recording that ships with armlab, not a run of yours."
+    if waiting := unfinished(results):
+        ended = len(sessions) - waiting
+        yield f"Unfinished: {ended:,} of {plural(len(sessions), 'session')} ended, so the figures may change."
+    if graded:
+        counted = [session for group in counted_sessions(results).values() for session in group]
+        yield from _grade_labels(counted)
+    if estimated := sum(session.estimated for session in sessions):
+        yield (
+            f"The provider gave no usage for some requests in {plural(estimated, 'session')}: "
+            "their tokens and cost are a tiktoken estimate (~)."
+        )
+    if amendment := manifest.amendment:
+        yield (
+            f"Expectations were amended after answers existed, for {_tasks(amendment.tasks, None)}. "
+            f"Reason: {one_line(amendment.reason, 1000)}"
+        )
+    if cancelled := cancelled_tasks(results):
+        yield f"Left out of every arm's figures because a session was cancelled: {_tasks(cancelled, 200)}."
+    if load := results.notes.get("load"):
+        yield str(load)
+
+
+def unfinished(results: Results) -> int:
+    """How many sessions have still to run."""
+    return sum(not session.has_result and session.status != "cancelled" for session in results.sessions)
+
+
+def _tasks(tasks: Sequence[str], most: int | None) -> str:
+    return f"{'task' if len(tasks) == 1 else 'tasks'} {some_names(tasks, most)}"
+
+
+def _grade_labels(sessions: Sequence[SessionRecord]) -> Iterator[str]:
+    graded = [session for session in sessions if session.grade]
+    ruled = [session for session in graded if not session.failed]
+    if len(graded) < len(sessions):
+        failed = len(graded) - len(ruled)
+        counting = f", counting {plural(failed, 'failed session')} as wrong" if failed else ""
+        yield f"Grades are provisional: {len(graded)} of {len(sessions)} graded{counting}."
+    if judges := Counter(session.graded_by or "" for session in ruled if session.judged):
+        yield (
+            f"{judges.total():,} of {plural(len(ruled), 'grade')} came from a judge "
+            f"({some_names(list(judges))}): model-labelled."
+        )
+    if seen := sum(session.blind is False for session in ruled):
+        yield f"{seen:,} of {plural(len(ruled), 'grade')} {'was' if seen == 1 else 'were'} not blind."
+
+
+def alerts(results: Results, *, graded: bool) -> Iterator[str]:
+    """What went wrong, for the top of the report."""
+    run = results.run
+    if unfinished(results) and not run.live:
+        why = f" {one_line(run.reason, 1000)}" if run.reason else ""
+        how = "" if "resume" in run.reason else f" To finish it: armlab resume {run.id}"
+        yield f"The run {'stopped' if run.status in ('stopped', 'done') else 'was ' + run.status}.{why}{how}"
+    if cut_off := [session for session in results.sessions if session.status == "provider_error"]:
+        yield (
+            f"{plural(len(cut_off), 'session')} lost to provider errors, left out until the run is resumed. "
+            f"{one_line(cut_off[-1].reason, 300)}"
+        ).strip()
+    for arm, sessions in counted_sessions(results).items():
+        if failures := Counter(session.status for session in sessions if session.failed):
+            ways = ", ".join(f"{count:,} {_FAILURES[status]}" for status, count in failures.most_common())
+            counting = " and count as wrong" if failures.total() > 1 else " and counts as wrong"
+            share = f"{failures.total():,} of {plural(len(sessions), 'session')}"
+            yield f"In {arm}, {share} failed{counting * graded}: {ways}."
+    yield from _flags(results.sessions)
+
+
+def _flags(sessions: Sequence[SessionRecord]) -> Iterator[str]:
+    flagged: dict[tuple[str, str], list[SessionRecord]] = {}
+    for session in sessions:
+        for flag in dict.fromkeys(session.flags):
+            flagged.setdefault((session.arm, flag), []).append(session)
+    for (arm, flag), group in list(flagged.items())[:_MOST_FLAGS]:
+        tasks = _tasks(list(dict.fromkeys(session.task for session in group)), 10)
+        yield f"Flagged in {plural(len(group), 'session')} of {arm} ({tasks}): {one_line(flag, 300)}"
+    if len(flagged) > _MOST_FLAGS:
+        yield f"{plural(len(flagged) - _MOST_FLAGS, 'more flag')}: see `flags` in the JSON or CSV report."

@@ -1,0 +1,55 @@
+"""One row for each session. An unknown figure is an empty cell, and every row carries the labels."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+
+from armlab.engine.core.text import printable
+from armlab.engine.kinds.figures import GRADE
+from armlab.engine.reports.render import Page
+from armlab.engine.reports.report import Report
+
+_BEFORE = (
+    *("run", "session", "task", "category", "arm", "repetition", "attempt", "status", "counted"),
+    *("grade", "score", "graded_by", "blind", "estimated"),
+)
+_AFTER = ("flags", "reason", "answer", "labels")
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+
+def write(report: Report, page: Page) -> Iterator[str]:
+    sessions = (session for results in report.runs for session in results.sessions)
+    measured = {name for session in sessions for name in session.metrics}
+    compared = [metric.name for metric in report.metrics if metric.name != GRADE]
+    metrics = [*compared, *sorted(measured.difference(compared), key=lambda name: ("." in name, name))]
+    counting = {session for side in report.sides for session in side.ids}
+    labels = " ".join(report.labels)
+    yield _row((*_BEFORE, *metrics, *_AFTER))
+    for results in report.runs:
+        for s in results.sessions:
+            category = results.manifest.task_by_id[s.task].category
+            counted = s.id in counting
+            yield _row(
+                (
+                    *(s.run, s.id, s.task, category, s.arm, s.repetition, s.attempt, s.status, counted),
+                    *(s.grade, s.value(GRADE), s.graded_by, s.blind, s.estimated),
+                    *(s.metrics.get(name) for name in metrics),
+                    *("; ".join(s.flags), s.reason, s.answer, labels),
+                )
+            )
+
+
+def _row(values: Iterable[object]) -> str:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(map(_cell, values))
+    return line.getvalue()
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    # A leading apostrophe makes a spreadsheet show the text, and not run it as a formula.
+    return "'" + text if text.startswith("\t") or text.lstrip().startswith(_FORMULA_STARTS) else text

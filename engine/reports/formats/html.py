@@ -1,0 +1,120 @@
+"""One self-contained page, with plots and transcripts. It runs no script and loads nothing."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup
+
+from armlab.engine.core.blocks import Cell, Curves
+from armlab.engine.core.metrics import Metric
+from armlab.engine.core.task import Task
+from armlab.engine.core.text import one_line, printable
+from armlab.engine.core.transcript import Entry, Transcript
+from armlab.engine.kinds.figures import GRADE, figure
+from armlab.engine.reports.formats import plots
+from armlab.engine.reports.render import Page
+from armlab.engine.reports.report import Report
+from armlab.engine.store.records import Grade, SessionRecord
+
+_MOST_TEXT = 20_000  # characters of one message or tool result
+_MOST_TRANSCRIPTS = 50_000_000  # characters in all, past which a browser struggles
+_SUMMARY = ("total_tokens", "cost_usd", "wall_s", "tool_calls")
+
+
+@dataclass(frozen=True)
+class _Shown:
+    session: SessionRecord
+    name: str
+    figures: str
+    grades: list[Grade]
+    entries: list[Entry] | None  # None when the page has no more room
+
+
+def write(report: Report, page: Page) -> Iterator[str]:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    transcripts = _Transcripts(report, page)
+    environment.filters.update(kind=lambda value: type(value).__name__, clip=transcripts.clip, line=one_line)
+    environment.globals.update(plots=plots, curve_points=_curve_points, link=transcripts.link)
+    return environment.get_template("report.html").generate(report=report, tasks=transcripts.by_task())
+
+
+def _as_text(value: object) -> object:
+    """The file may be sent to a terminal too. Escaping for HTML comes after this."""
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _curve_points(curves: Curves) -> dict[str, list[tuple[float, float]]]:
+    """Each series' points from 0 to 1 in both directions."""
+    xs = [math.log(max(x, 1e-9)) if curves.log_x else x for x in curves.xs]
+    start, span = min(xs, default=0), max(xs, default=0) - min(xs, default=0) or 1
+    return {
+        name: [((x - start) / span, y / plots.top(curves)) for x, y in zip(xs, ys, strict=True)]
+        for name, ys in curves.series.items()
+    }
+
+
+class _Transcripts:
+    """Reads each session's events only when the page reaches it."""
+
+    def __init__(self, report: Report, page: Page) -> None:
+        self._report = report
+        self._store = page.store
+        self._room = _MOST_TRANSCRIPTS
+        self._sessions = {s.id: s for results in report.runs for s in results.sessions}
+        self._names = {(side.run, side.arm): side.name for side in report.sides}
+        self._metrics = [metric for metric in report.metrics if metric.name in _SUMMARY] or [
+            metric for metric in report.metrics[:3] if metric.name != GRADE
+        ]
+        self._grades: dict[str, list[Grade]] = {}
+        for results in report.runs:
+            for grade in page.store.grades.standing(results.run.id):
+                self._grades.setdefault(grade.session, []).append(grade)
+
+    def clip(self, text: str) -> str:
+        self._room -= min(len(text), _MOST_TEXT) + 100
+        if len(text) <= _MOST_TEXT:
+            return text
+        return f"{text[:_MOST_TEXT]}\n… {len(text) - _MOST_TEXT:,} more characters, which the lab can show"
+
+    def link(self, cell: Cell | str) -> str | None:
+        """The session that a figure leads to, when it rests on one task alone."""
+        if isinstance(cell, str) or not cell.sessions:
+            return None
+        behind = (self._sessions.get(session) for session in cell.sessions)
+        first = next(behind)
+        return first.id if first and all(s and s.task == first.task for s in behind) else None
+
+    def by_task(self) -> Iterator[tuple[Task, Iterator[_Shown]]]:
+        for results in self._report.runs:
+            arms = list(results.manifest.arms)
+            grouped: dict[str, list[SessionRecord]] = {}
+            for session in sorted(results.sessions, key=lambda s: (arms.index(s.arm), s.repetition)):
+                if session.status != "pending":
+                    grouped.setdefault(session.task, []).append(session)
+            for task in results.manifest.tasks:
+                if task.id in grouped:
+                    yield task, map(self._shown, grouped[task.id])
+
+    def _shown(self, session: SessionRecord) -> _Shown:
+        entries = None
+        if self._room > 0:
+            entries = Transcript(stored.event for stored in self._store.events.of_session(session.id)).entries
+        figures = " · ".join(filter(None, (_figure(session, metric) for metric in self._metrics)))
+        name = self._names.get((session.run, session.arm), session.arm)
+        return _Shown(session, name, figures, self._grades.get(session.id, []), entries)
+
+
+def _figure(session: SessionRecord, metric: Metric) -> str:
+    value = session.value(metric.name)
+    return "" if value is None else f"{metric.label} {figure(value, metric, [session])}"

@@ -1,0 +1,61 @@
+"""`--fail-if-worse`: a gate that passes only when it could have failed."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from armlab.engine.core.errors import InputError
+from armlab.engine.core.text import plural, suggest
+from armlab.engine.kinds.base import kind_named
+from armlab.engine.kinds.figures import GRADE, known
+from armlab.engine.reports import caveats, wording
+from armlab.engine.reports.comparisons import Finding, compare_sides, shared_tasks
+from armlab.engine.reports.report import Report
+from armlab.engine.stats.paired import MIN_TASKS
+
+
+class Gate(Struct, frozen=True):
+    metric: str
+    status: Literal["passed", "failed", "not_evaluated"]
+    reason: str
+
+    def __str__(self) -> str:
+        return f"Gate on {self.metric}: {self.status.replace('_', ' ')}. {self.reason}"
+
+
+def check_gate(report: Report, name: str) -> Gate:
+    """Fails if any arm is `worse`, and is not evaluated while evidence for any arm is missing."""
+    offered = {metric.name: metric for metric in kind_named(report.results.manifest.spec.kind).metrics}
+    if name not in offered:
+        raise InputError(f"This set compares no metric '{name}'.", suggest(name, offered))
+    if offered[name] not in report.metrics:
+        return Gate(name, "not_evaluated", caveats.COST_ONLY)
+    if not report.pairs:
+        return Gate(name, "not_evaluated", "Only one arm ran.")
+    findings = [finding for finding in report.findings if finding.metric.name == name] or compare_sides(
+        report.pairs, offered[name], primary=offered[name] is report.metrics[0]
+    )
+    if worse := [finding for finding in findings if finding.comparison.verdict == "worse"]:
+        return Gate(name, "failed", " ".join(map(wording.sentence, worse)))
+    if waiting := sum(caveats.unfinished(results) for results in report.runs):
+        return Gate(name, "not_evaluated", f"{plural(waiting, 'session')} did not finish.")
+    if gap := next(filter(None, map(_gap, findings)), None):
+        return Gate(name, "not_evaluated", gap)
+    return Gate(name, "passed", "No arm is detectably worse.")
+
+
+def _gap(finding: Finding) -> str | None:
+    c, name = finding.comparison, finding.metric.name
+    missing = 0
+    for task in shared_tasks(finding.baseline, finding.arm):
+        sessions = finding.baseline.by_task[task] + finding.arm.by_task[task]
+        values = known(sessions, name)
+        # A score that no session of a task has, such as recall with no relevant files, does not apply to it.
+        if values or name == GRADE or c.unit != "score":
+            missing += len(sessions) - len(values)
+    if missing:
+        lacking = "no grade" if name == GRADE else "no known figure"
+        return f"{plural(missing, 'session')} {'has' if missing == 1 else 'have'} {lacking}."
+    if c.verdict == "too_few_tasks":
+        return f"A verdict takes {MIN_TASKS} tasks or more, and {finding.arm.name} has {c.tasks}."
+    return None

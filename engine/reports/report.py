@@ -1,0 +1,138 @@
+"""A report, before it is given a format."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from armlab.engine.core.blocks import Block
+from armlab.engine.core.metrics import Metric
+from armlab.engine.kinds.base import Section
+from armlab.engine.kinds.figures import GRADE
+from armlab.engine.reports.classes import Classes, classify
+from armlab.engine.reports.comparisons import Comparison, Finding, Side
+from armlab.engine.reports.figures import Figures
+from armlab.engine.reports.verdicts import verdict_blocks
+from armlab.engine.store.records import Results, Run, SessionRecord
+
+FORMAT_VERSION = 1
+EXPLORATORY = "The primary metric is {}; every other comparison is exploratory."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """Its blocks and data are made when first asked for, so that each format pays only for its own."""
+
+    results: Results
+    earlier: Results | None = None  # the baseline run, when two runs are compared
+    title: str
+    subtitle: str
+    headline: str  # one line for each arm
+    alerts: tuple[str, ...]
+    labels: tuple[str, ...]
+    metrics: tuple[Metric, ...]  # the primary one first
+    sides: tuple[Side, ...]
+    pairs: tuple[tuple[Side, Side], ...]  # baseline and arm
+    findings: tuple[Finding, ...]
+    compared: bool = True  # False leaves the figures to the kind's section
+    section: Section = field(default_factory=Section)
+    closing: tuple[Block, ...] = ()
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        return [finding.comparison for finding in self.findings]
+
+    @property
+    def runs(self) -> tuple[Results, ...]:
+        return (self.earlier, self.results) if self.earlier else (self.results,)
+
+    @cached_property
+    def classes(self) -> dict[Side, Classes]:
+        order = {task.id: place for place, task in enumerate(self.results.manifest.tasks)}
+        return {f.arm: classify(f, order) for f in self.findings if f.comparison.primary}
+
+    @cached_property
+    def _figures(self) -> Figures:
+        letters = {side: classes.letters for side, classes in self.classes.items()}
+        return Figures(self.sides, self.results.manifest.tasks, self.metrics, letters)
+
+    @cached_property
+    def blocks(self) -> tuple[Block, ...]:
+        """All that follows the headline, the alerts and the labels."""
+        if not self.compared or not any(side.sessions for side in self.sides):
+            return (*self.section.blocks, *self.closing)
+        blocks: list[Block] = []
+        for side, classes in self.classes.items():
+            blocks += verdict_blocks([finding for finding in self.findings if finding.arm is side], classes)
+        blocks += (self._figures.arm_table(), *self._figures.breakdown())
+        return (*blocks, *self.section.blocks, *self.closing)
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        """The JSON report, as plain dicts and lists."""
+        listed = {key: list(v) if isinstance(v, Iterator) else v for key, v in self.stream().items()}
+        plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(listed))
+        return plain
+
+    def stream(self) -> dict[str, Any]:
+        """`data`, with its long lists as iterators and some values still typed."""
+        manifest = self.results.manifest
+        data: dict[str, Any] = {
+            "format_version": FORMAT_VERSION,
+            "run": run_data(self.results.run),
+            **({"baseline_run": run_data(self.earlier.run)} if self.earlier else {}),
+            "headline": self.headline,
+            "alerts": self.alerts,
+            "labels": self.labels,
+            "warnings": manifest.warnings,
+            "limits": manifest.spec.limits,
+            "timings": self.results.notes.get("timings", {}),
+            "primary": self.metrics[0].name if self.metrics else None,
+            "metrics": {metric.name: metric for metric in self.metrics},
+            "amendment": manifest.amendment,
+            "comparisons": self.comparisons,
+            "classes": list(self.classes.values()),
+            **(self._figures.data() if self.compared else {}),
+            **self.section.data,
+        }
+        return data | {"sessions": (session_data(s) for results in self.runs for s in results.sessions)}
+
+
+def run_data(run: Run) -> dict[str, Any]:
+    return {
+        "id": run.id,
+        "set": run.set_name,
+        "kind": run.kind,
+        "status": run.status,
+        "reason": run.reason or None,
+        "arms": run.arms,
+        "models": run.models,
+        "planned": run.planned,
+        "finished": run.finished,
+        "created_at": run.created_at,
+        "ended_at": run.ended_at,
+        "manifest_hash": run.manifest_hash,
+    }
+
+
+def session_data(session: SessionRecord) -> dict[str, Any]:
+    return {
+        "id": session.id,
+        "run": session.run,
+        "task": session.task,
+        "arm": session.arm,
+        "repetition": session.repetition,
+        "attempt": session.attempt,
+        "status": session.status,
+        "reason": session.reason or None,
+        "answer": session.answer,
+        GRADE: session.grade,
+        "graded_by": session.graded_by,
+        "judged": session.judged,
+        "blind": session.blind,
+        "estimated": session.estimated,
+        "flags": session.flags,
+        "metrics": session.metrics,
+    }

@@ -1,0 +1,79 @@
+"""Comparisons and task classes as blocks."""
+
+from collections.abc import Iterator, Sequence
+
+from armlab.engine.core.blocks import Block, Cell, Interval, Intervals, Paragraph, Table
+from armlab.engine.kinds.figures import some_names
+from armlab.engine.reports import wording
+from armlab.engine.reports.classes import Classes
+from armlab.engine.reports.comparisons import Finding
+from armlab.engine.stats.paired import MIN_TASKS
+
+
+def verdict_blocks(findings: Sequence[Finding], classes: Classes) -> Iterator[Block]:
+    """`findings` are those of one arm, the primary one first."""
+    first = findings[0]
+    known = [finding for finding in findings if finding.comparison.effect is not None]
+    if not known:
+        return
+    title = f"{first.arm.name} against {first.baseline.name}"
+    behind = first.baseline.ids + first.arm.ids
+    ratios = any(finding.comparison.scale == "ratio" for finding in known)
+    note = "A percentage is the change on a typical task; other effects are mean differences. " * ratios
+    if all(finding.comparison.verdict == "too_few_tasks" for finding in known):
+        columns = ("metric", f"{first.baseline.name} total", f"{first.arm.name} total", "effect")
+        note += (
+            f"No verdicts: with fewer than {MIN_TASKS} tasks, even an arm that wins them all "
+            "could have done so by chance."
+        )
+        yield Table(title, columns, tuple(_row(finding, behind) for finding in known), note=note)
+    else:
+        note += "Bars are 95% intervals around no effect. Totals read baseline → arm."
+        if any(finding.comparison.p != finding.comparison.p_adjusted for finding in known):
+            note += " p is corrected for the number of arms (Holm), and the intervals are not."
+        most = max(finding.comparison.tasks for finding in known)
+        yield Intervals(title, tuple(_interval(finding, behind, most) for finding in known), note)
+    if classes.letters:
+        yield _classes(first, classes)
+
+
+def _label(finding: Finding) -> str:
+    return finding.metric.label + " (primary)" * finding.comparison.primary
+
+
+def _effect(finding: Finding) -> str:
+    c = finding.comparison
+    return "unknown" if c.effect is None else wording.amount(c.effect, c, signed=True)
+
+
+def _row(finding: Finding, behind: tuple[str, ...]) -> tuple[Cell | str, ...]:
+    before, after = wording.totals(finding)
+    return (
+        _label(finding),
+        Cell(before, finding.baseline.ids),
+        Cell(after, finding.arm.ids),
+        Cell(_effect(finding), behind),
+    )
+
+
+def _interval(finding: Finding, behind: tuple[str, ...], most_tasks: int) -> Interval:
+    c = finding.comparison
+    caption = f"{c.verdict.replace('_', ' ')}: {_effect(finding)}"
+    if bounds := wording.interval(c):
+        caption += f" ({bounds})"
+    details = [" → ".join(wording.totals(finding))]
+    if c.differing >= MIN_TASKS and c.p_adjusted is not None:
+        details.append(wording.p_text(c.p_adjusted))
+    if MIN_TASKS <= c.tasks < most_tasks:
+        details.append(f"{c.tasks:,} tasks")
+    if why := wording.reason(finding):
+        details.append(why)
+    return Interval(_label(finding), c.effect, c.low, c.high, c.scale, "; ".join([caption, *details]), behind)
+
+
+def _classes(finding: Finding, classes: Classes) -> Paragraph:
+    text = (
+        f"Tasks by {finding.metric.label} with {finding.arm.name}: (a) {len(classes.helped):,} helped, "
+        f"(b) {len(classes.no_difference):,} no difference, (c) {len(classes.hurt):,} hurt."
+    )
+    return Paragraph(text + (f" Hurt: {some_names(classes.hurt, None)}." if classes.hurt else ""))
