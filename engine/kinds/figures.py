@@ -10,6 +10,8 @@ from armlab.engine.store.records import Results, SessionRecord
 
 GRADE = "grade"
 
+ByArm = dict[str, list[SessionRecord]]
+
 
 def cancelled_tasks(results: Results) -> list[str]:
     """Tasks with a cancelled session, in the set's order."""
@@ -17,10 +19,10 @@ def cancelled_tasks(results: Results) -> list[str]:
     return [task.id for task in results.manifest.tasks if task.id in cancelled]
 
 
-def counted_sessions(results: Results) -> dict[str, list[SessionRecord]]:
+def counted_sessions(results: Results) -> ByArm:
     """Each arm's sessions that have a result. A cancelled session takes its task out of every arm."""
     left_out = set(cancelled_tasks(results))
-    by_arm: dict[str, list[SessionRecord]] = {arm: [] for arm in results.manifest.arms}
+    by_arm: ByArm = {arm: [] for arm in results.manifest.arms}
     for session in results.sessions:
         if session.has_result and session.task not in left_out:
             by_arm[session.arm].append(session)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 
+from armlab.engine.config.differences import differences
 from armlab.engine.config.manifest import Manifest
 from armlab.engine.core.blocks import Block, Heading, Paragraph, Table
 from armlab.engine.core.metrics import Metric, format_figure
@@ -40,7 +41,7 @@ def build_report(store: Store, run_id: str) -> Report:
         findings=tuple(findings),
         compared=kind.compared,
         section=section,
-        closing=(*_timings(results), *notices(manifest)),
+        closing=(*_differences(manifest), *_timings(results), *notices(manifest)),
     )
 
 
@@ -112,6 +113,11 @@ def _alone(sides: Sequence[Side], metrics: Sequence[Metric]) -> str:
     ]
     figures = f" Means over its {plural(len(sessions), 'session')}: {', '.join(means)}." if means else ""
     return f"Only {sides[0].name} ran, so there is nothing to compare.{figures}"
+
+
+def _differences(manifest: Manifest) -> Iterator[Block]:
+    if rows := tuple((change.arm, change.summary) for change in differences(manifest)):
+        yield Table(f"What differs from {manifest.baseline}", ("arm", "difference"), rows, text_columns=2)
 
 
 def _timings(results: Results) -> Iterator[Block]:

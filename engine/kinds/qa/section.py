@@ -1,0 +1,33 @@
+"""The `qa` kind's part of the report: the tools' use, and what the whole session cost."""
+
+from armlab.engine.core.blocks import Block
+from armlab.engine.kinds.base import Section
+from armlab.engine.kinds.figures import counted_sessions, known
+from armlab.engine.kinds.qa import spending, tool_use
+from armlab.engine.store.records import Results
+from armlab.engine.store.store import Store
+
+_LABELS = {
+    "read_recall": "Read recall counts relevant files opened with read, not what was learned another way.",
+    "fact_score": "Fact checks are regular expressions, for screening only: they are never a grade.",
+}
+
+
+def section(store: Store, results: Results) -> Section:
+    arms = counted_sessions(results)
+    uses = tool_use.tool_uses(results.manifest, arms)
+    splits = spending.context_splits(arms)
+    blocks: list[Block] = [*tool_use.blocks(uses, arms), *spending.blocks(splits, arms)]
+    if ranking_set := results.manifest.spec.ranking_set:
+        from armlab.engine.kinds.retrieval.ranking import latest_blocks
+
+        blocks += latest_blocks(store, ranking_set)
+    labels = [label for name, label in _LABELS.items() if any(known(group, name) for group in arms.values())]
+    if splits:
+        labels.append("The split of context tokens by source is a tiktoken estimate.")
+    return Section(
+        alerts=(*tool_use.alerts(uses, arms), *spending.false_savings(arms)),
+        labels=tuple(labels),
+        blocks=tuple(blocks),
+        data={"tools": [use.data() for use in uses], "context_split": splits},
+    )
