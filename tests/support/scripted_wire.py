@@ -70,10 +70,20 @@ class Seen:
 
     @property
     def tools(self):
-        """The names of the tools offered."""
-        return [
-            tool.get("function", tool).get("name", tool.get("type")) for tool in self.body.get("tools", ())
-        ]
+        """The names of the tools offered. One in a namespace is NAMESPACE__NAME, here and in `Say`."""
+        return list(self.addresses)
+
+    @property
+    def addresses(self):
+        found = {}
+        for tool in self.body.get("tools", ()):
+            name = tool.get("function", tool).get("name", tool.get("type"))
+            if tool.get("type") == "namespace":
+                inner = [one["name"] for one in tool["tools"]]
+                found |= {f"{name}__{one}": {"namespace": name, "name": one} for one in inner}
+            else:
+                found[name] = {"name": name}
+        return found
 
     @property
     def tool_results(self):
@@ -224,7 +234,8 @@ def _responses_whole(say, seen, tokens):
         parts = [{"type": "output_text", "text": say.text, "annotations": []}]
         output.append({"type": "message", "id": f"msg_{seen.number}", "role": "assistant", "content": parts})
     output += [
-        {"type": "function_call", "id": f"fc_{id}", "call_id": id, "name": name, "arguments": arguments}
+        {"type": "function_call", "id": f"fc_{id}", "call_id": id, "arguments": arguments}
+        | seen.addresses.get(name, {"name": name})
         for id, name, arguments in _calls(say, seen)
     ]
     usage = tokens and {

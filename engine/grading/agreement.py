@@ -1,0 +1,123 @@
+"""How far a judge agrees with people, and what judging cost."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import msgspec
+from msgspec import Struct
+
+from armlab.engine.core.blocks import Block, Cell, Heading, Paragraph, Table
+from armlab.engine.core.text import plural
+from armlab.engine.kinds.base import Section
+from armlab.engine.store.records import SCORES, Grade, Judgement, Results, Ruling
+from armlab.engine.store.store import Store
+
+FEW = 20  # Below this many answers, one changed ruling moves kappa by about a tenth.
+Pairs = dict[Ruling, dict[Ruling, list[str]]]
+
+
+class Agreement(Struct, frozen=True, kw_only=True):
+    """One judge against the latest grade that a person gave each answer."""
+
+    judge: str
+    judged: int
+    compared: int  # answers that a person graded too
+    agreed: int
+    kappa: float | None
+    confusion: Pairs  # the sessions, by the person's ruling and then the judge's
+    leniency: dict[str, float]  # by arm: the judge's mean score less the person's
+    requests: int
+    tokens: int | None
+    estimated: bool
+    cost_usd: float | None
+
+
+def cohens_kappa(counts: Sequence[Sequence[int]]) -> float | None:
+    """None where it is undefined: nothing was compared, or both always gave one and the same ruling."""
+    total = sum(map(sum, counts))
+    agreed = sum(row[index] for index, row in enumerate(counts))
+    chance = sum(sum(row) * sum(other[index] for other in counts) for index, row in enumerate(counts))
+    return (agreed * total - chance) / (total * total - chance) if total * total != chance else None
+
+
+def agreements(store: Store, results: Results) -> list[Agreement]:
+    """One for each judge that was asked about the run."""
+    arms = {session.id: session.arm for session in results.sessions if session.gradable}
+    grades = [grade for grade in store.grades.standing(results.run.id) if grade.session in arms]
+    people = {grade.session: grade.ruling for grade in grades if not grade.judge and grade.ruling}
+    asked: dict[str, list[Judgement]] = {grade.grader: [] for grade in grades if grade.judge}
+    for judgement in store.grades.judgements(results.run.id):
+        asked.setdefault(judgement.model, []).append(judgement)
+    return [
+        _agreement(judge, [g for g in grades if g.judge and g.grader == judge], people, arms, requests)
+        for judge, requests in asked.items()
+    ]
+
+
+def _agreement(
+    judge: str, grades: list[Grade], people: dict[str, Ruling], arms: dict[str, str], asked: list[Judgement]
+) -> Agreement:
+    confusion: Pairs = {person: {ruled: [] for ruled in SCORES} for person in SCORES}
+    gaps = defaultdict(list)
+    for grade in grades:
+        if grade.ruling and (person := people.get(grade.session)):
+            confusion[person][grade.ruling].append(grade.session)
+            gaps[arms[grade.session]].append(SCORES[grade.ruling] - SCORES[person])
+    counts = [[len(sessions) for sessions in row.values()] for row in confusion.values()]
+    tokens = [one.tokens.input + one.tokens.output for one in asked if one.tokens]
+    costs = [one.cost_usd for one in asked if one.cost_usd is not None]
+    return Agreement(
+        judge=judge,
+        judged=len(grades),
+        compared=sum(map(sum, counts)),
+        agreed=sum(len(confusion[ruling][ruling]) for ruling in SCORES),
+        kappa=cohens_kappa(counts),
+        confusion=confusion,
+        leniency={
+            arm: sum(gaps[arm]) / len(gaps[arm]) for arm in dict.fromkeys(arms.values()) if arm in gaps
+        },
+        requests=len(asked),
+        tokens=sum(tokens) if asked and len(tokens) == len(asked) else None,
+        estimated=any(one.estimated for one in asked),
+        cost_usd=sum(costs) if asked and len(costs) == len(asked) else None,
+    )
+
+
+def judge_section(store: Store, results: Results) -> Section:
+    """The report's part on judges. It has no blocks if there were none."""
+    found = agreements(store, results)
+    blocks: list[Block] = [Heading("Judge")] if found else []
+    for one in found:
+        blocks.append(Paragraph(_cost(one)))
+        blocks.append(Paragraph(agreement_sentence(one), "plain" if one.compared else "note"))
+        if one.compared:
+            rows = tuple(
+                (person, *(Cell(str(len(sessions)), tuple(sessions)) for sessions in row.values()))
+                for person, row in one.confusion.items()
+            )
+            gaps = ", ".join(f"{arm} {gap:+.2f}" for arm, gap in one.leniency.items())
+            columns = ("person", *(f"judge: {ruling}" for ruling in SCORES))
+            note = f"The judge's score less the person's, on average: {gaps}."
+            blocks.append(Table(f"People against {one.judge}", columns, rows, note=note))
+    return Section(blocks=tuple(blocks), data={"judges": msgspec.to_builtins(found)})
+
+
+def agreement_sentence(one: Agreement) -> str:
+    if not one.compared:
+        return "No person has graded an answer that it judged, so its agreement with people is unknown."
+    kappa = "undefined, as every ruling is the same" if one.kappa is None else f"{one.kappa:.2f}"
+    few = f" With under {FEW} answers that is only a hint." if one.compared < FEW else ""
+    return (
+        f"It agrees with people on {one.agreed:,} of {plural(one.compared, 'answer')}; "
+        f"Cohen's kappa is {kappa}.{few}"
+    )
+
+
+def _cost(one: Agreement) -> str:
+    tokens = "unknown tokens" if one.tokens is None else plural(one.tokens, "token")
+    cost = "cost unknown" if one.cost_usd is None else f"${one.cost_usd:,.4f}"
+    return (
+        f"{one.judge} graded {plural(one.judged, 'answer')} (model-labelled) in "
+        f"{plural(one.requests, 'request')}: {tokens}{' (a tiktoken estimate)' * one.estimated}, {cost}. "
+        "None of that counts toward an arm."
+    )

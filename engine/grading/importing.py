@@ -1,0 +1,108 @@
+"""Grades from a spreadsheet."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from armlab.engine.config.notes import Notes, at
+from armlab.engine.config.tables import Row, read_rows
+from armlab.engine.core.errors import InputError
+from armlab.engine.core.text import one_line, plural
+from armlab.engine.grading.rulings import ruling_named
+from armlab.engine.kinds.base import kind_named
+from armlab.engine.store.records import SCORES, Grade, Ruling, SessionRecord
+from armlab.engine.store.store import Store
+
+_COLUMNS = {
+    "session": ("session id", "id"),
+    "grade": ("ruling", "verdict", "label", "score"),
+    "note": ("notes", "comment", "comments"),
+    "graded_by": (),
+}
+_BY_SCORE = {score: ruling for ruling, score in SCORES.items()}
+
+
+@dataclass(frozen=True)
+class Imported:
+    added: int
+    unchanged: int  # the store had these already
+    warnings: tuple[str, ...]
+
+    def __str__(self) -> str:
+        known = f" {self.unchanged:,} had been given already." if self.unchanged else ""
+        return f"Imported {plural(self.added, 'grade')}.{known}"
+
+
+def import_grades(store: Store, run_id: str, path: Path, grader: str) -> Imported:
+    """All of the file's grades or none. They are not blind, since what the grader saw is unknown."""
+    kind = store.runs.get(run_id).kind
+    if not kind_named(kind).graded:
+        raise InputError(f"Run {run_id} is of the kind '{kind}', whose answers are not graded.")
+    sessions = {session.id: session for session in store.sessions.of_run(run_id)}
+    rows = [
+        row for row in read_rows(path, columns=_COLUMNS, required=("session", "grade")) if row.text("grade")
+    ]
+    if not rows:
+        raise InputError(
+            at(path, 0, "No row has a grade."), "Write correct, partial or wrong beside a session."
+        )
+    notes = Notes()
+    chosen: dict[str, tuple[Row, Ruling]] = {}
+    for row in rows:
+        session, ruling = sessions.get(row.text("session").lstrip("'").lower()), _ruling(row.text("grade"))
+        if not session:
+            notes.error(path, row.line, _unknown(store, run_id, row.text("session")))
+        elif not ruling:
+            given = one_line(row.text("grade"), 40)
+            notes.error(path, row.line, f"'{given}' is no grade. Write correct, partial or wrong.")
+        elif not session.has_result:
+            notes.error(
+                path, row.line, f"Session {session.id} is {session.status}, and has no answer to grade."
+            )
+        elif session.failed:
+            if ruling != "wrong":
+                notes.warn(path, row.line, f"Session {session.id} gave no answer, so it stays wrong.")
+        elif (first := chosen.setdefault(session.id, (row, ruling)))[1] != ruling:
+            notes.error(path, row.line, f"Line {first[0].line} grades this session {first[1]}. Keep one row.")
+    notes.raise_errors()
+
+    with store.atomic():
+        own = {g.session: g for g in store.grades.standing(run_id) if g.grader == grader and not g.judge}
+        new = [
+            Grade(
+                session=id,
+                grader=grader,
+                ruling=ruling,
+                blind=False,
+                note=row.text("note"),
+                marks=own[id].marks if id in own else (),
+            )
+            for id, (row, ruling) in chosen.items()
+            if not _known(row, ruling, sessions[id], own.get(id), grader)
+        ]
+        store.grades.add(*new)
+    return Imported(len(new), len(chosen) - len(new), tuple(notes.warnings))
+
+
+def _ruling(cell: str) -> Ruling | None:
+    """A word, or a score. 2 and 3 are refused: scales differ on which end is best."""
+    try:
+        return _BY_SCORE.get(float(cell.replace(",", ".")))
+    except ValueError:
+        return ruling_named(cell)
+
+
+def _known(row: Row, ruling: Ruling, session: SessionRecord, own: Grade | None, grader: str) -> bool:
+    """An untouched row of an exported report must not turn a judge's grade into a person's."""
+    if row.text("graded_by") == session.graded_by != grader and ruling == session.grade:
+        return True
+    return own is not None and own.ruling == ruling and row.text("note") in ("", own.note)
+
+
+def _unknown(store: Store, run_id: str, cell: str) -> str:
+    other = store.sessions.get(cell) if cell.isascii() else None
+    if other and other.run != run_id:
+        return f"Session {other.id} belongs to run {other.run}, not to {run_id}."
+    if other:
+        return f"Session {other.id} is an attempt that was cut off and run again."
+    cause = f"Run {run_id} has no session '{one_line(cell, 40)}'." if cell else "This grade names no session."
+    return f"{cause} List them with: armlab report {run_id} --format csv"
