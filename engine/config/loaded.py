@@ -38,3 +38,6 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     amend: str | None = None
     cost_only: bool = False
     trust: bool = False
+    agent: str | None = None
+    mcp: str | None = None  # a server's command line or URL, to compare with and without
+    scorer: str | None = None

@@ -136,6 +136,10 @@ class ArmSpec(ModelKeys, kw_only=True):
     steps: tuple[Step, ...] = ()
 
     @property
+    def system_prompt(self) -> str:
+        return "\n\n".join(part.strip() for part in (self.system, self.append_system) if part)
+
+    @property
     def uses_model(self) -> bool:
         """Whether armlab itself calls a model for this arm."""
         return self.pipeline is None and self.agent is None

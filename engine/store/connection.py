@@ -10,12 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from sqlite_utils import Database
 
 from armlab.engine.core.errors import StoreError
 from armlab.engine.core.secrets import redact
 from armlab.engine.core.text import storable
-from armlab.engine.store import schema
+
+APPLICATION_ID = 0x41524D4C  # "ARML"
+STORE_VERSION = 1  # the number of migrations in schema.py
 
 _BUSY_SECONDS = 60
 _ELSEWHERE = "Choose another file with --store."
@@ -115,27 +116,27 @@ class Connection:
             if not os.access(self.path.parent, os.W_OK) and not Path(f"{self.path}-wal").exists():
                 self._query = "immutable=1"  # WAL cannot be read without making files in the folder
         version = self._version(self._sqlite)
-        if version < schema.STORE_VERSION:
+        if version < STORE_VERSION:
+            from armlab.engine.store.schema import migrate  # sqlite-utils is slow to import
+
             if version:
                 with closing(sqlite3.connect(f"{self.path}.v{version}.backup")) as backup:
                     self._sqlite.backup(backup)
-            database = Database(self._sqlite, execute_plugins=False)
-            with database.atomic():
-                schema.migrations.apply(database)
+            migrate(self._sqlite)
         if not self._query and os.access(self.path, os.W_OK):
-            Database(self._sqlite, execute_plugins=False).enable_wal()
+            self._sqlite.execute("pragma journal_mode = wal")
 
     def _version(self, connection: sqlite3.Connection) -> int:
         application, version, pages = (
             int(connection.execute(f"pragma {name}").fetchone()[0])
             for name in ("application_id", "user_version", "schema_version")
         )
-        if application != schema.APPLICATION_ID and (pages or application or version):
+        if application != APPLICATION_ID and (pages or application or version):
             raise StoreError(f"{self.path} is not an armlab store, and was left untouched.", _ELSEWHERE)
-        if version > schema.STORE_VERSION:
+        if version > STORE_VERSION:
             raise StoreError(
                 f"{self.path} comes from a newer armlab (format {version}; this one reads up to "
-                f"{schema.STORE_VERSION}), and was left untouched.",
+                f"{STORE_VERSION}), and was left untouched.",
                 "Upgrade armlab.",
             )
         return version

@@ -1,8 +1,11 @@
 """The store's tables and views. Migrations are only ever appended; the format version is their count."""
 
+import sqlite3
+
 from sqlite_utils import Database, Migrations
 
-APPLICATION_ID = 0x41524D4C  # "ARML"
+from armlab.engine.store.connection import APPLICATION_ID
+
 migrations = Migrations("armlab")
 
 _TABLES = """
@@ -80,6 +83,7 @@ create table sessions (
     unique (run, position, attempt)
 );
 create index sessions_by_status on sessions (run, status, counts);
+create index sessions_by_end on sessions (run, ended_at, started_at, counts);
 create index sessions_to_cancel on sessions (run) where cancel;
 create virtual table session_search using fts5 (answer, calls);
 
@@ -183,4 +187,8 @@ def m001_first_format(db: Database) -> None:
     db.execute("pragma user_version = 1")
 
 
-STORE_VERSION = 1
+def migrate(connection: sqlite3.Connection) -> None:
+    """Bring a store, or an empty file, up to the present format in one transaction."""
+    database = Database(connection, execute_plugins=False)
+    with database.atomic():
+        migrations.apply(database)

@@ -69,6 +69,36 @@ class Sessions:
         found = self._select(f"run = {RUN_KEY} and status in ({marks}) and counts", (run, *statuses))
         return sorted(found, key=lambda record: record.position)
 
+    def many(self, sessions: Sequence[str]) -> list[SessionRecord]:
+        """In plan order."""
+        return self._select("id in (select value from json_each(?)) order by position", (to_json(sessions),))
+
+    def at_time(self, run: str, at: float, limit: int) -> list[SessionRecord]:
+        """The attempts that were running at a moment, then the latest to have ended by it."""
+        where = f"key in (select key from sessions where run = {RUN_KEY} and started_at <= ? and {{}})"
+        found = self._select(where.format("ended_at > ?"), (run, at, at))
+        found += self._select(where.format("ended_at is null"), (run, at))
+        found.sort(key=lambda record: record.position)
+        earlier = self._select(
+            where.format("ended_at <= ? order by ended_at desc limit ?"), (run, at, at, limit)
+        )
+        return [*found, *sorted(earlier, key=lambda record: -(record.ended_at or 0))][:limit]
+
+    def ended_by(self, run: str, at: float) -> int:
+        query = f"select count(*) from sessions where run = {RUN_KEY} and ended_at <= ? and counts"
+        return int(self._db.value(query, (run, at)))
+
+    def pace(self, run: str) -> float | None:
+        """The mean length of the latest sessions, in seconds."""
+        mean: float | None = self._db.value(
+            f"""select avg(ended_at - started_at) from (
+                select ended_at, started_at from sessions where run = {RUN_KEY} and ended_at is not null
+                order by ended_at desc limit 50
+            )""",
+            (run,),
+        )
+        return mean
+
     def pending(self, run: str) -> Iterator[SessionRecord]:
         """A page at a time, so that a long plan is never all in memory."""
         where = f"run = {RUN_KEY} and position > ? and +status = 'pending' order by position limit {_PAGE}"
@@ -76,6 +106,11 @@ class Sessions:
         while page := self._select(where, (run, position)):
             yield from page
             position = page[-1].position
+
+    def answered(self, run: str) -> list[str]:
+        """The ids of the sessions that gave an answer to grade."""
+        query = f"select id from sessions where run = {RUN_KEY} and status = 'done' and not failed"
+        return [session for (session,) in self._db.rows(query, (run,))]
 
     def counts(self, run: str) -> dict[str, int]:
         """How many sessions have each status."""

@@ -48,6 +48,9 @@ class Store:
         with self.connection.write():
             yield
 
+    def vacuum(self) -> None:
+        self.connection.rows("vacuum")
+
     def close(self) -> None:
         self.connection.close()
 

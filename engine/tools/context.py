@@ -32,10 +32,14 @@ class RunContext:
         made: T = self._shared[key]
         return made
 
+    def snapshot(self, corpus: str, arm: str) -> Snapshot:
+        """What an arm sees of a corpus."""
+        return self.snapshots.get(f"{corpus}@{arm}") or self.snapshots[corpus]
+
     def corpora(self, arm: str) -> dict[str, Snapshot]:
         """What an arm sees of each corpus that the run's tasks use."""
         names = dict.fromkeys(task.corpus for task in self.manifest.tasks)
-        return {name: self.snapshots.get(f"{name}@{arm}") or self.snapshots[name] for name in names}
+        return {name: self.snapshot(name, arm) for name in names}
 
     def home(self, arm: str) -> Snapshot:
         """The files that an arm adds to its home."""

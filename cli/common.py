@@ -1,0 +1,95 @@
+"""Options and output that the commands share."""
+
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from armlab.engine.store.store import Store
+
+F = TypeVar("F", bound=Callable[..., Any])
+REPORT_FORMATS = ("text", "markdown", "json", "csv", "html")
+
+store_option = click.option(
+    "--store",
+    "store_path",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="The store. Default: $ARMLAB_STORE, else ./store.sqlite.",
+)
+model_option = click.option("--model", metavar="SPEC", help="PROVIDER/NAME, or local for the embedded model.")
+base_url_option = click.option(
+    "--base-url", metavar="URL", help="The model's address, up to and including /v1."
+)
+parallel_option = click.option("--parallel", type=int, metavar="N", help="Sessions at once.")
+seed_option = click.option("--seed", type=int, metavar="N", help="Default: a fresh one, which is recorded.")
+trust_option = click.option(
+    "--trust", is_flag=True, help="Agree to the commands and endpoints that the set names."
+)
+max_cost_option = click.option(
+    "--max-cost", type=float, metavar="USD", help="Start no session past this cost."
+)
+
+
+def format_option(*formats: str) -> Callable[[F], F]:
+    """`--format`, as `format_`. The first is the default."""
+    formats = formats or ("text", "json")
+    choice = click.Choice(formats, case_sensitive=False)
+    return click.option("--format", "format_", type=choice, default=formats[0], show_default=True)
+
+
+def _safe(text: str) -> str:
+    from armlab.engine.core.secrets import redact
+    from armlab.engine.core.text import printable
+
+    return printable(redact(text))
+
+
+def say(text: str) -> None:
+    """A result, on standard output."""
+    click.echo(_safe(text))
+
+
+def warn(text: str) -> None:
+    """Progress or a warning, on standard error. A terminal that has closed must not stop a run."""
+    try:
+        click.echo(_safe(text), err=True)
+    except OSError:
+        return
+
+
+def print_json(**keys: object) -> None:
+    import json
+
+    import msgspec
+
+    from armlab.engine.config.manifest import FORMAT_VERSION
+
+    click.echo(json.dumps(msgspec.to_builtins({"format_version": FORMAT_VERSION, **keys}), indent=1))
+
+
+def interactive() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+@contextmanager
+def open_run(store_path: Path | None, reference: str) -> Iterator[tuple["Store", str]]:
+    """An existing store, and the id of the run that the user named."""
+    from armlab.engine.store.store import Store
+
+    with Store(store_path, create=False) as store:
+        yield store, store.runs.find(reference)
+
+
+def print_report(store: "Store", run: str, format_: str) -> None:
+    from armlab.engine.reports.build import build_report
+    from armlab.engine.reports.render import render
+
+    terminal = sys.stdout.isatty()
+    width = shutil.get_terminal_size().columns if terminal else 100
+    click.echo(render(build_report(store, run), format_, store, width=width, color=terminal).rstrip("\n"))

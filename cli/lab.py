@@ -1,0 +1,82 @@
+"""The commands that open the lab: `watch`, `replay` and `grade`."""
+
+import sys
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from armlab.cli import common
+from armlab.engine.core.errors import InputError
+
+
+def open_lab(
+    store_path: Path | None,
+    screen: Literal["home", "watch", "replay", "grade"] = "home",
+    reference: str | None = None,
+) -> None:
+    run = None
+    if reference == "recording":
+        from armlab.engine.runs.exchange import add_recording
+        from armlab.engine.store.store import Store
+
+        with Store(store_path) as store:
+            run = add_recording(store)
+    elif reference:
+        with common.open_run(store_path, reference) as (_, run):
+            pass
+    if not (common.interactive() and sys.stdout.isatty()):
+        fix = "Without one, use `armlab run`, `armlab report` and `armlab grade RUN --import FILE`."
+        raise InputError("The lab needs a terminal.", fix)
+    from armlab.engine.store import store as stores
+    from armlab.tui.app import run_lab
+
+    run_lab(stores.store_path(store_path), screen, run)
+
+
+@click.command()
+@click.argument("reference", metavar="RUN", default="last")
+@common.store_option
+def watch(reference: str, store_path: Path | None) -> None:
+    """Open the lab on a run's live wall."""
+    open_lab(store_path, "watch", reference)
+
+
+@click.command()
+@click.argument("reference", metavar="RUN", default="last")
+@common.store_option
+def replay(reference: str, store_path: Path | None) -> None:
+    """Open the lab on a run's replay.
+
+    `armlab replay recording` plays the pilot run that ships with armlab.
+    """
+    open_lab(store_path, "replay", reference)
+
+
+@click.command()
+@click.argument("reference", metavar="RUN", default="last")
+@click.option(
+    "--import", "file", type=click.Path(path_type=Path), metavar="FILE", help="CSV: session, grade, note."
+)
+@click.option("--grader", metavar="NAME", help="Default: $ARMLAB_GRADER, your config.toml, or your login.")
+@common.format_option()
+@common.store_option
+def grade(
+    reference: str, file: Path | None, grader: str | None, format_: str, store_path: Path | None
+) -> None:
+    """Open the lab on a run's grading queue, or import grades."""
+    if grader:
+        import os
+
+        os.environ["ARMLAB_GRADER"] = grader
+    if file is None:
+        open_lab(store_path, "grade", reference)
+        return
+    from armlab.engine.grading.importing import import_grades
+    from armlab.engine.grading.queue import grader_name
+
+    with common.open_run(store_path, reference) as (store, run):
+        imported = import_grades(store, run, file, grader_name())
+        for line in (*imported.warnings, str(imported)):
+            common.warn(line)
+        common.print_report(store, run, format_)

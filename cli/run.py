@@ -1,0 +1,124 @@
+"""`armlab run` and `armlab resume`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from armlab.cli import common
+
+if TYPE_CHECKING:
+    from armlab.engine.runs.draft import Draft
+
+
+def _names(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    names = tuple(name.strip() for value in values for name in value.split(",") if name.strip())
+    if values and not names:
+        raise click.BadParameter("it names nothing.")
+    return names
+
+
+def _print_plan(draft: "Draft", format_: str) -> None:
+    from armlab.cli.running import describe_draft
+    from armlab.engine.runs.plan import plan
+
+    manifest = draft.manifest
+    sessions = plan([task.id for task in manifest.tasks], list(manifest.arms), manifest.spec.repetitions)
+    if format_ == "json":
+        common.print_json(
+            set=manifest.set_name,
+            labels=manifest.labels,
+            arms=manifest.arms,
+            differences=draft.differences,
+            hosts=draft.hosts,
+            commands=draft.commands,
+            notices=draft.notices,
+            sessions=[{"task": task, "arm": arm, "repetition": number} for task, arm, number in sessions],
+        )
+        return
+    lines = [*describe_draft(draft), *manifest.labels, *(f"It would {each}." for each in draft.commands)]
+    lines += [f"{name} uses {arm.model}." for name, arm in manifest.arms.items() if arm.model]
+    lines += [
+        f"{place:>5}  {task}  {arm}  #{number}" for place, (task, arm, number) in enumerate(sessions, 1)
+    ]
+    common.say("\n".join([*lines, "Dry run: nothing was sent or stored."]))
+
+
+@click.command()
+@click.argument("set_", metavar="[SET]", required=False)
+@click.option("--task-set", type=click.Path(path_type=Path), metavar="FILE", help="A task file to run.")
+@click.option("--repo", type=click.Path(path_type=Path), metavar="PATH", help="The corpus.")
+@click.option("--arms", multiple=True, callback=_names, metavar="A,B", help="The first is the baseline.")
+@click.option("--tasks", multiple=True, callback=_names, metavar="ID,ID", help="Only these tasks.")
+@common.model_option
+@common.base_url_option
+@click.option("--reps", "repetitions", type=int, metavar="N", help="Repetitions of each task.")
+@common.parallel_option
+@click.option("--deadline", type=float, metavar="SECONDS", help="For each session.")
+@common.max_cost_option
+@common.seed_option
+@click.option("--amend", metavar="REASON", help="Why expectations changed after answers existed.")
+@click.option("--cost-only", is_flag=True, help="Run without canonical answers; quality is not measured.")
+@common.trust_option
+@click.option("--dry-run", is_flag=True, help="Print the plan and send nothing.")
+@click.option("--agent", metavar="NAME", help="claude, pi or codex, in place of armlab's own agent.")
+@click.option("--mcp", metavar="COMMAND", help="Compare with and without this MCP server (or URL).")
+@click.option("--scorer", metavar="NAME", help="For ranked_search: lexical, cross-encoder or jev.")
+@common.format_option(*common.REPORT_FORMATS)
+@common.store_option
+def run(
+    set_: str | None,
+    task_set: Path | None,
+    repo: Path | None,
+    dry_run: bool,
+    format_: str,
+    store_path: Path | None,
+    **options: Any,
+) -> None:
+    """Run a set and print its report.
+
+    SET is a bundled set's name, a folder or a task file.
+    """
+    from armlab.cli.running import exit_as, start
+    from armlab.engine.config.loaded import RunOptions
+    from armlab.engine.config.sets import load_set, load_task_file
+    from armlab.engine.core.errors import InputError
+    from armlab.engine.runs.draft import draft_run
+    from armlab.engine.store.store import Store
+
+    if set_ and task_set:
+        loaded = load_set(set_, repo=repo, task_file=task_set)
+    elif set_:
+        loaded = load_set(set_, repo=repo)
+    elif task_set:
+        loaded = load_task_file(task_set, repo)
+    else:
+        raise InputError(
+            "There is nothing to run.", "Name a set (`armlab sets` lists them), or a --task-set."
+        )
+    draft = draft_run(loaded, RunOptions(**options))
+    if dry_run:
+        _print_plan(draft, format_)
+        return
+    with Store(store_path) as store:
+        state = start(store, draft)
+        common.print_report(store, state.id, format_)
+        exit_as(store, state)
+
+
+@click.command()
+@click.argument("reference", metavar="RUN")
+@common.max_cost_option
+@common.format_option(*common.REPORT_FORMATS)
+@common.store_option
+def resume(reference: str, max_cost: float | None, format_: str, store_path: Path | None) -> None:
+    """Go on with a run that did not finish.
+
+    Finished sessions never run again.
+    """
+    from armlab.cli.running import exit_as, proceed
+
+    with common.open_run(store_path, reference) as (store, run_id):
+        state = proceed(store, run_id, max_cost)
+        common.print_report(store, run_id, format_)
+        exit_as(store, state)

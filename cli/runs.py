@@ -1,0 +1,84 @@
+"""`armlab runs`, `armlab cancel` and `armlab delete`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from armlab.cli import common
+
+if TYPE_CHECKING:
+    from armlab.engine.store.records import Run
+
+
+def _row(run: "Run") -> tuple[str, ...]:
+    import time
+
+    started = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created_at))
+    name = run.set_name + ("" if run.origin == "local" else f" ({run.origin})")
+    return (
+        run.id,
+        started,
+        name,
+        run.status,
+        f"{run.finished}/{run.planned}",
+        ", ".join(run.models or run.arms),
+    )
+
+
+@click.command()
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="Only the newest N.")
+@common.format_option()
+@common.store_option
+def runs(limit: int | None, format_: str, store_path: Path | None) -> None:
+    """List the runs in the store, newest first."""
+    import msgspec
+
+    from armlab.engine.store import store as stores
+
+    found = []
+    if stores.store_path(store_path).exists():
+        with stores.Store(store_path) as store:
+            found = store.runs.newest(limit=limit)
+    if format_ == "json":
+        listed = [msgspec.structs.asdict(run) for run in found]
+        common.print_json(runs=[{"id": run["id"], "set": run.pop("set_name"), **run} for run in listed])
+    elif found:
+        rows = [("RUN", "STARTED", "SET", "STATUS", "SESSIONS", "MODEL OR ARMS"), *map(_row, found)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        common.say("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+    else:
+        common.warn("No runs yet. Start one with: armlab run pilot")
+
+
+@click.command()
+@click.argument("reference", metavar="RUN")
+@common.store_option
+def cancel(reference: str, store_path: Path | None) -> None:
+    """Stop a running run. It can be resumed."""
+    with common.open_run(store_path, reference) as (store, run):
+        if (state := store.runs.get(run)).live:
+            store.runs.ask(run, "cancel")
+        common.warn(
+            f"Asked run {run} to stop." if state.live else f"Run {run} is not running: it is {state.status}."
+        )
+
+
+@click.command()
+@click.argument("reference", metavar="RUN")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@common.store_option
+def delete(reference: str, yes: bool, store_path: Path | None) -> None:
+    """Delete a run with its sessions and grades."""
+    from armlab.engine.core.errors import InputError
+    from armlab.engine.core.text import one_line, plural
+
+    with common.open_run(store_path, reference) as (store, run):
+        state = store.runs.get(run)
+        held = f"{plural(state.finished, 'session')} and {plural(len(store.grades.standing(run)), 'grade')}"
+        what = f"run {run} of {one_line(state.set_name)}, with {held}"
+        if not yes and not common.interactive():
+            raise InputError(f"This would delete {what}, for good.", "Pass --yes if you mean it.")
+        if yes or click.confirm(f"Delete {what}?", err=True):
+            store.runs.delete(run)
+            common.warn(f"Deleted {what}.")

@@ -1,0 +1,65 @@
+"""Masking, inside an answer, the names that could tell a grader which arm gave it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from armlab.engine.config.manifest import Manifest
+from armlab.engine.core.task import Task
+
+MASK = "▒▒▒"  # the same for every name, so that its width tells nothing
+
+# Ordinary words that also name tools and arms. Masking each use would leave no answer to grade.
+_ORDINARY = re.compile(
+    r"read|find|search|write|edit|list|get|with|without|on|off|old|new|before|after|local|default|command|"
+    r"model|test|file|code|.",
+    re.IGNORECASE,
+)
+_AGENTS = {"claude": ("claude code", "anthropic"), "codex": ("openai",)}
+
+
+def _listed_tools(facts: Any) -> Iterator[str]:
+    """The names under any `tools` key of an arm's facts."""
+    if isinstance(facts, dict):
+        for key, value in facts.items():
+            if key == "tools" and isinstance(value, list | tuple | dict):
+                yield from (str(tool["name"] if isinstance(tool, dict) else tool) for tool in value)
+            else:
+                yield from _listed_tools(value)
+
+
+def _names(manifest: Manifest) -> Iterator[str]:
+    for name, arm in manifest.arms.items():
+        yield from (name, *(arm.tools or ()), *arm.mcp, *_listed_tools(manifest.facts.get(name)))
+        yield from (path.rpartition("/")[2] for path in (*arm.files, *arm.home))
+        if arm.model:
+            last = arm.model.rpartition("/")[2]
+            yield from (arm.model, last, re.split(r"[-:.]", last)[0])
+        if arm.agent:
+            yield from (arm.agent, *_AGENTS.get(arm.agent, ()))
+        if arm.scorer:
+            yield arm.scorer.name
+
+
+def _spelled(name: str) -> str:
+    return r"[-_ ]?".join(map(re.escape, re.split(r"[-_ ]", name)))
+
+
+def mask_answer(answer: str, manifest: Manifest, task: Task, called: Iterable[str] = ()) -> str:
+    """The same names are masked in every arm's answers; `called` adds the tools that a session used.
+
+    A name that is an ordinary word, or that the task itself uses, is masked only where it is used
+    as a name: in backticks, as a call, or beside "tool", "arm" or "model". Paths are left whole.
+    """
+    topic = f"{task.prompt}\n{task.answer or ''}".casefold()
+    anywhere, as_names = [r"mcp__\w+"], []
+    for name in sorted({*_names(manifest), *called} - {""}, key=lambda name: (-len(name), name)):
+        on_topic = re.search(rf"\b{re.escape(name.casefold())}\b", topic)
+        (as_names if on_topic or _ORDINARY.fullmatch(name) else anywhere).append(_spelled(name))
+    pattern = rf"(?<![\w/])(?:{'|'.join(anywhere)})(?!\w|/|\.\w)"
+    if names := "|".join(as_names):
+        pattern += (
+            rf"|(?<=`)(?:{names})(?=`)|(?<![\w./])(?:{names})(?=\(|`? (?:tool|arm|model)\b)"
+            rf"|(?:(?<=\btool )|(?<=\barm )|(?<=\bmodel ))(?:{names})\b"
+        )
+    return re.sub(pattern, MASK, answer, flags=re.IGNORECASE)

@@ -1,0 +1,212 @@
+"""The grading queue: one grader's way through a run's answers, blind unless they choose to look."""
+
+import getpass
+import hashlib
+import os
+from collections import defaultdict
+from dataclasses import dataclass
+
+from armlab.engine.config.settings import load_settings
+from armlab.engine.core.events import Event
+from armlab.engine.core.task import Task
+from armlab.engine.grading.citations import Citation, CorpusFiles, Reading, reading_of
+from armlab.engine.grading.masking import mask_answer
+from armlab.engine.kinds.base import kind_named
+from armlab.engine.kinds.qa.facts import check_facts
+from armlab.engine.store.records import Grade, Ruling, SessionRecord
+from armlab.engine.store.store import Store
+
+MARKS = {
+    "facts": "wrong facts",
+    "conditions": "precedence or conditions",
+    "archived": "archived taken for current",
+    "citations": "citations",
+}
+
+
+def grader_name() -> str:
+    if name := os.environ.get("ARMLAB_GRADER", "").strip() or load_settings().grader:
+        return name
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return "grader"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    """All that a blind grader may see of a session."""
+
+    session: str
+    task: Task
+    answer: str  # masked
+    facts: dict[str, bool | None]  # hints: whether each fact check matches
+    citations: list[Citation]  # their offsets are into the masked answer
+    files: CorpusFiles  # for the cited lines
+    blind: bool  # whether a grade given now would be
+    mine: Grade | None  # this grader's standing grade
+    disputed: bool  # a judge and a person ruled differently
+    judge: Grade | None  # withheld until this grader has ruled
+
+
+@dataclass(frozen=True)
+class Reveal:
+    record: SessionRecord
+    events: list[Event]
+    readings: list[tuple[Citation, Reading]]
+
+
+class GradingQueue:
+    def __init__(self, store: Store, run: str, grader: str | None = None) -> None:
+        self.grader = grader or grader_name()
+        self._store = store
+        self._run = run
+        self._manifest = store.runs.manifest(run)
+        self.graded_kind = kind_named(self._manifest.spec.kind).graded and not self._manifest.cost_only
+        self._order: list[str] = []  # every answer, shuffled
+        self._grades: dict[str, list[Grade]] = {}
+        self._skipped: list[str] = []
+        self._rulings: list[tuple[str, Grade | None]] = []  # for undo: each session and its earlier grade
+        self._files: dict[str, CorpusFiles] = {}
+        self._card: Card | None = None
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Take in new answers and others' grades. The current card stays."""
+        answers = self._store.sessions.answered(self._run) if self.graded_kind else []
+        if len(answers) != len(self._order):
+            self._order = sorted(answers, key=self._shuffled)
+        self._load_grades()
+        if self._card is None:
+            self._advance()
+
+    def _shuffled(self, session: str) -> bytes:
+        return hashlib.sha256(
+            f"{self._manifest.seed}{self.grader}{session}".encode(errors="replace")
+        ).digest()
+
+    def _load_grades(self) -> None:
+        self._grades = defaultdict(list)
+        for grade in self._store.grades.standing(self._run):
+            self._grades[grade.session].append(grade)
+
+    def _mine(self, session: str) -> Grade | None:
+        grades = self._grades.get(session, ())
+        return next((grade for grade in grades if not grade.judge and grade.grader == self.grader), None)
+
+    def _judge(self, session: str) -> Grade | None:
+        return next((grade for grade in reversed(self._grades.get(session, [])) if grade.judge), None)
+
+    def _disputed(self, session: str) -> bool:
+        judge = self._judge(session)
+        return bool(judge and any(not g.judge and g.ruling != judge.ruling for g in self._grades[session]))
+
+    def _due(self, session: str) -> bool:
+        """Not yet graded by this grader, or contradicted by a judge since."""
+        mine, judge = self._mine(session), self._judge(session)
+        return mine is None or bool(judge and judge.at > mine.at and judge.ruling != mine.ruling)
+
+    @property
+    def current(self) -> Card | None:
+        """None when nothing is left to grade for now."""
+        return self._card
+
+    @property
+    def total(self) -> int:
+        return len(self._order)
+
+    @property
+    def done(self) -> int:
+        return sum(self._mine(session) is not None for session in self._order)
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._rulings)
+
+    def _advance(self) -> None:
+        skipped = {session: place for place, session in enumerate(self._skipped, 1)}
+        due = (session for session in self._order if self._due(session))
+        first = min(
+            due, key=lambda session: (skipped.get(session, 0), not self._disputed(session)), default=None
+        )
+        self._card = self.card(first) if first else None
+
+    def _record(self, session: str) -> SessionRecord:
+        record = self._store.sessions.get(session)
+        if record is None or record.run != self._run:
+            raise KeyError(session)
+        return record
+
+    def card(self, session: str) -> Card:
+        record = self._record(session)
+        task = self._manifest.task_by_id[record.task]
+        snapshot = self._manifest.snapshot_id(task.corpus, record.arm)
+        files = self._files.setdefault(snapshot, CorpusFiles(self._store, snapshot))
+        called = (name.removeprefix("calls.") for name in record.metrics if name.startswith("calls."))
+        answer = mask_answer(record.answer, self._manifest, task, called)
+        mine = self._mine(session)
+        return Card(
+            session=session,
+            task=task,
+            answer=answer,
+            facts=check_facts(task, record.answer),
+            citations=files.citations(answer),
+            files=files,
+            blind=not self._store.grades.exposed(session, self.grader),
+            mine=mine,
+            disputed=self._disputed(session),
+            judge=self._judge(session) if mine else None,
+        )
+
+    def go_to(self, session: str) -> None:
+        self._card = self.card(session)
+
+    def step(self, by: int) -> None:
+        """Move through all the answers in their shuffled order, graded ones too."""
+        if self._order:
+            here = self._order.index(self._card.session) if self._card else (-1 if by > 0 else 0)
+            self.go_to(self._order[(here + by) % len(self._order)])
+
+    def rule(self, ruling: Ruling, note: str = "", marks: tuple[str, ...] = ()) -> None:
+        """Save a grade for the current card, and advance."""
+        if self._card:
+            self.rule_on(self._card.session, ruling, note, marks)
+            self._advance()
+
+    def rule_on(self, session: str, ruling: Ruling, note: str = "", marks: tuple[str, ...] = ()) -> None:
+        """Save a grade for any answer, as from the wall."""
+        earlier = self._mine(session)
+        self._store.grades.add(
+            Grade(session=session, grader=self.grader, ruling=ruling, note=note, marks=marks)
+        )
+        self._rulings.append((session, earlier))
+        self._load_grades()
+
+    def undo(self) -> None:
+        """Go back to the last card ruled on. The ruling stays in the history, and a new row undoes it."""
+        if self._rulings:
+            session, earlier = self._rulings[-1]
+            self._store.grades.add(earlier or Grade(session=session, grader=self.grader, ruling=None))
+            self._rulings.pop()
+            self._load_grades()
+            self.go_to(session)
+
+    def skip(self) -> None:
+        """Send the current card to the back."""
+        if self._card:
+            self._skipped = [
+                *(each for each in self._skipped if each != self._card.session),
+                self._card.session,
+            ]
+            self._advance()
+
+    def reveal(self) -> Reveal | None:
+        """Show the current card's arm and transcript. Grades given from now on are not blind."""
+        if not self._card:
+            return None
+        session = self._card.session
+        self._store.grades.expose([session], self.grader, "revealed")
+        card = self._card = self.card(session)
+        events = [stored.event for stored in self._store.events.of_session(session)]
+        readings = [(citation, reading_of(citation, events)) for citation in card.citations]
+        return Reveal(self._record(session), events, readings)

@@ -1,0 +1,1 @@
+"""Questions with canonical answers."""

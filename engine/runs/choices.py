@@ -1,0 +1,126 @@
+"""Laying the user's choices over a set: which arms and tasks, and which model for each arm."""
+
+import shlex
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from armlab.engine.arms.agent import DEFAULT_TURNS
+from armlab.engine.config.loaded import LoadedSet, RunOptions
+from armlab.engine.config.manifest import Endpoint
+from armlab.engine.config.settings import Settings
+from armlab.engine.config.spec import ArmSpec, McpSpec, ScorerSpec, SetSpec
+from armlab.engine.core.errors import InputError
+from armlab.engine.core.session import DEFAULT_TOOL_BYTES
+from armlab.engine.core.task import Task
+from armlab.engine.core.text import suggest
+from armlab.engine.models.providers import resolve
+from armlab.engine.tools.registry import FILE_TOOLS, tool_names
+
+DEFAULT_MODEL = "local"
+
+
+def _check_known(noun: str, chosen: Collection[str], known: Collection[str], loaded: LoadedSet) -> None:
+    for name in chosen:
+        if name not in known:
+            raise InputError(f"The set '{loaded.name}' has no {noun} '{name}'.", suggest(name, known))
+
+
+def chosen_tasks(loaded: LoadedSet, options: RunOptions) -> tuple[Task, ...]:
+    _check_known("task", options.tasks, dict.fromkeys(task.id for task in loaded.tasks), loaded)
+    wanted = set(options.tasks)
+    return tuple(task for task in loaded.tasks if not wanted or task.id in wanted)
+
+
+def chosen_arms(loaded: LoadedSet, options: RunOptions, required: Collection[str]) -> dict[str, ArmSpec]:
+    """In the order asked for, since the first is the baseline; then those that the kind requires."""
+    arms = loaded.spec.arms
+    _check_known("arm", options.arms, arms, loaded)
+    return {name: arms[name] for name in (*(options.arms or arms), *required)}
+
+
+def _server(text: str) -> McpSpec:
+    if text.startswith(("http://", "https://")):
+        return McpSpec(url=text)
+    try:
+        command, *args = shlex.split(text)
+    except ValueError:
+        fix = 'Write it as in a shell, such as --mcp "my-server --stdio".'
+        raise InputError(f"--mcp is not a command line: '{text}'.", fix) from None
+    return McpSpec(command=command, args=tuple(args))
+
+
+def with_shortcuts(arms: Mapping[str, ArmSpec], loaded: LoadedSet, options: RunOptions) -> dict[str, ArmSpec]:
+    """Apply --scorer, --agent and --mcp."""
+    changed = dict(arms)
+    if options.scorer:
+        try:
+            scorer = msgspec.convert({"name": options.scorer}, ScorerSpec)
+        except msgspec.ValidationError:
+            fix = "Choose lexical, cross-encoder or jev; a rerank endpoint is named in set.toml."
+            raise InputError(f"Unknown scorer '{options.scorer}'.", fix) from None
+        for name, arm in changed.items():
+            sizes = arm.scorer or scorer
+            if sizes.name != scorer.name or arm.scorer is None:
+                changed[name] = replace(
+                    arm, scorer=replace(scorer, candidates=sizes.candidates, top=sizes.top)
+                )
+    if (options.agent or options.mcp) and loaded.spec.kind == "retrieval":
+        raise InputError("--agent and --mcp do not apply to a retrieval set.", "Add a pipeline to set.toml.")
+    baseline = next(iter(changed))
+    bare = loaded.task_file is not None and not any(path.suffix == ".toml" for path in loaded.own_files)
+    if options.mcp or (options.agent and bare and not options.arms):
+        changed = {baseline: changed[baseline]}
+    if options.agent:
+        for name, arm in changed.items():
+            tools = None if arm.tools == FILE_TOOLS else arm.tools
+            changed[name] = replace(arm, agent=arm.agent or options.agent, tools=tools)
+    if options.mcp:
+        arm = changed[baseline]
+        name = "mcp" if baseline != "mcp" else "mcp-2"
+        changed[name] = replace(arm, description="", mcp={**arm.mcp, name: _server(options.mcp)})
+    return changed
+
+
+def _provider(model: str | None) -> str:
+    return (model or "").partition("/")[0]
+
+
+def _model_and_url(
+    arm: ArmSpec, spec: SetSpec, options: RunOptions, settings: Settings
+) -> tuple[str | None, str | None]:
+    """The arm's own choice, then the command line's, the set's and the user's settings'."""
+    own_model = arm.model if arm.model != spec.model else None
+    own_url = arm.base_url if arm.base_url != spec.base_url else None
+    model = own_model or options.model or spec.model or (settings.model if arm.uses_model else None)
+    url = own_url or options.base_url
+    # An address written beside a model belongs to that model's provider.
+    for beside, address in ((spec.model, spec.base_url), (settings.model, settings.base_url)):
+        if not url and (not beside or _provider(beside) == _provider(model)):
+            url = address if arm.uses_model or address is spec.base_url else None
+    if arm.uses_model and not model and url:
+        fix = "Add --model openai/NAME, with the name that this server knows."
+        raise InputError(f"There is an address, {url}, but no model to ask for there.", fix)
+    return model, None if _provider(model) == DEFAULT_MODEL else url
+
+
+def resolve_arm(
+    arm: ArmSpec, spec: SetSpec, options: RunOptions, settings: Settings
+) -> tuple[ArmSpec, Endpoint | None]:
+    """The arm with every default written out, so that the manifest records them."""
+    if arm.pipeline:
+        return arm, None
+    model, url = _model_and_url(arm, spec, options, settings)
+    if not arm.uses_model:
+        return replace(arm, model=model, base_url=url), None
+    endpoint = resolve(model or DEFAULT_MODEL, url, {**settings.providers, **spec.providers})
+    caps: dict[str, Any] = {"max_turns": DEFAULT_TURNS, "max_tool_bytes": DEFAULT_TOOL_BYTES}
+    if endpoint.provider == DEFAULT_MODEL:
+        from armlab.engine.models.embedded.catalog import describe
+
+        info = describe(endpoint.name)
+        caps = {key: getattr(info, key) or caps.get(key) for key in (*caps, "max_tokens")}
+    filled = {key: getattr(arm, key) or value for key, value in caps.items()}
+    return replace(arm, model=endpoint.spec, base_url=url, tools=tool_names(arm), **filled), endpoint

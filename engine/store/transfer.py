@@ -1,0 +1,140 @@
+"""Copying one run between stores. Copying it again adds only what is new."""
+
+import sqlite3
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from armlab.engine.store.store import Store
+
+
+def _rows(db: sqlite3.Connection, sql: str, *parameters: object) -> Iterable[dict[str, Any]]:
+    cursor = db.execute(sql, parameters)
+    names = [column[0] for column in cursor.description]
+    return (dict(zip(names, row, strict=True)) for row in cursor)
+
+
+def _insert(
+    db: sqlite3.Connection, table: str, row: Mapping[str, Any], verb: str = "insert or ignore"
+) -> int:
+    """The values go under the target's own column names: an imported file does not get to write SQL."""
+    columns = [
+        name for (name,) in db.execute("select name from pragma_table_info(?)", (table,)) if name in row
+    ]
+    marks = ", ".join("?" * len(columns))
+    cursor = db.execute(
+        f"{verb} into {table} ({', '.join(columns)}) values ({marks})", [row[n] for n in columns]
+    )
+    return cursor.rowcount
+
+
+class _Copy:
+    def __init__(self, source: sqlite3.Connection, target: sqlite3.Connection, run: str) -> None:
+        self.source, self.target, self.run = source, target, run
+        self.old = self._key(source, "runs", run)
+        self.changes = 0
+
+    @staticmethod
+    def _key(db: sqlite3.Connection, table: str, id: str) -> int | None:
+        row = db.execute(f"select key from {table} where id = ?", (id,)).fetchone()
+        return row[0] if row else None
+
+    def add(self, table: str, row: Mapping[str, Any], verb: str = "insert or ignore") -> None:
+        self.changes += _insert(self.target, table, row, verb)
+
+    def state(self, origin: str) -> None:
+        """The run and its sessions. One imported unfinished catches up; a local one never changes."""
+        (row,) = _rows(self.source, "select * from runs where key = ?", self.old)
+        status = "interrupted" if row["status"] in ("running", "paused") else row["status"]
+        origin = "recording" if row["origin"] == "recording" else origin
+        self.add(
+            "runs", row | {"key": None, "status": status, "activity": "", "request": "", "origin": origin}
+        )
+        (mine,) = _rows(self.target, "select * from runs where id = ?", self.run)
+        if mine["origin"] == "local":
+            return
+        new = mine["key"]
+        if mine["status"] != "done" and (row["ended_at"] or 0) > (mine["ended_at"] or 0):
+            self.target.execute(
+                "update runs set status = ?, reason = ?, ended_at = ? where key = ?",
+                (status, row["reason"], row["ended_at"], new),
+            )
+        for table in ("manifests", "run_notes", "expectations", "run_snapshots"):
+            for each in _rows(self.source, f"select * from {table} where run = ?", self.old):
+                self.add(table, each | {"run": new})
+        keys = {
+            session["key"]: key
+            for session in _rows(self.source, "select * from sessions where run = ? order by key", self.old)
+            if (key := self._session(session, new))
+        }
+        self.target.executemany(
+            "insert into events (run, session, at, json) values (?, ?, ?, ?)",
+            (
+                (new, keys[session], at, text)
+                for session, at, text in self.source.execute(
+                    "select session, at, json from events where run = ? order by id", (self.old,)
+                )
+                if session in keys
+            ),
+        )
+
+    def _session(self, row: dict[str, Any], run: int) -> int | None:
+        """The session's new key, if it is new or has moved on."""
+        row = row | {"status": "interrupted" if row["status"] == "running" else row["status"]}
+        known = next(iter(_rows(self.target, "select * from sessions where id = ?", row["id"])), None)
+        if known:
+            if row["counts"] < known["counts"]:
+                self.target.execute("update sessions set counts = 0 where key = ?", (known["key"],))
+            if known["ended_at"] or row["status"] in ("pending", known["status"]):
+                return None
+            self.target.execute("delete from sessions where key = ?", (known["key"],))
+        self.add("sessions", row | {"key": None, "run": run, "cancel": 0})
+        key = self._key(self.target, "sessions", row["id"])
+        self.target.executemany(
+            "replace into session_search (rowid, answer, calls) values (?, ?, ?)",
+            [
+                (key, *found)
+                for found in self.source.execute(
+                    "select answer, calls from session_search where rowid = ?", (row["key"],)
+                )
+            ],
+        )
+        return key
+
+    def rulings(self) -> None:
+        for table in ("grades", "exposures", "judgements"):
+            order = "order by t.key" if table == "grades" else ""
+            for row in _rows(
+                self.source,
+                f"""select t.*, s.id as sid from sessions s join {table} t on t.session = s.key
+                where s.run = ? {order}""",
+                self.old,
+            ):
+                if key := self._key(self.target, "sessions", row["sid"]):
+                    self.add(table, row | {"key": None, "session": key})
+
+    def files(self, paths: Collection[str] | None) -> None:
+        query = "select f.* from run_snapshots r join snapshot_files f using (snapshot) where r.run = ?"
+        for row in _rows(self.source, query, self.old):
+            self.add("snapshot_files", row)
+            if paths is None or row["path"] in paths:
+                for blob in _rows(self.source, "select * from blobs where hash = ?", row["hash"]):
+                    self.add("blobs", blob)
+
+
+def copy_run(
+    source: Store, target: Store, run: str, *, paths: Collection[str] | None = None, origin: str = "imported"
+) -> bool:
+    """Whether anything was new. Every file's hash is copied, and the contents of those in `paths`."""
+    with source.connection.read() as reading, target.connection.write() as writing:
+        copy = _Copy(reading, writing, run)
+        copy.state(origin)
+        copy.rulings()
+        copy.files(paths)
+    return copy.changes > 0
+
+
+def seal(store: Store) -> None:
+    """Leave a store as one small file, with no log beside it."""
+    store.connection.rows("pragma journal_mode = delete")
+    store.vacuum()
+    store.close()

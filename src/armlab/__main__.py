@@ -1,0 +1,3 @@
+from armlab.cli.main import main
+
+main(prog_name="armlab")
