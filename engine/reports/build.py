@@ -8,7 +8,8 @@ from armlab.engine.config.manifest import Manifest
 from armlab.engine.core.blocks import Block, Heading, Paragraph, Table
 from armlab.engine.core.metrics import Metric, format_figure
 from armlab.engine.core.text import plural
-from armlab.engine.kinds.base import Kind, kind_named
+from armlab.engine.grading.agreement import judge_section
+from armlab.engine.kinds.base import Kind, Section, kind_named
 from armlab.engine.kinds.figures import GRADE, counted_sessions, figure, known, mean
 from armlab.engine.reports import caveats, wording
 from armlab.engine.reports.comparisons import Finding, Side, compare_sides
@@ -27,6 +28,8 @@ def build_report(store: Store, run_id: str) -> Report:
     pairs = [(sides[0], side) for side in sides[1:]]
     findings = find_all(pairs, metrics) if kind.compared else []
     section = kind.section(store, results)
+    if kind.graded:
+        section = _joined(section, judge_section(store, results))
     labels = [*caveats.labels(results, graded=graded), *section.labels, *exploratory(findings)]
     return Report(
         results=results,
@@ -113,6 +116,16 @@ def _alone(sides: Sequence[Side], metrics: Sequence[Metric]) -> str:
     ]
     figures = f" Means over its {plural(len(sessions), 'session')}: {', '.join(means)}." if means else ""
     return f"Only {sides[0].name} ran, so there is nothing to compare.{figures}"
+
+
+def _joined(first: Section, second: Section) -> Section:
+    return Section(
+        headline=first.headline,
+        alerts=first.alerts + second.alerts,
+        labels=first.labels + second.labels,
+        blocks=first.blocks + second.blocks,
+        data=first.data | second.data,
+    )
 
 
 def _differences(manifest: Manifest) -> Iterator[Block]:

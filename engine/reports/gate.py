@@ -1,5 +1,7 @@
 """`--fail-if-worse`: a gate that passes only when it could have failed."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 from msgspec import Struct
@@ -21,6 +23,15 @@ class Gate(Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"Gate on {self.metric}: {self.status.replace('_', ' ')}. {self.reason}"
+
+
+def with_gates(report: Report, metrics: Sequence[str]) -> tuple[Report, list[Gate]]:
+    """The gates, and the report with them in its labels and its JSON."""
+    gates = [check_gate(report, name) for name in dict.fromkeys(metrics)]
+    if not gates:
+        return report, gates
+    section = replace(report.section, data=report.section.data | {"gates": gates})
+    return replace(report, section=section, labels=(*map(str, gates), *report.labels)), gates
 
 
 def check_gate(report: Report, name: str) -> Gate:

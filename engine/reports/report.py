@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from armlab.engine.config.manifest import FORMAT_VERSION
 from armlab.engine.core.blocks import Block
 from armlab.engine.core.metrics import Metric
 from armlab.engine.kinds.base import Section
@@ -17,7 +18,6 @@ from armlab.engine.reports.figures import Figures
 from armlab.engine.reports.verdicts import verdict_blocks
 from armlab.engine.store.records import Results, Run, SessionRecord
 
-FORMAT_VERSION = 1
 EXPLORATORY = "The primary metric is {}; every other comparison is exploratory."
 
 

@@ -1,0 +1,115 @@
+"""`armlab report`, and how every command writes a report."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+from click.core import ParameterSource
+
+from armlab.cli.common import REPORT_FORMATS, F, format_option, open_run, store_option, warn
+
+if TYPE_CHECKING:
+    from armlab.engine.reports.report import Report
+    from armlab.engine.store.store import Store
+
+_BY_SUFFIX = {".md": "markdown", ".json": "json", ".csv": "csv", ".html": "html", ".htm": "html"}
+_WIDEST = 120  # longer lines of prose are hard to read
+
+
+def report_options(command: F) -> F:
+    command = click.option(
+        "--fail-if-worse",
+        "gates",
+        multiple=True,
+        metavar="METRIC",
+        help="Exit 1 if an arm is worse on METRIC, or if that cannot be told. May be repeated.",
+    )(store_option(command))
+    command = click.option(
+        "--out",
+        type=click.Path(path_type=Path, dir_okay=False, readable=False),
+        metavar="FILE",
+        help="Write to FILE. Without --format, its ending picks the format.",
+    )(command)
+    return format_option(*REPORT_FORMATS)(command)
+
+
+@click.command()
+@click.argument("run")
+@report_options
+def report(run: str, format_: str, out: Path | None, gates: Sequence[str], store_path: Path | None) -> None:
+    """Print a run's verdicts and figures. RUN is an id or `last`."""
+    from armlab.engine.reports.build import build_report
+
+    with open_run(store_path, run) as (store, run_id):
+        deliver(build_report(store, run_id), store, format_, out, gates)
+
+
+def deliver(built: "Report", store: "Store", format_: str, out: Path | None, metrics: Sequence[str]) -> None:
+    """Act on `report_options`. The report is written even when a gate then fails."""
+    from armlab.engine.reports.gate import with_gates
+
+    built, gates = with_gates(built, metrics)
+    context = click.get_current_context()
+    if out is None or str(out) == "-":
+        show_report(built, store, format_)
+    else:
+        if context.get_parameter_source("format_") is ParameterSource.DEFAULT:
+            format_ = _BY_SUFFIX.get(out.suffix.lower(), format_)
+        _save(built, store, format_, out.expanduser())
+    for gate in gates:
+        warn(str(gate))
+    if any(gate.status != "passed" for gate in gates):
+        context.exit(1)
+
+
+def show_report(built: "Report", store: "Store", format_: str) -> None:
+    """Write to standard output piece by piece, so that a large report takes little memory."""
+    from armlab.engine.reports.render import chunks
+
+    color = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    width = min(_WIDEST, shutil.get_terminal_size((100, 24)).columns)
+    # Only text is meant for the terminal; the other formats are UTF-8 whatever the locale.
+    _print(chunks(built, format_, store, width=width, color=color), format_ == "text")
+
+
+def _print(pieces: Iterable[str], for_terminal: bool) -> None:
+    encoding = (for_terminal and sys.stdout.encoding) or "utf-8"
+    sys.stdout.flush()
+    try:
+        for piece in pieces:
+            sys.stdout.buffer.write(piece.encode(encoding, "replace"))
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:  # `| head` has read enough, and the exit code must still be the gate's
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _save(built: "Report", store: "Store", format_: str, out: Path) -> None:
+    from armlab.engine.core.errors import InputError
+    from armlab.engine.core.paths import write_atomically
+    from armlab.engine.reports.render import render
+
+    data = render(built, format_, store).encode()
+    try:
+        if out.is_file():
+            # The open store is never read here: closing a second handle would drop its locks.
+            is_store = out.samefile(store.path) or _is_database(out)
+            if is_store or str(out.resolve()).startswith(f"{store.path}-"):
+                raise InputError(
+                    f"{out} is a store, which a report would destroy.", "Name another --out file."
+                )
+        if out.exists() and not out.is_file():  # a pipe or a device cannot be replaced
+            out.write_bytes(data)
+        else:
+            write_atomically(out.resolve(), data)
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror}.", "Name another --out file.") from error
+    warn(f"Wrote {out}")
+
+
+def _is_database(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
