@@ -88,8 +88,9 @@ def open_run(store_path: Path | None, reference: str) -> Iterator[tuple["Store",
 
 def print_report(store: "Store", run: str, format_: str) -> None:
     from armlab.engine.reports.build import build_report
-    from armlab.engine.reports.render import render
+    from armlab.engine.reports.render import chunks
 
     terminal = sys.stdout.isatty()
     width = shutil.get_terminal_size().columns if terminal else 100
-    click.echo(render(build_report(store, run), format_, store, width=width, color=terminal).rstrip("\n"))
+    for chunk in chunks(build_report(store, run), format_, store, width=width, color=terminal):
+        click.echo(chunk, nl=False)

@@ -13,10 +13,12 @@ from armlab.engine.core.events import Ended, Note, Prompted, ToolCalled, TurnSta
 from armlab.engine.core.messages import Message, Request, ToolCall, ToolMessage, UserMessage
 from armlab.engine.core.protocols import Arm, Model, Tool
 from armlab.engine.core.session import Session
+from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.models.asking import ask
 from armlab.engine.tools.base import call_tool
 from armlab.engine.tools.context import RunContext
 from armlab.engine.tools.registry import check_tool_names, open_tools, tool_names
+from armlab.engine.tools.workspace import open_workspace
 
 if TYPE_CHECKING:
     from armlab.engine.tools.mcp.arm import McpTools
@@ -78,10 +80,12 @@ class Agent:
     model: Model
     tools: Mapping[str, Tool]
     servers: "McpTools | None"
+    set_up: Mapping[str, Snapshot]  # each corpus as the arm's `setup` left it
 
     @asynccontextmanager
     async def equipped(self, session: Session) -> AsyncIterator[tuple[Mapping[str, Tool], str]]:
         """The tools and the system prompt for one session, with its MCP servers running."""
+        session.snapshot = self.set_up.get(session.corpus, session.snapshot)
         if self.servers is None:
             yield self.tools, self.spec.system_prompt
             return
@@ -102,7 +106,9 @@ async def open_agent(context: RunContext, name: str) -> Agent:
 
         servers = await open_mcp(context, name)
     tools = await open_tools(context, name, tool_names(spec))
-    return Agent(spec, await context.model(name), tools, servers)
+    workspace = await open_workspace(context, name)
+    set_up = {corpus: await workspace.snapshot(corpus) for corpus in workspace.setups}
+    return Agent(spec, await context.model(name), tools, servers, set_up)
 
 
 class AgentType(ArmType):

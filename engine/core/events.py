@@ -95,6 +95,7 @@ class Usage(_Event, tag="usage"):
     tokens: TokenCounts
     estimated: bool = False  # counted with tiktoken, because the provider gave no figure
     cost_usd: float | None = None  # only where the provider states it
+    total_usd: float | None = None  # an agent's own figure for all of the session's requests so far
     nested: str = ""  # the model inside a tool that this belongs to; empty for the arm's own
 
 

@@ -37,6 +37,9 @@ class Totals(NamedTuple):
 def _cost(usages: Sequence[ev.Usage], manifest: Manifest, arm: str) -> float | None:
     """None if any part is unknown. The run's own price outranks what a provider states."""
     total = 0.0
+    stated = [usage.total_usd for usage in usages if usage.total_usd is not None]
+    if stated and not ((price := manifest.price(arm)) and price.source == "set"):
+        total, usages = stated[-1], [usage for usage in usages if usage.nested]
     for usage in usages:
         price = manifest.prices.get(usage.nested) if usage.nested else manifest.price(arm)
         if price and (price.source == "set" or usage.cost_usd is None):

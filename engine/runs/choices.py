@@ -1,7 +1,9 @@
 """Laying the user's choices over a set: which arms and tasks, and which model for each arm."""
 
+import os
 import shlex
 from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -41,11 +43,18 @@ def chosen_arms(loaded: LoadedSet, options: RunOptions, required: Collection[str
     return {name: arms[name] for name in (*(options.arms or arms), *required)}
 
 
+def _anchored(word: str) -> str:
+    """A script is named from the user's working directory, but the server runs in a copy of the corpus."""
+    path = Path(word)
+    is_script = ("/" in word or bool(path.suffix)) and os.path.isfile(word)  # noqa: PTH113 (never raises)
+    return str(path.absolute()) if is_script else word
+
+
 def _server(text: str) -> McpSpec:
     if text.startswith(("http://", "https://")):
         return McpSpec(url=text)
     try:
-        command, *args = shlex.split(text)
+        command, *args = map(_anchored, shlex.split(text))
     except ValueError:
         fix = 'Write it as in a shell, such as --mcp "my-server --stdio".'
         raise InputError(f"--mcp is not a command line: '{text}'.", fix) from None

@@ -4,7 +4,7 @@ import asyncio
 import functools
 import hashlib
 from collections.abc import Iterable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -19,13 +19,14 @@ from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.corpus.overlay import arm_snapshots
 from armlab.engine.kinds.base import Preparation, kind_named
 from armlab.engine.models.prices import price_of
-from armlab.engine.models.providers import require_key
+from armlab.engine.models.providers import require_key, resolve
 from armlab.engine.runs.amendments import expectation_rows, with_amendment
 from armlab.engine.runs.corpora import snapshot_corpora
 from armlab.engine.runs.draft import Draft, check_plan_size
 from armlab.engine.runs.plan import plan
 from armlab.engine.store.store import Store
 from armlab.engine.tools.context import RunContext
+from armlab.engine.tools.workspace import describe_workspace
 
 
 def _hash_files(paths: Iterable[Path]) -> str:
@@ -52,6 +53,11 @@ def _with_prices(manifest: Manifest, max_cost: float | None) -> Manifest:
     for endpoint in manifest.endpoints.values():
         if price := price_of(endpoint, overrides):
             prices[endpoint.spec] = price
+    for arm in manifest.arms.values():
+        if arm.agent and arm.model:
+            with suppress(InputError):  # an agent may have its own names for models, such as "sonnet"
+                if price := price_of(resolve(arm.model, arm.base_url, manifest.spec.providers), overrides):
+                    prices[arm.model] = price
     priced = replace(manifest, prices=prices)
     if max_cost is not None:
         check_cost_cap(priced)
@@ -91,7 +97,10 @@ async def _freeze(store: Store, draft: Draft, progress: Progress) -> tuple[Manif
         context = RunContext(
             manifest=manifest, snapshots=snapshots, stack=stack, progress=progress, functions=draft.functions
         )
-        facts = {name: await arm_type(arm).describe(context, name) for name, arm in manifest.arms.items()}
+        facts = {
+            name: await describe_workspace(context, name) | await arm_type(arm).describe(context, name)
+            for name, arm in manifest.arms.items()
+        }
     return replace(
         manifest,
         facts={name: found for name, found in facts.items() if found},

@@ -26,11 +26,14 @@ A = TypeVar("A", bound=Arguments)
 def schema_of(arguments: type[Arguments]) -> dict[str, Any]:
     """The plainest JSON Schema: every word of it is paid for on every turn."""
     _, components = msgspec.json.schema_components([arguments])
-    schema = components[arguments.__name__]
+    schema = components.pop(arguments.__name__)
+    if components:
+        raise TypeError(f"{', '.join(components)} is not a plain type")
     for field in schema["properties"].values():
         field.pop("default", None)
         if choices := field.pop("anyOf", None):
-            field.update(next(choice for choice in choices if choice.get("type") != "null"))
+            kept = [choice for choice in choices if choice.get("type") != "null"]
+            field.update(kept[0] if len(kept) == 1 else {"anyOf": kept})
     return {"type": "object", "properties": schema["properties"], "required": schema.get("required", [])}
 
 

@@ -40,7 +40,7 @@ async def open_tools(context: RunContext, arm: str, names: tuple[str, ...]) -> d
         found.update((tool.spec.name, tool) for tool in opened)
     for name in names:
         if name in context.functions:
-            from armlab.engine.tools.functions import FunctionTool
+            from armlab.engine.tools.functions import open_function
 
-            found[name] = FunctionTool(name, context.functions[name])
+            found[name] = await open_function(context, arm, name)
     return {name: found[name] for name in names}

@@ -1,0 +1,58 @@
+"""A plain Python function as a tool: its signature is the schema, and its docstring the description."""
+
+import asyncio
+import inspect
+import json
+import typing
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from armlab.engine.core.errors import InputError, ToolError
+from armlab.engine.core.protocols import Tool, ToolOutput
+from armlab.engine.core.session import Session
+from armlab.engine.corpus.workcopy import working_copy
+from armlab.engine.tools.base import Arguments, TypedTool
+from armlab.engine.tools.context import RunContext
+
+FOLDER = "folder"  # a parameter of this name gets a copy of the corpus, and the model never sees it
+
+
+def _arguments(name: str, function: Callable[..., Any]) -> type[Arguments]:
+    fields: list[tuple[str, Any] | tuple[str, Any, Any]] = []
+    for parameter in inspect.signature(function, eval_str=True).parameters.values():
+        if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
+            raise TypeError(f"a model cannot fill in `{parameter}`")
+        if parameter.name != FOLDER:
+            typed = str if parameter.annotation is parameter.empty else parameter.annotation
+            default = () if parameter.default is parameter.empty else (parameter.default,)
+            fields.append(typing.cast(tuple[str, Any], (parameter.name, typed, *default)))
+    return typing.cast(type[Arguments], msgspec.defstruct(name, fields, bases=(Arguments,), kw_only=True))
+
+
+def function_tool(name: str, function: Callable[..., Any], folders: dict[str, Path]) -> Tool:
+    async def run(arguments: Arguments, session: Session) -> ToolOutput:
+        keywords = msgspec.structs.asdict(arguments) | ({FOLDER: folders[session.corpus]} if folders else {})
+        try:
+            result = await asyncio.to_thread(function, **keywords)
+            if inspect.isawaitable(result):
+                result = await result
+            return ToolOutput(result if isinstance(result, str) else json.dumps(result, default=str))
+        except Exception as error:  # The user's code may raise anything; the model is told.
+            raise ToolError(f"{type(error).__name__}: {error}") from None
+
+    try:
+        return TypedTool(name, inspect.getdoc(function) or name, _arguments(name, function), run)
+    except (TypeError, ValueError, NameError) as error:
+        fix = "Give it named parameters of types that JSON can hold, such as str, int, bool and list[str]."
+        raise InputError(f"The function '{name}' cannot be a tool: {error}.", fix) from None
+
+
+async def open_function(context: RunContext, arm: str, name: str) -> Tool:
+    function, folders = context.functions[name], {}
+    if FOLDER in inspect.signature(function).parameters:
+        for corpus, snapshot in context.corpora(arm).items():
+            folders[corpus] = await context.stack.enter_async_context(working_copy(snapshot))
+    return function_tool(name, function, folders)

@@ -1,0 +1,271 @@
+"""The public Python API. Its types are its own, so that the engine's can change beneath them."""
+
+import asyncio
+import dataclasses
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, TypedDict, TypeVar, Unpack
+
+import msgspec
+
+from armlab.engine.config import sets
+from armlab.engine.config.loaded import LoadedSet, RunOptions
+from armlab.engine.core.errors import ArmlabError as ArmlabError
+from armlab.engine.core.errors import InputError
+from armlab.engine.grading.queue import grader_name
+from armlab.engine.reports.build import build_report
+from armlab.engine.reports.render import render
+from armlab.engine.runs.create import create_run
+from armlab.engine.runs.draft import draft_run
+from armlab.engine.runs.runner import execute
+from armlab.engine.store.records import SCORES, Grade
+from armlab.engine.store.store import Store, store_path
+
+T = TypeVar("T")
+Function = Callable[..., Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    id: str
+    category: str
+    prompt: str
+    answer: str | None
+    files: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Set:
+    """A set that `load_set` read."""
+
+    _loaded: LoadedSet = field(repr=False)
+    _functions: Mapping[str, Function] = field(default_factory=dict, repr=False)
+
+    @property
+    def name(self) -> str:
+        return self._loaded.name
+
+    @property
+    def kind(self) -> str:
+        return self._loaded.spec.kind
+
+    @property
+    def arms(self) -> tuple[str, ...]:
+        return tuple(self._loaded.spec.arms)
+
+    @property
+    def tasks(self) -> tuple[Task, ...]:
+        return tuple(_typed(Task, msgspec.structs.asdict(task)) for task in self._loaded.tasks)
+
+    def with_arm(
+        self,
+        name: str,
+        *,
+        tools: Sequence[str | Function] | None = None,
+        pipeline: str | Function | None = None,
+        **keys: Any,
+    ) -> "Set":
+        """A copy with one more arm, or one replaced. `keys` are those of an arm in set.toml."""
+        functions = dict(self._functions)
+
+        def named(tool: str | Function) -> str:
+            if isinstance(tool, str):
+                return tool
+            label = getattr(tool, "__name__", "")
+            if not label.isidentifier() or functions.setdefault(label, tool) != tool:
+                cause = f"Arm '{name}' has a function with no name of its own: {tool!r}."
+                raise InputError(cause, "Define it with `def`, under a name that no other function here has.")
+            return label
+
+        if tools is not None:
+            keys["tools"] = [named(tool) for tool in tools]
+        if pipeline is not None:
+            keys["pipeline"] = named(pipeline)
+        return Set(sets.with_arm(self._loaded, name, keys), functions)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Session:
+    id: str
+    task: str
+    arm: str
+    repetition: int
+    attempt: int
+    status: str
+    answer: str
+    grade: str | None
+    graded_by: str | None
+    blind: bool | None
+    estimated: bool
+    metrics: Mapping[str, float | None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    metric: str
+    primary: bool
+    baseline: str
+    arm: str
+    tasks: int
+    baseline_total: float | None
+    arm_total: float | None
+    scale: str
+    effect: float | None
+    low: float | None
+    high: float | None
+    p: float | None
+    p_adjusted: float | None
+    verdict: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """A run's results, as they were when this was made."""
+
+    id: str
+    status: str
+    reason: str | None
+    headline: str
+    alerts: tuple[str, ...]
+    labels: tuple[str, ...]
+    sessions: tuple[Session, ...] = field(repr=False)
+    comparisons: tuple[Comparison, ...] = field(repr=False)
+    data: Mapping[str, Any] = field(repr=False)  # all of the JSON report
+    store: Path
+
+    def render(self, format: Literal["text", "markdown", "json", "csv", "html"] = "text") -> str:
+        """The report as the store has it now, later grades included."""
+        with Store(self.store, create=False) as store:
+            return render(build_report(store, self.id), format, store)
+
+
+class _Options(TypedDict, total=False):
+    arms: Sequence[str]
+    tasks: Sequence[str]
+    model: str
+    base_url: str
+    repetitions: int
+    parallel: int
+    deadline: float
+    max_cost: float
+    seed: int
+    amend: str
+    cost_only: bool
+    trust: bool
+    agent: str
+    mcp: str
+    scorer: str
+
+
+def _typed(kind: Any, values: Mapping[str, Any]) -> Any:
+    return kind(**{each.name: values[each.name] for each in dataclasses.fields(kind)})
+
+
+def _report(store: Store, run_id: str) -> Report:
+    data = build_report(store, run_id).data
+    return Report(
+        id=run_id,
+        status=data["run"]["status"],
+        reason=data["run"]["reason"],
+        headline=data["headline"],
+        alerts=tuple(data["alerts"]),
+        labels=tuple(data["labels"]),
+        sessions=tuple(_typed(Session, each) for each in data["sessions"]),
+        comparisons=tuple(_typed(Comparison, each) for each in data["comparisons"]),
+        data=data,
+        store=store.path,
+    )
+
+
+def _wait(job: Coroutine[Any, Any, T]) -> T:
+    """Run to the end, also in a notebook, where a loop is already running."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, job).result()
+    return asyncio.run(job)
+
+
+def load_set(reference: str | Path, *, repo: str | Path | None = None) -> Set:
+    """Read a set by its name, its folder or a task file. `repo` replaces its corpus."""
+    return Set(sets.load_set(str(reference), repo=None if repo is None else Path(repo)))
+
+
+async def run_async(
+    set: Set | str | Path, *, store: str | Path | None = None, **options: Unpack[_Options]
+) -> Report:
+    """`run`, for a program that has its own event loop. Cancelling it leaves the run resumable."""
+    chosen = set if isinstance(set, Set) else load_set(set)
+    if unknown := options.keys() - _Options.__annotations__.keys():
+        raise TypeError(f"run() got an unexpected keyword argument '{min(unknown)}'")
+    try:
+        given = msgspec.convert(
+            {key: value for key, value in options.items() if value is not None}, RunOptions
+        )
+    except msgspec.ValidationError as error:
+        raise InputError(f"An option of run() is wrong: {error}.") from None
+    draft = draft_run(chosen._loaded, given, chosen._functions)
+    with Store(store) as opened:
+        run_id = await create_run(opened, draft)
+        await execute(opened, run_id, functions=chosen._functions)
+        return _report(opened, run_id)
+
+
+def run(set: Set | str | Path, *, store: str | Path | None = None, **options: Unpack[_Options]) -> Report:
+    """Run a set and give its report. A fatal failure shows in the report's `status` and `reason`."""
+    return _wait(run_async(set, store=store, **options))
+
+
+def resume(
+    run: str = "last",
+    *,
+    store: str | Path | None = None,
+    max_cost: float | None = None,
+    functions: Sequence[Function] = (),
+) -> Report:
+    """Go on with a run. `functions` are those that its arms use as tools or pipelines."""
+    with Store(store, create=False) as opened:
+        run_id = opened.runs.find(run)
+        _wait(
+            execute(opened, run_id, max_cost=max_cost, functions={each.__name__: each for each in functions})
+        )
+        return _report(opened, run_id)
+
+
+def report(run: str = "last", *, store: str | Path | None = None) -> Report:
+    """The report of a stored run, by its id or "last"."""
+    with Store(store, create=False) as opened:
+        return _report(opened, opened.runs.find(run))
+
+
+def runs(*, store: str | Path | None = None) -> list[str]:
+    """The ids of the stored runs, newest first."""
+    if not store_path(store).exists():
+        return []
+    with Store(store) as opened:
+        return [each.id for each in opened.runs.newest()]
+
+
+def grade(
+    session: str,
+    ruling: Literal["correct", "partial", "wrong"],
+    *,
+    note: str = "",
+    grader: str | None = None,
+    store: str | Path | None = None,
+) -> None:
+    """Add a person's grade. It is recorded as not blind, since a program can see the arm."""
+    if ruling not in SCORES:
+        raise InputError(f"'{ruling}' is not a grade.", "Choose from: correct, partial, wrong.")
+    with Store(store, create=False) as opened:
+        record = opened.sessions.get(session)
+        if record is None or not record.gradable:
+            raise InputError(f"The store has no session '{session}' with an answer to grade.")
+        opened.grades.add(
+            Grade(session=session, grader=grader or grader_name(), ruling=ruling, note=note, blind=False)
+        )
