@@ -1,0 +1,142 @@
+"""`ranked_search`: literal terms gather the candidates, and a scorer picks the best few."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from armlab.engine.config.spec import ArmSpec, ScorerSpec
+from armlab.engine.core.errors import InvalidCall
+from armlab.engine.core.protocols import Score, Scorer, Tool, ToolOutput
+from armlab.engine.core.session import Session
+from armlab.engine.core.task import Span
+from armlab.engine.corpus.index.words import keywords
+from armlab.engine.tools.base import Arguments, TypedTool
+from armlab.engine.tools.context import RunContext
+from armlab.engine.tools.passages import Passage, passages_of
+from armlab.engine.tools.scorers.choice import endpoint_of, key_of, open_scorer, pin
+
+NAME = "ranked_search"
+MOST_TERMS = 32
+_QUESTION_CHARACTERS = 4000  # what a scorer is given of a question, since it reads it for every candidate
+
+
+class SearchArguments(Arguments):
+    question: str
+    terms: Annotated[list[str], Meta(description="Literal text, of which a snippet must hold some")] = []  # noqa: RUF012
+
+
+class Candidate(Struct, frozen=True):
+    passage: Passage
+    lexical: float
+    score: Score
+
+
+def scorer_spec(arm: ArmSpec) -> ScorerSpec:
+    return arm.scorer or ScorerSpec()
+
+
+def describe_scorer(arm: ArmSpec) -> dict[str, Any]:
+    """The arm's scorer, pinned for the manifest. Raises InputError for wrong keys or a missing API key."""
+    facts = pin(scorer_spec(arm))
+    key_of(scorer_spec(arm))
+    return facts
+
+
+def scorer_url(arm: ArmSpec) -> str | None:
+    """Where the arm's scorer sends corpus text; None if that stays on this machine."""
+    endpoint = endpoint_of(scorer_spec(arm))
+    return endpoint.base_url if endpoint else None
+
+
+def terms_for(question: str, terms: Sequence[str]) -> list[str]:
+    """The terms given, or else the question's own keywords."""
+    return [term.strip() for term in terms if term.strip()] or keywords(question, MOST_TERMS)
+
+
+@dataclass(frozen=True)
+class RankedSearch:
+    spec: ScorerSpec
+    scorer: Scorer | None
+
+    async def pool(self, question: str, terms: Sequence[str], session: Session) -> list[Candidate]:
+        """Every candidate with its score, in lexical order. Raises ToolError if the scorer fails."""
+        found = await asyncio.to_thread(
+            lambda: passages_of(session.snapshot).candidates(terms, self.spec.candidates)
+        )
+        scores = [Score(lexical) for _, lexical in found]
+        if self.scorer and found:
+            snippets = [passage.snippet for passage, _ in found]
+            scores = await self.scorer.score(question[:_QUESTION_CHARACTERS], snippets, session)
+        return [Candidate(*pair, score) for pair, score in zip(found, scores, strict=True)]
+
+    def best(self, pool: Sequence[Candidate]) -> list[Candidate]:
+        """Ties keep their lexical order."""
+        return sorted(pool, key=lambda candidate: -candidate.score.value)[: self.spec.top]
+
+    async def call(self, arguments: SearchArguments, session: Session) -> ToolOutput:
+        if not arguments.question.strip():
+            raise InvalidCall("The question is empty.")
+        terms = terms_for(arguments.question, arguments.terms)
+        if len(terms) > MOST_TERMS:
+            raise InvalidCall(f"Give at most {MOST_TERMS} terms.")
+        best = self.best(await self.pool(arguments.question, terms, session))
+        return render([candidate.passage for candidate in best], terms, session.tool_bytes)
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def _excerpt(passage: Passage, terms: Sequence[str], room: int) -> tuple[str, Span]:
+    """The passage under its path and lines. If that is too long, the lines around its best one."""
+    lines = passage.text.split("\n")
+
+    def written(first: int, last: int) -> tuple[str, Span]:
+        span = Span(passage.path, passage.start + first, passage.start + last)
+        return "\n".join([str(span), *lines[first : last + 1]]), span
+
+    def hits(index: int) -> tuple[int, int]:
+        return sum(term.casefold() in lines[index].casefold() for term in terms), len(lines[index])
+
+    first = last = max(range(len(lines)), key=hits)
+    while last + 1 < len(lines) and _size(written(first, last + 1)[0]) <= room:
+        last += 1
+    while first > 0 and _size(written(first - 1, last)[0]) <= room:
+        first -= 1
+    text, span = written(first, last)
+    if _size(text) > room:
+        text = text.encode(errors="replace")[: max(room - 3, 0)].decode(errors="ignore") + "…"
+    return text.rstrip(), span
+
+
+def render(passages: Sequence[Passage], terms: Sequence[str], budget: int) -> ToolOutput:
+    """Under a small budget each snippet shrinks, so that the last ones are not simply lost."""
+    if not passages:
+        return ToolOutput("No snippet holds any of the terms. Try shorter or other terms.")
+    whole = [_size(f"{passage.span}\n{passage.text}") for passage in passages]
+    parts: dict[int, tuple[str, Span]] = {}
+    left = budget - 2 * (len(passages) - 1)
+    for index in sorted(range(len(passages)), key=whole.__getitem__):  # The short leave room to the long.
+        parts[index] = _excerpt(passages[index], terms, left // (len(passages) - len(parts)))
+        left -= _size(parts[index][0])
+    texts, spans = zip(*(parts[index] for index in range(len(passages))), strict=True)
+    cut = max(sum(whole) - sum(map(_size, texts)), 0)
+    return ToolOutput("\n\n".join(texts), shown=spans, cut_bytes=cut)
+
+
+async def open_search(context: RunContext, arm: str) -> RankedSearch:
+    spec = scorer_spec(context.manifest.arms[arm])
+    key = NAME, spec.name, spec.model, spec.base_url, spec.key_env
+    scorer = await context.shared(key, lambda: open_scorer(context, spec))
+    for snapshot in context.corpora(arm).values():
+        await asyncio.to_thread(passages_of, snapshot)
+    return RankedSearch(spec, scorer)
+
+
+async def open_tools(context: RunContext, arm: str) -> list[Tool]:
+    search = await open_search(context, arm)
+    description = f"Search the files for the {search.spec.top} snippets that best answer a question."
+    return [TypedTool(NAME, description, SearchArguments, search.call)]
