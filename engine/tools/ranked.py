@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from armlab.engine.config.spec import ArmSpec, ScorerSpec
 from armlab.engine.core.errors import InvalidCall
@@ -61,16 +62,19 @@ class RankedSearch:
     spec: ScorerSpec
     scorer: Scorer | None
 
-    async def pool(self, question: str, terms: Sequence[str], session: Session) -> list[Candidate]:
-        """Every candidate with its score, in lexical order. Raises ToolError if the scorer fails."""
-        found = await asyncio.to_thread(
-            lambda: passages_of(session.snapshot).candidates(terms, self.spec.candidates)
-        )
-        scores = [Score(lexical) for _, lexical in found]
-        if self.scorer and found:
-            snippets = [passage.snippet for passage, _ in found]
-            scores = await self.scorer.score(question[:_QUESTION_CHARACTERS], snippets, session)
-        return [Candidate(*pair, score) for pair, score in zip(found, scores, strict=True)]
+    async def gather(self, terms: Sequence[str], session: Session) -> list[Candidate]:
+        """The pool, in lexical order and with lexical scores."""
+        passages = await asyncio.to_thread(passages_of, session.snapshot)
+        found = await asyncio.to_thread(passages.candidates, terms, self.spec.candidates)
+        return [Candidate(passage, lexical, Score(lexical)) for passage, lexical in found]
+
+    async def score(self, question: str, pool: list[Candidate], session: Session) -> list[Candidate]:
+        """The pool in the same order, with the scorer's scores. Raises ToolError if the scorer fails."""
+        if not self.scorer or not pool:
+            return pool
+        snippets = [candidate.passage.snippet for candidate in pool]
+        scores = await self.scorer.score(question[:_QUESTION_CHARACTERS], snippets, session)
+        return [replace(candidate, score=score) for candidate, score in zip(pool, scores, strict=True)]
 
     def best(self, pool: Sequence[Candidate]) -> list[Candidate]:
         """Ties keep their lexical order."""
@@ -82,7 +86,7 @@ class RankedSearch:
         terms = terms_for(arguments.question, arguments.terms)
         if len(terms) > MOST_TERMS:
             raise InvalidCall(f"Give at most {MOST_TERMS} terms.")
-        best = self.best(await self.pool(arguments.question, terms, session))
+        best = self.best(await self.score(arguments.question, await self.gather(terms, session), session))
         return render([candidate.passage for candidate in best], terms, session.tool_bytes)
 
 

@@ -1,0 +1,166 @@
+"""The ranking stage: whether relevant files reach the pool, the lexical top and the scorer's top."""
+
+from collections.abc import Iterator, Sequence
+
+from armlab.engine.config.manifest import Manifest
+from armlab.engine.config.spec import ScorerSpec, SetSpec
+from armlab.engine.core.blocks import Block, Cell, Heading, Paragraph, Table
+from armlab.engine.core.events import Event, Piece, Retrieved
+from armlab.engine.core.metrics import Metric, Metrics, format_figure
+from armlab.engine.core.task import Span, Task
+from armlab.engine.core.text import plural
+from armlab.engine.kinds.base import Section
+from armlab.engine.kinds.figures import counted_sessions, mean, mean_cell
+from armlab.engine.store.records import Results, SessionRecord
+from armlab.engine.store.store import Store
+
+SCORED = Metric("scored_recall", "recall, scored top", "score", "higher")
+LEXICAL = Metric("lexical_recall", "recall, lexical top", "score", "higher")
+POOL = Metric("pool_recall", "recall, pool", "score", "higher")
+BYTES = Metric("snippet_bytes", "snippet bytes", "bytes", "lower", "ratio")
+METRICS = (SCORED, LEXICAL, POOL, BYTES)
+_COLUMNS = (
+    POOL,
+    LEXICAL,
+    SCORED,
+    Metric("candidates", "candidates", "count", "higher"),
+    BYTES,
+    Metric("nested_tokens", "scorer tokens", "tokens", "lower"),
+)
+NOT_A_BASELINE = (
+    "The ranking stage uses fixed terms. It is not an exact baseline for agents, who choose their own."
+)
+_DETAILED = 12  # sessions whose top snippets are listed in the report; the lab opens any of them
+
+
+def _stages(events: Sequence[Event]) -> dict[str, tuple[Piece, ...]]:
+    return {event.stage: event.pieces for event in events if isinstance(event, Retrieved)}
+
+
+def is_ranking(spec: SetSpec) -> bool:
+    return bool(spec.arms) and all(arm.pipeline == "ranked_search" for arm in spec.arms.values())
+
+
+def measure(task: Task, events: Sequence[Event]) -> Metrics:
+    """Empty for any other pipeline's session. A scorer that failed returned nothing, and recalls nothing."""
+    stages = _stages(events)
+    if "candidates" not in stages or "lexical" not in stages:
+        return {}
+    relevant = set(task.files)
+
+    def recall(stage: str) -> float | None:
+        found = relevant & {piece.path for piece in stages.get(stage, ())}
+        return len(found) / len(relevant) if relevant else None
+
+    result = stages.get("result")
+    return {
+        POOL.name: recall("candidates"),
+        LEXICAL.name: recall("lexical"),
+        SCORED.name: recall("result"),
+        "candidates": len(stages["candidates"]),
+        BYTES.name: None if result is None else sum(len(piece.text.encode()) for piece in result),
+    }
+
+
+def _ranked(results: Results) -> dict[str, list[SessionRecord]]:
+    arms = results.manifest.arms
+    counted = counted_sessions(results)
+    return {arm: own for arm, own in counted.items() if own and arms[arm].pipeline == "ranked_search"}
+
+
+def _scorer(manifest: Manifest, arm: str) -> str:
+    facts = manifest.facts.get(arm, {}).get("scorer", {})
+    return str(facts.get("model") or (manifest.arms[arm].scorer or ScorerSpec()).name)
+
+
+def _summary(results: Results, arm: str, sessions: list[SessionRecord]) -> Table:
+    spec = results.manifest.arms[arm].scorer or ScorerSpec()
+    columns = _COLUMNS[:-1] if spec.name == "lexical" else _COLUMNS
+    by_task: dict[str, list[SessionRecord]] = {}
+    for session in sessions:
+        by_task.setdefault(session.task, []).append(session)
+    groups = [
+        (f"{task} {results.manifest.task_by_id[task].title}".strip(), own) for task, own in by_task.items()
+    ]
+    return Table(
+        f"{arm}: ranked by {_scorer(results.manifest, arm)}",
+        ("task", *(metric.label for metric in columns)),
+        tuple(
+            (name, *(mean_cell(own, metric) for metric in columns))
+            for name, own in [*groups, ("mean", sessions)]
+        ),
+        note=f"Recall is the share of a task's relevant files among up to {spec.candidates} candidates, "
+        f"or among the top {spec.top}.",
+    )
+
+
+def _top(store: Store, task: Task, session: SessionRecord) -> Iterator[Table]:
+    pieces = _stages([stored.event for stored in store.events.of_session(session.id)]).get("result", ())
+    spread = any(piece.detail.get("probabilities") for piece in pieces)
+    rows = tuple(
+        (
+            Cell(str(Span(piece.path, piece.start, piece.end)), (session.id,)),
+            "yes" if piece.path in task.files else "no",
+            format_figure(piece.score, "score"),
+            str(piece.detail.get("lexical_rank", "")),
+            *[" ".join(f"{level}: {p:.2f}" for level, p in piece.detail.get("probabilities", {}).items())]
+            * spread,
+        )
+        for piece in pieces
+    )
+    if rows:
+        columns = ("snippet", "relevant", "score", "lexical rank", *["distribution"] * spread)
+        yield Table(
+            f"{session.arm}: top snippets for {task.id} {task.title}".strip(), columns, rows, text_columns=2
+        )
+
+
+def _sentence(results: Results, arm: str, sessions: list[SessionRecord]) -> str:
+    pool, lexical, scored = (format_figure(mean(sessions, m.name), "score") for m in (POOL, LEXICAL, SCORED))
+    spec = results.manifest.arms[arm].scorer or ScorerSpec()
+    tasks = plural(len({session.task for session in sessions}), "task")
+    start = f"{arm}: over {tasks}, recall of relevant files is {pool} in the pool"
+    if spec.name == "lexical":
+        return f"{start} and {lexical} in the lexical top {spec.top}."
+    scorer = _scorer(results.manifest, arm)
+    return f"{start}, {lexical} in the lexical top {spec.top} and {scored} in the top {spec.top} of {scorer}."
+
+
+def section(store: Store, results: Results) -> Section:
+    """Empty when no arm ranks."""
+    ranked = _ranked(results)
+    if not ranked:
+        return Section()
+    manifest = results.manifest
+    blocks: list[Block] = [Heading("Ranking stage"), *(_summary(results, *arm) for arm in ranked.items())]
+    if all(_scorer(manifest, arm) == "lexical" for arm in ranked):
+        blocks.append(
+            Paragraph("Nothing reranked the pool. To try a reranker, add --scorer cross-encoder.", "note")
+        )
+    first = [session for own in ranked.values() for session in own if session.repetition == own[0].repetition]
+    for session in first[:_DETAILED]:
+        blocks += _top(store, manifest.task_by_id[session.task], session)
+    figures = {
+        arm: {"scorer": _scorer(manifest, arm), **{metric.name: mean(own, metric.name) for metric in METRICS}}
+        for arm, own in ranked.items()
+    }
+    return Section(
+        headline=" ".join(_sentence(results, *arm) for arm in ranked.items()),
+        labels=(NOT_A_BASELINE,),
+        blocks=tuple(blocks),
+        data={"ranking": figures},
+    )
+
+
+def latest_blocks(store: Store, set_name: str) -> tuple[Block, ...]:
+    """The latest finished run of a ranking set, to stand beside the agents' results."""
+    runs = store.runs.newest(limit=1, set_name=set_name, status="done")
+    results = store.results(runs[0].id) if runs else None
+    if results is None or not (ranked := _ranked(results)):
+        return (Paragraph(f"To see the ranking stage beside these results: armlab run {set_name}", "note"),)
+    caveats = " ".join((NOT_A_BASELINE, *results.manifest.spec.labels))
+    return (
+        Heading(f"Ranking stage: run {results.run.id} of {set_name}"),
+        *(_summary(results, *arm) for arm in ranked.items()),
+        Paragraph(caveats, "note"),
+    )
