@@ -1,0 +1,1 @@
+"""Finder sets: briefs hunt for planted defects, and code scores them."""

@@ -1,0 +1,198 @@
+"""The plant agent: a model that edits its own copy. It is told an archetype, and never sees a brief."""
+
+import asyncio
+import random
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec.structs import replace
+
+from armlab.engine.arms.agent import converse
+from armlab.engine.config.manifest import Endpoint, Price
+from armlab.engine.config.settings import load_settings
+from armlab.engine.config.spec import ArmSpec
+from armlab.engine.core.errors import ContextOverflow, FatalError, InputError, ProviderError, ToolError
+from armlab.engine.core.events import Event, Usage
+from armlab.engine.core.protocols import Model, ToolOutput
+from armlab.engine.core.session import DEFAULT_TOOL_BYTES, Session
+from armlab.engine.core.snapshot import Snapshot
+from armlab.engine.core.text import plural, storable
+from armlab.engine.kinds.base import Preparation
+from armlab.engine.kinds.finder.catalog import Catalog
+from armlab.engine.kinds.finder.contest import PlantAgent
+from armlab.engine.kinds.finder.key import Change, Refused, diffed
+from armlab.engine.kinds.finder.mistakes.table import edits_for
+from armlab.engine.kinds.finder.planting import Dealer
+from armlab.engine.kinds.finder.shards import Shard
+from armlab.engine.kinds.finder.source import Function
+from armlab.engine.models.connect import open_model
+from armlab.engine.models.prices import cost_of, price_of
+from armlab.engine.models.providers import EMBEDDED, require_key, resolve
+from armlab.engine.tools.base import Arguments, TypedTool
+from armlab.engine.tools.files import TOOLS
+
+_SYSTEM = (
+    "You help to test code reviewers by putting one realistic defect into a copy of some code. Make it with "
+    "the edit tool, inside the function that you are given, in as few lines as you can. It must change "
+    "behaviour, still parse, match the file's style and use only names already in scope. Add no comment or "
+    "other sign of it. When the edit is accepted, or if the defect cannot fit, say 'done'."
+)
+_TURNS = 6
+_FAILURES = 12  # in a row, before the model is taken to be unable
+
+
+class EditArguments(Arguments, rename="camel"):
+    path: str
+    old_text: str
+    new_text: str
+
+
+@dataclass
+class _Copy:
+    """One attempt's own copy of the target."""
+
+    function: Function
+    archetype: str
+    held_out: Catalog
+    named: Catalog
+    change: Change | None = None
+
+    def _is_one_of(self, catalog: Catalog, data: bytes) -> bool:
+        original = self.function.source.data
+        edits = (edit for name, each in catalog.items() for edit in edits_for(name, each, self.function))
+        return any(original[: edit.start] + edit.new + original[edit.end :] == data for edit in edits)
+
+    async def edit(self, arguments: EditArguments, session: Session) -> ToolOutput:
+        source = self.function.source
+        if arguments.path.removeprefix("./") != source.path:
+            raise ToolError(f"Only {source.path} may be edited.")
+        if self.change:
+            raise ToolError("The defect is already in place. Say 'done'.")
+        end = "\r\n" if b"\r\n" in source.data else "\n"
+        old, new = (
+            storable(text).replace("\r\n", "\n").replace("\n", end).encode()
+            for text in (arguments.old_text, arguments.new_text)
+        )
+        lines, first, last = source.lines, self.function.first - 1, self.function.last
+        own = b"".join(lines[first:last])
+        if not old or own.count(old) != 1:
+            raise ToolError(f"oldText must occur once in lines {first + 1}-{last}, without line numbers.")
+        data = b"".join([*lines[:first], own.replace(old, new), *lines[last:]])
+        try:
+            change = diffed(self.function, self.archetype, data)
+            if self._is_one_of(self.named, data) and not self._is_one_of(self.held_out, data):
+                raise Refused("that is another kind of defect")
+        except Refused as reason:
+            raise ToolError(f"Not applied: {reason}.") from None
+        self.change = change
+        session.snapshot = session.snapshot.changed(Snapshot({source.path: data}))
+        return ToolOutput("Accepted.")
+
+    def prompt(self) -> str:
+        function = self.function
+        code = b"".join(function.source.lines[function.first - 1 : function.last]).decode(errors="replace")
+        return (
+            f"Defect: {self.archetype}. {self.held_out[self.archetype].description}\n"
+            f"Function: {function.source.path} (lines {function.first}-{function.last})\n\n{code}"
+        )
+
+
+@dataclass
+class _Meter:
+    price: Price | None
+    usages: list[Usage] = field(default_factory=list)
+
+    def hear(self, event: Event) -> None:
+        if isinstance(event, Usage):
+            self.usages.append(event)
+
+    @property
+    def cost(self) -> float | None:
+        costs = [cost_of(self.price, each.tokens) if self.price else each.cost_usd for each in self.usages]
+        return None if None in costs else sum(cost or 0.0 for cost in costs)
+
+
+def _endpoint(preparation: Preparation) -> Endpoint:
+    manifest = preparation.manifest
+    chosen, hunters = manifest.spec.finder.plant_model, manifest.endpoints.get(manifest.baseline)
+    if chosen is None:
+        if hunters is None:
+            raise InputError("The plant agent has no model.", "Set `plant_model` under [finder].")
+        return hunters
+    same_server = hunters and hunters.provider == chosen.partition("/")[0] != EMBEDDED
+    url = manifest.arms[manifest.baseline].base_url if same_server else None
+    return resolve(chosen, url, {**load_settings().providers, **manifest.spec.providers})
+
+
+async def plant_by_agent(
+    preparation: Preparation,
+    target: Snapshot,
+    shards: list[Shard],
+    catalogs: tuple[Catalog, Catalog],
+    plants: int,
+    rng: random.Random,
+) -> tuple[list[Change], PlantAgent]:
+    """`catalogs` are the held-out archetypes and the named ones. It may manage fewer than `plants`."""
+    manifest, cap = preparation.manifest, preparation.options.max_cost
+    endpoint = _endpoint(preparation)
+    require_key(endpoint)
+    meter = _Meter(price_of(endpoint, {name: price.rates for name, price in manifest.prices.items()}))
+    if cap is not None and meter.price is None:
+        raise InputError(f"--max-cost cannot be kept: the price of {endpoint.spec} is unknown.", "Give it.")
+    hunter = manifest.arms[manifest.baseline]
+    spec = ArmSpec(max_turns=_TURNS)
+    if endpoint == manifest.endpoints.get(manifest.baseline):
+        spec = replace(spec, max_tokens=hunter.max_tokens, thinking=hunter.thinking, extra=hunter.extra)
+    dealer = Dealer(shards, catalogs[0], rng)
+    attempts = failures = under_way = 0
+    trouble = "no edit passed the checks"
+
+    async def attempt(model: Model, copy: _Copy) -> None:
+        nonlocal trouble
+        edit = TypedTool(
+            "edit", "Replace oldText, which occurs once, with newText.", EditArguments, copy.edit
+        )
+        tools: dict[str, Any] = {tool.spec.name: tool for tool in (edit, *TOOLS[:2])}
+        session = Session(
+            prompt=copy.prompt(),
+            snapshot=target,
+            emit=meter.hear,
+            seed=rng.randrange(2**31),
+            tool_bytes=hunter.max_tool_bytes or DEFAULT_TOOL_BYTES,
+        )
+        try:
+            async with session.deadline(manifest.spec.deadline):
+                await converse(model, tools, spec, session, system=_SYSTEM, prompt=session.prompt)
+        except (TimeoutError, ContextOverflow, ProviderError) as error:
+            trouble = str(error) or "it ran out of time"
+
+    async def slot(model: Model) -> None:
+        nonlocal attempts, failures, under_way
+        while len(dealer.changes) + under_way < plants and failures < _FAILURES and (place := dealer.deal()):
+            if cap is not None and (meter.cost or 0) >= cap:
+                raise FatalError(f"Planting alone reached the cost cap of ${cap:g}.", "Raise --max-cost.")
+            preparation.progress(f"The plant agent has made {len(dealer.changes)} of {plants} plants")
+            attempts, under_way = attempts + 1, under_way + 1
+            await attempt(model, copy := _Copy(*place, *catalogs))
+            under_way, failures = under_way - 1, 0 if copy.change else failures + 1
+            dealer.settle(copy.function, copy.change, [])
+
+    async with open_model(endpoint, preparation.progress) as model:
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(1 if endpoint.provider == EMBEDDED else manifest.spec.parallel):
+                    group.create_task(slot(model))
+        except* FatalError as errors:
+            raise errors.exceptions[0] from None
+    if not dealer.changes:
+        cause = (
+            f"The plant agent, {endpoint.spec}, made no plant in {plural(attempts, 'attempt')}: {trouble}."
+        )
+        raise FatalError(cause, "Use a stronger plant model, or the code planter.")
+    return dealer.changes, PlantAgent(
+        model=endpoint.spec,
+        attempts=attempts,
+        tokens=sum(usage.tokens.input + usage.tokens.output for usage in meter.usages),
+        estimated=any(usage.estimated for usage in meter.usages),
+        cost_usd=meter.cost,
+    )

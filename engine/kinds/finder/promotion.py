@@ -1,0 +1,119 @@
+"""The gate: whether a contest's leader has earned promotion."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from armlab.engine.core.text import plural
+from armlab.engine.kinds.figures import counted_sessions, some_names
+from armlab.engine.kinds.finder.contest import contest_of, plant_count
+from armlab.engine.stats.power import tasks_needed
+from armlab.engine.stats.signflip import ALPHA, p_value
+from armlab.engine.store.records import Results
+
+FEWEST_PLANTS = 30
+FEWEST_SHARDS = 15
+NOISE = "no promotion — delta within noise"
+_WORTH_FINDING = 0.1  # the gap, in plants caught for each one planted, to plan for after a tie
+
+ByShard = Mapping[str, Sequence[float]]  # for each brief, a figure for each shard
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ruling:
+    caught: dict[str, float]  # best first
+    delta: float  # the leader's, over the runner-up
+    p_against: dict[str, float]  # by rival
+    threshold: float
+    plants_needed: int | None = None
+    refusal: str = ""  # empty when the leader is promoted
+
+    @property
+    def leader(self) -> str:
+        return next(iter(self.caught))
+
+    @property
+    def p(self) -> float | None:
+        """The leader must beat every rival, so the weakest result is the one that counts."""
+        return max(self.p_against.values(), default=None)
+
+
+def whole(value: float) -> float:
+    """Repetitions are averaged, so a count may have a fraction."""
+    return int(rounded) if (rounded := round(float(value), 2)).is_integer() else rounded
+
+
+def beats_chance(aim: Sequence[float]) -> bool:
+    return p_value(aim, "greater") <= ALPHA
+
+
+def _plants_needed(differences: Sequence[float], plants: int, threshold: float) -> int | None:
+    if len(differences) < 2:
+        return None
+    each = plants / len(differences)
+    shift = fmean(differences) if math.fsum(differences) > 1e-9 else each * _WORTH_FINDING
+    shards = max(tasks_needed(differences, shift, alpha=2 * threshold), FEWEST_SHARDS)
+    return math.ceil(max(shards * each, FEWEST_PLANTS, plants + 1) / 10) * 10
+
+
+def rule(caught: ByShard, plants: int, shards: int, aim: ByShard | None = None, barred: str = "") -> Ruling:
+    """`shards` counts those with a plant. `aim` is each brief's edge over its own findings thrown blind."""
+    totals = {name: whole(math.fsum(values)) for name, values in caught.items()}
+    leader, *rivals = ranked = sorted(totals, key=lambda name: -totals[name])
+    gaps = {name: [a - b for a, b in zip(caught[leader], caught[name], strict=True)] for name in rivals}
+    against = {name: p_value(gap, "greater") for name, gap in gaps.items()}
+    delta = whole(totals[leader] - totals[rivals[0]]) if rivals else 0
+    threshold = ALPHA / len(caught)
+    needed, refusal = None, ""
+    if barred or not rivals:
+        refusal = f"no promotion — {barred or 'there was no rival'}."
+    elif plants < FEWEST_PLANTS or shards < FEWEST_SHARDS or delta <= 0 or max(against.values()) > threshold:
+        needed = _plants_needed(gaps[max(against, key=against.__getitem__)], plants, threshold)
+        refusal = f"{NOISE}."
+        if plants < FEWEST_PLANTS or shards < FEWEST_SHARDS:
+            refusal += (
+                f" This was practice, with {plural(plants, 'plant')} in {plural(shards, 'shard')}:"
+                f" promotion takes {FEWEST_PLANTS} in {FEWEST_SHARDS}."
+            )
+        if needed:
+            gap = "a gap of this size" if delta > 0 else "a gap of one plant in ten"
+            refusal += f" About {needed:,} plants would settle {gap}."
+    elif aim is not None and not beats_chance(aim[leader]):
+        refusal = f"no promotion — {leader} leads, but did no better than its own findings thrown at random."
+    return Ruling(
+        caught={name: totals[name] for name in ranked},
+        delta=delta,
+        p_against=against,
+        threshold=threshold,
+        plants_needed=needed,
+        refusal=refusal,
+    )
+
+
+def by_shard(results: Results, metric: str) -> tuple[list[str], dict[str, list[float]]]:
+    """The shards that every brief has finished, and each brief's mean over repetitions on them."""
+    values: dict[tuple[str, str], list[float]] = {}
+    for arm, sessions in counted_sessions(results).items():
+        for session in sessions:
+            values.setdefault((arm, session.task), []).append(session.value(metric) or 0)
+    manifest = results.manifest
+    full = manifest.spec.repetitions
+    done = [
+        t.id for t in manifest.tasks if all(len(values.get((a, t.id), ())) == full for a in manifest.arms)
+    ]
+    return done, {arm: [fmean(values[arm, task]) for task in done] for arm in manifest.arms}
+
+
+def ruling_on(results: Results) -> Ruling:
+    manifest, contest = results.manifest, contest_of(results.manifest)
+    done, caught = by_shard(results, "caught")
+    barred = ""
+    if any(session.status == "cancelled" for session in results.sessions):
+        barred = "a session was cancelled, so the contest is incomplete"
+    elif len(done) < len(manifest.tasks):
+        barred = f"the run is unfinished: every brief has ended {len(done)} of {len(manifest.tasks)} shards"
+    elif contest.absent:
+        barred = f"the contest left out {some_names(contest.absent)}, and a leader must beat every rival"
+    shards = sum(bool(task.plants) for task in manifest.tasks)
+    return rule(caught, plant_count(manifest), shards, by_shard(results, "aim_over_chance")[1], barred)

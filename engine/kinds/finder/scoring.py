@@ -1,0 +1,89 @@
+"""Scoring findings against the key, and what guessing would score."""
+
+import bisect
+import random
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from msgspec.structs import astuple
+
+from armlab.engine.arms.findings import MOST_FINDINGS, findings_in
+from armlab.engine.core.metrics import Metrics
+from armlab.engine.core.task import Plant, Span, Task
+
+WINDOW = 2  # lines by which a finding may miss
+_DRAWS = 100
+
+CodeLines = Mapping[str, Sequence[int]]
+
+
+def _gap(one: Span, other: Span) -> int:
+    return max(one.start - other.end, other.start - one.end, 0) if one.path == other.path else WINDOW + 1
+
+
+def _in_shard(task: Task, answer: str) -> list[Span]:
+    found = findings_in(answer, task.scope)
+    return [finding for finding in found if any(_gap(finding, span) <= WINDOW for span in task.scope)]
+
+
+def matched(findings: Sequence[Span], plants: Sequence[Plant]) -> set[str]:
+    """The ids of the most plants that can each have a finding of its own."""
+    owner: dict[int, Span] = {}
+
+    def place(finding: Span, tried: set[int]) -> bool:
+        for gap, index in sorted((_gap(finding, plant.span), n) for n, plant in enumerate(plants)):
+            if gap <= WINDOW and index not in tried:
+                tried.add(index)
+                if index not in owner or place(owner[index], tried):
+                    owner[index] = finding
+                    return True
+        return False
+
+    for finding in findings:
+        place(finding, set())
+    return {plants[index].id for index in owner}
+
+
+def caught_by(task: Task, answer: str) -> set[str]:
+    return matched(_in_shard(task, answer)[:MOST_FINDINGS], task.plants)
+
+
+def _aim(findings: Sequence[Span], plants: Sequence[Plant]) -> int:
+    """More for nearer findings. Unlike a count, it tells aim from luck even where plants lie close."""
+    return sum(max([0, *(WINDOW + 1 - _gap(each, plant.span) for each in findings)]) for plant in plants)
+
+
+def _guesses(code: CodeLines) -> list[Span]:
+    return [Span(path, line, line) for path in sorted(code) for line in code[path]]
+
+
+def _slid(findings: Sequence[Span], code: CodeLines) -> list[list[Span]]:
+    """The findings slid round the shard's code: as many and as far apart, but blind."""
+    lines = _guesses(code)
+    places = [bisect.bisect_left(lines, astuple(finding), key=astuple) for finding in findings]
+    return [
+        [lines[(place + shift) % len(lines)] for place in places]
+        for shift in range(0, len(lines), len(lines) // _DRAWS + 1)
+    ]
+
+
+def score(task: Task, answer: str, code: CodeLines) -> Metrics:
+    listed = _in_shard(task, answer)
+    findings = listed[:MOST_FINDINGS]
+    blind = _slid(findings, code) or [[]]
+    return {
+        "caught": len(matched(findings, task.plants)),
+        "findings": len(findings),
+        "findings_over_cap": len(listed) - len(findings),
+        "caught_by_chance": round(fmean(len(matched(each, task.plants)) for each in blind), 3),
+        "aim_over_chance": round(
+            _aim(findings, task.plants) - fmean(_aim(each, task.plants) for each in blind), 1
+        ),
+    }
+
+
+def random_control(plants: Sequence[Plant], code: CodeLines, rng: random.Random) -> float:
+    """What a full allowance of guesses at the shard's code lines catches on average."""
+    guesses = _guesses(code)
+    count = min(MOST_FINDINGS, len(guesses))
+    return round(fmean(len(matched(rng.sample(guesses, count), plants)) for _ in range(_DRAWS)), 3)

@@ -1,0 +1,197 @@
+"""A contest's report. It gives counts, and never a share of the plants: that would pass for recall."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from armlab.engine.arms.findings import MOST_FINDINGS
+from armlab.engine.core.blocks import Block, Cell, Heading, Listing, Paragraph, Table
+from armlab.engine.core.metrics import format_figure
+from armlab.engine.core.text import plural
+from armlab.engine.kinds.base import Section
+from armlab.engine.kinds.figures import counted_sessions, figure, ids, total
+from armlab.engine.kinds.finder.champion import Outcome
+from armlab.engine.kinds.finder.contest import STATEMENT, Contest, contest_of, plant_count
+from armlab.engine.kinds.finder.promotion import (
+    FEWEST_SHARDS,
+    Ruling,
+    beats_chance,
+    by_shard,
+    ruling_on,
+    whole,
+)
+from armlab.engine.kinds.finder.scoring import WINDOW, caught_by
+from armlab.engine.kinds.measure import COST_METRICS
+from armlab.engine.store.records import Results
+
+OUTCOME = "promotion"  # the run's note
+_COSTS = [metric for metric in COST_METRICS if metric.name in ("total_tokens", "cost_usd")]
+
+
+def _sums(results: Results, metric: str) -> dict[str, float]:
+    return {arm: whole(round(math.fsum(values), 1)) for arm, values in by_shard(results, metric)[1].items()}
+
+
+def _ranking(results: Results, ruling: Ruling, contest: Contest) -> list[dict[str, Any]]:
+    findings, chance = _sums(results, "findings"), _sums(results, "caught_by_chance")
+    return [
+        {
+            "brief": name,
+            "caught": caught,
+            "findings": findings[name],
+            "by_chance": chance[name],
+            "p": ruling.p_against.get(name),
+            "champion": name == contest.champion,
+        }
+        for name, caught in ruling.caught.items()
+    ]
+
+
+def _ranking_table(results: Results, ruling: Ruling, ranking: list[dict[str, Any]], control: float) -> Table:
+    sessions = counted_sessions(results)
+    rows: list[tuple[Cell | str, ...]] = [
+        (
+            row["brief"] + " (standing)" * row["champion"],
+            Cell(str(row["caught"]), ids(own := sessions[row["brief"]])),
+            str(row["findings"]),
+            f"{row['by_chance']:.1f}",
+            "" if row["p"] is None else f"{row['p']:.2g}",
+            *(figure(total(own, metric.name), metric, own) for metric in _COSTS),
+        )
+        for row in ranking
+    ]
+    return Table(
+        "Briefs by synthetic plants caught",
+        ("brief", "caught", "findings", "by chance", "p", "tokens", "cost"),
+        (*rows, ("random control", f"{control:.1f}", "", "", "", "", "")),
+        note=(
+            f"A finding catches one plant within {WINDOW} lines. The control guesses {MOST_FINDINGS} lines "
+            "of code in each shard, which is the cap on findings; 'by chance' is what a brief's own findings "
+            "would catch if thrown blind. p is the one-sided sign-flip test of the leader against that brief "
+            f"over the shards; promotion takes {ruling.threshold:.3g} or less against each."
+        ),
+    )
+
+
+def _plants(results: Results) -> list[dict[str, Any]]:
+    catchers: dict[str, dict[str, list[str]]] = {}
+    tasks = results.manifest.task_by_id
+    for arm, sessions in counted_sessions(results).items():
+        for session in sessions:
+            for plant_id in caught_by(tasks[session.task], session.answer) if session.gradable else ():
+                catchers.setdefault(plant_id, {}).setdefault(arm, []).append(session.id)
+    return [
+        {
+            "id": plant.id,
+            "archetype": plant.archetype,
+            "task": task.id,
+            "path": plant.span.path,
+            "start": plant.span.start,
+            "end": plant.span.end,
+            "confirmed": plant.confirmed,
+            "caught_by": list(catchers.get(plant.id, ())),
+            "diff": plant.diff,
+        }
+        for task in results.manifest.tasks
+        for plant in task.plants
+    ]
+
+
+def _archetypes(results: Results, contest: Contest, plants: list[dict[str, Any]]) -> Iterator[Block]:
+    planted = Counter(plant["archetype"] for plant in plants)
+    caught = Counter((plant["archetype"], arm) for plant in plants for arm in plant["caught_by"])
+    arms = list(results.manifest.arms)
+    rows = [(name, str(n), *(str(caught[name, arm]) for arm in arms)) for name, n in planted.most_common()]
+    unused = ", ".join(name for name in contest.held_out if name not in planted)
+    note = f"Also held out, but not planted: {unused}." if unused else ""
+    yield Table("Held-out archetypes", ("archetype", "planted", *arms), tuple(rows), note=note)
+
+
+def _remarks(results: Results, contest: Contest, plants: list[dict[str, Any]]) -> Iterator[str]:
+    if contest.named:
+        listed = "; ".join(f"{name} ({words})" for name, words in contest.named.items())
+        yield f"Left out because a brief names them: {listed}."
+    planter = "code"
+    if agent := contest.plant_agent:
+        planter = (
+            f"{agent.model} in {plural(agent.attempts, 'attempt')} ({'~' * agent.estimated}{agent.tokens:,} "
+            f"tokens, cost {format_figure(agent.cost_usd, 'usd')}; no part of any brief's figures)"
+        )
+    yield f"Planted by {planter}, with seed {results.manifest.seed}."
+    if plants and results.manifest.spec.finder.test_command:
+        yield f"The target's tests fail on {plural(sum(bool(p['confirmed']) for p in plants), 'plant')}."
+
+
+def _diffs(results: Results, plants: list[dict[str, Any]]) -> Iterator[Block]:
+    hunted: dict[str, list[str]] = {}
+    for session in results.sessions:
+        hunted.setdefault(session.task, []).append(session.id)
+    yield Heading("Plants")
+    for plant in plants:
+        who = f"caught by {', '.join(plant['caught_by'])}" if plant["caught_by"] else "caught by none"
+        tested = {True: ["confirmed by the tests"], False: ["the tests pass"], None: []}[plant["confirmed"]]
+        title = " · ".join(
+            [plant["id"], plant["archetype"], f"{plant['path']}:{plant['start']}", who, *tested]
+        )
+        yield Listing(title, plant["diff"].split("\n", 2)[2], "diff", tuple(hunted[plant["task"]]))
+
+
+def _alerts(results: Results, ranking: list[dict[str, Any]]) -> Iterator[str]:
+    over = _sums(results, "findings_over_cap")
+    done, aim = by_shard(results, "aim_over_chance")
+    finished = bool(done) and not results.run.live
+    for row in ranking:
+        if over[row["brief"]]:
+            cap = f"the cap of {MOST_FINDINGS} in a shard"
+            yield f"{row['brief']} listed {over[row['brief']]:,} findings beyond {cap}; they were not scored."
+        if finished and not row["findings"]:
+            yield f"No answer of {row['brief']} had a line that starts with a path:line in its shard."
+        elif finished and row["findings"] >= 2 * FEWEST_SHARDS and not beats_chance(aim[row["brief"]]):
+            yield f"The findings of {row['brief']} were no nearer to the plants than guesses would be."
+
+
+def _outcome(results: Results, ruling: Ruling) -> Outcome:
+    if OUTCOME in results.notes:
+        return msgspec.convert(results.notes[OUTCOME], Outcome)
+    return Outcome(None, ruling.refusal or "no promotion — the run has not ended.")
+
+
+def contest_section(results: Results) -> Section:
+    manifest, contest, ruling = results.manifest, contest_of(results.manifest), ruling_on(results)
+    outcome, k = _outcome(results, ruling), plant_count(manifest)
+    done = by_shard(results, "caught")[0]
+    control = round(math.fsum(contest.control[task] for task in done), 1)
+    ranking = _ranking(results, ruling, contest)
+    plants = [] if results.run.live else _plants(results)
+    counts = ", ".join(f"{name} {caught}" for name, caught in ruling.caught.items())
+    blocks: list[Block] = [_ranking_table(results, ruling, ranking, control)]
+    if plants:
+        blocks += _archetypes(results, contest, plants)
+    blocks += [Paragraph(remark, "note") for remark in _remarks(results, contest, plants)]
+    return Section(
+        headline=f"Synthetic plants caught: {counts} (delta {ruling.delta}, K = {k}); {outcome.note}",
+        alerts=tuple(_alerts(results, ranking)),
+        labels=(STATEMENT,),
+        blocks=(*blocks, *(_diffs(results, plants) if plants else ())),
+        data={
+            "task_class": contest.task_class,
+            "ranking": ranking,
+            "k": k,
+            "delta": ruling.delta,
+            "p": ruling.p,
+            "p_threshold": ruling.threshold,
+            "held_out": contest.held_out,
+            "left_out": contest.named,
+            "promoted": outcome.promoted,
+            "note": f"{outcome.note.rstrip()}{'' if outcome.note.endswith('.') else '.'} {STATEMENT}",
+            "plants_needed": ruling.plants_needed,
+            "control": control,
+            "shards": len(manifest.tasks),
+            "seed": manifest.seed,
+            "plant_agent": contest.plant_agent,
+            "plants": plants,
+        },
+    )
