@@ -11,7 +11,7 @@ from armlab.engine.core.events import Note, Reasoning, Retried, Text, Usage
 from armlab.engine.core.messages import AssistantMessage, Message, Reply, Request, TokenCounts
 from armlab.engine.core.protocols import Model
 from armlab.engine.core.session import Session
-from armlab.engine.core.tokens import count_tokens
+from armlab.engine.core.tokens import count_tokens, encoding
 from armlab.engine.models.failures import Reworded, Unreachable
 
 RETRIES = 4
@@ -20,6 +20,7 @@ FIRST_WAIT_S = 0.5
 LONGEST_BACK_OFF_S = 60.0
 LONGEST_WAIT_S = 600.0  # A provider that asks for more has in effect run out of quota.
 _TOKENS_AROUND_A_MESSAGE = 4
+_SAMPLE = 200_000  # characters
 
 
 async def ask(model: Model, request: Request, session: Session) -> Reply:
@@ -76,6 +77,9 @@ async def _attempt(model: Model, request: Request, session: Session) -> Reply:
         if streamed or isinstance(error, asyncio.CancelledError):
             session.emit(Usage(estimate(request, AssistantMessage("".join(streamed))), estimated=True))
         raise
+    if reply.tokens is None and not encoding.cache_info().currsize:
+        with session.waiting("startup"):
+            encoding()
     tokens = reply.tokens or estimate(request, reply.message)
     session.emit(Usage(tokens, estimated=reply.tokens is None, cost_usd=reply.cost_usd))
     return reply
@@ -91,5 +95,8 @@ def estimate(request: Request, said: AssistantMessage) -> TokenCounts:
 def _size(message: Message) -> int:
     if isinstance(message, AssistantMessage):
         calls = "".join(call.name + call.arguments for call in message.calls)
-        return count_tokens(message.reasoning + message.text + calls)
-    return count_tokens(message.text)
+        text = message.reasoning + message.text + calls
+    else:
+        text = message.text
+    # Counting all of a runaway reply would hold up every other session for many seconds.
+    return round(count_tokens(text[:_SAMPLE]) * max(len(text) / _SAMPLE, 1))

@@ -11,10 +11,10 @@ import httpx
 
 from armlab.engine.config.manifest import Endpoint
 from armlab.engine.core import limits, secrets
-from armlab.engine.core.errors import ContextOverflow, FatalError, ProviderError
+from armlab.engine.core.errors import FatalError, ProviderError
 from armlab.engine.core.messages import Reply, Request
 from armlab.engine.core.text import one_line
-from armlab.engine.models.failures import URL_FIX, Reworded, Unreachable, failure
+from armlab.engine.models.failures import URL_FIX, Reworded, Unreachable, error_message, failure
 from armlab.engine.models.pool import SILENCE_S, ClientPool
 from armlab.engine.models.wire import wire_for
 from armlab.engine.models.wire.base import Choice, OnDelta, Reader, StreamError, overlay
@@ -68,15 +68,16 @@ class HttpModel:
             raise failure(self._endpoint, None, str(error), {}) from None
         except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
             raise self._broken(error) from error
-        problem = failure(self._endpoint, response.status_code, text, response.headers)
-        if response.status_code in (400, 422) and not isinstance(problem, ContextOverflow):
-            self._reword(chosen, text)
-        raise problem
+        if response.status_code in (400, 422):
+            self._reword(chosen, error_message(text))
+        raise failure(self._endpoint, response.status_code, text, response.headers)
 
     def _form(self, choice: Choice) -> int:
         return next(form for form in range(len(choice.forms)) if (choice.name, form) not in self._refused)
 
     def _reword(self, chosen: list[tuple[Choice, int]], error: str) -> None:
+        # A model's name may itself hold a word such as "thinking".
+        error = re.sub(rf"(?<!\w){re.escape(self._endpoint.name)}(?!\w)", "", error)
         for choice, form in chosen:
             if form + 1 < len(choice.forms) and re.search(choice.sign, error, re.IGNORECASE):
                 self._refused.add((choice.name, form))

@@ -21,14 +21,15 @@ _OVERFLOW = re.compile(
     r"|exceeded model token limit|reduce the length of the messages|request_too_large"
 )
 _QUOTA = re.compile(
-    r"insufficient[_ ](quota|balance|credits?|funds)|credit balance|billing|exceeded your current quota"
+    r"insufficient[_ ](quota|balance|credits?|funds)|credit balance|exceeded your current quota"
+    r"|billing_(error|hard_limit|not_active)|quota.exceeded|payment required"
     r"|(quota|credits?) (is |has been |are )?(exhausted|spent|depleted)|exhausted.{0,20}quota|out of credits"
     r"|(spend(ing)?|usage) limit|per[- ]?day"
 )
 _PASSING = re.compile(r"per[- ]?min|retry in \d|try again in [\d.]+m?s\b")
 _KEY = re.compile(r"api[_ -]?key.{0,20}(invalid|not valid|expired)|(invalid|incorrect).{0,3}api[_ -]?key")
 _NO_MODEL = re.compile(
-    r"model_not_found|(unknown|invalid|no such|not a valid) model\b|not_found_error.*model"
+    r'model_not_found|(unknown|invalid|no such|not a valid) model\b|"model: '
     r"|\bmodels?\b.{0,120}(not found|not exist)|no models loaded"
 )
 _SETTING = re.compile(
@@ -121,6 +122,11 @@ def _setting_fix(endpoint: Endpoint, text: str) -> str:
     if "responses" in text and endpoint.protocol == "chat":
         return f"Use --model openai-responses/{endpoint.name}."
     return "Change that setting of the arm (`temperature`, `thinking`, `extra` or its tools), or the model."
+
+
+def error_message(body: str) -> str:
+    """Without the rest of the body, in which a server may quote the request."""
+    return _read(body)[0]
 
 
 def _read(body: str) -> tuple[str, int | None]:

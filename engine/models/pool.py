@@ -1,9 +1,10 @@
 """Connections to one endpoint."""
 
 import functools
+import importlib
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
 
@@ -27,6 +28,10 @@ class ClientPool:
         self._url = url
         self._idle: list[httpx.AsyncClient] = []
         self._all: list[httpx.AsyncClient] = []
+        # Certificates and late imports are loaded now, or they would count against the first session.
+        self._idle.append(self._new())
+        with suppress(ImportError):
+            importlib.import_module("anyio._backends._asyncio")
 
     @contextmanager
     def client(self) -> Iterator[httpx.AsyncClient]:

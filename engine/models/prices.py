@@ -72,7 +72,7 @@ def _may_be_listed(endpoint: Endpoint) -> bool:
         text = Path(package.origin or "" if package else "").with_name("data.py").read_bytes()
     except (OSError, ValueError):
         return True
-    return any(mark + word[0].encode() in text for mark in (b"='", b'="', b"/"))
+    return re.search(rb"%b(?<=['/^]%b)(?![a-z])" % ((word[0].encode(),) * 2), text) is not None
 
 
 def cost_of(price: Price, tokens: TokenCounts) -> float:

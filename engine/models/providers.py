@@ -1,6 +1,7 @@
 """From a model's `PROVIDER/NAME` to where and how it is called."""
 
 import ipaddress
+import re
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
@@ -94,9 +95,9 @@ def checked_url(url: str) -> str:
         valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         valid = False
-    if "@" in url.partition("//")[2].partition("/")[0]:
+    if re.search(r"//[^/]*@|[?&][\w-]*(key|token|secret)=", url, re.IGNORECASE):
         raise InputError(
-            "The base URL holds a user name or password, which would be stored with the run.",
+            "The base URL holds a password or a key, which would be stored with the run.",
             "Put the key in a variable, and name that as `key_env` in a [providers] table.",
         )
     if not valid or not url.isprintable() or " " in url:

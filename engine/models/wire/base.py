@@ -12,6 +12,8 @@ from armlab.engine.config.manifest import Endpoint
 from armlab.engine.core.errors import ProviderError
 from armlab.engine.core.events import Reasoning, Text
 from armlab.engine.core.messages import AssistantMessage, Reply, Request, TokenCounts, ToolCall
+from armlab.engine.core.text import storable
+from armlab.engine.models.wire.codec import mended
 
 OnDelta = Callable[[Text | Reasoning], None]
 Fields = dict[str, Any]
@@ -63,6 +65,10 @@ def overlay(body: Fields, fields: Mapping[str, Any]) -> Fields:
 
 def given(**fields: Any) -> Fields:
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def _joined(pieces: list[str]) -> str:
+    return mended("".join(pieces))
 
 
 @dataclass
@@ -124,11 +130,11 @@ class Reader(ABC):
 
     def say(self, text: str) -> None:
         self._text.append(text)
-        self._on_delta(Text(text))
+        self._on_delta(Text(storable(text)))
 
     def think(self, text: str) -> None:
         self._reasoning.append(text)
-        self._on_delta(Reasoning(text))
+        self._on_delta(Reasoning(storable(text)))
 
     def count(self, input: int | None, output: int | None, **parts: int | None) -> None:
         """Servers that do not count send zeros, and no request has no input."""
@@ -144,10 +150,10 @@ class Reader(ABC):
                 call.id = f"call_{os.urandom(6).hex()}"
             taken.add(call.id)
         calls = tuple(
-            ToolCall(call.id, call.name or "unnamed", "".join(call.arguments).strip() or "{}")
+            ToolCall(mended(call.id), mended(call.name or "unnamed"), _joined(call.arguments).strip() or "{}")
             for call in self.calls
         )
-        return AssistantMessage("".join(self._text), "".join(self._reasoning), calls, self.echo())
+        return AssistantMessage(_joined(self._text), _joined(self._reasoning), calls, self.echo())
 
     def reply(self) -> Reply:
         stop = self.stop if self.stop in ("length", "refusal") else "tool_calls" if self.calls else "end"

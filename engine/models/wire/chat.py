@@ -44,7 +44,8 @@ class ChatWire(Wire):
 
     def choices(self, request: Request) -> list[Choice]:
         usage = {"stream_options": {"include_usage": True}}
-        choices = [Choice("usage", "stream_options|include_usage", (usage, {}))]
+        streaming = request.extra.get("stream", True)
+        choices = [Choice("usage", "stream_options|include_usage", (usage, {}))] if streaming else []
         if request.max_tokens:
             # OpenAI's reasoning models take only the newer name, which other servers ignore in silence.
             forms = ({"max_tokens": request.max_tokens}, {"max_completion_tokens": request.max_tokens})

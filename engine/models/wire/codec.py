@@ -6,8 +6,6 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from armlab.engine.core.text import storable
-
 T = TypeVar("T")
 
 
@@ -21,6 +19,7 @@ class EventSplitter:
         self._partial: list[bytes] = []
         self._data: list[bytes] = []
         self._after_cr = False
+        self._is_error = False
 
     def feed(self, chunk: bytes) -> list[bytes]:
         if self._after_cr:
@@ -44,10 +43,14 @@ class EventSplitter:
                     events.append(self._data.pop())
                 self._data.append(line[5:])
             elif line.startswith(b"error:"):  # older releases of llama.cpp
-                events.append(b'{"type": "error", "error": %b}' % line[6:])
+                events.append(_as_error(line[6:]))
+            elif line.startswith(b"event:"):
+                self._is_error = line[6:].strip() == b"error"
             elif not line and self._data:
-                events.append(b"\n".join(self._data))
+                data = b"\n".join(self._data)
+                events.append(_as_error(data) if self._is_error else data)
                 self._data.clear()
+                self._is_error = False
         return events
 
     def finish(self) -> list[bytes]:
@@ -67,6 +70,11 @@ class EventSplitter:
         return line
 
 
+def _as_error(data: bytes) -> bytes:
+    told = data if _is_json(data) else encode(data.decode(errors="replace").strip())
+    return b'{"object": "error", "type": "error", "error": %b}' % told
+
+
 def _is_json(data: bytes) -> bool:
     try:
         decode(_ANY, data)
@@ -84,32 +92,29 @@ def decode(decoder: "msgspec.json.Decoder[T]", data: bytes | bytearray) -> T:
         return decoder.decode(data)
     except (ValueError, RecursionError):
         try:
-            value = _whole_characters(json.loads(data.decode(errors="replace"), strict=False))
+            value = json.loads(data.decode(errors="replace"), strict=False)
             converted: T = msgspec.convert(value, decoder.type, strict=False)
         except RecursionError:
             raise ValueError("nested too deeply") from None
         return converted
 
 
-def _whole_characters(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {storable(key): _whole_characters(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_whole_characters(item) for item in value]
-    return storable(value) if isinstance(value, str) else value
+def mended(text: str) -> str:
+    """Join the halves of a character that came in two events, and replace any half left alone."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def encode(value: Any) -> bytes:
     try:
         return msgspec.json.encode(value)
     except UnicodeEncodeError:
-        return msgspec.json.encode(_whole_characters(value))
+        return mended(json.dumps(value, ensure_ascii=False, default=str)).encode()
 
 
 def arguments_object(arguments: str) -> dict[str, Any] | None:
     """A call's arguments, or None if they are not a JSON object, which servers refuse to be sent back."""
     try:
-        return msgspec.json.decode(arguments, type=dict[str, Any])
+        return msgspec.json.decode(mended(arguments), type=dict[str, Any])
     except (ValueError, RecursionError):
         return None
 
