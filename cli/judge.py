@@ -1,0 +1,72 @@
+"""`armlab judge`."""
+
+from pathlib import Path
+
+import click
+
+from armlab.cli import common
+
+
+@click.command()
+@click.argument("run")
+@common.model_option
+@common.base_url_option
+@click.option("--agent", metavar="NAME", help="Let claude, pi or codex judge, with no tools.")
+@click.option("--parallel", type=int, metavar="N", help="Answers at once. Default: 4.")
+@click.option("--deadline", type=float, default=300, metavar="SECONDS", help="For each reply. Default: 300.")
+@click.option("--max-cost", type=float, metavar="USD", help="Take up no further answer past this cost.")
+@click.option("--again", is_flag=True, help="Also judge the answers that this judge has ruled on.")
+@common.format_option(*common.REPORT_FORMATS)
+@common.store_option
+def judge(
+    run: str,
+    model: str | None,
+    base_url: str | None,
+    agent: str | None,
+    parallel: int | None,
+    deadline: float,
+    max_cost: float | None,
+    again: bool,
+    format_: str,
+    store_path: Path | None,
+) -> None:
+    """Have a model grade a run's answers, blind to the arm.
+
+    It rules on each against the canonical answer. Run the command again to go on where it stopped.
+    A person's grade always outranks the judge's.
+    """
+    from armlab.cli.running import Activity
+    from armlab.engine.core.errors import FatalError
+    from armlab.engine.grading.judge import answers_to_judge, judge_run
+    from armlab.engine.grading.judges import choose_judge
+    from armlab.engine.runs.signals import run_interruptibly
+
+    with common.open_run(store_path, run) as (store, run_id):
+        results = store.results(run_id)
+        answers_to_judge(results)
+        chosen = choose_judge(results, model, base_url, agent)
+        common.warn(chosen.notice)
+        activity = Activity()
+        job = judge_run(
+            store,
+            run_id,
+            chosen,
+            parallel=parallel,
+            deadline=deadline,
+            max_cost=max_cost,
+            again=again,
+            progress=activity,
+        )
+        try:
+            try:
+                judged = run_interruptibly(job)
+            finally:
+                activity("")
+        except KeyboardInterrupt:
+            common.warn("Interrupted; the rulings so far are kept. Run the same command to go on.")
+            raise
+        except FatalError:
+            common.print_report(store, run_id, format_)
+            raise
+        common.warn(str(judged))
+        common.print_report(store, run_id, format_)
