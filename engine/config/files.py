@@ -35,6 +35,10 @@ def line_at(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
 
 
+def over_limit(path: Path, limit: str) -> InputError:
+    return InputError(at(path, 0, f"It is over the limit of {limit}."), "Split it.")
+
+
 def missing_fix(path: Path) -> str:
     """What to do about a path that does not exist."""
     try:
@@ -56,7 +60,7 @@ def _read_bytes(path: Path, limit: int) -> bytes:
         reason = getattr(error, "strerror", None) or error
         raise InputError(at(path, 0, f"It cannot be read: {reason}.")) from None
     if len(data) > limit:
-        raise InputError(at(path, 0, f"It is over the limit of {limit // limits.MIB} MiB."), "Split it.")
+        raise over_limit(path, f"{limit // limits.MIB} MiB")
     return data
 
 
@@ -100,10 +104,32 @@ def read_text(path: Path, limit: int = limits.USER_FILE_BYTES) -> str:
     text = _decode(path, _read_bytes(path, limit)).lstrip("\ufeff").rstrip("\0\x1a")
     # A BOM at the start of a later line is left by joining files.
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
+    text = text.replace("\xa0", " ")  # Web pages and word processors leave no-break spaces in pasted text.
     if "\0" in text:
         raise InputError(at(path, line_at(text, text.index("\0")), "This is not text."), _SAVE_AS_UTF8)
     if text.count("\n") > FILE_ITEMS:
-        raise InputError(at(path, 0, f"It is over the limit of {FILE_ITEMS:,} lines."), "Split it.")
+        raise over_limit(path, f"{FILE_ITEMS:,} lines")
+    return text
+
+
+def unfenced(text: str) -> str:
+    """Without a code fence around the whole, as text copied from a chat has. Lines keep their numbers."""
+    opening = re.match(r"(\s*+)(`{3,}+)[\w ]*+(?=\n)", text)
+    if opening and (body := text.rstrip()).endswith(f"\n{opening[2]}"):
+        return opening[1] + body[opening.end() : -len(opening[2])]
+    return text
+
+
+def without_extras(text: str) -> str:
+    """JSON with its comments and trailing commas turned to spaces, so that every place stays the same."""
+    if not re.search(r"//|/\*|,\s*+[]}]|^\s*+#", text):
+        return text
+
+    def blank(found: re.Match[str]) -> str:
+        return found[0] if found[0][0] == '"' else re.sub(r"[^\n]", " ", found[0])
+
+    for extra in (r"(?://|#)[^\n]*+|/\*.*?(?:\*/|\Z)", r",(?=\s*+[]}])"):
+        text = re.sub(f"{_JSON_STRING.pattern}|{extra}", blank, text, count=FILE_ITEMS, flags=re.DOTALL)
     return text
 
 
@@ -145,7 +171,7 @@ def json_values(path: Path, text: str, *, numbers_as_text: bool = False) -> list
     if sum(map(text.count, ",[{")) > FILE_ITEMS:
         bare = _JSON_STRING.sub("", text, count=FILE_ITEMS)
         if sum(map(bare.count, ",[{")) > FILE_ITEMS:
-            raise InputError(at(path, 0, f"It is over the limit of {FILE_ITEMS:,} values."), "Split it.")
+            raise over_limit(path, f"{FILE_ITEMS:,} values")
     decoder = json.JSONDecoder(
         strict=False, object_pairs_hook=_object, parse_float=str if numbers_as_text else None
     )
@@ -158,7 +184,7 @@ def json_values(path: Path, text: str, *, numbers_as_text: bool = False) -> list
             _check_depth(path, 0, value)
         except json.JSONDecodeError as error:
             cause = f"This is not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}."
-            fix = "JSON takes straight double quotes, no comments and no comma after the last item."
+            fix = "JSON takes straight double quotes, a comma between items, and each backslash twice."
             raise InputError(at(path, error.lineno, cause), fix) from None
         except _RepeatedKey as error:
             key = error.args[0]
@@ -171,12 +197,12 @@ def json_values(path: Path, text: str, *, numbers_as_text: bool = False) -> list
             raise InputError(at(path, line_at(text, start), "A number is too long."), "Quote it.") from None
         values.append((start, value))
         if len(values) > FILE_ITEMS:
-            raise InputError(at(path, 0, f"It is over the limit of {FILE_ITEMS:,} values."), "Split it.")
+            raise over_limit(path, f"{FILE_ITEMS:,} values")
     return values
 
 
 def read_json(path: Path) -> Any:
-    text = read_text(path)
+    text = without_extras(unfenced(read_text(path)))
     values = json_values(path, text)
     if not values:
         raise InputError(at(path, 1, "The file is empty."), "It should hold JSON.")
@@ -214,4 +240,4 @@ def parse_toml(path: Path, text: str) -> dict[str, Any]:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    return parse_toml(path, read_text(path, TOML_BYTES))
+    return parse_toml(path, unfenced(read_text(path, TOML_BYTES)))

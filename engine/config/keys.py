@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import msgspec
 
-from armlab.engine.config.files import KEY_PART, TOML_BYTES, parse_toml, read_text
+from armlab.engine.config.files import KEY_PART, TOML_BYTES, parse_toml, read_text, unfenced
 from armlab.engine.config.notes import at
 from armlab.engine.config.spec import ArmSpec, CorpusSpec, FinderSpec, RetrievalSpec, ScorerSpec, SetSpec
 from armlab.engine.core.errors import InputError
@@ -99,7 +99,7 @@ def _unknown_key_fix(key: str, table: object, known: Iterable[str]) -> str:
         for other, home in _HOMES.items():
             if plain in other.__struct_fields__:
                 return f"It belongs {home}."
-    return suggest(_USUAL_SLIPS[plain] if _USUAL_SLIPS.get(plain) in known else plain, known)
+    return suggest(_USUAL_SLIPS[plain] if _USUAL_SLIPS.get(plain, "") in known else plain, known)
 
 
 def _wrong(source: Source, keys: KeyPath, value: object, wanted: str, fix: str = "") -> InputError:
@@ -162,10 +162,10 @@ def _value(source: Source, keys: KeyPath, value: object, wanted: Any) -> object:
     if wanted is Any:
         return _plain(source, keys, value)
     if origin is Literal:
-        if value not in arguments:
-            fix = suggest(str(value).lower(), arguments)
+        if (choice := str(value).strip().lower()) not in arguments:
+            fix = suggest(choice, arguments)
             raise source.error(keys, f"'{dotted(keys)}' cannot be '{one_line(str(value), 60)}'.", fix)
-        return value
+        return choice
     if origin is dict:
         if not isinstance(value, dict):
             raise _wrong(source, keys, value, "a table", f"Name each entry, as in {dotted(keys)}.NAME.")
@@ -185,6 +185,6 @@ def convert_keys(data: object, wanted: type[S], keys: KeyPath = ()) -> S:
 
 
 def read_keys(path: Path, wanted: type[S]) -> tuple[S, Source]:
-    text = read_text(path, TOML_BYTES)
+    text = unfenced(read_text(path, TOML_BYTES))
     source = Source(path, text)
     return _table(source, (), parse_toml(path, text), wanted), source

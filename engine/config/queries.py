@@ -8,10 +8,12 @@ from typing import Any
 from msgspec import structs
 
 from armlab.engine.config import fields
-from armlab.engine.config.files import json_values, read_text
+from armlab.engine.config.files import json_values, read_text, unfenced, without_extras
+from armlab.engine.config.json_rows import item_offsets
 from armlab.engine.config.notes import Notes, at
+from armlab.engine.config.rows import plain_name
 from armlab.engine.config.table_tasks import COLUMNS, as_list
-from armlab.engine.config.tables import Row, is_json, item_offsets, parse_rows, plain_name
+from armlab.engine.config.tables import Row, is_json, parse_rows
 from armlab.engine.config.tasks import check_ids, read_tasks
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.task import Task
@@ -75,8 +77,8 @@ def _expected(value: Any) -> list[str] | None:
 
 def _map_rows(path: Path, text: str) -> list[Row] | None:
     """The rows of an object from query to files, alone or under "queries". None for any other shape."""
-    values = json_values(path, text) if is_json(path, text) else []
-    if len(values) != 1 or not isinstance(values[0][1], dict):
+    values = json_values(path, text)
+    if len(values) != 1 or not isinstance(values[0][1], dict) or path.suffix.lower() == ".jsonl":
         return None
     start, table = values[0]
     for offset, (key, inner) in zip(item_offsets(text, start, len(table)), table.items(), strict=True):
@@ -101,8 +103,10 @@ def _key(query: str) -> str:
 
 
 def _read_truth(path: Path, entries: dict[str, _Entry]) -> None:
-    text = read_text(path)
-    rows = _map_rows(path, text)
+    text = unfenced(read_text(path))
+    if not text.strip():
+        raise InputError(at(path, 1, "The file is empty."), _TRUTH_FORM)
+    rows = _map_rows(path, without_extras(text)) if is_json(path, text) else None
     for row in parse_rows(path, text, _TRUTH_COLUMNS, ("query", "files")) if rows is None else rows:
         query, items = storable(str(row.cells.get("query", ""))), _expected(row.cells.get("files"))
         if not query.strip():
@@ -132,14 +136,15 @@ def read_queries(
     asked = {_key(task.prompt) for task in tasks}
     # Letter case tells identifiers apart, so it is ignored only for an entry that no query matches.
     spare = {key.casefold(): key for key in truth if key not in asked}
-    found, used, seen = [], set(), set()
+    found: list[Task] = []
+    used, seen = set(), set()
     for task in tasks:
         key = _key(task.prompt)
-        if key in seen and task.corpus == found[-1].corpus:
+        if (task.corpus, key) in seen:
             notes.warn(
                 source, task.line, f"The query '{one_line(key, 60)}' is listed again, and counts twice."
             )
-        seen.add(key)
+        seen.add((task.corpus, key))
         if key not in truth:
             key = spare.get(key.casefold()) or spare.get(task.id.casefold(), key)
         if key in truth:

@@ -28,6 +28,11 @@ def resolve_path(folder: Path, written: str) -> Path:
     return (folder / Path(written.replace("\\", "/")).expanduser()).resolve()
 
 
+def is_name(name: str) -> bool:
+    """Names become parts of snapshot keys such as CORPUS@ARM, and of lists such as --arms A,B."""
+    return _NAME.fullmatch(name) is not None
+
+
 def _given(table: msgspec.Struct) -> Iterator[str]:
     blank = type(table)()
     return (key for key in table.__struct_fields__ if getattr(table, key) != getattr(blank, key))
@@ -63,9 +68,9 @@ def _check_corpus(source: Source, keys: KeyPath, corpus: CorpusSpec, folder: Pat
         raise source.error((*keys, "path"), cause, fix)
 
 
-def _check_arm(source: Source, name: str, arm: ArmSpec, spec: SetSpec) -> None:
+def check_arm(source: Source, name: str, arm: ArmSpec, spec: SetSpec) -> None:
     keys = ("arms", name)
-    if not _NAME.fullmatch(name):
+    if not is_name(name):
         raise source.error(keys, f"'{name}' cannot be an arm's name.", _NAME_RULE)
     _check_kind(source, keys, arm, spec.kind)
     if arm.tools and len(set(arm.tools)) < len(arm.tools):
@@ -90,11 +95,11 @@ def check_spec(source: Source, spec: SetSpec, folder: Path) -> None:
             (), "The set names no corpus.", 'Add corpus = "FOLDER" at the top, or pass --repo.'
         )
     for name, corpus in spec.corpora.items():
-        if not _NAME.fullmatch(name):
+        if not is_name(name):
             raise source.error(("corpora", name), f"'{name}' cannot be a corpus's name.", _NAME_RULE)
         _check_corpus(source, ("corpora", name), corpus, folder)
     if not spec.arms and spec.kind != "retrieval":  # that kind has arms of its own
         key = 'brief = "FILE"' if spec.kind == "finder" else 'tools = ["read", "grep", "find", "ls"]'
         raise source.error(("arms",), "The set has no arms.", f"Add a table [arms.baseline] with {key}.")
     for name, arm in spec.arms.items():
-        _check_arm(source, name, arm, spec)
+        check_arm(source, name, arm, spec)

@@ -1,6 +1,6 @@
-"""Finding a set, reading it, and folding its keys into the form that a run takes."""
+"""Finding a set and reading it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,13 +8,14 @@ from typing import Any
 from msgspec import structs
 
 from armlab.engine.config.files import missing_fix
-from armlab.engine.config.keys import KeyPath, Source, read_keys
+from armlab.engine.config.folding import fold_arm, fold_set
+from armlab.engine.config.keys import KeyPath, Source, convert_keys, read_keys
 from armlab.engine.config.loaded import LoadedSet
 from armlab.engine.config.notes import Notes, at
 from armlab.engine.config.queries import read_queries
-from armlab.engine.config.rules import check_spec, resolve_path
-from armlab.engine.config.spec import ArmSpec, CorpusSpec, ModelKeys, SetSpec
-from armlab.engine.config.tasks import check_ids, read_tasks
+from armlab.engine.config.rules import check_arm, check_spec, is_name, resolve_path
+from armlab.engine.config.spec import ArmSpec, CorpusSpec, SetSpec
+from armlab.engine.config.tasks import read_tasks
 from armlab.engine.core.errors import ArmlabError, InputError
 from armlab.engine.core.paths import package_dir
 from armlab.engine.core.task import DEFAULT_CORPUS, Task
@@ -90,64 +91,6 @@ def find_set(ref: str) -> Path:
     raise InputError(f"There is no set named '{ref}'.", suggest(ref, sorted(named)))
 
 
-def fold_arm(top: ModelKeys, arm: ArmSpec) -> ArmSpec:
-    """The arm's own key wins, but `append_system`, `env` and `extra` add to the set's."""
-    keys: dict[str, Any] = {
-        key: getattr(top, key) for key in ModelKeys.__struct_fields__ if getattr(arm, key) is None
-    }
-    keys["append_system"] = "\n\n".join(filter(None, (top.append_system, arm.append_system))) or None
-    keys["env"] = tuple({entry.partition("=")[0]: entry for entry in (*top.env, *arm.env)}.values())
-    keys["extra"] = _merged(top.extra, arm.extra)
-    return structs.replace(arm, **keys)
-
-
-def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    both = {
-        key for key, value in over.items() if isinstance(value, dict) and isinstance(under.get(key), dict)
-    }
-    return {**under, **over, **{key: _merged(under[key], over[key]) for key in both}}
-
-
-def _placed(tasks: Iterable[Task], corpora: list[str], file: Path | None, notes: Notes) -> Iterator[Task]:
-    """Each task with the name of a corpus that the set has."""
-    by_lower_name = {name.lower(): name for name in corpora}
-    for task in tasks:
-        if task.corpus in corpora:
-            yield task
-        elif task.corpus.lower() in by_lower_name:
-            yield structs.replace(task, corpus=by_lower_name[task.corpus.lower()])
-        elif task.corpus == DEFAULT_CORPUS and len(corpora) == 1:
-            yield structs.replace(task, corpus=corpora[0])
-        else:
-            if task.corpus == DEFAULT_CORPUS:
-                problem = f"names no corpus, and the set has no default one. {suggest('', corpora)}"
-            elif corpora == [DEFAULT_CORPUS]:
-                problem = (
-                    f"names an unknown corpus '{task.corpus}'. Add [corpora.{task.corpus}] to a {SET_FILE}."
-                )
-            else:
-                problem = f"names an unknown corpus '{task.corpus}'. {suggest(task.corpus, corpora)}"
-            notes.error(file, task.line, f"Task {task.id} {problem}")
-            yield task
-
-
-def _folded(loaded: LoadedSet, notes: Notes) -> LoadedSet:
-    spec = loaded.spec
-    corpora = {
-        name: structs.replace(corpus, path=corpus.path and corpus.path.replace("\\", "/"))
-        for name, corpus in (({DEFAULT_CORPUS: spec.corpus} if spec.corpus else {}) | spec.corpora).items()
-    }
-    arms = {name: fold_arm(spec, arm) for name, arm in spec.arms.items()}
-    check_ids(loaded.task_file, loaded.tasks, notes)
-    return replace(
-        loaded,
-        spec=structs.replace(spec, corpus=None, corpora=corpora, arms=arms),
-        tasks=tuple(_placed(loaded.tasks, list(corpora), loaded.task_file, notes)),
-        own_files=tuple(dict.fromkeys(file.resolve() for file in loaded.own_files)),
-        warnings=(*loaded.warnings, *notes.warnings),
-    )
-
-
 def build_set(
     name: str,
     folder: Path,
@@ -172,7 +115,7 @@ def build_set(
         warnings=tuple(warnings),
         trusted=trusted,
     )
-    loaded = _folded(loaded, notes)
+    loaded = fold_set(loaded, notes)
     notes.raise_errors()
     return loaded
 
@@ -186,9 +129,19 @@ def _repo_corpus(repo: Path, replaced: CorpusSpec | None = None) -> CorpusSpec:
     )
 
 
+def _corpora_under(repo: CorpusSpec, names: set[str]) -> dict[str, CorpusSpec]:
+    """With no set.toml, tasks that name one corpus mean the repo, and several mean folders in it."""
+    root, usable = Path(repo.path or ""), sorted(filter(is_name, names))
+    if len(names) == 1 and usable:
+        return {usable[0]: repo}
+    corpora = {name: CorpusSpec(path=str(root / name)) for name in usable if (root / name).is_dir()}
+    return {**corpora, DEFAULT_CORPUS: repo} if DEFAULT_CORPUS in names or not corpora else corpora
+
+
 def _read_task_file(file: Path, repo: Path | None, notes: Notes) -> LoadedSet:
-    spec = SetSpec(corpus=_repo_corpus(repo or Path()), tasks=file.name, system=SYSTEM, arms=_TASK_FILE_ARMS)
     tasks = read_tasks(file, notes)
+    corpora = _corpora_under(_repo_corpus(repo or Path()), {task.corpus for task in tasks})
+    spec = SetSpec(corpora=corpora, tasks=file.name, system=SYSTEM, arms=_TASK_FILE_ARMS)
     loaded = LoadedSet(
         name=file.stem,
         folder=file.parent,
@@ -198,7 +151,7 @@ def _read_task_file(file: Path, repo: Path | None, notes: Notes) -> LoadedSet:
         own_files=(file,),
         trusted=True,
     )
-    return _folded(loaded, notes)
+    return fold_set(loaded, notes)
 
 
 def _named_files(spec: SetSpec) -> Iterator[tuple[KeyPath, str | None]]:
@@ -212,7 +165,7 @@ def _named_files(spec: SetSpec) -> Iterator[tuple[KeyPath, str | None]]:
             yield ("arms", name, "steps", index, "brief"), step.brief
 
 
-def _read_set_file(file: Path, repo: Path | None, notes: Notes) -> LoadedSet:
+def _read_set_file(file: Path, repo: Path | None, other_tasks: Path | None, notes: Notes) -> LoadedSet:
     folder = file.parent
     spec, source = read_keys(file, SetSpec)
     if repo is not None:
@@ -222,16 +175,21 @@ def _read_set_file(file: Path, repo: Path | None, notes: Notes) -> LoadedSet:
     check_spec(source, spec, folder)
     if spec.tasks is None and spec.kind != "finder":
         usual = [name for name in ("tasks.md", "queries.json") if (folder / name).exists()]
-        if not usual and not spec.retrieval.groundtruth:
+        if not usual and not spec.retrieval.groundtruth and not other_tasks:
             raise source.error((), "The set names no tasks.", 'Add tasks = "tasks.md" at the top.')
         spec = structs.replace(spec, tasks=next(iter(usual), None))
     files = {
         keys: resolve_path(folder, written) for keys, written in _named_files(spec) if written is not None
     }
     for keys, path in files.items():
-        if not path.is_file():
+        if not path.is_file() and not (other_tasks and keys == ("tasks",)):
             raise source.error(keys, f"There is no file {path}.", missing_fix(path))
-    task_file, truth = files.get(("tasks",)), files.get(("retrieval", "groundtruth"))
+    if other_tasks and spec.kind == "finder":
+        raise InputError("A finder set plants its own tasks.", "Leave out --task-set.")
+    task_file, truth = other_tasks or files.get(("tasks",)), files.get(("retrieval", "groundtruth"))
+    if other_tasks:
+        label = f"The tasks come from {other_tasks.name}; what the set says of its own tasks may not apply."
+        spec = structs.replace(spec, tasks=str(other_tasks), labels=(*spec.labels, label))
     if spec.kind == "retrieval":
         tasks = read_queries(task_file, truth, files.get(("retrieval", "spans")), notes)
     else:
@@ -242,24 +200,42 @@ def _read_set_file(file: Path, repo: Path | None, notes: Notes) -> LoadedSet:
         spec=spec,
         tasks=tasks,
         task_file=task_file or truth,
-        own_files=(file, *files.values()),
+        own_files=(file, *files.values(), *filter(None, [other_tasks])),
         trusted=_is_bundled(folder),
     )
-    return _folded(loaded, notes)
+    return fold_set(loaded, notes)
 
 
-def read_set(ref: str, repo: Path | None, notes: Notes) -> LoadedSet:
+def read_set(ref: str, repo: Path | None, notes: Notes, task_file: Path | None = None) -> LoadedSet:
     """`load_set`, but faults of single tasks go to `notes`, so that all can be reported."""
     file = find_set(ref)
-    return (_read_set_file if file.suffix.lower() == ".toml" else _read_task_file)(file, repo, notes)
+    if file.suffix.lower() == ".toml":
+        return _read_set_file(file, repo, task_file and task_file.expanduser().absolute(), notes)
+    if task_file:
+        raise InputError(f"{ref} is itself a task file.", "Name a set, or leave out --task-set.")
+    return _read_task_file(file, repo, notes)
 
 
-def load_set(ref: str, *, repo: Path | None = None) -> LoadedSet:
-    """`ref` is a set's name, its folder, its set.toml or a task file. `repo` replaces the default corpus."""
+def load_set(ref: str, *, repo: Path | None = None, task_file: Path | None = None) -> LoadedSet:
+    """`ref` is a set's name, its folder, its set.toml or a task file.
+
+    `repo` replaces the default corpus, and `task_file` the tasks.
+    """
     notes = Notes()
-    loaded = read_set(ref, repo, notes)
+    loaded = read_set(ref, repo, notes, task_file)
     notes.raise_errors()
     return loaded
+
+
+def with_arm(loaded: LoadedSet, name: str, keys: Mapping[str, Any]) -> LoadedSet:
+    """The set with an arm added or replaced. `keys` are those of [arms.NAME]."""
+    arm = convert_keys(dict(keys), ArmSpec, ("arms", name))
+    check_arm(Source(), name, arm, loaded.spec)
+    spec = structs.replace(loaded.spec, arms={**loaded.spec.arms, name: fold_arm(loaded.spec, arm)})
+    briefs = [
+        resolve_path(loaded.folder, each) for each in (arm.brief, *(step.brief for step in arm.steps)) if each
+    ]
+    return replace(loaded, spec=spec, own_files=tuple(dict.fromkeys((*loaded.own_files, *briefs))))
 
 
 def load_task_file(file: Path, repo: Path | None = None) -> LoadedSet:

@@ -9,7 +9,7 @@ from armlab.engine.config.spec import Keys, PriceSpec, ProviderSpec
 from armlab.engine.core.paths import config_dir
 
 
-class Settings(Keys, kw_only=True):
+class Settings(Keys, frozen=True, kw_only=True):
     model: str | None = None  # for arms that neither the set nor the command line gives one
     base_url: str | None = None  # goes with `model`
     providers: dict[str, ProviderSpec] = field(default_factory=dict)

@@ -3,12 +3,13 @@
 import ast
 import difflib
 import json
+import re
 import warnings
 from pathlib import Path
 
 from armlab.engine.config import fields
 from armlab.engine.config.notes import Notes
-from armlab.engine.config.tables import Columns, Row, plain_name
+from armlab.engine.config.rows import Columns, Row, plain_name
 from armlab.engine.core.task import DEFAULT_CORPUS, Task
 from armlab.engine.core.text import one_line, storable
 
@@ -47,6 +48,7 @@ COLUMNS: Columns = {
     "absent": (),
 }
 _NAMES = {plain_name(name): column for column, others in COLUMNS.items() for name in (column, *others)}
+_DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")  # a European spreadsheet saves the id 2.3 as 2,3
 _LIST_CHARS = 100_000
 
 
@@ -56,7 +58,7 @@ def as_list(value: object, separators: str = ",;") -> tuple[str, ...] | None:
         for parse in (json.loads, ast.literal_eval):
             try:
                 with warnings.catch_warnings(action="ignore"):
-                    value = list(parse(value))
+                    value = list(parse(str(value)))
                 break
             except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 continue
@@ -92,7 +94,7 @@ def _task(path: Path, row: Row, number: int, notes: Notes) -> Task:
         notes.error(path, row.line, "This row has no prompt. Add one, or remove the row.")
     files, spans = fields.split_files(items("files", ",;|"))
     return Task(
-        id=text("id").strip() or str(number),
+        id=_DECIMAL_COMMA.sub(".", text("id").strip()) or str(number),
         prompt=text("prompt"),
         title=text("title").strip(),
         category=text("category").strip(),
@@ -110,14 +112,14 @@ def _task(path: Path, row: Row, number: int, notes: Notes) -> Task:
 
 def _warn_of_unread_columns(path: Path, rows: list[Row], notes: Notes) -> None:
     """Only those that seem meant for armlab: tables from elsewhere carry many others."""
-    seen = set()
+    seen: set[str] = set()
     for row in rows:
         for header in row.other:
             if header in seen or len(seen) > 1000:
                 continue
             seen.add(header)
             name, shown = plain_name(header), one_line(header, 60)
-            if _NAMES.get(name) in ("prompt", "answer", "files"):
+            if _NAMES.get(name) in ("prompt", "answer", "files") and name != "task":
                 notes.warn(
                     path, row.line, f"The column '{shown}' is not read: another gives the {_NAMES[name]}."
                 )

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from armlab.engine.config.files import read_text
-from armlab.engine.config.markdown_tasks import parse_markdown
+from armlab.engine.config.csv_rows import find_header
+from armlab.engine.config.files import over_limit, read_text, unfenced
+from armlab.engine.config.markdown.tasks import parse_markdown
 from armlab.engine.config.notes import Notes, at
 from armlab.engine.config.table_tasks import COLUMNS, tasks_from_rows
-from armlab.engine.config.tables import Row, has_header, is_json, parse_rows
+from armlab.engine.config.tables import Row, is_json, parse_rows
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.task import Task
 from armlab.engine.core.text import one_line, split_lines
@@ -22,29 +23,30 @@ def _rows(path: Path, text: str) -> list[Row]:
     if suffix in (".yaml", ".yml", ".toml"):
         fix = "Use Markdown, CSV, TSV, JSON or JSON Lines."
         raise InputError(at(path, 0, f"Tasks are not read from {suffix} files."), fix)
-    if suffix in (".csv", ".tsv") or is_json(path, text) or has_header(text, COLUMNS, ("prompt",)):
-        return parse_rows(path, text, COLUMNS, ("prompt",))
-    lines = enumerate(split_lines(text), 1)
-    return [Row(number, {"prompt": line.strip()}) for number, line in lines if line.strip()]
+    header = find_header(text, COLUMNS, ("prompt",))
+    # In a plain list, a line that reads "query" is a query.
+    if suffix in (".csv", ".tsv") or is_json(path, text) or (header and header.known > 1):
+        return parse_rows(path, text, COLUMNS, ("prompt",), TASKS)
+    lines = [(number, line) for number, line in enumerate(split_lines(text), 1) if line.strip()]
+    _check_count(path, len(lines))
+    return [Row(number, {"prompt": line.strip()}) for number, line in lines]
 
 
 def _check_count(path: Path, count: int) -> None:
     if count > TASKS:
-        raise InputError(at(path, 0, f"It is over the limit of {TASKS:,} tasks."), "Split it.")
+        raise over_limit(path, f"{TASKS:,} tasks")
 
 
 def read_tasks(path: Path, notes: Notes) -> tuple[Task, ...]:
     """A file that is neither Markdown nor a table holds one prompt on each line."""
-    text = read_text(path)
+    text = unfenced(read_text(path))
     suffix = path.suffix.lower()
     if suffix in MARKDOWN_SUFFIXES or (suffix in ("", ".txt") and re.search(r"(?im)^\*\*prompt", text)):
         _check_count(path, text.count("\n#") // 2)
         tasks = parse_markdown(path, text, notes)
         fix = "A task is a heading such as '### 1.1 Title', then **Prompt**: and **Canonical answer**: lines."
     else:
-        rows = _rows(path, text)
-        _check_count(path, len(rows))
-        tasks = tasks_from_rows(path, rows, notes)
+        tasks = tasks_from_rows(path, _rows(path, text), notes)
         fix = "Add a row with a prompt and an answer."
     _check_count(path, len(tasks))
     if not tasks:
