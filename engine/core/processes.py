@@ -49,9 +49,8 @@ class Process:
     """A running program. Its standard error is read meanwhile, so that it never blocks on it."""
 
     def __init__(self, process: asyncio.subprocess.Process) -> None:
-        assert process.stdin and process.stdout and process.stderr
+        assert process.stdout and process.stderr
         self._process = process
-        self.stdin = process.stdin
         self.stdout = process.stdout
         self._head = b""
         self._tail = b""
@@ -65,6 +64,11 @@ class Process:
             tail = self._tail + chunk[room:]
             self._tail = tail[-_STDERR_BYTES:]
             self._dropped += len(tail) - len(self._tail)
+
+    @property
+    def stdin(self) -> asyncio.StreamWriter:
+        assert self._process.stdin
+        return self._process.stdin
 
     @property
     def code(self) -> int | None:
@@ -105,7 +109,7 @@ class Process:
 
     async def _finish(self) -> None:
         """Read on to the end, since asyncio keeps the pipes of a process open until then."""
-        if not self.stdin.transport.is_closing():
+        if self._process.stdin and not self.stdin.is_closing():
             self.stdin.transport.abort()
         with contextlib.suppress(TimeoutError, RuntimeError):  # RuntimeError: another task is reading
             async with asyncio.timeout(10):
@@ -118,7 +122,12 @@ class Process:
 
 @contextlib.asynccontextmanager
 async def start_process(
-    command: Sequence[str], *, cwd: Path, env: Mapping[str, str] | None = None, supervised: bool = True
+    command: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str] | None = None,
+    supervised: bool = True,
+    piped: bool = True,
 ) -> AsyncIterator[Process]:
     """Run a program for the length of the block. `env` is its whole environment; None is armlab's.
 
@@ -141,7 +150,7 @@ async def start_process(
                 *arguments,
                 cwd=cwd,
                 env=env,
-                stdin=pipe,
+                stdin=pipe if piped else asyncio.subprocess.DEVNULL,  # rg would search an empty pipe
                 stdout=pipe,
                 stderr=pipe,
                 start_new_session=True,  # Ctrl-C goes to armlab alone, which then ends things in order.
@@ -175,7 +184,7 @@ async def run_command(
     *,
     cwd: Path,
     env: Mapping[str, str] | None = None,
-    stdin: bytes = b"",
+    stdin: bytes | None = None,
     timeout: float | None = None,
     max_bytes: int = limits.STREAM_BYTES,
     supervised: bool = True,
@@ -184,8 +193,11 @@ async def run_command(
     output = bytearray()
     code = None
     timed_out = False
-    async with start_process(command, cwd=cwd, env=env, supervised=supervised) as process:
-        process.feed(stdin)
+    async with start_process(
+        command, cwd=cwd, env=env, supervised=supervised, piped=stdin is not None
+    ) as process:
+        if stdin is not None:
+            process.feed(stdin)
         try:
             async with asyncio.timeout(timeout):
                 while len(output) <= max_bytes and (chunk := await process.stdout.read(1 << 18)):

@@ -16,6 +16,27 @@ from armlab.engine.core.snapshot import Snapshot
 FILE_TIME = 1_577_836_800  # The same for every file, so that times do not tell which were changed.
 _PREFIX = "armlab-work-"
 _HELD = ".held"
+# What agents look for in every folder above the one that they work in.
+_CONTEXT = (
+    *("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", ".mcp.json", ".git"),
+    *(".agents/skills", ".claude/CLAUDE.md", ".claude/rules", ".claude/skills", ".claude/agents"),
+    ".claude/commands",
+)
+
+
+def context_above(folder: Path) -> Path | None:
+    """A file in or above a folder that would reach an agent working below it."""
+    paths = (parent / name for parent in (folder, *folder.parents) for name in _CONTEXT)
+    return next(filter(os.path.lexists, paths), None)
+
+
+def scratch_root() -> Path:
+    """The system's temporary folder, or another if that one lies in a repository or below context files."""
+    usual = Path(tempfile.gettempdir()).resolve()
+    for root in (usual, Path("/tmp").resolve(), Path("/var/tmp").resolve()):
+        if os.access(root, os.W_OK) and not context_above(root):
+            return root
+    return usual
 
 
 def is_inside(path: str) -> bool:
@@ -58,7 +79,7 @@ def _hold(folder: Path) -> int | None:
     return handle
 
 
-def _remove(folder: Path) -> None:
+def remove_folder(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():  # Some tools make their caches read-only.
         for parent, children, _ in os.walk(folder):
@@ -77,13 +98,13 @@ def _sweep(root: Path) -> None:
             if (folder / _HELD).exists() and (handle := _hold(folder)) is not None:
                 try:
                     if os.fstat(handle).st_uid == os.getuid():
-                        _remove(folder)
+                        remove_folder(folder)
                 finally:
                     os.close(handle)
 
 
 @contextlib.contextmanager
-def _disk() -> Iterator[None]:
+def disk_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -95,8 +116,8 @@ def _disk() -> Iterator[None]:
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
     """An empty private folder, removed after the block, or by a later process if this one is killed."""
-    with _disk():
-        root = Path(tempfile.gettempdir()).resolve()
+    with disk_errors():
+        root = scratch_root()
         _sweep(root)
         folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=root))
         handle = _hold(folder)
@@ -104,7 +125,7 @@ def scratch_folder() -> Iterator[Path]:
     try:
         yield folder
     finally:
-        _remove(folder)
+        remove_folder(folder)
         if handle is not None:
             os.close(handle)
 
@@ -127,7 +148,7 @@ async def filled_folder(fill: Callable[[Path], object]) -> AsyncIterator[Path]:
 
     def make() -> None:
         made.append(stack.enter_context(scratch_folder()))
-        with _disk():
+        with disk_errors():
             fill(made[0])
 
     try:

@@ -1,0 +1,1 @@
+"""MCP servers as an arm's tools, through the official SDK."""
