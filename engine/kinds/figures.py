@@ -74,7 +74,12 @@ def mean_cell(sessions: Sequence[SessionRecord], metric: Metric, behind: tuple[s
     """Pass `behind`, the sessions' ids, to share one tuple among the cells of a row."""
     if not sessions:
         return Cell("–")
-    return Cell(figure(mean(sessions, metric.name), metric, sessions), behind or ids(sessions))
+    value = mean(sessions, metric.name)
+    # One decimal throughout keeps a column of mean counts aligned.
+    text = (
+        f"{value:,.1f}" if value is not None and metric.unit == "count" else figure(value, metric, sessions)
+    )
+    return Cell(text, behind or ids(sessions))
 
 
 def some_names(names: Sequence[str], most: int | None = 20) -> str:

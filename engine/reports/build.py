@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from armlab.engine.config.differences import differences
 from armlab.engine.config.manifest import Manifest
@@ -44,7 +45,7 @@ def build_report(store: Store, run_id: str) -> Report:
         findings=tuple(findings),
         compared=kind.compared,
         section=section,
-        closing=(*_differences(manifest), *_timings(results), *notices(manifest)),
+        closing=(*(_differences(manifest) if kind.compared else ()), *_timings(results), *notices(manifest)),
     )
 
 
@@ -119,8 +120,8 @@ def _alone(sides: Sequence[Side], metrics: Sequence[Metric]) -> str:
 
 
 def _joined(first: Section, second: Section) -> Section:
-    return Section(
-        headline=first.headline,
+    return replace(
+        first,
         alerts=first.alerts + second.alerts,
         labels=first.labels + second.labels,
         blocks=first.blocks + second.blocks,
@@ -129,7 +130,9 @@ def _joined(first: Section, second: Section) -> Section:
 
 
 def _differences(manifest: Manifest) -> Iterator[Block]:
-    if rows := tuple((change.arm, change.summary) for change in differences(manifest)):
+    # An arm named after its pipeline says that difference by itself.
+    changes = [c for c in differences(manifest) if (c.key, c.value) != ("pipeline", c.arm)]
+    if rows := tuple((change.arm, change.summary) for change in changes):
         yield Table(f"What differs from {manifest.baseline}", ("arm", "difference"), rows, text_columns=2)
 
 

@@ -32,6 +32,9 @@ def compare_runs(store: Store, first: str, second: str) -> Report:
     if first == second:
         raise InputError(f"Both names mean run {first}.", "Name two runs; `armlab runs` lists them.")
     runs = before, after = store.results(first), store.results(second)
+    if "finder" in (before.run.kind, after.run.kind):
+        cause = "Each contest has its own plants, so it cannot be paired with another run."
+        raise InputError(cause, "Enter both briefs in one contest.")
     shared, left_out = _pair_tasks(before, after)
     arms = _pair_arms(before, after)
     kind = kind_named(after.manifest.spec.kind)
@@ -95,7 +98,7 @@ def _pair_tasks(before: Results, after: Results) -> tuple[set[str], dict[str, li
         raise InputError(f"{cause} '{b.set_name}'.", "Name two runs of one set; `armlab runs` lists them.")
     if not same:
         cause = f"Runs {a.id} and {b.id} have no task with the same id, prompt and expectations."
-        raise InputError(cause, f"Run the same tasks again{', with the same --seed' * (a.kind == 'finder')}.")
+        raise InputError(cause, "Run the same tasks in both.")
     return same, left_out
 
 

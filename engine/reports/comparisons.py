@@ -206,14 +206,14 @@ def _plan(
         least = WORTH_DETECTING
     else:
         least = WORTH_DETECTING * fmean(abs(before) for before, _ in paired.values())
-    shift = max(abs(seen), least)
     widest = 1.0 if metric.unit == "score" else None
-    for _ in range(8):  # A large run could already detect that much: name an effect that it could not.
+    # A large run could already detect that much: name an effect that it could not.
+    for share in (1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01):
+        shift = max(abs(seen), least * share)
         if not shift:
             break
         needed = tasks_needed(result.differences, shift, alpha=alpha, widest=widest)
         if needed > len(paired):
             signed = shift if seen > 0 or (seen == 0 and metric.better == "higher") else -shift
             return needed, math.exp(signed) if result.scale == "ratio" else signed
-        shift /= 2
     return None

@@ -13,7 +13,10 @@ from armlab.engine.reports.classes import NAMES, Letter
 from armlab.engine.reports.comparisons import Side
 from armlab.engine.store.records import SCORES, SessionRecord
 
+Row = tuple[Cell | str, ...]
+
 _UNCATEGORISED = "(none)"
+_CLASSES = {letter: f"({letter}) {name}" for letter, name in NAMES.items()}
 _COLUMNS = (GRADE, "total_tokens", "cost_usd", "wall_s", "tool_calls")
 
 
@@ -25,7 +28,7 @@ class Figures:
     letters: dict[Side, dict[str, Letter]]
 
     def arm_table(self) -> Table:
-        rows: list[tuple[Cell | str, ...]] = [
+        rows: list[Row] = [
             ("sessions", *(_count(side.sessions) for side in self.sides)),
             ("failed", *(_count([s for s in side.sessions if s.failed]) for side in self.sides)),
         ]
@@ -59,7 +62,7 @@ class Figures:
             return [mean_cell(sessions, metric, behind) for metric in shown]
 
         if len(categories := self._categories()) > 1:
-            rows = tuple(
+            rows: tuple[Row, ...] = tuple(
                 (name, side.name, f"{sum(task in side.by_task for task in tasks):,}", *cells(side.on(tasks)))
                 for name, tasks in categories.items()
                 for side in self.sides
@@ -67,7 +70,7 @@ class Figures:
             yield Table("Per category", ("category", "arm", "tasks", *labels), rows, text_columns=2)
 
         classed = any(self.letters.values())
-        by_task = tuple(
+        by_task: tuple[Row, ...] = tuple(
             (task.id, side.name, *[self._class(side, task.id)] * classed, *cells(sessions))
             for task in self.tasks
             for side in self.sides
@@ -80,7 +83,7 @@ class Figures:
 
     def _class(self, side: Side, task: str) -> str:
         letter = self.letters.get(side, {}).get(task)
-        return "" if letter is None else "(b) same" if letter == "b" else f"({letter}) {NAMES[letter]}"
+        return "" if letter is None else _CLASSES[letter]
 
     def _is_known(self, metric: Metric) -> bool:
         return any(s.value(metric.name) is not None for side in self.sides for s in side.sessions)

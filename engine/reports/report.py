@@ -66,6 +66,8 @@ class Report:
         blocks: list[Block] = []
         for side, classes in self.classes.items():
             blocks += verdict_blocks([finding for finding in self.findings if finding.arm is side], classes)
+        if self.section.leads:
+            return (*self.section.blocks, *blocks, *self.closing)
         blocks += (self._figures.arm_table(), *self._figures.breakdown())
         return (*blocks, *self.section.blocks, *self.closing)
 

@@ -28,7 +28,7 @@ def verdict_blocks(findings: Sequence[Finding], classes: Classes) -> Iterator[Bl
         )
         yield Table(title, columns, tuple(_row(finding, behind) for finding in known), note=note)
     else:
-        note += "Bars are 95% intervals around no effect. Totals read baseline → arm."
+        note += "Bars are 95% intervals, and the upright line is no effect. Totals read baseline → arm."
         if any(finding.comparison.p != finding.comparison.p_adjusted for finding in known):
             note += " p is corrected for the number of arms (Holm), and the intervals are not."
         most = max(finding.comparison.tasks for finding in known)

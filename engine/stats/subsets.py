@@ -17,7 +17,8 @@ Groups = list[tuple[float, int]]  # each distinct difference, and how many tasks
 
 _FEW_SUBSETS = 2**13  # listing this many is quicker than any table
 _MOST_SUBSETS = 2**20
-_MOST_GRID_WORK = 1.5e9  # cell updates, as bounded beforehand: about half a second
+_MOST_CELLS = 2**18
+_MOST_GRID_WORK = 5e8  # cell updates, as bounded beforehand
 _NEGLIGIBLE = 1e-20
 _SPREAD = 10  # chances above _NEGLIGIBLE lie within this many times the root of the sum of squares
 _SEED = 20_261_225
@@ -100,7 +101,7 @@ def _convolve(groups: Groups) -> tuple[Floats, Floats, Floats] | None:
 
     tasks = sum(count for _, count in steps)
     cells = span(tasks, tasks) * span(sum(abs(s) * n for s, n in steps), sum(s * s * n for s, n in steps))
-    if cells > _MOST_SUBSETS or cells * sum(span(n, n) for _, n in steps) > _MOST_GRID_WORK:
+    if cells > _MOST_CELLS or cells * sum(span(n, n) for _, n in steps) > _MOST_GRID_WORK:
         return None
 
     table, least_size, least_sum = np.ones((1, 1)), 0, 0
@@ -121,7 +122,8 @@ def _convolve(groups: Groups) -> tuple[Floats, Floats, Floats] | None:
         least_size += skipped + int(rows[0])
         least_sum += skipped * shift - start + int(columns[0])
     sizes, sums = np.nonzero(table)
-    return (sums + least_sum) * step, (sizes + least_size).astype(np.float64), table[sizes, sums]
+    totals = (sums + least_sum).astype(np.float64) * step
+    return totals, (sizes + least_size).astype(np.float64), table[sizes, sums]
 
 
 def _sample(groups: Groups) -> tuple[Floats, Floats, Floats]:

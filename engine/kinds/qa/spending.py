@@ -1,6 +1,6 @@
 """Where the tokens went: a smaller tool result is no saving until the whole session says so."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from armlab.engine.core.blocks import Bars, Block, Cell, Table
@@ -44,7 +44,7 @@ def _mean(sessions: Sequence[SessionRecord], metric: Metric) -> float | None:
 
 
 def _split(sessions: Sequence[SessionRecord]) -> dict[str, float]:
-    sums: dict[str, float] = Counter()
+    sums: dict[str, float] = defaultdict(float)
     for session in sessions:
         for name, value in session.metrics.items():
             if value is not None and name.startswith(_PREFIX):
@@ -68,7 +68,7 @@ def blocks(splits: dict[str, dict[str, float]], arms: ByArm) -> Iterator[Block]:
         metric: [_mean(sessions, metric) for sessions in arms.values()] for metric in _ALWAYS + _WHEN_ANY
     }
     behind = [ids(sessions) for sessions in arms.values()]
-    rows = []
+    rows: list[tuple[Cell | str, ...]] = []
     for metric, values in means.items():
         unpriced = metric is _NESTED_COST and any(means[_NESTED_TOKENS])
         if metric in _ALWAYS or unpriced or any(values):
@@ -80,7 +80,7 @@ def blocks(splits: dict[str, dict[str, float]], arms: ByArm) -> Iterator[Block]:
 
 
 def _bars(splits: dict[str, dict[str, float]], arms: ByArm) -> Bars:
-    sizes: dict[str, float] = Counter()
+    sizes: dict[str, float] = defaultdict(float)
     for split in splits.values():
         for part, tokens in split.items():
             if part.startswith("tool."):
@@ -136,12 +136,12 @@ def _rise(before: Sequence[SessionRecord], after: Sequence[SessionRecord], metri
 def _why(before: Sequence[SessionRecord], after: Sequence[SessionRecord]) -> str:
     was, now = _split(before), _split(after)
     # Results are taken together: one tool's rise says little when it replaced another.
-    gains: dict[str, float] = Counter()
+    gains: dict[str, float] = defaultdict(float)
     for part in (was | now) if was and now else ():
-        source = "tool results sent again" if part.startswith("tool.") else _source(part)
+        source = "tool results counted on every turn" if part.startswith("tool.") else _source(part)
         gains[source] += now.get(part, 0) - was.get(part, 0)
     largest = sorted((source for source in gains if gains[source] >= 1), key=lambda source: -gains[source])
-    causes = [f"{source} ~{gains[source]:+,.0f} tokens" for source in largest[:3]]
+    causes = [f"{source}, by about {gains[source]:,.0f} tokens" for source in largest[:3]]
     others = [_TURNS, _OUTPUT, _NESTED_COST] + [_UNCACHED] * (not _rise(before, after, _TOTAL))
     causes += [text for metric in others if (text := _rise(before, after, metric))]
     return f" What rose: {'; '.join(causes)}." if causes else ""

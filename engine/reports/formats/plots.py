@@ -34,7 +34,7 @@ def positions(rows: Sequence[Interval]) -> list[tuple[float | None, float | None
 
 def top(curves: Curves) -> float:
     """The top of the y axis. Shares are drawn against 1."""
-    return max(1.0, *(max(ys, default=0.0) for ys in curves.series.values()), 0.0)
+    return max([1.0, *(y for ys in curves.series.values() for y in ys)])
 
 
 def number(value: float) -> str:
@@ -51,10 +51,10 @@ def bars_table(bars: Bars) -> Table:
     return Table(bars.title, (bars.unit, *bars.rows), tuple(rows), note=bars.note)
 
 
-def curves_table(curves: Curves, most: int = 8) -> Table:
+def curves_table(curves: Curves, most: int = 12) -> Table:
     """Evenly spread points, the first and the last among them."""
     last = len(curves.xs) - 1
     picks = sorted({round(step * last / (most - 1)) for step in range(most)}) if curves.xs else []
     rows = tuple((name, *(f"{ys[index]:.2f}" for index in picks)) for name, ys in curves.series.items())
-    note = f"{curves.y_label} by {curves.x_label}. {curves.note}".strip()
-    return Table(curves.title, ("", *(number(curves.xs[index]) for index in picks)), rows, note=note)
+    columns = (f"{curves.y_label} at {curves.x_label}", *(number(curves.xs[index]) for index in picks))
+    return Table(curves.title, columns, rows, note=curves.note)

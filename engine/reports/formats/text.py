@@ -1,6 +1,6 @@
 """Plain text for a terminal or a pipe. Colour only repeats what the words say."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise, zip_longest
 
 import msgspec
@@ -15,6 +15,7 @@ from armlab.engine.reports.render import Page
 from armlab.engine.reports.report import Report
 
 _MOST_ROWS, _SAMPLE_ROWS = 400, 30
+_MOST_LISTINGS = 6
 _FILLS = "█▒▓░#=+:*o"
 _TONES = {"plain": ("", ""), "note": ("- ", ""), "alert": ("! ", "yellow")}
 _VERDICT_STYLES = {"better": "green", "worse": "red"}
@@ -41,7 +42,8 @@ class _Writer:
         yield ""
         yield from self.prose(report.title, "bold")
         yield from self.prose(report.subtitle, "dim")
-        for previous, block in pairwise((None, *report.blocks)):
+        blocks = _without_long_listings(report.blocks)
+        for previous, block in zip((None, *blocks), blocks, strict=False):
             listed = isinstance(block, Paragraph) and block.tone != "plain"
             if not (isinstance(block, Paragraph) and isinstance(previous, Heading)) and not (
                 listed and isinstance(previous, Paragraph)
@@ -125,11 +127,23 @@ class _Writer:
         yield from self.prose(block.note, "dim")
 
 
+def _without_long_listings(blocks: Sequence[Block]) -> Sequence[Block]:
+    """Many listings would scroll the verdict out of sight."""
+    listings = [block for block in blocks if isinstance(block, Listing)]
+    if len(listings) <= _MOST_LISTINGS:
+        return blocks
+    pointer = Paragraph(f"{len(listings):,} listings are shown in the lab, and by --format markdown or html.")
+    kept = (block for block in blocks if block is listings[0] or not isinstance(block, Listing))
+    return [pointer if block is listings[0] else block for block in kept]
+
+
 def _clauses(caption: str, width: int) -> list[str]:
     """Break between clauses where possible, so that an interval stays on one line."""
+    if cell_len(flat(caption)) <= width:
+        return [flat(caption)]
     lines: list[str] = []
-    for clause in flat(caption).split("; "):
-        if lines and cell_len(lines[-1]) + 2 + cell_len(clause) <= width:
+    for index, clause in enumerate(flat(caption).split("; ")):
+        if index > 1 and cell_len(lines[-1]) + 2 + cell_len(clause) <= width:
             lines[-1] += "; " + clause
         else:
             lines += wrap(clause, width)
