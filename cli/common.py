@@ -1,6 +1,5 @@
 """Options and output that the commands share."""
 
-import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -87,10 +86,7 @@ def open_run(store_path: Path | None, reference: str) -> Iterator[tuple["Store",
 
 
 def print_report(store: "Store", run: str, format_: str) -> None:
+    from armlab.cli.report import show_report
     from armlab.engine.reports.build import build_report
-    from armlab.engine.reports.render import chunks
 
-    terminal = sys.stdout.isatty()
-    width = shutil.get_terminal_size().columns if terminal else 100
-    for chunk in chunks(build_report(store, run), format_, store, width=width, color=terminal):
-        click.echo(chunk, nl=False)
+    show_report(build_report(store, run), store, format_)

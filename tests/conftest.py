@@ -18,3 +18,22 @@ def isolated(request, tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("ARMLAB_HOME", str(home))
     monkeypatch.setenv("ARMLAB_GRADER", "tester")
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def store(tmp_path):
+    """The default store of the test's working directory."""
+    from armlab.engine.store.store import Store
+
+    with Store(tmp_path / "store.sqlite") as opened:
+        yield opened
+
+
+@pytest.fixture
+def server():
+    """A model that reads one file and answers. Set `server.script` for anything else."""
+    from tests.support.lab import READ_THEN_ANSWER
+    from tests.support.scripted import ScriptedServer
+
+    with ScriptedServer(READ_THEN_ANSWER) as started:
+        yield started

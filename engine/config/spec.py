@@ -16,7 +16,7 @@ class Keys(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown
     """A table that users write: an unknown key is an error."""
 
 
-class CorpusSpec(Keys, kw_only=True):
+class CorpusSpec(Keys, frozen=True, kw_only=True):
     """Exactly one of `path`, `git` and `pypi`. `corpus = "x"` is short for `{ path = "x" }`."""
 
     path: str | None = None
@@ -28,14 +28,14 @@ class CorpusSpec(Keys, kw_only=True):
     exclude: tuple[str, ...] = ()
 
 
-class ProviderSpec(Keys, kw_only=True):
+class ProviderSpec(Keys, frozen=True, kw_only=True):
     base_url: str
     protocol: Protocol = "chat"
     key_env: str | None = None
     dialect: str | None = None  # the preset whose request fields it shares, such as how thinking is set
 
 
-class PriceSpec(Keys, kw_only=True):
+class PriceSpec(Keys, frozen=True, kw_only=True):
     """US dollars for a million tokens."""
 
     input: Dollars
@@ -44,7 +44,7 @@ class PriceSpec(Keys, kw_only=True):
     cache_write: Dollars | None = None
 
 
-class ScorerSpec(Keys, kw_only=True):
+class ScorerSpec(Keys, frozen=True, kw_only=True):
     """`scorer = "x"` is short for `{ name = "x" }`."""
 
     name: Literal["lexical", "cross-encoder", "rerank", "jev"] = "lexical"
@@ -55,7 +55,7 @@ class ScorerSpec(Keys, kw_only=True):
     top: Count = 5
 
 
-class McpSpec(Keys, kw_only=True):
+class McpSpec(Keys, frozen=True, kw_only=True):
     """Exactly one of `command` and `url`."""
 
     command: str | None = None
@@ -69,7 +69,7 @@ class McpSpec(Keys, kw_only=True):
     timeout: Seconds = 60
 
 
-class McpCall(Keys, kw_only=True):
+class McpCall(Keys, frozen=True, kw_only=True):
     """One stage of a pipeline made of MCP tools."""
 
     tool: str
@@ -77,7 +77,7 @@ class McpCall(Keys, kw_only=True):
     pick: str | None = None  # for `search`: a pattern that finds each hit in the reply
 
 
-class Step(Keys, kw_only=True):
+class Step(Keys, frozen=True, kw_only=True):
     """One brief in a candidate made of several."""
 
     name: str
@@ -85,7 +85,7 @@ class Step(Keys, kw_only=True):
     after: tuple[str, ...] = ()
 
 
-class ModelKeys(Keys, kw_only=True):
+class ModelKeys(Keys, frozen=True, kw_only=True):
     """Keys allowed on an arm, and at the top of the set for every arm."""
 
     model: str | None = None
@@ -104,7 +104,7 @@ class ModelKeys(Keys, kw_only=True):
     env: tuple[str, ...] = ()  # for the arm's commands: NAME passes a variable on; NAME=value sets one
 
 
-class ArmSpec(ModelKeys, kw_only=True):
+class ArmSpec(ModelKeys, frozen=True, kw_only=True):
     """In a `LoadedSet` or a manifest, the set's top-level keys are already folded in."""
 
     description: str = ""
@@ -145,7 +145,7 @@ class ArmSpec(ModelKeys, kw_only=True):
         return self.pipeline is None and self.agent is None
 
 
-class RetrievalSpec(Keys, kw_only=True):
+class RetrievalSpec(Keys, frozen=True, kw_only=True):
     groundtruth: str | None = None
     spans: str | None = None
     patterns: bool = False  # queries are regular expressions, not literal text
@@ -154,7 +154,7 @@ class RetrievalSpec(Keys, kw_only=True):
     budget_ratio: Annotated[float, Meta(ge=0)] = 0.5
 
 
-class FinderSpec(Keys, kw_only=True):
+class FinderSpec(Keys, frozen=True, kw_only=True):
     task_class: str = ""
     plants: Count | None = None
     planter: Literal["code", "agent"] = "code"
@@ -165,7 +165,7 @@ class FinderSpec(Keys, kw_only=True):
     champion_dir: str | None = None  # where `.claude/graph-memory` goes when the corpus is not a folder
 
 
-class SetSpec(ModelKeys, kw_only=True):
+class SetSpec(ModelKeys, frozen=True, kw_only=True):
     kind: Literal["qa", "retrieval", "finder"] = "qa"
     description: str = ""
     corpus: CorpusSpec | None = None

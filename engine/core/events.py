@@ -30,7 +30,7 @@ class _Event(Struct, frozen=True, omit_defaults=True, tag_field="type"):
     pass
 
 
-class Prompted(_Event, tag="prompted"):
+class Prompted(_Event, frozen=True, tag="prompted"):
     """What the arm was told. A session of several steps has one for each step."""
 
     prompt: str
@@ -39,21 +39,21 @@ class Prompted(_Event, tag="prompted"):
     step: str = ""
 
 
-class TurnStarted(_Event, tag="turn"):
+class TurnStarted(_Event, frozen=True, tag="turn"):
     number: int
 
 
-class Text(_Event, tag="text"):
+class Text(_Event, frozen=True, tag="text"):
     """More of the model's visible text."""
 
     text: str
 
 
-class Reasoning(_Event, tag="reasoning"):
+class Reasoning(_Event, frozen=True, tag="reasoning"):
     text: str
 
 
-class ToolCalled(_Event, tag="tool_call"):
+class ToolCalled(_Event, frozen=True, tag="tool_call"):
     id: str
     name: str
     arguments: str
@@ -71,7 +71,7 @@ class Piece(Struct, frozen=True, omit_defaults=True):
     detail: dict[str, Any] = {}
 
 
-class ToolReturned(_Event, tag="tool_result"):
+class ToolReturned(_Event, frozen=True, tag="tool_result"):
     id: str
     name: str
     text: str  # exactly what the model was given
@@ -82,14 +82,14 @@ class ToolReturned(_Event, tag="tool_result"):
     shown: tuple[Span, ...] = ()  # lines that any other tool showed
 
 
-class Retrieved(_Event, tag="retrieved"):
+class Retrieved(_Event, frozen=True, tag="retrieved"):
     """What a pipeline returned, best first. Only the stage `result` counts as returned."""
 
     pieces: tuple[Piece, ...]
     stage: str = "result"
 
 
-class Usage(_Event, tag="usage"):
+class Usage(_Event, frozen=True, tag="usage"):
     """What one request cost."""
 
     tokens: TokenCounts
@@ -99,34 +99,34 @@ class Usage(_Event, tag="usage"):
     nested: str = ""  # the model inside a tool that this belongs to; empty for the arm's own
 
 
-class Retried(_Event, tag="retried"):
+class Retried(_Event, frozen=True, tag="retried"):
     """A request failed and will be sent again. Text streamed since the turn began is void."""
 
     reason: str
     wait_s: float = 0.0
 
 
-class Paused(_Event, tag="paused"):
+class Paused(_Event, frozen=True, tag="paused"):
     """The session's clock stopped, until the next `Waited`."""
 
     reason: str
 
 
-class Waited(_Event, tag="waited"):
+class Waited(_Event, frozen=True, tag="waited"):
     """Time just spent that counts toward neither the deadline nor `wall_s`."""
 
     reason: Literal["rate_limit", "retry", "startup"]
     seconds: float
 
 
-class Note(_Event, tag="note"):
+class Note(_Event, frozen=True, tag="note"):
     """Something for the reader. A `flag` also goes to the top of the report."""
 
     kind: Literal["info", "stderr", "flag"]
     text: str
 
 
-class Ended(_Event, tag="ended"):
+class Ended(_Event, frozen=True, tag="ended"):
     status: SessionStatus
     answer: str = ""
     reason: str = ""

@@ -18,6 +18,18 @@ def read(variable: str) -> str | None:
     return secret or None
 
 
+def unfinished(text: str) -> int:
+    """How many characters at the end of streamed text may be the start of a key."""
+    longest = 0
+    for secret in tuple(_known):
+        tail = text[-len(secret) + 1 :]
+        start = tail.find(secret[0])
+        while start >= 0 and not secret.startswith(tail[start:]):
+            start = tail.find(secret[0], start + 1)
+        longest = max(longest, len(tail) - start if start >= 0 else 0)
+    return longest
+
+
 def redact(text: str) -> str:
     for secret in tuple(_known):
         text = text.replace(secret, "[key]")

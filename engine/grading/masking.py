@@ -52,7 +52,8 @@ def mask_answer(answer: str, manifest: Manifest, task: Task, called: Iterable[st
     as a name: in backticks, as a call, or beside "tool", "arm" or "model". Paths are left whole.
     """
     topic = f"{task.prompt}\n{task.answer or ''}".casefold()
-    anywhere, as_names = [r"mcp__\w+"], []
+    anywhere = [r"mcp__\w+"]
+    as_names: list[str] = []
     for name in sorted({*_names(manifest), *called} - {""}, key=lambda name: (-len(name), name)):
         on_topic = re.search(rf"\b{re.escape(name.casefold())}\b", topic)
         (as_names if on_topic or _ORDINARY.fullmatch(name) else anywhere).append(_spelled(name))

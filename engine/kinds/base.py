@@ -38,6 +38,7 @@ class Section:
     alerts: tuple[str, ...] = ()  # said at the top
     labels: tuple[str, ...] = ()
     blocks: tuple[Block, ...] = ()
+    leads: bool = False  # its blocks come before the verdicts, in place of the general tables
     data: dict[str, Any] = field(default_factory=dict)  # further top-level keys of the JSON
 
 

@@ -31,6 +31,9 @@ def _check_known(noun: str, chosen: Collection[str], known: Collection[str], loa
 
 
 def chosen_tasks(loaded: LoadedSet, options: RunOptions) -> tuple[Task, ...]:
+    if options.tasks and loaded.spec.kind == "finder":
+        cause = "A contest's shards are drawn for each run, so --tasks does not apply."
+        raise InputError(cause, "For a shorter run, lower `plants`.")
     _check_known("task", options.tasks, dict.fromkeys(task.id for task in loaded.tasks), loaded)
     wanted = set(options.tasks)
     return tuple(task for task in loaded.tasks if not wanted or task.id in wanted)

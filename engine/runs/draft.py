@@ -69,6 +69,11 @@ def _host(url: str) -> str:
 
 
 def _hosts(manifest: Manifest) -> Iterator[str]:
+    if manifest.spec.kind == "finder" and manifest.spec.finder.planter == "agent":
+        from armlab.engine.kinds.finder.plant_agent import plant_endpoint
+
+        if url := plant_endpoint(manifest).base_url:
+            yield _host(url)
     for name, arm in manifest.arms.items():
         endpoint = manifest.endpoints.get(name)
         if url := endpoint.base_url if endpoint else arm.base_url:

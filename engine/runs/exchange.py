@@ -33,12 +33,21 @@ def _used_paths(store: Store, run: str) -> set[str]:
     return paths
 
 
+def _is_working_database(file: Path) -> bool:
+    """Stores are in WAL mode, which their header records; exports are not."""
+    if not file.is_file():
+        return False
+    with file.open("rb") as opened:
+        header = opened.read(20)
+    return header.startswith(b"SQLite format 3\0") and header.endswith(b"\2")
+
+
 @contextmanager
 def _replacing(file: Path, store: Store) -> Iterator[Path]:
     """A path to write, which becomes `file` only if all goes well."""
-    if file.resolve() == store.path:
-        raise InputError(f"{file} is the store itself.", "Export to another file.")
     try:
+        if file.resolve() == store.path or _is_working_database(file):
+            raise InputError(f"{file} is a store, and would be lost.", "Export to another file.")
         with tempfile.TemporaryDirectory(dir=file.parent, prefix=".armlab-") as folder:
             yield Path(folder, "export")
             Path(folder, "export").replace(file)

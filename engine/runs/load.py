@@ -1,6 +1,6 @@
 """Noticing when armlab's own load stretches the times that it measures."""
 
-import time
+from time import monotonic, thread_time
 
 _FEWEST_TICKS = 20
 _BUSY = 0.85  # of one core, which is all that the event loop can use
@@ -17,7 +17,7 @@ class LoadMeter:
         self._last: tuple[float, float] | None = None
 
     def tick(self, running: int) -> None:
-        current = time.monotonic(), time.thread_time()
+        current = monotonic(), thread_time()
         if self._last:
             self._ticks += 1
             self._wall += current[0] - self._last[0]

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 
 from armlab.engine.config.manifest import Manifest
+from armlab.engine.core import secrets
 from armlab.engine.core.events import Ended, Event, Note, Reasoning, Text, ToolCalled, Usage
 from armlab.engine.core.metrics import Metrics
 from armlab.engine.kinds.base import kind_named
@@ -51,10 +52,16 @@ class Tape:
             self.merge_deltas()
             self._add(event, now())
 
-    def merge_deltas(self) -> None:
-        if self._deltas:
-            self._add(self._delta_type("".join(self._deltas)), self._delta_at)
-            self._deltas.clear()
+    def merge_deltas(self, *, more_to_come: bool = False) -> None:
+        """What may be the start of a key waits for the rest, since only a whole key is struck out."""
+        if not self._deltas:
+            return
+        text = secrets.redact("".join(self._deltas))
+        ready = len(text) - (secrets.unfinished(text) if more_to_come else 0)
+        self._deltas = [text[ready:]] if text[ready:] else []
+        if ready:
+            self._add(self._delta_type(text[:ready]), self._delta_at)
+            self._delta_at = now()
 
     def _add(self, event: Event, at: float) -> None:
         self.events.append(event)
@@ -104,7 +111,7 @@ class Recorder:
     def flush(self) -> list[SessionRecord]:
         """Write what has gathered, and give the sessions that ended. After a failure it is still here."""
         for tape in self._tapes:
-            tape.merge_deltas()
+            tape.merge_deltas(more_to_come=True)
         if not self._batch:
             return []
         self._store.sessions.write(self._run, self._batch)

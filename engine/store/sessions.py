@@ -1,6 +1,7 @@
 """Sessions and their events."""
 
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -25,6 +26,8 @@ def _record(row: Sequence[Any]) -> SessionRecord:
     record.blind = None if record.blind is None else bool(record.blind)
     record.flags = tuple(msgspec.json.decode(row[13]))
     record.metrics = _decode_metrics(row[14])
+    # A report holds every session of a run; these repeat in all of them.
+    record.run, record.task, record.arm = map(sys.intern, (record.run, record.task, record.arm))
     return record
 
 
