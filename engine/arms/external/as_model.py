@@ -1,0 +1,90 @@
+"""An external agent in the place of a model, so that someone with only a subscription can have a judge."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from armlab.engine.arms.external.driver import Job, driver_of
+from armlab.engine.arms.external.route import route_of
+from armlab.engine.arms.external.running import examine, run_agent
+from armlab.engine.config.settings import load_settings
+from armlab.engine.config.spec import ArmSpec
+from armlab.engine.core.errors import InputError, ProviderError
+from armlab.engine.core.events import Event, Reasoning, Text, Usage
+from armlab.engine.core.messages import AssistantMessage, Reply, Request, TokenCounts
+from armlab.engine.core.protocols import Model, Progress, no_progress
+from armlab.engine.core.session import Session
+from armlab.engine.core.snapshot import Snapshot
+from armlab.engine.corpus.workcopy import filled_folder
+from armlab.engine.tools.place import Place
+from armlab.engine.tools.workspace import lay_out
+
+REPLY_SECONDS = 600
+_EMPTY = Snapshot({})
+# With no set to name them, the judge gets what it needs to reach its provider from behind a proxy.
+_NETWORK = ("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS")
+
+
+class AgentModel:
+    """Each request starts the agent afresh, with no tools, in an empty folder."""
+
+    def __init__(self, spec: ArmSpec) -> None:
+        self._spec = spec
+        self.driver = driver_of(spec.agent or "")
+        self._route = route_of(spec, load_settings().providers, self.driver.native)
+
+    @asynccontextmanager
+    async def job(self, system: str = "", prompt: str = "") -> AsyncIterator[Job]:
+        async with filled_folder(lambda root: lay_out(root, _EMPTY, _EMPTY)) as root:
+            place = Place(root, Path.cwd(), self._spec.env)
+            yield Job(spec=replace(self._spec, system=system), route=self._route, place=place, prompt=prompt)
+
+    async def reply(self, request: Request, on_delta: Callable[[Text | Reasoning], None]) -> Reply:
+        usages: list[Usage] = []
+
+        def emit(event: Event) -> None:
+            if isinstance(event, Text | Reasoning):
+                on_delta(event)
+            elif isinstance(event, Usage):
+                usages.append(event)
+
+        prompt = "\n\n".join(message.text for message in request.messages)
+        session = Session(prompt=prompt, snapshot=_EMPTY, emit=emit)
+        try:
+            async with self.job(request.system, prompt) as job, asyncio.timeout(REPLY_SECONDS):
+                transcript = self.driver.transcript(session, job.place, self.driver.title)
+                ended = await run_agent(self.driver, job, transcript)
+        except TimeoutError:
+            raise ProviderError(f"{self.driver.title} gave no reply within {REPLY_SECONDS} s.") from None
+        return Reply(AssistantMessage(ended.answer), _total(usages), cost_usd=_cost(usages))
+
+
+def _total(usages: list[Usage]) -> TokenCounts | None:
+    if not usages:
+        return None
+    fields = ("input", "output", "cache_read", "cache_write")
+    return TokenCounts(**{name: sum(getattr(usage.tokens, name) or 0 for usage in usages) for name in fields})
+
+
+def _cost(usages: list[Usage]) -> float | None:
+    if usages and usages[-1].total_usd is not None:
+        return usages[-1].total_usd
+    costs = [usage.cost_usd for usage in usages if usage.cost_usd is not None]
+    return sum(costs) if costs and len(costs) == len(usages) else None
+
+
+@asynccontextmanager
+async def open_agent_model(
+    agent: str, model: str | None, base_url: str | None, progress: Progress = no_progress
+) -> AsyncIterator[Model]:
+    """Raises InputError if the agent or its login is missing."""
+    if agent == "command":
+        raise InputError("A plain command cannot be the judge.", "Choose claude, pi or codex.")
+    opened = AgentModel(ArmSpec(agent=agent, model=model, base_url=base_url, tools=(), env=_NETWORK))
+    progress(f"Checking {opened.driver.title}")
+    async with opened.job() as job:
+        await examine(opened.driver, job)
+    yield opened

@@ -1,0 +1,113 @@
+"""Claude Code, through `claude -p`."""
+
+import json
+
+from armlab.engine.arms.external.claude_stream import ClaudeTranscript
+from armlab.engine.arms.external.driver import Driver, Job, Launch
+from armlab.engine.arms.external.route import Route
+from armlab.engine.config.spec import ArmSpec
+from armlab.engine.core.errors import InputError
+from armlab.engine.core.processes import named_variables
+from armlab.engine.core.text import storable
+
+_TOOLS = {
+    "read": "Read",
+    "grep": "Grep",
+    "ls": "Glob",
+    "find": "Glob",
+    "bash": "Bash",
+    "edit": "Edit",
+    "write": "Write",
+    "skill": "Skill",
+}
+# It allows these within the corpus by itself. Allowing them by name would open the whole disk.
+_WITHIN_THE_CORPUS = ("Read", "Grep", "Glob", "Edit", "Write", "NotebookEdit")
+_LOGINS = ("CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+_CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+_QUIET = {
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "DISABLE_AUTOUPDATER": "1",
+    "DISABLE_TELEMETRY": "1",
+    "DISABLE_ERROR_REPORTING": "1",
+    "ENABLE_CLAUDEAI_MCP_SERVERS": "false",  # the connectors of the token's account
+    "MCP_CONNECTION_NONBLOCKING": "false",  # or the first request may go without the servers' tools
+}
+
+
+class Claude(Driver):
+    title = "Claude Code"
+    program = "claude"
+    install = "npm install -g @anthropic-ai/claude-code"
+    native = ("anthropic",)
+    refuses = ("extensions",)
+    names = {theirs: ours for ours, theirs in _TOOLS.items()}  # noqa: RUF012
+    transcript = ClaudeTranscript
+
+    def check(self, name: str, spec: ArmSpec, chosen: tuple[str, ...]) -> None:
+        for tool in chosen:
+            if tool not in _TOOLS and not tool[:1].isupper():  # Its own, such as WebFetch, pass as they are.
+                raise self.unknown_tool(name, tool, tuple(_TOOLS))
+
+    def own_tools(self, spec: ArmSpec, chosen: tuple[str, ...], has_skills: bool) -> tuple[str, ...]:
+        tools = (*super().own_tools(spec, chosen, has_skills), *["skill"] * has_skills)
+        theirs = (_TOOLS.get(tool, tool) for tool in tools)
+        return tuple(dict.fromkeys(self.names.get(tool, tool) for tool in theirs))
+
+    def login(self, spec: ArmSpec, route: Route) -> dict[str, str]:
+        if route.provider not in ("", *self.native) and route.protocol != "messages" and not spec.base_url:
+            raise InputError(
+                f"Claude Code speaks only Anthropic's Messages API, so it cannot use '{spec.model}'.",
+                "Name a model as anthropic/NAME, or give the `base_url` of a server that speaks it.",
+            )
+        named = named_variables(spec.env)
+        if any(named.get(variable) for variable in (*_CLOUDS, *_LOGINS)):
+            return {}
+        if route.url:  # A subscription's token goes to another host only if the arm names it.
+            return {"ANTHROPIC_API_KEY": route.key("ANTHROPIC_API_KEY")}
+        fix = (
+            "With a subscription, run `claude setup-token` and then `export CLAUDE_CODE_OAUTH_TOKEN=...`. "
+            "Otherwise `export ANTHROPIC_API_KEY=...`."
+        )
+        return self.first_login(spec, _LOGINS, fix)
+
+    def launch(self, job: Job) -> Launch:
+        spec, place = job.spec, job.place
+        tools = [_TOOLS.get(tool, tool) for tool in job.tools]
+        allowed = [tool for tool in tools if tool not in _WITHIN_THE_CORPUS]
+        allowed += [f"mcp__{server}" for server in job.servers]
+        allowed += [f"Read(/{place.home}/**)"] if spec.home or spec.setup else []
+        allowed += [f"Edit(/{place.corpus}/**)"] if spec.write else []
+        settings: dict[str, object] = {"permissions": {"allow": allowed}}
+        if spec.thinking is not None:
+            settings["alwaysThinkingEnabled"] = spec.thinking
+        arguments = [
+            *("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"),
+            *("--tools", ",".join(tools)),
+            *("--mcp-config", str(job.mcp_config()), "--strict-mcp-config"),
+            *("--settings", str(place.write("settings.json", json.dumps(settings)))),
+            *("--permission-mode", "dontAsk", "--no-session-persistence"),
+        ]
+        for flag, text in (("system-prompt", spec.system), ("append-system-prompt", spec.append_system)):
+            if text:
+                arguments += [f"--{flag}-file", str(place.write(f"{flag}.txt", text))]
+        if job.route.name:
+            arguments += [f"--model={job.route.name}"]
+        if spec.max_turns:
+            arguments += ["--max-turns", str(spec.max_turns)]
+        return Launch(arguments, _QUIET | self._settings(job), storable(job.prompt))
+
+    def _settings(self, job: Job) -> dict[str, str]:
+        spec, env = job.spec, {}
+        if job.route.url:
+            env["ANTHROPIC_BASE_URL"] = job.route.url.removesuffix("/v1")
+        if spec.thinking is False:
+            env["MAX_THINKING_TOKENS"] = "0"
+        if spec.max_tokens:
+            env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(spec.max_tokens)
+        if fields := job.request_fields:
+            env["CLAUDE_CODE_EXTRA_BODY"] = json.dumps(fields)
+        return env
+
+
+DRIVER = Claude()

@@ -1,0 +1,127 @@
+"""Codex, through `codex exec --json`."""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from armlab.engine.arms.external.codex_stream import CodexTranscript
+from armlab.engine.arms.external.driver import Driver, Job, Launch
+from armlab.engine.arms.external.route import Route
+from armlab.engine.config.spec import ArmSpec
+from armlab.engine.core import secrets
+from armlab.engine.core.errors import InputError
+from armlab.engine.core.text import storable
+from armlab.engine.tools.registry import FILE_TOOLS
+
+_AUTH_FILE = "CODEX_AUTH_JSON"  # armlab's own: what a subscriber's ~/.codex/auth.json holds
+_LOGINS = (_AUTH_FILE, "CODEX_ACCESS_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY")
+_DEFAULTS: dict[str, Any] = {
+    "check_for_update_on_startup": False,
+    "cli_auth_credentials_store": "file",
+    "web_search": "disabled",
+    "allow_login_shell": False,  # A login shell would set the PATH anew.
+    "analytics": {"enabled": False},
+    "feedback": {"enabled": False},
+    "features": {"apps": False, "plugins": False},  # the connectors of the token's account
+    "sandbox_workspace_write": {"exclude_slash_tmp": True},  # where the other sessions' copies are
+}
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", "\\u007f")
+
+
+def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    both = {key for key in over if isinstance(over[key], dict) and isinstance(under.get(key), dict)}
+    return under | over | {key: _merged(under[key], over[key]) for key in both}
+
+
+def _arms_own(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(file.read_text("utf-8-sig")) if file.exists() else {}
+    except ValueError as error:
+        raise InputError(
+            f"The arm's ~/.codex/config.toml is not valid TOML: {error}.", "Correct it."
+        ) from None
+
+
+class Codex(Driver):
+    title = "Codex"
+    program = "codex"
+    install = "npm install -g @openai/codex"
+    native = ("openai", "openai-responses")
+    refuses = ("extensions", "temperature", "max_tokens", "extra")
+    transcript = CodexTranscript
+
+    def check(self, name: str, spec: ArmSpec, chosen: tuple[str, ...]) -> None:
+        if chosen and set(chosen) - {"bash", "edit", "write"} != set(FILE_TOOLS):
+            raise InputError(
+                f"Arm '{name}' chooses among the file tools, but Codex has only a shell for their work.",
+                "Name all of read, grep, find and ls for a read-only shell, or none of them.",
+            )
+
+    def own_tools(self, spec: ArmSpec, chosen: tuple[str, ...], has_skills: bool) -> tuple[str, ...]:
+        return (*["bash"] * bool(chosen or spec.shell), *["edit"] * spec.write)
+
+    def login(self, spec: ArmSpec, route: Route) -> dict[str, str]:
+        unknown = route.provider not in ("", *self.native) and not route.url
+        if unknown or (route.protocol == "messages" and not spec.base_url):
+            raise InputError(
+                f"Codex speaks only OpenAI's Responses API, so it cannot use '{spec.model}'.",
+                "Name a model as openai/NAME, or give the `base_url` of a server that speaks it.",
+            )
+        if route.url:
+            return {"ARMLAB_MODEL_KEY": route.key("OPENAI_API_KEY")}
+        fix = (
+            "With a subscription, run `codex login` and then "
+            f'`export {_AUTH_FILE}="$(cat ~/.codex/auth.json)"`. '
+            "Otherwise `export OPENAI_API_KEY=...`."
+        )
+        [(variable, value)] = self.first_login(spec, _LOGINS, fix).items()
+        if variable == _AUTH_FILE:
+            for token in re.findall(r'"([^"\s]{24,})"', value):
+                secrets.remember(token)
+        return {"CODEX_API_KEY" if variable == "OPENAI_API_KEY" else variable: value}
+
+    def launch(self, job: Job) -> Launch:
+        home = job.place.home / ".codex"
+        home.mkdir(exist_ok=True)
+        config = _merged(_merged(_DEFAULTS, _arms_own(home / "config.toml")), self._config(job))
+        lines = [f"{_toml(key)} = {_toml(value)}\n" for key, value in config.items()]
+        (home / "config.toml").write_text(storable("".join(lines)), encoding="utf-8")
+        if auth := self.login(job.spec, job.route).get(_AUTH_FILE):
+            (home / "auth.json").write_text(auth, encoding="utf-8")
+        arguments = ["exec", "--json", "--skip-git-repo-check"]
+        return Launch(arguments, {"CODEX_HOME": str(home)}, storable(job.prompt))
+
+    def _config(self, job: Job) -> dict[str, Any]:
+        spec, route = job.spec, job.route
+        waits = max((server.timeout for server in spec.mcp.values()), default=600) + 10
+        server = {"required": True, "default_tools_approval_mode": "approve", "tool_timeout_sec": waits}
+        config: dict[str, Any] = {
+            "approval_policy": "never",
+            "sandbox_mode": "workspace-write" if spec.shell or spec.write else "read-only",
+            "features": {"shell_tool": "bash" in job.tools},
+            "mcp_servers": {name: {"url": url, **server} for name, url in job.servers.items()},
+        }
+        if route.name:
+            config["model"] = route.name
+        if route.url:
+            provider = {"name": "armlab", "base_url": route.url, "env_key": "ARMLAB_MODEL_KEY"}
+            config |= {"model_provider": "armlab", "model_providers": {"armlab": provider}}
+        if spec.system:
+            config["model_instructions_file"] = str(job.place.write("system.txt", spec.system))
+        if spec.append_system:
+            config["developer_instructions"] = spec.append_system
+        if spec.thinking is not None:
+            config["model_reasoning_effort"] = "medium" if spec.thinking else "none"
+        return config
+
+
+DRIVER = Codex()

@@ -1,0 +1,77 @@
+"""Any command that takes a prompt and prints an answer. Its usage and its tool calls are unknown."""
+
+from armlab.engine.arms.external.driver import Driver, Job, Launch
+from armlab.engine.arms.external.transcript import Transcript
+from armlab.engine.config.spec import ArmSpec
+from armlab.engine.core import events as ev
+from armlab.engine.core import limits
+from armlab.engine.core.errors import InputError
+from armlab.engine.core.processes import OutputTooLong
+from armlab.engine.core.session import Session
+from armlab.engine.core.text import storable
+from armlab.engine.tools.place import Place
+from armlab.engine.tools.registry import FILE_TOOLS, tool_names
+
+
+class PlainTranscript(Transcript):
+    announces_itself = False
+
+    def __init__(self, session: Session, place: Place, title: str) -> None:
+        super().__init__(session, place, title)
+        self._lines: list[str] = []
+        self._bytes = 0
+
+    def feed(self, line: bytes) -> None:
+        self._bytes += len(line) + 1
+        if self._bytes > limits.STREAM_BYTES:
+            raise OutputTooLong
+        self._lines.append(line.decode(errors="replace").removesuffix("\r") + "\n")
+        self.session.emit(ev.Text(self._lines[-1]))
+
+    def close(self, code: int | None) -> None:
+        if code == 0:
+            self.answer = "".join(self._lines)
+
+
+def _mentions(spec: ArmSpec, placeholder: str) -> bool:
+    return any(f"{{{placeholder}}}" in word for word in (*spec.command, *spec.args))
+
+
+class Command(Driver):
+    title = "The agent's command"
+    refuses = ("extensions", "temperature", "thinking", "max_tokens", "max_turns", "extra")
+    transcript = PlainTranscript
+
+    def check(self, name: str, spec: ArmSpec, chosen: tuple[str, ...]) -> None:
+        if not spec.command:
+            fix = 'Give it in set.toml, as in command = ["my-agent", "--ask", "{prompt}"].'
+            raise InputError(f"Arm '{name}' has agent = \"command\" but no `command`.", fix)
+        if set(chosen) != set(FILE_TOOLS):
+            cause = f"Arm '{name}' chooses among the file tools, but a command brings its own."
+            raise InputError(cause, "Take `tools` out, and pass the command's own flags in `args`.")
+        if (spec.mcp or tool_names(spec) != chosen) and not _mentions(spec, "mcp_config"):
+            raise InputError(
+                f"Arm '{name}' has MCP servers or further tools, but its command is never told of them.",
+                "Put {mcp_config} in the command, where it takes a JSON file of `mcpServers`.",
+            )
+
+    def own_tools(self, spec: ArmSpec, chosen: tuple[str, ...], has_skills: bool) -> tuple[str, ...]:
+        return ()
+
+    def launch(self, job: Job) -> Launch:
+        spec, prompt = job.spec, job.prompt
+        if spec.system_prompt and not _mentions(spec, "system"):
+            prompt = f"{spec.system_prompt}\n\n{prompt}"
+        values = {
+            "prompt": prompt,
+            "prompt_file": str(job.place.write("prompt.txt", prompt)),
+            "system": spec.system_prompt,
+            "mcp_config": str(job.mcp_config()),
+            "model": job.route.name,
+            "base_url": job.route.url or "",
+        }
+        told = _mentions(spec, "prompt") or _mentions(spec, "prompt_file")
+        return Launch([], {}, "" if told else storable(prompt), values)
+
+
+DRIVER = Command()

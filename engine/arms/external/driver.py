@@ -1,0 +1,110 @@
+"""What armlab must know of an agent: what it can honour, how it logs in and how it is started."""
+
+import importlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from armlab.engine.arms.external.route import Route
+from armlab.engine.arms.external.transcript import Transcript
+from armlab.engine.config.spec import ArmSpec
+from armlab.engine.core import secrets
+from armlab.engine.core.errors import InputError
+from armlab.engine.core.processes import named_variables
+from armlab.engine.core.text import suggest
+from armlab.engine.tools.place import Place
+from armlab.engine.tools.registry import FILE_TOOLS
+
+AGENTS = ("claude", "pi", "codex", "command")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """One start of an agent."""
+
+    spec: ArmSpec
+    route: Route
+    place: Place
+    prompt: str
+    tools: tuple[str, ...] = ()  # those of the agent's own that it gets, in armlab's words
+    servers: Mapping[str, str] = field(default_factory=dict)  # the URL of each MCP server, by name
+
+    @property
+    def request_fields(self) -> dict[str, Any]:
+        """What the arm lays over each request to the model."""
+        temperature = {} if self.spec.temperature is None else {"temperature": self.spec.temperature}
+        return temperature | self.spec.extra
+
+    def mcp_config(self) -> Path:
+        """The servers, in the file format that most agents read."""
+        servers = {name: {"type": "http", "url": url} for name, url in self.servers.items()}
+        return self.place.write("mcp.json", json.dumps({"mcpServers": servers}))
+
+
+@dataclass(frozen=True)
+class Launch:
+    arguments: list[str]  # after the program
+    env: dict[str, str]
+    stdin: str
+    values: dict[str, str] = field(default_factory=dict)  # for placeholders in `command` and `args`
+
+
+class Driver:
+    title = ""
+    program = ""
+    install = ""
+    native: tuple[str, ...] = ()  # providers that it reaches by itself
+    refuses: tuple[str, ...] = ()  # keys of an arm that it has no way to honour
+    namespaces = True  # whether it puts the server's name before that of an MCP tool
+    names: Mapping[str, str] = {}  # armlab's word for each of its own tools
+    transcript: type[Transcript]
+
+    def check(self, name: str, spec: ArmSpec, chosen: tuple[str, ...]) -> None:
+        """Refusals beyond `refuses`. `chosen` is the arm's `tools`, less those that armlab serves."""
+
+    def own_tools(self, spec: ArmSpec, chosen: tuple[str, ...], has_skills: bool) -> tuple[str, ...]:
+        """Its own tools for an arm. `has_skills` is whether any arm of the run has a skill."""
+        return tuple(dict.fromkeys([*chosen, *["bash"] * spec.shell, *["edit", "write"] * spec.write]))
+
+    def login(self, spec: ArmSpec, route: Route) -> dict[str, str]:
+        """The variables that log it in. Raises InputError if there is no login."""
+        return {}
+
+    def command(self, spec: ArmSpec) -> tuple[str, ...]:
+        return spec.command or (self.program,)
+
+    def require(self, job: Job) -> None:
+        """Raise InputError for anything else that it needs and that is missing."""
+
+    def files(self, job: Job) -> list[str]:
+        """Files of the set that it loads, beyond those on its command line."""
+        return []
+
+    def launch(self, job: Job) -> Launch:
+        """Write its configuration into the job's place, and say how to start it."""
+        raise NotImplementedError
+
+    def first_login(self, spec: ArmSpec, variables: tuple[str, ...], fix: str) -> dict[str, str]:
+        """The first of the variables that is set: among those that the arm names, or else in armlab's own."""
+        named = named_variables(spec.env)
+        for found in ([(v, named.get(v)) for v in variables], [(v, secrets.read(v)) for v in variables]):
+            for variable, value in found:
+                if value:
+                    return {variable: value}
+        raise InputError(
+            f"{self.title} has no login: each session has a clean home, so your own login is not seen.", fix
+        )
+
+    def unknown_tool(self, name: str, tool: str, known: tuple[str, ...] = FILE_TOOLS) -> InputError:
+        return InputError(
+            f"Arm '{name}' names a tool '{tool}' that {self.title} lacks.", suggest(tool, known)
+        )
+
+
+def driver_of(agent: str) -> Driver:
+    if agent not in AGENTS:
+        raise InputError(f"Unknown agent '{agent}'.", suggest(agent, AGENTS))
+    found: Driver = importlib.import_module(f"armlab.engine.arms.external.{agent}").DRIVER
+    return found

@@ -1,0 +1,70 @@
+"""Noticing that a session used a command that its arm must not."""
+
+import shlex
+import shutil
+from collections.abc import Mapping
+
+from armlab.engine.arms.external.shell import WRAPPERS, commands, program_name, unwrapped
+from armlab.engine.config.spec import ArmSpec
+from armlab.engine.core.events import Note
+from armlab.engine.core.session import Session
+from armlab.engine.tools.place import Place
+
+# The agents run these for their own purposes, so only the model's own commands are searched for them.
+_HOUSEHOLD = WRAPPERS | {
+    *("git", "rg", "fd", "fdfind", "sh", "bash", "zsh", "which", "uname"),
+    *("ps", "grep", "sed", "awk", "cat", "ls", "find", "head", "id"),
+}
+
+
+def forbidden_commands(name: str, arms: Mapping[str, ArmSpec]) -> dict[str, str]:
+    """Each command, with why: the arm's `forbid`, and the MCP servers that only other arms have."""
+
+    def servers(arm: ArmSpec) -> set[str]:
+        lines = [[server.command, *server.args] for server in arm.mcp.values() if server.command]
+        return {list(unwrapped(line))[-1][0] for line in lines if any(unwrapped(line))} - _HOUSEHOLD
+
+    own = servers(arms[name])
+    found = {
+        program: f"the MCP server under test in arm '{other}'"
+        for other, arm in arms.items()
+        for program in sorted(servers(arm) - own)
+    }
+    return found | dict.fromkeys(arms[name].forbid, "which the arm forbids")
+
+
+class Watch:
+    """Looks at each shell command of a session, and at what was run through the PATH, as by a script."""
+
+    def __init__(self, forbidden: Mapping[str, str], session: Session, place: Place) -> None:
+        self._left = dict(forbidden)
+        self._session = session
+        self._folder = place.root / "path"
+        self._log = place.root / "tmp" / ".commands"  # where a sandboxed shell may write
+
+    def see(self, script: str) -> None:
+        for words in commands(script) if self._left else ():
+            for entry in list(self._left):
+                program, *arguments = entry.split()
+                rest = iter(words[1:])
+                if words[0] == program_name(program) and all(word in rest for word in arguments):
+                    self._session.emit(Note("flag", f"Ran `{entry}`, {self._left.pop(entry)}."))
+
+    def on_path(self, path: str, *, everything: bool) -> str:
+        """A PATH on which each forbidden program leaves a trace, and then runs as usual."""
+        for program in {program_name(entry.split()[0]) for entry in self._left}:
+            if (everything or program not in _HOUSEHOLD) and (real := shutil.which(program, path=path)):
+                self._folder.mkdir(exist_ok=True)
+                name, log = shlex.quote(program), shlex.quote(str(self._log))
+                (self._folder / program).write_text(
+                    f"#!/bin/sh\n{{ printf '%s %s\\n' {name} \"$*\" >> {log}; }} 2>/dev/null\n"
+                    f'exec {shlex.quote(real)} "$@"\n'
+                )
+                (self._folder / program).chmod(0o755)
+        return f"{self._folder}:{path}" if self._folder.exists() else path
+
+    def finish(self) -> None:
+        if self._log.is_file():
+            with self._log.open(errors="replace") as log:
+                for line in dict.fromkeys(log.readlines(1 << 20)):
+                    self.see(shlex.join(line.split()))

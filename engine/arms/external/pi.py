@@ -1,0 +1,114 @@
+"""Pi, through its JSON mode."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+from armlab.engine.arms.external.driver import Driver, Job, Launch
+from armlab.engine.arms.external.pi_stream import TOOLS_FILE, PiTranscript
+from armlab.engine.arms.external.route import Route
+from armlab.engine.config.spec import ArmSpec
+from armlab.engine.core.errors import InputError
+from armlab.engine.core.processes import named_variables
+from armlab.engine.core.text import storable
+from armlab.engine.tools.registry import FILE_TOOLS
+
+_EXTENSION = Path(__file__).with_name("pi_extension.js")
+_TOOLS = (*FILE_TOOLS, "bash", "edit", "write")
+_HELPERS = {"grep": ("rg",), "find": ("fd", "fdfind")}
+_APIS = {"chat": "openai-completions", "messages": "anthropic-messages", "responses": "openai-responses"}
+_PROVIDERS = {"gemini": "google", "openai-responses": "openai"}
+_QUIET = {"PI_OFFLINE": "1", "PI_TELEMETRY": "0", "PI_SKIP_VERSION_CHECK": "1"}
+
+
+class Pi(Driver):
+    title = "Pi"
+    program = "pi"
+    install = "npm install -g @mariozechner/pi-coding-agent"
+    native = ("anthropic", "openai", "openai-responses", "openrouter", "zai", "deepseek", "gemini")
+    refuses = ("max_tokens",)
+    namespaces = False
+    transcript = PiTranscript
+
+    def check(self, name: str, spec: ArmSpec, chosen: tuple[str, ...]) -> None:
+        for tool in chosen:
+            if tool not in _TOOLS and not spec.extensions:
+                raise self.unknown_tool(name, tool, _TOOLS)
+
+    def require(self, job: Job) -> None:
+        for tool, programs in _HELPERS.items():
+            path = job.place.env["PATH"]
+            if tool in job.tools and not any(shutil.which(program, path=path) for program in programs):
+                fix = f"Install {programs[0]}, or leave {tool} out of the arm's `tools`."
+                raise InputError(f"Pi's {tool} tool needs {programs[0]}, which is not installed.", fix)
+        for extension, path in zip(job.spec.extensions, self.files(job), strict=True):
+            if not Path(path).exists():
+                fix = "Give the path of its file or folder, relative to set.toml."
+                raise InputError(f"The Pi extension {extension} does not exist.", fix)
+
+    def files(self, job: Job) -> list[str]:
+        paths = job.place.expand(job.spec.extensions)
+        return [str(job.place.folder / Path(path).expanduser()) for path in paths]
+
+    def login(self, spec: ArmSpec, route: Route) -> dict[str, str]:
+        if not route.name or not (route.provider or route.url):
+            raise InputError("Pi needs to be told its model.", "Name it as in --model anthropic/NAME.")
+        if route.url:
+            return {"ARMLAB_MODEL_KEY": route.key("OPENAI_API_KEY")}
+        usual = route.key_env or f"{route.provider.upper().replace('-', '_')}_API_KEY"
+        if not route.key_env and (named_variables(spec.env) or spec.home):
+            return {}  # Only Pi knows what this provider wants.
+        variables = ("ANTHROPIC_OAUTH_TOKEN", usual) if route.provider == "anthropic" else (usual,)
+        return self.first_login(spec, variables, f"Set {' or '.join(variables)}.")
+
+    def launch(self, job: Job) -> Launch:
+        spec, place, route = job.spec, job.place, job.route
+        home = place.home / ".pi" / "agent"
+        home.mkdir(parents=True, exist_ok=True)
+        if not (home / "settings.json").exists():  # Pi reports no usage for its compaction.
+            (home / "settings.json").write_text(json.dumps({"compaction": {"enabled": False}}))
+        if route.url:
+            (home / "models.json").write_text(json.dumps({"providers": {"armlab": _provider(job)}}))
+        provider = "armlab" if route.url else _PROVIDERS.get(route.provider, route.provider)
+        arguments = [
+            *("--offline", "--mode", "json", "-p", "--no-session"),
+            *("--no-extensions", "--no-prompt-templates", "--no-themes"),
+            *("--provider", provider, "--model", route.name),
+        ]
+        for extension in (*self.files(job), str(_EXTENSION)):
+            arguments += ["--extension", extension]
+        for flag, text in (("system-prompt", spec.system), ("append-system-prompt", spec.append_system)):
+            if text:
+                arguments += [f"--{flag}", str(place.write(f"{flag}.txt", text))]
+        if spec.thinking is not None:
+            arguments += ["--thinking", "medium" if spec.thinking else "off"]
+        told = {
+            "root": str(place.root),
+            "corpus": str(place.corpus),
+            "servers": list(job.servers.values()),
+            "tools": job.tools,
+            "everyExtensionTool": spec.tools is None,
+            "toolsFile": str(place.root / "given" / TOOLS_FILE),
+            "fields": job.request_fields,
+        }
+        env = {
+            "PI_CODING_AGENT_DIR": str(home),
+            "ARMLAB_PI_JOB": str(place.write("pi.json", json.dumps(told))),
+        }
+        return Launch(arguments, _QUIET | env, storable(job.prompt))
+
+
+def _provider(job: Job) -> dict[str, Any]:
+    protocol, url = job.route.protocol or "chat", job.route.url or ""
+    model: dict[str, Any] = {"id": job.route.name, "reasoning": bool(job.spec.thinking)}
+    return {
+        "baseUrl": url.removesuffix("/v1") if protocol == "messages" else url,
+        "api": _APIS[protocol],
+        "apiKey": "ARMLAB_MODEL_KEY",
+        "models": [model],
+        **({"compat": {"supportsDeveloperRole": False}} if protocol == "chat" else {}),
+    }
+
+
+DRIVER = Pi()

@@ -1,0 +1,190 @@
+"""An MCP server as a pipeline: a search tool, and then perhaps a fetch tool on each of the top hits."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import regex
+
+from armlab.engine.arms.base import ArmType
+from armlab.engine.arms.pipelines.output import read_pieces
+from armlab.engine.arms.pipelines.pieces import calling, finish, top_k, words_of
+from armlab.engine.config.spec import ArmSpec, McpCall, RetrievalSpec
+from armlab.engine.core.errors import InputError, ToolError
+from armlab.engine.core.events import Ended, Note, Piece, Prompted
+from armlab.engine.core.protocols import Arm
+from armlab.engine.core.session import Session
+from armlab.engine.core.snapshot import Snapshot
+from armlab.engine.core.text import one_line, suggest
+from armlab.engine.core.tokens import count_tokens
+from armlab.engine.tools.context import RunContext
+from armlab.engine.tools.mcp.arm import McpTools, describe_mcp, open_mcp
+from armlab.engine.tools.mcp.tool import McpTool, plain_name
+from armlab.engine.tools.mentions import mentions
+from armlab.engine.tools.place import fill
+
+Values = dict[str, Any]
+
+_PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
+_PICK_SECONDS = 5
+
+
+def _filled(value: Any, values: Values) -> Any:
+    """A string that is one placeholder takes the value's own type, so "{top_k}" is a number."""
+    if isinstance(value, dict):
+        return {key: _filled(item, values) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_filled(item, values) for item in value]
+    if not isinstance(value, str):
+        return value
+    if missing := [name for name in _PLACEHOLDER.findall(value) if name not in values]:
+        raise ToolError(f"There is no {{{missing[0]}}} to fill in. {suggest(missing[0], values)}")
+    if whole := _PLACEHOLDER.fullmatch(value):
+        return values[whole[1]]
+    return fill(value, {name: str(item) for name, item in values.items()})
+
+
+def _listed(reply: str) -> list[Any] | None:
+    try:
+        value = json.loads(reply)
+    except (ValueError, RecursionError):
+        return None
+    lists = value.values() if isinstance(value, dict) else [value]
+    return next((item for item in lists if isinstance(item, list)), None)
+
+
+def _hits(reply: str, pick: str | None, snapshot: Snapshot) -> Iterator[Values]:
+    """What each hit offers to the fetch tool's arguments, best first."""
+    if pick:
+        try:
+            for match in regex.finditer(pick, reply, regex.MULTILINE, timeout=_PICK_SECONDS):
+                yield {"hit": match[1 if match.re.groups else 0], **match.groupdict("")}
+        except TimeoutError:
+            raise ToolError(f"The pattern `pick` took over {_PICK_SECONDS} s.") from None
+    elif (items := _listed(reply)) is not None:
+        for item in items:
+            yield (
+                {"hit": item.get("id") or item.get("path"), **item}
+                if isinstance(item, dict)
+                else {"hit": item}
+            )
+    else:
+        for found in mentions(reply, snapshot.files):
+            yield {"hit": found.path, "path": found.path, "line": found.start or 1}
+
+
+def _fetched(hit: Values, text: str, snapshot: Snapshot) -> Piece:
+    """The file is the one that the hit names, or else the first that the reply does."""
+    about = " ".join(str(value) for value in (hit.get("path", ""), *hit.values()))
+    found = next(mentions(f"{about}\n{text}", snapshot.files), None)
+    if found is None or not text.strip():
+        return Piece("", text=text)
+    source = (snapshot.text(found.path) or "").replace("\r\n", "\n")
+    if (at := source.find(body := text.replace("\r\n", "\n").strip())) >= 0:
+        first = source.count("\n", 0, at) + 1
+        return Piece(found.path, first, first + body.count("\n"), text=text)
+    return Piece(found.path, found.start, found.end, text=text)
+
+
+@dataclass(frozen=True)
+class McpPipeline:
+    search: McpCall
+    fetch: McpCall | None
+    servers: McpTools
+    settings: RetrievalSpec
+    top_k: int
+
+    async def run(self, session: Session) -> Ended:
+        session.emit(Prompted(session.prompt))
+        query = words_of(session.prompt, self.settings.patterns)
+        values = {"query": query, "terms": " ".join(session.terms) or query, "top_k": self.top_k}
+        async with self.servers.connected(session) as offered:
+            tools = {tool.spec.name: tool for tool in offered}
+            reply = await self._call(tools, self.search, values, session, 1)
+            if self.fetch:
+                pieces = [Piece("", text=reply)]
+                pieces += await self._fetch(self.fetch, tools, reply, values, session)
+            else:
+                pieces = self._whole(reply, session.snapshot)
+        return await finish(session, pieces, self.settings.encoding)
+
+    async def _call(
+        self, tools: Mapping[str, McpTool], call: McpCall, values: Values, session: Session, number: int
+    ) -> str:
+        if (tool := tools.get(plain_name(call.tool))) is None:
+            raise ToolError(f"No server has the tool '{call.tool}' any more.")
+        place = tool.server.place
+        arguments = _filled(call.arguments or {"query": "{query}"}, values | (place.paths if place else {}))
+        with calling(session, number, call.tool, **arguments) as shown:
+            text = await tool.text(arguments, session)
+            shown.text = place.relative(text) if place else text
+        return shown.text
+
+    async def _fetch(
+        self, fetch: McpCall, tools: Mapping[str, McpTool], reply: str, values: Values, session: Session
+    ) -> list[Piece]:
+        chosen: dict[str, Values] = {}
+        for hit in _hits(reply, self.search.pick, session.snapshot):
+            if len(chosen) == self.top_k:
+                break
+            # Two hits that would make the same call are one.
+            paths = dict.fromkeys(("corpus", "home", "set"), "")
+            chosen.setdefault(json.dumps(_filled(fetch.arguments, hit | values | paths)), hit)
+        pieces = []
+        for number, hit in enumerate(chosen.values(), 2):
+            try:
+                text = await self._call(tools, fetch, hit | values, session, number)
+                pieces.append(_fetched(hit, text, session.snapshot))
+            except ToolError as error:
+                session.emit(Note("flag", f"A call of {fetch.tool} failed: {one_line(str(error), 200)}"))
+                pieces.append(Piece("", text=str(error)))
+        return pieces
+
+    def _whole(self, reply: str, snapshot: Snapshot) -> list[Piece]:
+        """All of a reply is paid for, the keys and brackets of JSON too."""
+        pieces = read_pieces(reply, snapshot)
+        encoding = self.settings.encoding
+        rest = count_tokens(reply, encoding) - sum(count_tokens(piece.text, encoding) for piece in pieces)
+        return [*pieces, Piece("", tokens=rest)] if rest > 0 else pieces
+
+
+class McpPipelineType(ArmType):
+    def check(self, name: str, spec: ArmSpec, functions: tuple[str, ...]) -> None:
+        if not spec.mcp or spec.search is None:
+            raise InputError(
+                f"Arm '{name}' is an MCP pipeline, so it needs `mcp` and `search`.",
+                'For example: search = { tool = "search", arguments = { query = "{query}" } }.',
+            )
+        if spec.search.arguments and not re.search(r"\{(query|terms)\}", str(spec.search.arguments)):
+            raise InputError(f"The `search` of arm '{name}' is never given the query.", "Use {query} in it.")
+        if spec.fetch and not _PLACEHOLDER.search(" ".join(map(str, spec.fetch.arguments.values()))):
+            raise InputError(f"The `fetch` of arm '{name}' is never given the hit.", "Use {hit} in it.")
+        try:
+            _filled(
+                spec.search.arguments, dict.fromkeys(("query", "terms", "top_k", "corpus", "home", "set"))
+            )
+            regex.compile(spec.search.pick or "")
+        except (ToolError, regex.error) as error:
+            raise InputError(f"The `search` of arm '{name}' is wrong: {error}") from None
+
+    async def describe(self, context: RunContext, name: str) -> dict[str, Any]:
+        spec = context.manifest.arms[name]
+        facts = await describe_mcp(context, name)
+        known = [tool for server in facts.values() for tool in server["tools"]]
+        for call in filter(None, (spec.search, spec.fetch)):
+            if plain_name(call.tool) not in known:
+                raise InputError(
+                    f"No MCP server of arm '{name}' has a tool '{call.tool}'.", suggest(call.tool, known)
+                )
+        return {"mcp": facts}
+
+    async def open(self, context: RunContext, name: str) -> Arm:
+        manifest, spec = context.manifest, context.manifest.arms[name]
+        assert spec.search
+        servers = await open_mcp(context, name)
+        return McpPipeline(spec.search, spec.fetch, servers, manifest.spec.retrieval, top_k(manifest, name))
+
+
+ARM_TYPE = McpPipelineType()
