@@ -16,14 +16,13 @@ from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Span
 from armlab.engine.core.text import plural
-from armlab.engine.corpus.index.index import Symbol, SymbolIndex, build_index
+from armlab.engine.corpus.index.index import SOURCE_LINES, Symbol, SymbolIndex, build_index
 from armlab.engine.corpus.index.lookup import is_under, occurrences, resolve
 from armlab.engine.corpus.index.ranking import search
 from armlab.engine.tools.base import A, Arguments, TypedTool, in_thread
 from armlab.engine.tools.context import RunContext
 from armlab.engine.tools.listing import fit, listing_of
 
-SOURCE_LINES = 120  # of one symbol, in one call
 _LINE_WIDTH = 400
 _OTHERS = 5  # further symbols of the same name that a reply mentions
 
@@ -81,7 +80,7 @@ def show_symbol(index: SymbolIndex, symbol: Symbol, budget: int, offset: int = 0
     path, start, end = symbol.span.path, max(symbol.span.start, offset), symbol.span.end
     if start > end:
         raise ToolError(f"{_heading(symbol)} ends before line {offset}.")
-    is_summarised = not offset and end - start >= SOURCE_LINES and symbol.kind not in ("function", "method")
+    is_summarised = not offset and symbol.is_long and symbol.kind not in ("function", "method")
     members = index.members(symbol) if is_summarised else []
     stop = max(symbol.line, members[0].span.start - 1) if members else end
     lines = index.snapshot.lines(path)[start - 1 : min(stop, start + SOURCE_LINES - 1)]

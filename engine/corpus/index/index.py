@@ -1,6 +1,5 @@
-"""A snapshot's symbols and their postings."""
+"""A snapshot's symbols."""
 
-import os
 import threading
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -11,14 +10,15 @@ from msgspec import Struct
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Span
 from armlab.engine.corpus.index.cache import OutlineCache
+from armlab.engine.corpus.index.evidence import Evidence, Streams
 from armlab.engine.corpus.index.grammars import GRAMMARS, language_of
 from armlab.engine.corpus.index.outline import Outline, outline_file, own_name
-from armlab.engine.corpus.index.postings import Numbers, Postings
+from armlab.engine.corpus.index.postings import Numbers
 from armlab.engine.corpus.index.roles import role_of
-from armlab.engine.corpus.index.terms import Terms, Vocabulary, adjacent_pairs, is_part, unmarked, unpack
+from armlab.engine.corpus.index.terms import Vocabulary
 
+SOURCE_LINES = 120  # that are shown of one symbol at a time
 _THREADS = 3  # Only the parser runs outside the interpreter's lock, so more would just queue.
-_PACKAGE_FILES = frozenset({"__init__", "index", "mod", "lib"})
 
 
 class Symbol(Struct, frozen=True):
@@ -27,6 +27,10 @@ class Symbol(Struct, frozen=True):
     kind: str
     span: Span
     line: int  # where its name is
+
+    @property
+    def is_long(self) -> bool:
+        return self.span.end - self.span.start >= SOURCE_LINES
 
 
 class SymbolIndex:
@@ -44,46 +48,16 @@ class SymbolIndex:
         self.file_of: Numbers = np.repeat(np.arange(len(kept), dtype=np.int32), counts)
         self.file_numbers = {path: number for number, path in enumerate(self.paths)}
         self.roles = np.array([role_of(path) for path in self.paths], np.int8)
-        self.kinds = np.array([definition.kind for definition in self.definitions], "U9")
         self.named: dict[str, list[int]] = defaultdict(list)  # by own name, in lower case
         for number, definition in enumerate(self.definitions):
             if definition.name:
                 self.named[own_name(definition).lower()].append(number)
-        self.modules: dict[str, list[int]] = defaultdict(list)  # files, by the last part of their module
-        for number, path in enumerate(self.paths):
-            self.modules[module_of(path)[-1]].append(number)
-        self._post_text(kept)
-        self._post_names(kept)
-        self._post_paths()
+        parents = np.array([definition.parent for definition in self.definitions], np.intp)
+        self.parents = np.where(parents < 0, -1, parents + self.firsts[self.file_of])
 
-    def _post_text(self, outlines: list[Outline]) -> None:
-        stream = unpack(b"".join(outline.text for outline in outlines))
-        owners = _owners([size for outline in outlines for size in outline.text_sizes])
-        terms, count = unmarked(stream), len(self.definitions)
-        self.text = Postings(terms, owners, count, k1=1.2, b=0.75)
-        self.file_text = Postings(terms, self.file_of[owners], len(self.paths), k1=1.2, b=0.75)
-        self.file_sizes = np.array([len(outline.text) // 4 for outline in outlines])
-        parts = is_part(stream)
-        owners = owners[parts]
-        within = owners[1:] == owners[:-1]
-        self.pairs = Postings(adjacent_pairs(stream[parts])[within], owners[1:][within], count, k1=1.2, b=0.5)
-
-    def _post_names(self, outlines: list[Outline]) -> None:
-        stream = unpack(b"".join(outline.names for outline in outlines))
-        owners = _owners([size for outline in outlines for size in outline.name_sizes])
-        self.names = Postings(unmarked(stream), owners, len(self.definitions), k1=1.2, b=0.75)
-
-    def _post_paths(self) -> None:
-        vocabulary = Vocabulary()
-        modules = [module_of(path) for path in self.paths]
-
-        def post(texts: list[str]) -> Postings:
-            streams = [vocabulary.stream_of(text) for text in texts]
-            terms: Terms = unmarked(unpack(b"".join(streams)))
-            return Postings(terms, _owners([len(s) // 4 for s in streams]), len(texts), k1=1.2, b=0.75)
-
-        self.stems = post([module[-1] for module in modules])
-        self.folders = post([" ".join(module[:-1]) for module in modules])
+        text = Streams([each.text for each in kept], [size for each in kept for size in each.text_sizes])
+        names = Streams([each.names for each in kept], [size for each in kept for size in each.name_sizes])
+        self.evidence = Evidence(self.paths, self.definitions, self.file_of, text, names)
 
     def symbol(self, number: int) -> Symbol:
         found = self.definitions[number]
@@ -96,20 +70,7 @@ class SymbolIndex:
         return [] if file is None else list(map(self.symbol, range(*self.firsts[file : file + 2])))
 
     def members(self, symbol: Symbol) -> list[Symbol]:
-        first, end = self.firsts[self.file_of[symbol.number] :][:2]
-        inside = range(symbol.number + 1, end)
-        return [self.symbol(n) for n in inside if self.definitions[n].parent == symbol.number - first]
-
-
-def module_of(path: str) -> list[str]:
-    """A path as an import would name it: `a/b/__init__.py` and `a/b.rs` are both a, b."""
-    *folders, name = path.split("/")
-    stem = name.rpartition(".")[0] or name
-    return folders if folders and stem in _PACKAGE_FILES else [*folders, stem]
-
-
-def _owners(sizes: list[int]) -> Numbers:
-    return np.repeat(np.arange(len(sizes), dtype=np.int32), np.array(sizes, np.intp))
+        return list(map(self.symbol, np.flatnonzero(self.parents == symbol.number).tolist()))
 
 
 def build_index(snapshot: Snapshot, stop: threading.Event | None = None) -> SymbolIndex:
@@ -126,7 +87,7 @@ def build_index(snapshot: Snapshot, stop: threading.Event | None = None) -> Symb
         if known[key].skipped != "binary":  # Telling that again is quicker than reading it back.
             cache.put(*key, known[key])
 
-    with ThreadPoolExecutor(min(_THREADS, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(_THREADS) as pool:
         list(pool.map(make, sorted(missing, key=lambda key: key[1] not in GRAMMARS)))
     parsed = sum(known[key].skipped != "binary" for key in missing)
     return SymbolIndex(snapshot, {path: known[key] for path, key in keys.items()}, parsed)

@@ -1,13 +1,14 @@
 """Finding symbols by name or place, and the lines that use a name."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
 from armlab.engine.core.text import split_lines
-from armlab.engine.corpus.index.index import Symbol, SymbolIndex, module_of
+from armlab.engine.corpus.index.index import Symbol, SymbolIndex
 from armlab.engine.corpus.index.outline import own_name
+from armlab.engine.corpus.index.roles import module_of
 
 _PLACE = re.compile(r"(.+?):(\d{1,9})(?:-(\d{1,9}))?(?:\s.*)?", re.S)
 _SEPARATORS = re.compile(r"\.|::|#(?=\w)|->")
@@ -42,7 +43,7 @@ def resolve(index: SymbolIndex, reference: str, under: str = "") -> list[Symbol]
     parts = name_parts(reference)
     numbers = index.named.get(reference.lower()) or index.named.get(parts[-1].lower(), [])
     found = [s for s in map(index.symbol, numbers) if is_under(s.span.path, under)]
-    found = [s for s in found if s.name.lower() == reference.lower() or _is_qualified_by(s, parts[:-1])]
+    found = [s for s in found if s.name.lower() == reference.lower() or is_qualified_by(s, parts[:-1])]
     exact = [s for s in found if own_name(index.definitions[s.number]) in (reference, parts[-1])]
     return sorted(
         exact or found,
@@ -50,7 +51,8 @@ def resolve(index: SymbolIndex, reference: str, under: str = "") -> list[Symbol]
     )
 
 
-def _is_qualified_by(symbol: Symbol, qualifiers: list[str]) -> bool:
+def is_qualified_by(symbol: Symbol, qualifiers: Sequence[str]) -> bool:
+    """Whether each is a class around the symbol, or a part of its module."""
     scopes = {part.lower() for part in (*module_of(symbol.span.path), *symbol.name.split(".")[:-1])}
     return all(qualifier.lower() in scopes for qualifier in qualifiers)
 

@@ -1,5 +1,7 @@
 """BM25 over hashed terms, held in flat arrays."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,8 +21,10 @@ def _starts(values: NDArray[np.uint32] | NDArray[np.uint64]) -> NDArray[np.intp]
 class Postings:
     """Which documents hold each term, with the term's weight in each worked out beforehand."""
 
-    def __init__(self, terms: Terms, owners: Numbers, count: int, *, k1: float, b: float) -> None:
-        """`owners` says in which of `count` documents each of `terms` occurs."""
+    def __init__(
+        self, terms: Terms, owners: Numbers, count: int, *, k1: float = 1.2, b: float = 0.75
+    ) -> None:
+        """`owners` says in which of `count` documents each term occurs. With k1=0 every weight is 1."""
         keys = terms.astype(np.uint64)
         keys <<= np.uint64(32)
         keys |= owners.view(np.uint32)
@@ -41,11 +45,21 @@ class Postings:
         first = self._offsets[np.searchsorted(self._terms, terms)]
         return first, self._offsets[np.searchsorted(self._terms, terms, "right")]
 
+    def holders(self, terms: Terms) -> NDArray[np.intp]:
+        """How many documents hold each term."""
+        first, last = self._ranges(terms)
+        return last - first
+
     def rarity(self, terms: Terms) -> Scores:
         """Each term's inverse document frequency."""
-        first, last = self._ranges(terms)
-        found: Scores = np.log1p((self.count - (last - first) + 0.5) / (last - first + 0.5))
+        holders = self.holders(terms)
+        found: Scores = np.log1p((self.count - holders + 0.5) / (holders + 0.5))
         return found
+
+    def totals(self, weigh: Callable[[Terms], Scores]) -> Scores:
+        """What `scores` would give for a query that held every term."""
+        held = self._weights * np.repeat(weigh(self._terms), np.diff(self._offsets))
+        return np.bincount(self._documents, held, self.count).astype(np.float64, copy=False)
 
     def scores(self, terms: Terms, weights: Scores) -> Scores:
         """Each document's sum over `terms` of the weight given and the weight that it has there."""

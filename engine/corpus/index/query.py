@@ -12,6 +12,7 @@ from armlab.engine.corpus.index.words import STOP_WORDS, is_identifier, looks_li
 _LONGEST = 20_000  # characters that are read of a query
 _TITLE_REPEATS = 3  # The first line of a longer text, such as an issue, says what it is about.
 _SATURATION = 2.0
+_QUESTION_TERMS = 9
 _NAME = re.compile(r"(?:[^\W\d]|\$)[\w$]*(?:(?:\.|::|#|->)[\w$]+)*")
 _PATH = re.compile(r"[\w-]+(?:[./\\]|::)(?:[\w-]|[./\\]|::)*\w")
 _SEPARATORS = re.compile(r"[./\\#]|::|->")
@@ -31,6 +32,8 @@ class Query:
     names: dict[tuple[str, ...], float]  # dotted names in parts, and how surely each is meant as code
     paths: set[tuple[str, ...]]  # what may be a path or a module, in parts
     is_name: bool
+    is_question: bool  # one long sentence
+    is_issue: bool  # several lines
     about_tests: bool
     about_docs: bool
 
@@ -52,6 +55,8 @@ def read_query(text: str) -> Query:
         names=_names(text, len(title), is_name),
         paths={tuple(_SEPARATORS.split(path)) for path in _PATH.findall(text)},
         is_name=is_name,
+        is_question=not body and len(terms) >= _QUESTION_TERMS,
+        is_issue=bool(body),
         about_tests=bool(_ABOUT_TESTS.search(title)),
         about_docs=bool(_ABOUT_DOCS.search(title)),
     )

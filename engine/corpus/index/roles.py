@@ -1,4 +1,4 @@
-"""What a file is for, judged by the conventions of its path."""
+"""What the conventions of its path say of a file: what it is for, and which module it is."""
 
 import re
 from enum import IntEnum
@@ -30,6 +30,20 @@ _ASIDE = re.compile(
     r"|node_modules|dist|generated)/|\.(?:min\.js|d\.[cm]?ts|pyi|pb\.go)$|_pb2\.py$"
 )
 _JAVA_PACKAGE = re.compile(r"(?<=/java/).*/")
+_PACKAGE_FILES = frozenset({"__init__", "index", "mod", "lib"})
+_TEST_AFFIXES = re.compile(r"^(?:unit)?tests?_|[_.-]?(?:[tT]ests?|[sS]pec)$|^_+")
+
+
+def module_of(path: str) -> list[str]:
+    """A path as an import would name it: `a/b/__init__.py` and `a/b.rs` are both a, b."""
+    *folders, name = path.split("/")
+    stem = name.rpartition(".")[0] or name
+    return folders if folders and stem in _PACKAGE_FILES else [*folders, stem]
+
+
+def subject_of(path: str) -> str:
+    """The same for a module and for its tests."""
+    return _TEST_AFFIXES.sub("", module_of(path)[-1]).lower()
 
 
 def role_of(path: str) -> Role:

@@ -20,7 +20,7 @@ _NAME = re.compile(r"[#$\w]+(?:\.[$\w]+)*")
 _EXPORTS = re.compile(r"^(?:module\.)?exports\.|^this\.|prototype\.")
 _IMPORT = re.compile(rb"(?:await\s+)?(?:require|import)\(")
 _LONG = 80  # lines: a script's function or object that is this long is a module in all but name
-_READ_BYTES = 4096
+_READ_BYTES = 32 * 1024  # Each read waits for the interpreter's lock, so a small file is given whole.
 _PARSE_SECONDS = 5.0
 
 
@@ -41,7 +41,7 @@ def parse(source: bytes, grammar: Grammar) -> list[Definition] | None:
         # Error recovery can take quadratic time. An early end of input is the cheapest way to stop it.
         return source[offset : offset + _READ_BYTES] if time.thread_time() < give_up else b""
 
-    tree = Parser(load(grammar)).parse(read)
+    tree = Parser(load(grammar)).parse(source if len(source) <= _READ_BYTES else read)
     if tree is None or time.thread_time() >= give_up:
         return None
     return _Walk(source, grammar).run(tree.root_node)

@@ -1,0 +1,1 @@
+"""Pipelines: arms that answer a query with pieces of the corpus, and need no model."""

@@ -1,0 +1,170 @@
+"""Reading what a user's own pipeline gave back, and telling which file each part belongs to.
+
+A place without text is read from the snapshot and paid for, or naming every file would be free.
+"""
+
+import json
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from armlab.engine.arms.pipelines.pieces import read_piece
+from armlab.engine.core.errors import ToolError
+from armlab.engine.core.events import Piece
+from armlab.engine.core.snapshot import Snapshot
+from armlab.engine.core.task import Span
+from armlab.engine.core.text import one_line
+
+_BULLET = re.compile(r"\s*(?:(?:[-*#=>]+|\d+[.)])\s+)*[`\"'\[]?")
+_PATH_END = re.compile(r"[-:#\s`\"'\](,\0]|$")
+_LINES = re.compile(r"[-:\0](\d{1,9})[-:](?!\d+(?:\s|`|$))|(?::|#L)(\d{1,9})(?:-L?(\d{1,9}))?")
+_NUMBERED = re.compile(r"\s*(\d{1,9})[-:]")
+_LONGEST_PATH = 1024
+_KEYS = {
+    "path": ("path", "file", "file_path", "filename"),
+    "start": ("start", "start_line", "line", "line_number"),
+    "end": ("end", "end_line"),
+    "text": ("text", "content", "snippet"),
+    "score": ("score",),
+}
+
+
+def _in_corpus(path: str, snapshot: Snapshot, root: Path | None) -> str | None:
+    if path in snapshot.files:
+        return path
+    path = path.replace("\\", "/")
+    path = posixpath.normpath(path.removeprefix(f"{root.as_posix()}/") if root else path)
+    return path if path in snapshot.files else None
+
+
+def _leading_path(line: str, snapshot: Snapshot, root: Path | None) -> tuple[str, str] | None:
+    """The longest path of the corpus that a line starts with, and the rest of the line."""
+    for start in dict.fromkeys((0, ((bullet := _BULLET.match(line)) and bullet.end()) or 0)):
+        ends = [end.start() for end in _PATH_END.finditer(line, start, start + _LONGEST_PATH)][:12]
+        for end in reversed(ends):
+            if end > start and (path := _in_corpus(line[start:end], snapshot, root)):
+                return path, line[end:]
+    return None
+
+
+def read_pieces(text: str, snapshot: Snapshot, root: Path | None = None) -> list[Piece]:
+    """Pieces from JSON, or from lines that start with a path. Other lines go with the piece above."""
+    if (values := _json_values(text)) is not None:
+        return pieces_from(values, snapshot, root)
+    if root:  # The working copy's random name is no part of what the pipeline costs.
+        text = text.replace(f"{root}{os.sep}", "")
+    groups: list[_Group] = []
+    for line in text.split("\n") if "\n" in text else text.split("\0"):
+        found = _leading_path(line, snapshot, root)
+        if found and not (groups and groups[-1].continues(*found)):
+            groups.append(_Group(*found))
+        elif not groups:
+            groups.append(_Group("", ""))
+        groups[-1].lines.append(line)
+    if groups and not groups[-1].lines[-1]:
+        groups[-1].lines.pop()
+    return [group.piece(snapshot) for group in groups if any(group.lines)]
+
+
+class _Group:
+    """Lines of output that are about one place."""
+
+    def __init__(self, path: str, rest: str) -> None:
+        self.path = path
+        self.lines: list[str] = []
+        place = _LINES.match(rest)
+        self.start = int(place[1] or place[2]) if place else 0
+        self.end = int(place[3] or self.start) if place else 0
+        self.is_quoted = bool(place and place[1])  # as in path:12:text
+
+    def continues(self, path: str, rest: str) -> bool:
+        place = _LINES.match(rest)
+        if self.is_quoted and path == self.path and place and int(place[1] or 0) == self.end + 1:
+            self.end += 1
+            return True
+        return False
+
+    def piece(self, snapshot: Snapshot) -> Piece:
+        below = [line for line in self.lines[1:] if line.strip()]
+        if self.path and not self.is_quoted and not below:
+            return read_piece(snapshot, self.path, self.start, self.end)
+        text = "\n".join(self.lines) + "\n"
+        numbers = [int(found[1]) for line in below if (found := _NUMBERED.match(line))]
+        if (
+            not self.start
+            and numbers
+            and numbers == list(range(numbers[0], numbers[-1] + 1)[: len(numbers) + 1])
+        ):
+            return Piece(self.path, numbers[0], numbers[-1], text=text)
+        return Piece(self.path, self.start, max(self.start, self.end), text=text)
+
+
+def _json_values(text: str) -> list[Any] | None:
+    """The hits of a JSON list, of an object that holds one, or of JSON lines; None for anything else."""
+    if text.lstrip()[:1] not in ("[", "{"):
+        return None
+    try:
+        try:
+            value = json.loads(text)
+        except json.JSONDecodeError:
+            value = [json.loads(line) for line in text.split("\n") if line.strip()]
+    except (ValueError, RecursionError):
+        return None
+    if isinstance(value, dict):
+        lists = [item for item in value.values() if isinstance(item, list)]
+        return lists[0] if lists and not value.keys() & _KEYS["path"] else [value]
+    return list(value)
+
+
+def pieces_from(values: Iterable[object], snapshot: Snapshot, root: Path | None = None) -> list[Piece]:
+    """Pieces from paths, `path:start-end`, (path, start, end), spans, pieces or mappings."""
+    pieces = []
+    for value in values:
+        if isinstance(value, str | os.PathLike):
+            line = os.fsdecode(value)
+            found = _leading_path(line, snapshot, root)
+            group = _Group(*found) if found else _Group("", "")
+            group.lines.append(line)
+            pieces.append(group.piece(snapshot))
+            continue
+        given = _as_piece(value)
+        path = _in_corpus(given.path, snapshot, root)
+        if path is None:
+            pieces.append(Piece("", text=given.text or given.path))
+        elif given.text:
+            pieces.append(replace(given, path=path, end=given.start and max(given.start, given.end)))
+        else:
+            pieces.append(replace(read_piece(snapshot, path, given.start, given.end), score=given.score))
+    return pieces
+
+
+def _as_piece(value: object) -> Piece:
+    """Whatever count of tokens it claims is dropped: armlab does the counting."""
+    given = value
+    if isinstance(given, Piece | Span):
+        given = msgspec.structs.asdict(given)
+    elif isinstance(given, tuple | list) and len(given) in (2, 3):
+        given = dict(zip(("path", "start", "end"), given, strict=False))
+    fields: dict[str, Any] = {}
+    if isinstance(given, Mapping):
+        for field, names in _KEYS.items():
+            if found := [given[name] for name in names if given.get(name) is not None]:
+                fields[field] = os.fspath(found[0]) if isinstance(found[0], os.PathLike) else found[0]
+    try:
+        if "score" in fields:
+            fields["score"] = float(fields["score"])  # It may be one of numpy's.
+        piece = msgspec.convert(fields, Piece, strict=False)
+        if piece.start >= 0:
+            return piece
+    except (msgspec.ValidationError, TypeError, ValueError):
+        pass
+    raise ToolError(
+        f"Cannot read the hit {one_line(repr(value), 100)}. Give a path, (path, start, end), "
+        "or an object with path and perhaps start, end and text."
+    )

@@ -1,0 +1,19 @@
+"""The pipelines that a retrieval set has when it names none."""
+
+from armlab.engine.config.spec import ArmSpec
+
+BASELINE, SUBJECT, CONTROL = "ripgrep-full", "symbols", "query-blind"
+STANDARD = {
+    name: ArmSpec(pipeline=name, description=description)
+    for name, description in {
+        BASELINE: "Every file that holds the query, read whole",
+        "ripgrep-context": "Fifty lines on either side of every match",
+        "ripgrep-keywords": "The files that hold most of the query's keywords, two lines around each match",
+        SUBJECT: "search_symbols, then the source of the top hits",
+        CONTROL: "The control: one line of each file, largest first, whatever the query",
+    }.items()
+}
+
+
+def is_ripgrep(arm: ArmSpec) -> bool:
+    return arm.pipeline in STANDARD and arm.pipeline.startswith("ripgrep")
