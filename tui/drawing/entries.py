@@ -1,0 +1,82 @@
+"""The short forms of a transcript's entries, which the wall and the session screen share."""
+
+import functools
+
+import msgspec
+
+from armlab.engine.core import events as ev
+from armlab.engine.core.text import one_line, plural
+from armlab.engine.core.transcript import Call, Said
+from armlab.tui.drawing.rows import Flow, Row, row
+from armlab.tui.drawing.states import STATES, size
+
+_NOTES = {"info": ("ⓘ ", "muted"), "stderr": ("stderr: ", "faint"), "flag": ("⚑ ", "warn")}
+
+
+@functools.lru_cache(maxsize=512)
+def parsed(arguments: str) -> dict[str, object] | None:
+    try:
+        return msgspec.json.decode(arguments, type=dict[str, object])
+    except (ValueError, RecursionError):
+        return None
+
+
+def call_row(call: ev.ToolCalled) -> Row:
+    line = row((one_line(call.name, 60), "secondary bold"))
+    if (arguments := parsed(call.arguments)) is None:
+        return line + row(" ", (one_line(call.arguments, 200), "muted"))
+    for name, value in list(arguments.items())[:12]:
+        text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+        line += row((f" {one_line(name, 30)}=", "faint"), one_line(text, 160))
+    return line
+
+
+def outcome_row(call: Call) -> Row:
+    if not (result := call.result):
+        return [("no result yet", "faint")]
+    if result.outcome != "ok":
+        return [("✗ invalid call" if result.outcome == "invalid" else "✗ error", "bad")]
+    lines = result.text.count("\n") + (result.text[-1:] not in ("", "\n"))
+    cut = [(f" · {size(result.cut_bytes)} cut", "warn")] if result.cut_bytes else []
+    return [(plural(lines, "line"), "muted"), *cut]
+
+
+def place(piece: ev.Piece) -> str:
+    lines = f":{piece.start}-{piece.end}" if piece.start else ""
+    return piece.path + lines if piece.path else one_line(piece.text, 60)
+
+
+def stage_row(stage: ev.Retrieved) -> Row:
+    figures = [plural(len(stage.pieces), "piece")]
+    if tokens := sum(piece.tokens for piece in stage.pieces):
+        figures.append(plural(tokens, "token"))
+    return row((stage.stage, "secondary bold"), (f" {' · '.join(figures)}", "muted"))
+
+
+def remark_row(entry: ev.Retried | ev.Note | ev.Ended) -> Row:
+    match entry:
+        case ev.Retried():
+            return row((f"↻ sent again after {entry.wait_s:.1f} s: {one_line(entry.reason, 400)}", "warn"))
+        case ev.Note():
+            mark, role = _NOTES[entry.kind]
+            return row((mark + one_line(entry.text, 600), role))
+    state = STATES[entry.status]
+    return state.row + row((f": {one_line(entry.reason, 600)}" if entry.reason else "", state.role))
+
+
+class Flows:
+    """Each stretch of streamed text, wrapped once."""
+
+    def __init__(self, most: int | None = None) -> None:
+        self._most = most  # characters to keep of one addition, for a view that shows only the end
+        self._flows: dict[int, tuple[Said, Flow, int]] = {}  # the entry is held so that its id stays its own
+
+    def of(self, said: Said, width: int) -> Flow:
+        _, flow, taken = self._flows.get(id(said)) or (said, None, 0)
+        if not flow or flow.width != max(width, 2):
+            flow, taken = Flow(width), 0
+        if taken < len(said.parts):
+            text = "".join(said.parts[taken:])
+            flow.add(text[-self._most :] if self._most else text)
+        self._flows[id(said)] = said, flow, len(said.parts)
+        return flow

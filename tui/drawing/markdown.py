@@ -1,0 +1,118 @@
+"""A model's Markdown. Nothing that it wrote may vanish, so HTML, links and escapes stay as text."""
+
+import functools
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from armlab.engine.core.blocks import Table
+from armlab.tui.drawing.code import listing
+from armlab.tui.drawing.rows import Row, plain, prose, safe, width_of, wrap
+from armlab.tui.drawing.sheet import Sheet
+from armlab.tui.drawing.tables import draw_table
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.tree import SyntaxTreeNode
+
+MOST = 40_000  # characters; longer text is shown as it was written
+_DEEPEST = re.compile(r"^(?: {24}|(?: *(?:>|[-*+] |\d+[.)] )){8})", re.MULTILINE)
+_FENCE = re.compile(r" {0,3}(```|~~~)")
+_BAR = ("▏ ", "rule")
+
+
+@functools.cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    rules = ["backticks", "blockquote", "emphasis", "fence", "heading", "hr", "list", "newline", "table"]
+    return MarkdownIt("zero", {"maxNesting": 100}).enable(rules)
+
+
+def _inline(node: "SyntaxTreeNode", role: str) -> list[Row]:
+    lines: list[Row] = [[]]
+    roles = [role]
+    tokens = (node.token.children if node.token else None) or []
+    for at, token in enumerate(tokens):
+        if token.type.endswith("break"):
+            lines.append([])
+        elif token.nesting > 0:
+            # __init__ and a*b*c are code far more often than they are emphasis.
+            literal = "_" in token.markup or (at > 0 and tokens[at - 1].content[-1:].isalnum())
+            emphasis = "literal" if literal else "bold" if token.tag == "strong" else "italic"
+            lines[-1] += [(token.markup, roles[-1])] * literal
+            roles.append(f"{roles[-1]} {emphasis}")
+        elif token.nesting < 0:
+            lines[-1] += [(token.markup, roles[-1])] * roles.pop().endswith("literal")
+        else:
+            lines[-1].append((token.content, "accent" if token.type == "code_inline" else roles[-1]))
+    return lines
+
+
+def _children(node: "SyntaxTreeNode", width: int, role: str = "") -> list[Row]:
+    rows: list[Row] = []
+    for child in node.children:
+        if rows and node.type == "root":
+            rows.append([])
+        rows += _node(child, width, role)
+    return rows
+
+
+def _node(node: "SyntaxTreeNode", width: int, role: str) -> Sequence[Row]:
+    match node.type:
+        case "inline":
+            return [each for line in _inline(node, role) for each in wrap(line, width)]
+        case "heading":
+            return _children(node, width, "primary bold")
+        case "fence":
+            return listing(node.content, node.info.strip().partition(" ")[0], width, [_BAR])
+        case "hr":
+            return [[("─" * width, "rule")]]
+        case "blockquote":
+            return [[("▌ ", "rule"), *line] for line in _children(node, width - 2, "italic")]
+        case "list_item":
+            bullet = f"{node.info}. " if node.info else "• "
+            lines = _children(node, width - len(bullet), role) or [[]]
+            return [[(" " * len(bullet) if at else bullet, "muted"), *line] for at, line in enumerate(lines)]
+        case "table":
+            head, *body = (
+                tuple(plain(_inline(cell.children[0], "")[0]) for cell in line.children)
+                for part in node.children
+                for line in part.children
+            )
+            sheet = Sheet(width)
+            draw_table(sheet, Table("", head, tuple(body), text_columns=len(head)))
+            return [
+                each for line in sheet for each in (wrap(line, width) if width_of(line) > width else [line])
+            ]
+    return _children(node, width, role)
+
+
+def _blocks(text: str) -> Iterator[str]:
+    """Stretches that parse alone, so that a growing answer has only its last one parsed again."""
+    lines: list[str] = []
+    fence = ""
+    for line in text.split("\n"):
+        if not fence and lines and not lines[-1] and line[:1].strip():
+            yield "\n".join(lines)
+            lines = []
+        if match := _FENCE.match(line):
+            fence = "" if fence == match[1] else fence or match[1]
+        lines.append(line)
+    yield "\n".join(lines)
+
+
+@functools.lru_cache(maxsize=1024)
+def _block(text: str, width: int) -> Sequence[Row]:
+    from markdown_it.tree import SyntaxTreeNode
+
+    if not _FENCE.match(text) and (_DEEPEST.search(text) or text.count("*") + text.count("_") > 400):
+        return prose(text.rstrip(), width)
+    return _children(SyntaxTreeNode(_parser().parse(text)), width)
+
+
+def markdown(text: str, width: int) -> Sequence[Row]:
+    if len(text) > MOST:
+        return prose(text, width)
+    blocks = [rows for block in _blocks(safe(text)) if (rows := _block(block, width))]
+    return [line for rows in blocks for line in ([], *rows)][1:]

@@ -1,0 +1,59 @@
+"""What a run would do, said before it starts."""
+
+from typing import TYPE_CHECKING
+
+from armlab.engine.config.loaded import LoadedSet
+from armlab.engine.config.sets import SetListing
+from armlab.engine.core.errors import ArmlabError
+from armlab.engine.core.text import plural
+from armlab.tui.drawing.rows import row, wrap
+from armlab.tui.drawing.sheet import Sheet
+
+if TYPE_CHECKING:
+    from armlab.engine.runs.draft import Draft
+
+
+def _fact(sheet: Sheet, label: str, *spans: str | tuple[str, str]) -> None:
+    sheet.add(wrap(row(*spans), sheet.width, [(f"{label:<10}", "muted")]))
+
+
+def draw_set(sheet: Sheet, listing: SetListing, loaded: LoadedSet | None) -> None:
+    sheet.text(loaded.spec.description if loaded else listing.description)
+    sheet.text("Bundled with armlab." if listing.bundled else str(listing.path), "faint")
+    if loaded and loaded.spec.limits:
+        sheet.label("Limits")
+        for limit in loaded.spec.limits:
+            sheet.line((limit, "muted"), bullet=("• ", "faint"))
+
+
+def draw_plan(sheet: Sheet, draft: "Draft") -> None:
+    manifest = draft.manifest
+    tasks = plural(len(manifest.tasks), "task") if manifest.tasks else "shards"
+    repeats = f" × {manifest.spec.repetitions}" if manifest.spec.repetitions > 1 else ""
+    count = (f"{draft.sessions:,} = ", "bold") if draft.sessions else ""
+    _fact(sheet, "Sessions", count, f"{tasks} × {plural(len(manifest.arms), 'arm')}{repeats}")
+    if draft.hosts:
+        _fact(sheet, "Corpus", "goes to ", (", ".join(draft.hosts), "warn bold"))
+    else:
+        _fact(sheet, "Corpus", "stays on this machine")
+    differences = draft.differences
+    for index, arm in enumerate(list(manifest.arms)[1:]):
+        changes = "; ".join(each.summary for each in differences if each.arm == arm)
+        detail = (changes, "accent") if changes else (f"the same as {manifest.baseline}", "warn")
+        _fact(sheet, "" if index else "Differs", (f"{arm} ", "bold"), detail)
+    if models := dict.fromkeys(endpoint.spec for endpoint in manifest.endpoints.values()):
+        _fact(sheet, "Model", ", ".join(models))
+    for index, command in enumerate(draft.commands):
+        _fact(sheet, "" if index else "It would", (command, "warn"))
+    if sheet.width > 70:
+        sheet.gap()
+    for notice in draft.notices:
+        sheet.line(notice, bullet=("• ", "faint"))
+    for label in manifest.labels:
+        sheet.line((label, "muted"), bullet=("• ", "faint"))
+
+
+def draw_problem(sheet: Sheet, error: ArmlabError) -> None:
+    for line in error.cause.strip().split("\n")[:50]:
+        sheet.line((line, "bad"), bullet=("! ", "bad bold"))
+    sheet.text(error.fix, indent=2)

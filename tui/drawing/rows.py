@@ -1,0 +1,172 @@
+"""Rows of styled text. No text is ever parsed as markup, and all of it is made printable here."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import overload
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from armlab.engine.core.text import printable
+
+Span = tuple[str, str]  # text, and its roles such as "muted bold", which `Ink` turns into a style
+Row = list[Span]
+Mark = tuple[re.Pattern[str], str]  # what to pick out in a text, and in which role
+
+_SOFT_BREAK = re.compile(r"(?<=[^\n]{60})\n(?![\s>|#]|[-*+] |\d+[.)] )")
+
+
+def safe(text: str) -> str:
+    return printable(text).replace("\t", "    ")
+
+
+def row(*spans: str | Span) -> Row:
+    """One line, from any text."""
+    pairs = ((span, "") if isinstance(span, str) else span for span in spans)
+    return [(safe(text).replace("\n", " "), role) for text, role in pairs if text]
+
+
+def width_of(spans: Iterable[Span]) -> int:
+    return sum(cell_len(text) for text, _ in spans)
+
+
+def plain(spans: Iterable[Span]) -> str:
+    return "".join(text for text, _ in spans)
+
+
+def clip(spans: Row, width: int) -> Row:
+    """At most `width` cells, ending in … where something was cut."""
+    if width_of(spans) <= width:
+        return spans
+    kept: Row = []
+    for text, role in spans if width > 0 else ():
+        if (size := cell_len(text)) >= width:
+            return [*kept, (set_cell_size(text, width - 1) + "…", role)]
+        kept.append((text, role))
+        width -= size
+    return kept
+
+
+def fit(spans: Row, width: int, *, right: bool = False) -> Row:
+    """Exactly `width` cells."""
+    spans = clip(spans, width)
+    gap = (" " * (width - width_of(spans)), "")
+    return [gap, *spans] if right else [*spans, gap]
+
+
+def spread(left: Row, right: Row, width: int) -> Row:
+    """`left` gives way to `right`."""
+    right = clip(right, width)
+    return [*fit(left, width - width_of(right) - 1), (" ", ""), *right] if right else fit(left, width)
+
+
+def joined(parts: Iterable[Row], between: Span = (" · ", "faint")) -> Row:
+    return [span for part in parts if part for span in (between, *part)][1:]
+
+
+def styled(spans: Row, role: str) -> Row:
+    return [(text, f"{own} {role}") for text, own in spans]
+
+
+def break_line(line: str, width: int) -> list[str]:
+    """Break at spaces where there are any. The pieces join to the line again."""
+    simple = line.isascii()
+    if (len(line) if simple else cell_len(line)) <= width:
+        return [line]
+    width = max(width, 2)
+    pieces, start = [], 0
+    while start < len(line):
+        end = start + (width if simple else len(chop_cells(line[start : start + width], width)[0]) or 1)
+        if end < len(line) and (space := line.rfind(" ", start + 1, end + 1)) > start:
+            end = space + 1  # a space may hang past the edge, where it is cropped unseen
+        pieces.append(line[start:end])
+        start = end
+    return pieces
+
+
+def wrap(spans: Row, width: int, first: Sequence[Span] = (), rest: Sequence[Span] | None = None) -> list[Row]:
+    """Wrap one styled line, starting its first row with `first` and the others with `rest`."""
+    indent = width_of(first)
+    rest = [(" " * indent, "")] if rest is None else rest
+    pending = spans[::-1]
+    rows: list[Row] = []
+    for piece in break_line(plain(spans), width - indent):
+        line, need = list(rest if rows else first), len(piece)
+        while need:
+            text, role = pending.pop()
+            if len(text) > need:
+                pending.append((text[need:], role))
+                text = text[:need]
+            line.append((text, role))
+            need -= len(text)
+        if piece.endswith(" "):
+            line[-1] = (line[-1][0][:-1], line[-1][1])
+        rows.append(line)
+    return rows
+
+
+def marked(text: str, role: str, marks: Sequence[Mark]) -> Row:
+    if not marks:
+        return [(text, role)]
+    (pattern, mark), spans, start = marks[0], [], 0
+    for match in pattern.finditer(text):
+        spans += [*marked(text[start : match.start()], role, marks[1:]), (match[0], mark)]
+        start = match.end()
+    return [*spans, *marked(text[start:], role, marks[1:])]
+
+
+class LazyRows(Sequence[Row]):
+    """Rows that are made only when they come into view."""
+
+    def __init__(self, count: int, make: Callable[[int], Row]) -> None:
+        self._count = count
+        self._make = make
+
+    def __len__(self) -> int:
+        return self._count
+
+    @overload
+    def __getitem__(self, index: int) -> Row: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Row]: ...
+    def __getitem__(self, index: int | slice) -> Row | list[Row]:
+        at = range(self._count)[index]
+        return self._make(at) if isinstance(at, int) else [self._make(each) for each in at]
+
+
+class Flow:
+    """Text that wraps as it arrives. Each addition costs its own length, however long the whole is."""
+
+    def __init__(self, width: int, text: str = "") -> None:
+        self.width = max(width, 2)
+        self.lines = [""]
+        self._return = ""  # held back, since its line feed may come with the next addition
+        self.add(text)
+
+    def add(self, text: str) -> None:
+        text = self._return + text
+        self._return = "\r" if text.endswith("\r") else ""
+        lines, width = self.lines, self.width
+        for line in (lines.pop() + safe(text.removesuffix("\r"))).split("\n"):
+            if len(line) <= width and line.isascii():
+                lines.append(line)
+            else:
+                lines += break_line(line, width)
+
+    def rows(self, role: str = "", prefix: Sequence[Span] = (), marks: Sequence[Mark] = ()) -> LazyRows:
+        lines = self.lines
+        return LazyRows(
+            len(lines) - (not lines[-1]),
+            lambda at: [*prefix, *marked(lines[at].removesuffix(" "), role, marks)],
+        )
+
+
+def unwrapped(text: str) -> str:
+    """Join the lines of a paragraph that its author wrapped by hand. Lists and code keep theirs."""
+    return text if "```" in text else _SOFT_BREAK.sub(" ", text)
+
+
+def prose(
+    text: str, width: int, role: str = "", prefix: Sequence[Span] = (), marks: Sequence[Mark] = ()
+) -> LazyRows:
+    """Any amount of text, exactly as it was written."""
+    return Flow(width - width_of(prefix), text).rows(role, prefix, marks)

@@ -1,0 +1,67 @@
+"""How states and figures read. Every state has a glyph and a word, so none rests on colour."""
+
+from typing import NamedTuple
+
+from armlab.engine.store.records import SessionRecord
+from armlab.tui.drawing.rows import Row
+
+
+class State(NamedTuple):
+    glyph: str
+    word: str
+    role: str
+
+    @property
+    def row(self) -> Row:
+        return [(f"{self.glyph} {self.word}", self.role)]
+
+
+STATES = {
+    "pending": State("·", "pending", "faint"),
+    "running": State("▶", "running", "primary"),
+    "paused": State("‖", "paused", "warn"),
+    "done": State("●", "done", ""),
+    "correct": State("✓", "correct", "good"),
+    "partial": State("◐", "partial", "warn"),
+    "wrong": State("✗", "wrong", "bad"),
+    "empty": State("∅", "no answer", "bad"),
+    "timeout": State("T", "timeout", "bad"),
+    "turn_limit": State("L", "turn limit", "bad"),
+    "context_overflow": State("O", "overflow", "bad"),
+    "provider_error": State("!", "provider error", "warn"),
+    "stopped": State("■", "stopped", "bad"),
+    "cancelled": State("–", "cancelled", "muted"),
+    "interrupted": State("~", "interrupted", "warn"),
+}
+
+
+def state_of(record: SessionRecord, *, grades: bool = True) -> State:
+    if record.status != "done" or not grades:
+        return STATES[record.status]
+    return STATES["empty" if record.failed and record.grade else record.grade or "done"]
+
+
+def session_name(record: SessionRecord, repetitions: int = 2) -> str:
+    return f"{record.task} #{record.repetition}" if repetitions > 1 else record.task
+
+
+def clock(seconds: float) -> str:
+    minutes, rest = divmod(max(int(seconds), 0), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+
+
+def roughly(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(round(seconds / 5) * 5, 5)} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def size(count: int) -> str:
+    if count < 1024:
+        return f"{count} B"
+    return f"{count / 1024:.1f} KiB" if count < 1024**2 else f"{count / 1024**2:.1f} MiB"
+
+
+def meter(fraction: float, width: int, role: str = "primary") -> Row:
+    filled = round(min(max(fraction, 0), 1) * width)
+    return [("━" * filled, role), ("─" * (width - filled), "rule")]

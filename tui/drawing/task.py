@@ -1,0 +1,68 @@
+"""A task with its expectations, and a session's figures."""
+
+from collections.abc import Sequence
+
+from armlab.engine.core.metrics import Metric, format_figure
+from armlab.engine.core.task import Task
+from armlab.engine.kinds.figures import GRADE, figure
+from armlab.engine.store.records import Grade, SessionRecord
+from armlab.tui.drawing.code import listing
+from armlab.tui.drawing.rows import row, spread, unwrapped, wrap
+from armlab.tui.drawing.sheet import Sheet
+from armlab.tui.drawing.states import STATES
+
+
+def draw_task(sheet: Sheet, task: Task) -> None:
+    sheet.line((f"{task.id} {task.title}".strip(), "primary bold"), (f"  {task.category}", "muted"))
+    sheet.text(unwrapped(task.prompt))
+    draw_expectations(sheet, task)
+
+
+def draw_expectations(sheet: Sheet, task: Task, *, plants: bool = False) -> None:
+    if task.answer:
+        sheet.label("Canonical answer")
+        sheet.text(unwrapped(task.answer))
+    for name, items in (
+        ("Relevant files", task.files),
+        ("Search terms", task.terms),
+        ("Fact checks (screening only)", task.fact_checks),
+        ("Shard", tuple(map(str, task.scope))),
+    ):
+        if items:
+            sheet.label(name)
+            for item in items:
+                sheet.line((item, "accent"), bullet=("• ", "faint"))
+    for plant in task.plants if plants else ():
+        sheet.label(f"Plant: {plant.archetype} at {plant.span}")
+        sheet.add(listing(plant.diff, "diff", sheet.width))
+
+
+def draw_grades(sheet: Sheet, grades: Sequence[Grade]) -> None:
+    for grade in grades:
+        ruling = STATES[grade.ruling].row if grade.ruling else [("↶ withdrawn", "muted")]
+        who = f" {'judge ' * grade.judge}{grade.grader}" + (
+            "" if grade.blind or not grade.ruling else ", not blind"
+        )
+        sheet.add(wrap([*ruling, *row((who, "muted"))], sheet.width))
+        sheet.text(", ".join(grade.marks), "warn", 2)
+        sheet.text(grade.note, "italic", 2)
+
+
+def draw_figures(sheet: Sheet, record: SessionRecord, metrics: Sequence[Metric]) -> None:
+    """Only the kind's own metrics, whose labels carry their caveats."""
+    lines = [
+        (metric.label, figure(record.value(metric.name), metric, [record]))
+        for metric in metrics
+        if metric.name != GRADE and metric.name in record.metrics
+    ]
+    lines += [
+        (f"calls of {name.removeprefix('calls.')}", format_figure(value, "count"))
+        for name, value in record.metrics.items()
+        if name.startswith("calls.")
+    ]
+    if lines:
+        sheet.label("Figures" + " (~ is a tiktoken estimate)" * record.estimated)
+    width = min(sheet.width, 52)
+    for label, value in lines:
+        *above, last = wrap(row((label, "muted")), width - len(value) - 1)
+        sheet.add([*above, spread(last, row(value), width)])

@@ -1,0 +1,152 @@
+"""One session in full. Prompts, reasoning, tool results and retrieved pieces fold."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import msgspec
+
+from armlab.engine.core import events as ev
+from armlab.engine.core.metrics import format_figure
+from armlab.engine.core.task import Task
+from armlab.engine.core.text import one_line, plural
+from armlab.engine.core.transcript import Call, Entry, Said, Transcript
+from armlab.tui.drawing import entries
+from armlab.tui.drawing.code import listing
+from armlab.tui.drawing.markdown import MOST, markdown
+from armlab.tui.drawing.rows import Row, clip, joined, prose, row, spread, unwrapped, width_of, wrap
+from armlab.tui.drawing.sheet import Sheet
+
+Fold = tuple[int, int]  # an entry, and the part of it
+_BAR = [("  ▏ ", "rule")]
+_PLACES = [(re.compile(r"^[\w./-]+[:-]\d+(?:-\d+)?[:-]?"), "primary")]
+_PIECES = 200  # shown of one stage until the rest are unfolded
+
+
+class TranscriptPage:
+    def __init__(self, task: Task, source: Callable[[ev.Piece], str]) -> None:
+        self.task = task
+        self.unfolded = False  # the state of every fold that is not in `flipped`
+        self.flipped: set[Fold] = set()
+        self.raw = False
+        self._source = source
+        self._flows = entries.Flows()
+        self._bodies: dict[tuple[Fold, int], Sequence[Row]] = {}
+
+    def draw(self, sheet: Sheet, transcript: Transcript) -> None:
+        previous: Entry | None = None
+        for index, entry in enumerate(transcript.entries):
+            if not (isinstance(entry, Call) and isinstance(previous, Call)):
+                sheet.gap()
+            previous = entry
+            match entry:
+                case ev.Prompted():
+                    self._prompted(sheet, index, entry)
+                case Said():
+                    self._said(sheet, index, entry)
+                case Call():
+                    self._call(sheet, index, entry)
+                case ev.Retrieved():
+                    self._retrieved(sheet, index, entry)
+                case ev.Note() if "\n" in entry.text.strip() or len(entry.text) > 600:
+                    if self._fold(sheet, (index, 0), entries.remark_row(entry)):
+                        sheet.add(prose(entry.text, sheet.width, "muted", _BAR))
+                case _:
+                    if isinstance(entry, ev.Ended):
+                        self._unspoken(sheet, transcript, entry.answer)
+                    sheet.add(wrap(entries.remark_row(entry), sheet.width))
+
+    def _fold(
+        self, sheet: Sheet, fold: Fold, head: Row, right: Sequence[Row] = (), *, shut: bool = True
+    ) -> bool:
+        """Draw the line that folds, and say whether what is under it shows."""
+        shown = (self.unfolded or not shut) != (fold in self.flipped)
+        line, figures = [("▾ " if shown else "▸ ", "accent"), *head], joined(right)
+        if width_of(line + figures) + 2 <= sheet.width:
+            line += [("  ", ""), *figures]
+        else:
+            line = spread(line, clip(figures, sheet.width // 2), sheet.width)
+        sheet.stop(fold)
+        sheet.add([line])
+        return shown
+
+    def _body(self, sheet: Sheet, fold: Fold, make: Callable[[], Sequence[Row]]) -> None:
+        if (key := (fold, sheet.width)) not in self._bodies:
+            self._bodies = {old: rows for old, rows in self._bodies.items() if old[1] == sheet.width}
+            self._bodies[key] = make()
+        sheet.add(self._bodies[key])
+
+    def _prompted(self, sheet: Sheet, index: int, entry: ev.Prompted) -> None:
+        width = sheet.width
+        if entry.step:
+            sheet.heading(entry.step)
+        head = row(("system ", "muted"), (one_line(entry.system, 200), "faint"))
+        if entry.system and self._fold(sheet, (index, 0), head):
+            self._body(sheet, (index, 0), lambda: prose(entry.system, width, "muted", _BAR))
+        head = row(("tools ", "muted"), (", ".join(tool.name for tool in entry.tools), "faint"))
+        if entry.tools and self._fold(sheet, (index, 1), head):
+            for tool in entry.tools:
+                sheet.add(
+                    wrap(row((tool.name, "secondary"), (f" {tool.description}", "muted")), width, _BAR, _BAR)
+                )
+        sheet.gap()
+        self._body(
+            sheet, (index, 2), lambda: prose(unwrapped(entry.prompt), width, "bold", [("▌ ", "accent")])
+        )
+
+    def _said(self, sheet: Sheet, index: int, said: Said) -> None:
+        if said.void or said.kind == "reasoning":
+            name = "void: its request was sent again" if said.void else "reasoning"
+            if self._fold(sheet, (index, 0), [(name, "muted")], shut=said.void):
+                sheet.add(self._flows.of(said, sheet.width - 4).rows("muted italic", _BAR))
+        elif self.raw or sum(map(len, said.parts)) > MOST:
+            sheet.add(self._flows.of(said, sheet.width).rows())
+        else:
+            sheet.add(markdown(said.text, sheet.width))
+
+    def _unspoken(self, sheet: Sheet, transcript: Transcript, answer: str) -> None:
+        """An external command gives its answer without streaming it."""
+        if answer and not any(isinstance(each, Said | ev.Retrieved) for each in transcript.entries):
+            sheet.add((prose if self.raw else markdown)(answer, sheet.width))
+            sheet.gap()
+
+    def _call(self, sheet: Sheet, index: int, call: Call) -> None:
+        width, result = sheet.width, call.result
+        right = [entries.outcome_row(call)]
+        if result and result.seconds >= 0.05:
+            right.append([(format_figure(result.seconds, "seconds"), "muted")])
+        if not self._fold(sheet, (index, 0), entries.call_row(call.call), right):
+            return
+        self._body(sheet, (index, 1), lambda: listing(call.call.arguments, "json", width, _BAR))
+        if result and result.opened:
+            self._body(sheet, (index, 2), lambda: listing(result.text, result.opened[0].path, width, _BAR))
+        elif result:
+            role = "muted" if result.outcome == "ok" else "bad"
+            self._body(sheet, (index, 2), lambda: prose(result.text, width, role, _BAR, _PLACES))
+        sheet.gap()
+
+    def _retrieved(self, sheet: Sheet, index: int, stage: ev.Retrieved) -> None:
+        if not self._fold(sheet, (index, -1), entries.stage_row(stage), shut=stage.stage != "result"):
+            return
+        for rank, piece in enumerate(stage.pieces):
+            rest = [(f"  {plural(len(stage.pieces) - rank, 'more piece')}", "muted")]
+            if rank == _PIECES and not self._fold(sheet, (index, -2), rest):
+                break
+            right: list[Row] = [[("✓ relevant", "good")]] if piece.path in self.task.files else []
+            right += [[(f"score {piece.score:.3f}", "warn")]] if piece.score is not None else []
+            right += [[(f"{piece.tokens:,} tok", "muted")]] if piece.tokens else []
+            if self._fold(
+                sheet, (index, rank), row((f"{rank + 1:>3} ", "faint"), entries.place(piece)), right
+            ):
+                self._piece(sheet, (index, rank), piece)
+
+    def _piece(self, sheet: Sheet, fold: Fold, piece: ev.Piece) -> None:
+        for name, value in piece.detail.items():
+            sheet.add(
+                wrap(row((f"{name} ", "faint"), msgspec.json.encode(value).decode()), sheet.width, _BAR, _BAR)
+            )
+        start = 0 if piece.text else piece.start or 1
+        self._body(
+            sheet,
+            fold,
+            lambda: listing(piece.text or self._source(piece), piece.path, sheet.width, _BAR, start=start),
+        )

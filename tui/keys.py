@@ -1,0 +1,161 @@
+"""Every action that has a key. The key bar, help, the palette and `[keys]` in config.toml all use this."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from textual.binding import Binding, BindingType
+from textual.keys import format_key
+from textual.screen import Screen
+
+from armlab.engine.core.text import suggest
+
+
+class Action(NamedTuple):
+    keys: str
+    label: str  # for the key bar; empty keeps it out
+    help: str
+
+
+GROUPS = {
+    "pick": "Sets",
+    "runs": "Runs",
+    "watch": "Watch",
+    "wall": "Wall",
+    "session": "Session",
+    "rule": "Rulings",
+    "grade": "Grade",
+    "results": "Results",
+    "replay": "Replay",
+    "go": "Go to",
+    "lab": "Everywhere",
+    "move": "Moving",
+}
+
+# The key bar shows as many as fit, in this order.
+ACTIONS = {
+    "pick.start": Action("s,ctrl+s", "Start", "Start the run"),
+    "pick.tick": Action("space", "Tick", "Tick or untick an arm or a task"),
+    "pick.tick_all": Action("a", "All", "Tick all, or none"),
+    "pick.baseline": Action("B", "Baseline", "Make this arm the baseline"),
+    "pick.open": Action("o", "Open", "Open a set from any folder"),
+    "pick.reload": Action("ctrl+r", "", "Read the sets' files again"),
+    "runs.search": Action("slash", "Search", "Search runs, answers and tool calls"),
+    "runs.status": Action("f", "Status", "Filter by status"),
+    "runs.kind": Action("t", "Kind", "Filter by kind of set"),
+    "runs.compare": Action("c", "Compare", "Compare two runs: press it on the baseline, then on the other"),
+    "runs.recording": Action("R", "", "Add the recorded pilot run to this store"),
+    "rule.correct": Action("1", "Correct", "Rule the answer correct"),
+    "rule.partial": Action("2", "Partial", "Rule the answer partly correct"),
+    "rule.wrong": Action("3", "Wrong", "Rule the answer wrong"),
+    "rule.undo": Action("u", "Undo", "Take back the last ruling"),
+    "grade.skip": Action("s", "Skip", "Leave this answer for later"),
+    "grade.citations": Action("c", "Cited", "Show the lines that the answer cites"),
+    "grade.note": Action("n", "Note", "Write a note to go with the ruling"),
+    "grade.mark_facts": Action("4", "", "Mark: facts are wrong"),
+    "grade.mark_conditions": Action("5", "", "Mark: precedence or conditions are wrong"),
+    "grade.mark_archived": Action("6", "", "Mark: archived taken for current"),
+    "grade.mark_citations": Action("7", "", "Mark: citations are wrong"),
+    "grade.reveal": Action("v", "Reveal", "Reveal the arm and the transcript; the grade is then not blind"),
+    "grade.next": Action("right_square_bracket", "", "The next answer, graded or not"),
+    "grade.previous": Action("left_square_bracket", "", "The previous answer, graded or not"),
+    "grade.judge": Action("J", "Judge", "Have a model judge the answers"),
+    "results.next_part": Action("right_square_bracket", "Next part", "Go to the next table or plot"),
+    "results.previous_part": Action("left_square_bracket", "", "Go to the previous table or plot"),
+    "results.save": Action("e", "Export", "Save the report to a file"),
+    "replay.play": Action("space", "Play", "Play or pause"),
+    "replay.step_back": Action("comma", "Step", "Go back one event"),
+    "replay.step": Action("full_stop", "Step", "Go on one event"),
+    "replay.rewind": Action("less_than_sign,shift+left", "Seek", "Seek back"),
+    "replay.forward": Action("greater_than_sign,shift+right", "Seek", "Seek on"),
+    "replay.slower": Action("minus", "Speed", "Play slower"),
+    "replay.faster": Action("plus,equals_sign", "Speed", "Play faster"),
+    "replay.skip_idle": Action("i", "Skip idle", "Skip idle time, or keep true timing"),
+    "replay.restart": Action("0", "", "Go to the start"),
+    "replay.finish": Action("dollar_sign", "", "Go to the end"),
+    "watch.pause": Action("space", "Pause", "Pause the run, or let it go on"),
+    "watch.resume": Action("s", "Resume", "Resume a run that was stopped"),
+    "wall.mask": Action("m", "Mask", "Mask the wall down to states, to grade blind later"),
+    "wall.zoom": Action("z", "", "Give the wall the whole screen"),
+    "watch.cancel_session": Action("x", "", "Cancel this session"),
+    "watch.cancel_run": Action("X", "Cancel run", "Cancel the run"),
+    "session.compare": Action("c", "Compare", "Show every arm on this task, side by side"),
+    "session.replay_this": Action("P", "Replay this", "Replay just this session, or these side by side"),
+    "session.fold_all": Action("o", "Unfold", "Unfold or fold everything"),
+    "session.raw": Action("t", "", "Show the text as it was written, or as Markdown"),
+    "session.next": Action("right_square_bracket", "", "Open the next session"),
+    "session.previous": Action("left_square_bracket", "", "Open the previous session"),
+    "go.sets": Action("S", "", "Pick a set and start a run"),
+    "go.runs": Action("b", "", "Browse and search the runs"),
+    "go.watch": Action("w", "", "Watch the run"),
+    "go.grade": Action("g", "", "Grade the run's answers"),
+    "go.results": Action("r", "", "See the run's results"),
+    "go.replay": Action("p", "", "Replay the run"),
+    "lab.back": Action("escape", "", "Go back"),
+    "lab.copy": Action("y", "", "Copy to the clipboard"),
+    "lab.help": Action("question_mark,f1", "", "Show the keys"),
+    "lab.command_palette": Action("ctrl+p,colon", "", "Open the command palette"),
+    "lab.switch_theme": Action("ctrl+t", "", "Switch between light and dark"),
+    "lab.quit": Action("q,ctrl+q,ctrl+c", "", "Quit"),
+    "move.select": Action("enter", "Open", "Open, or fold and unfold"),
+    "move.up": Action("up,k", "", "Up"),
+    "move.down": Action("down,j", "", "Down"),
+    "move.left": Action("left,h", "", "Left"),
+    "move.right": Action("right,l", "", "Right"),
+    "move.page_up": Action("pageup,ctrl+u,ctrl+b", "", "A page up"),
+    "move.page_down": Action("pagedown,ctrl+d,ctrl+f", "", "A page down"),
+    "move.top": Action("home", "", "To the top"),
+    "move.bottom": Action("end,G", "", "To the bottom, and follow new text"),
+    "move.focus_next": Action("tab", "", "Next panel"),
+    "move.focus_previous": Action("shift+tab", "", "Previous panel"),
+}
+
+MOVES = [f"move.{way}" for way in ("up", "down", "left", "right", "page_up", "page_down", "top", "bottom")]
+
+
+def group(name: str) -> list[str]:
+    return [each for each in ACTIONS if each.startswith(f"{name}.")]
+
+
+def bind(*ids: str) -> list[BindingType]:
+    """`x.y` calls `action_y`, `go.y` the app's `action_go`, and `rule.y` a screen's `action_rule`."""
+    bindings: list[BindingType] = []
+    for each in ids:
+        area, name = each.split(".")
+        action = f"{area}('{name}')" if area in ("go", "rule") and name != "undo" else name
+        if name.startswith("mark_"):
+            action = f"mark('{name.removeprefix('mark_')}')"
+        keys, label, text = ACTIONS[each]
+        target = f"app.{action}" if name.startswith("focus_") else action
+        # Priority bindings run in the order typed. Others may be overtaken, and so grade the wrong session.
+        ordered = area not in ("go", "lab") or name in ("back", "copy")
+        bindings.append(Binding(keys, target, label, bool(label), priority=ordered, tooltip=text, id=each))
+    return bindings
+
+
+def key_name(key: str) -> str:
+    *modifiers, last = key.split("+") if len(key) > 1 else [key]
+    last = {"enter": "enter", "escape": "esc"}.get(last) or format_key(last)
+    return "".join("^" if modifier == "ctrl" else f"{modifier}+" for modifier in modifiers) + last
+
+
+def active_keys(screen: Screen[Any]) -> dict[str, list[str]]:
+    """The keys that work at this moment, by action."""
+    found: dict[str, list[str]] = {}
+    for key, active in screen.active_bindings.items():
+        if active.enabled and (name := active.binding.id) in ACTIONS:
+            found.setdefault(name, []).append(key_name(key))
+    return found
+
+
+def read_keymap(keys: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
+    """The user's keys for the actions that exist, and a complaint about each of the others."""
+    keymap, problems = {}, []
+    for name, text in keys.items():
+        chosen = [key.strip() for key in text.split(",")]
+        if name not in ACTIONS:
+            problems.append(f"[keys] names no action '{name}'. {suggest(name, ACTIONS)}")
+        elif not all(chosen):
+            problems.append(f"[keys] gives '{name}' an empty key. For the comma key, write \"comma\".")
+        else:
+            keymap[name] = ",".join(chosen)
+    return keymap, problems

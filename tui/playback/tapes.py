@@ -1,0 +1,89 @@
+"""Events in order, by cursor and by time: a whole run's, or a few sessions' on one clock."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from operator import attrgetter
+from typing import Protocol
+
+from armlab.engine.store.records import SessionRecord, StoredEvent
+from armlab.engine.store.store import Store
+
+_AROUND = 64  # sessions to bring back after a seek; more than any wall has panes
+
+
+class Tape(Protocol):
+    def after(self, cursor: int, limit: int) -> Sequence[StoredEvent]: ...
+
+    def last(self, holds: Callable[[StoredEvent], bool] | None = None) -> StoredEvent | None:
+        """The last event of which something holds, given that it holds of all before it."""
+
+    def of_session(self, session: str) -> Sequence[StoredEvent]: ...
+
+    def around(self, at: float) -> Sequence[SessionRecord]:
+        """The sessions that were running at a moment, and then those that had just ended."""
+
+    def shift(self, record: SessionRecord) -> float:
+        """What to add to a session's own times to get the tape's."""
+
+
+class RunTape:
+    """It reads the store as it goes, so a long run opens as quickly as a short one."""
+
+    def __init__(self, store: Store, run: str) -> None:
+        self._store = store
+        self._run = run
+
+    def after(self, cursor: int, limit: int) -> Sequence[StoredEvent]:
+        return self._store.events.of_run(self._run, after=cursor, limit=limit)
+
+    def last(self, holds: Callable[[StoredEvent], bool] | None = None) -> StoredEvent | None:
+        found, low, high = None, 0, self._store.events.cursor(self._run)
+        if holds is None:
+            return next(iter(self.after(high - 1, 1)), None)
+        while low < high:
+            middle = (low + high) // 2
+            (event,) = self.after(middle, 1)
+            if holds(event):
+                found, low = event, event.id
+            else:
+                high = middle
+        return found
+
+    def of_session(self, session: str) -> Sequence[StoredEvent]:
+        return self._store.events.of_session(session)
+
+    def around(self, at: float) -> Sequence[SessionRecord]:
+        return self._store.sessions.at_time(self._run, at, _AROUND)
+
+    def shift(self, record: SessionRecord) -> float:
+        return 0.0
+
+
+class SessionsTape:
+    """Each session starts at 0, whenever it really ran."""
+
+    def __init__(self, store: Store, records: Sequence[SessionRecord]) -> None:
+        self._records = records
+        timed = [
+            (each.at + self.shift(record), each)
+            for record in records
+            for each in store.events.of_session(record.id)
+        ]
+        timed.sort(key=lambda pair: (pair[0], pair[1].id))
+        self._events = [StoredEvent(n, each.session, at, each.event) for n, (at, each) in enumerate(timed, 1)]
+
+    def after(self, cursor: int, limit: int) -> Sequence[StoredEvent]:
+        start = bisect_right(self._events, cursor, key=attrgetter("id"))
+        return self._events[start : start + limit]
+
+    def last(self, holds: Callable[[StoredEvent], bool] | None = None) -> StoredEvent | None:
+        return next((each for each in reversed(self._events) if not holds or holds(each)), None)
+
+    def of_session(self, session: str) -> Sequence[StoredEvent]:
+        return [each for each in self._events if each.session == session]
+
+    def around(self, at: float) -> Sequence[SessionRecord]:
+        return self._records
+
+    def shift(self, record: SessionRecord) -> float:
+        return -(record.started_at or 0.0)

@@ -1,0 +1,67 @@
+"""What every screen of the lab has."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
+
+from textual.app import ComposeResult
+from textual.screen import Screen
+
+from armlab.engine.core.errors import ArmlabError
+from armlab.tui.keys import bind
+from armlab.tui.widgets.bars import KeyBar, TopBar
+from armlab.tui.widgets.document import Document
+
+if TYPE_CHECKING:
+    from armlab.tui.app import Lab
+
+FRAME = 1 / 20  # seconds between two paints of what streams
+WIDE = 130  # columns from which a screen shows its side panels
+
+
+class LabScreen(Screen[None], inherit_bindings=False):
+    BINDINGS = bind("lab.back", "lab.copy", "move.focus_next", "move.focus_previous")
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (36, "-tall")]  # noqa: RUF012
+
+    view = ""  # its tab in the top bar
+
+    @property
+    def lab(self) -> "Lab":
+        return cast("Lab", self.app)
+
+    @property
+    def key_labels(self) -> dict[str, str]:
+        """Labels in the key bar that differ from the usual ones. An empty one hides its key."""
+        return {}
+
+    def compose(self) -> ComposeResult:
+        yield TopBar(self.view)
+        yield from self.compose_body()
+        yield KeyBar()
+
+    def compose_body(self) -> ComposeResult:
+        yield from ()
+
+    def every(self, seconds: float, work: Callable[[], None]) -> None:
+        """Repeat something while this screen is on top. It stops, and says why, if the store fails."""
+
+        def guarded() -> None:
+            try:
+                if self.is_active and self.is_attached:
+                    work()
+            except ArmlabError as error:
+                timer.stop()
+                self.lab.fail(error)
+
+        timer = self.set_interval(seconds, guarded)
+        self.call_after_refresh(guarded)
+
+    def to_copy(self) -> tuple[str, str]:
+        """What the copy key takes: its name and its text."""
+        return ("this panel", self.focused.text) if isinstance(self.focused, Document) else ("", "")
+
+    def action_copy(self) -> None:
+        self.lab.copy(*self.to_copy())
+
+    def action_back(self) -> None:
+        self.lab.action_go("runs")

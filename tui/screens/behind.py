@@ -1,0 +1,78 @@
+"""The sessions behind a figure."""
+
+from collections.abc import Sequence
+
+from textual.app import ComposeResult
+
+from armlab.engine.kinds.base import kind_named
+from armlab.engine.kinds.figures import GRADE, figure
+from armlab.engine.store.records import SessionRecord
+from armlab.tui.drawing.rows import Row, fit, row
+from armlab.tui.drawing.states import session_name, state_of
+from armlab.tui.keys import bind
+from armlab.tui.playback.board import Board
+from armlab.tui.screens.base import LabScreen
+from armlab.tui.widgets.listing import RowList
+
+
+class BehindScreen(LabScreen):
+    BINDINGS = bind("session.compare", "session.replay_this")
+    view = "results"
+
+    def __init__(self, records: Sequence[SessionRecord]) -> None:
+        super().__init__()
+        self.records = records
+        self.sessions = RowList(self._row, self._head, id="behind")
+        manifest = self.lab.store.runs.manifest(records[0].run)
+        known = {
+            name for record in records[:200] for name, value in record.metrics.items() if value is not None
+        }
+        self._metrics = [
+            m for m in kind_named(manifest.spec.kind).metrics if m.name != GRADE and m.name in known
+        ]
+        self._repetitions = manifest.spec.repetitions
+        self._task_width = min(max(len(record.task) for record in records), 24) + 6
+        self._arm_width = min(max(len(record.arm) for record in records), 24) + 3
+
+    @property
+    def key_labels(self) -> dict[str, str]:
+        return {"lab.back": "Back"}
+
+    def compose_body(self) -> ComposeResult:
+        yield self.sessions
+
+    def on_screen_resume(self) -> None:
+        if len(self.records) <= 1000:  # one may have been graded meanwhile
+            self.records = self.lab.store.sessions.many([record.id for record in self.records])
+        self.sessions.show(self.records)
+        self.sessions.name_panel("Sessions behind this figure", f"{len(self.records):,}")
+
+    def _columns(self, task: Row, arm: Row, state: Row, figures: Sequence[str], width: int) -> Row:
+        line = fit(task, self._task_width) + fit(arm, self._arm_width) + fit(state, 13)
+        width -= self._task_width + self._arm_width + 13
+        for metric, text in zip(self._metrics, figures, strict=True):
+            if (width := width - (column := max(len(metric.label), 9) + 2)) < 0:
+                break
+            line += fit(row(text), column, right=True)
+        return line
+
+    def _head(self, width: int) -> Row:
+        return self._columns(row("task"), row("arm"), row("state"), [m.label for m in self._metrics], width)
+
+    def _row(self, record: SessionRecord, width: int) -> Row:
+        figures = [figure(record.value(metric.name), metric, [record]) for metric in self._metrics]
+        name = row(session_name(record, self._repetitions))
+        return self._columns(name, row((record.arm, "bold")), state_of(record).row, figures, width)
+
+    def on_row_list_selected(self) -> None:
+        self.lab.open_sessions([self.records[self.sessions.cursor]], among=self.records)
+
+    def action_compare(self) -> None:
+        record = self.records[self.sessions.cursor]
+        self.lab.open_sessions(Board(self.lab.store, record.run, only=[record]).across(record.position))
+
+    def action_replay_this(self) -> None:
+        self.lab.open_sessions([self.records[self.sessions.cursor]], replay=True, among=self.records)
+
+    def action_back(self) -> None:
+        self.app.pop_screen()

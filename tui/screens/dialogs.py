@@ -1,0 +1,225 @@
+"""Dialogs: a page to read, a question, a form, and slow work that can be cancelled."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.screen import ModalScreen
+from textual.suggester import Suggester
+from textual.widgets import Input, Label
+
+from armlab.engine.core.errors import ArmlabError
+from armlab.engine.core.protocols import Progress
+from armlab.tui.drawing.rows import Row, joined, row
+from armlab.tui.drawing.sheet import Sheet
+from armlab.tui.keys import bind
+from armlab.tui.widgets.document import Document
+from armlab.tui.widgets.lines import Line, title
+from armlab.tui.widgets.listing import RowList
+
+Result = TypeVar("Result")
+
+
+class Fitted(Document):
+    """As tall as its text, up to what the stylesheet allows."""
+
+    def redraw(self) -> None:
+        super().redraw()
+        self.styles.height = max(self.sheet.height, 1)
+
+
+class Dialog(ModalScreen[Result | None], Generic[Result], inherit_bindings=False):
+    BINDINGS = bind("lab.back", "lab.quit", "move.focus_next", "move.focus_previous")
+    closing = "close"
+
+    def __init__(self, name: str, draw: Callable[[Sheet], None] | str = "") -> None:
+        super().__init__()
+        self.heading = name
+        self.page = Fitted((lambda sheet: sheet.text(draw)) if isinstance(draw, str) else draw)
+
+    def compose(self) -> ComposeResult:
+        with Vertical(id="dialog") as box:
+            box.border_title = title(self.heading)
+            box.border_subtitle = title(f"esc {self.closing}")
+            yield self.page
+            yield from self.compose_body()
+
+    def compose_body(self) -> ComposeResult:
+        yield from ()
+
+    def close(self, result: Result | None = None) -> None:
+        if self.is_active:
+            self.dismiss(result)
+
+    def action_back(self) -> None:
+        self.close()
+
+    def action_quit(self) -> None:
+        self.action_back()
+
+    def on_click(self, event: events.Click) -> None:
+        if event.widget is self:
+            self.action_back()
+
+
+class Reader(Dialog[None]):
+    BINDINGS = bind("lab.copy", "lab.help")
+
+    def action_copy(self) -> None:
+        self.app.copy_to_clipboard(self.page.text)
+        self.notify("Copied this page.")
+
+    def action_help(self) -> None:
+        self.close()
+
+
+class Option(NamedTuple):
+    key: str
+    label: str
+    detail: str = ""
+
+
+class Question(Dialog[str]):
+    """Gives the key of the option that was chosen."""
+
+    AUTO_FOCUS = "RowList"
+    closing = "cancel"
+
+    def __init__(self, name: str, text: str, *options: Option) -> None:
+        super().__init__(name, text)
+        self.options = RowList(self._draw, id="options")
+        self.options.items = options
+
+    @staticmethod
+    def _draw(option: Option, width: int) -> Row:
+        return joined([row((f"{option.key}  ", "accent bold"), option.label), row((option.detail, "muted"))])
+
+    def compose_body(self) -> ComposeResult:
+        self.options.styles.height = len(self.options.items)
+        yield self.options
+
+    def on_key(self, event: events.Key) -> None:
+        if any(option.key == event.key for option in self.options.items):
+            event.stop()
+            self.close(event.key)
+
+    def on_row_list_selected(self) -> None:
+        self.close(self.options.items[self.options.cursor].key)
+
+
+class Field(NamedTuple):
+    label: str
+    value: str = ""
+    hint: str = ""
+    suggester: Suggester | None = None
+
+
+class Form(Dialog[Sequence[str]]):
+    """Gives the text of each field."""
+
+    AUTO_FOCUS = "Input"
+    closing = "cancel · enter confirm"
+
+    def __init__(self, name: str, text: str, *fields: Field) -> None:
+        super().__init__(name, text)
+        self.fields = fields
+        self.page.can_focus = False
+
+    def compose_body(self) -> ComposeResult:
+        for label, value, hint, suggester in self.fields:
+            with Horizontal(classes="field"):
+                yield Label(title(label))
+                yield Input(value, hint, suggester=suggester, compact=True)
+
+    def on_input_submitted(self) -> None:
+        self.close([each.value.strip() for each in self.query(Input)])
+
+
+class Finished(NamedTuple):
+    value: Any = None
+    error: ArmlabError | None = None
+
+
+class Busy(Dialog[Finished]):
+    """Runs work on a loop of its own, in a thread, so that the screen stays alive whatever the work does."""
+
+    closing = "cancel"
+    _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+
+    def __init__(
+        self, name: str, work: Callable[[Progress], Coroutine[Any, Any, object]], text: str = ""
+    ) -> None:
+        super().__init__(name, text)
+        self._work = work
+        self._activity = "Starting"
+        self._line = Line()
+        self._frame = 0
+        self._cancelled = threading.Event()
+
+    def compose_body(self) -> ComposeResult:
+        yield self._line
+
+    def on_mount(self) -> None:
+        self.set_interval(0.1, self._spin)
+        self.run_worker(self._wait())
+
+    def on_unmount(self) -> None:
+        self._cancelled.set()
+
+    def _spin(self) -> None:
+        self._frame += 1
+        activity = "Cancelling" if self._cancelled.is_set() else self._activity
+        self._line.show(row((f"{self._SPINNER[self._frame % len(self._SPINNER)]} ", "accent"), activity))
+
+    async def _attempt(self) -> Finished | None:
+        task = asyncio.create_task(self._work(lambda activity: setattr(self, "_activity", activity)))
+        while not task.done() and not self._cancelled.is_set():
+            await asyncio.wait([task], timeout=0.05)
+        task.cancel()
+        try:
+            return Finished(await task)
+        except asyncio.CancelledError:
+            return None
+        except ArmlabError as error:
+            return Finished(error=error)
+
+    async def _wait(self) -> None:
+        finished = await asyncio.to_thread(lambda: asyncio.run(self._attempt()))
+        while not self.is_active:  # the palette may be on top
+            await asyncio.sleep(0.05)
+        self.close(finished)
+
+    def action_back(self) -> None:
+        self._cancelled.set()
+
+    def on_click(self, event: events.Click) -> None:
+        event.prevent_default()
+
+
+def problem(error: ArmlabError, name: str = "That did not work") -> Reader:
+    def draw(sheet: Sheet) -> None:
+        sheet.text(error.cause.rstrip(), "bad")
+        if error.fix:
+            sheet.gap()
+            sheet.text(error.fix)
+
+    dialog = Reader(name, draw)
+    dialog.add_class("problem")
+    return dialog
+
+
+def help_page(groups: Mapping[str, Sequence[tuple[str, str]]], footnote: str) -> Reader:
+    def draw(sheet: Sheet) -> None:
+        width = min(max(len(keys) for lines in groups.values() for keys, _ in lines) + 2, 18)
+        for name, lines in groups.items():
+            sheet.heading(name)
+            for keys, text in lines:
+                sheet.line(text, bullet=(f"{keys} ".ljust(width), "accent bold"))
+        sheet.gap()
+        sheet.text(footnote, "muted")
+
+    return Reader("Keys", draw)

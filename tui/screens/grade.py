@@ -1,0 +1,251 @@
+"""Grade: one blind answer at a time, beside the canonical one."""
+
+from textual import work
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.widgets import Input
+
+from armlab.engine.core.text import plural
+from armlab.engine.grading.queue import MARKS, Card, GradingQueue, Reveal
+from armlab.engine.store.records import Ruling
+from armlab.tui.drawing import card as drawn
+from armlab.tui.drawing.rows import Row, clip, joined, row, unwrapped, width_of, wrap
+from armlab.tui.drawing.sheet import Sheet
+from armlab.tui.drawing.states import STATES, meter
+from armlab.tui.keys import bind, group
+from armlab.tui.screens.base import WIDE, LabScreen
+from armlab.tui.screens.dialogs import Fitted, Option, Question
+from armlab.tui.widgets.document import Document
+from armlab.tui.widgets.lines import Line
+
+
+class GradeScreen(LabScreen):
+    BINDINGS = bind(*group("rule"), *group("grade"))
+    AUTO_FOCUS = "#answer"
+    view = "grade"
+
+    def __init__(self, queue: GradingQueue, run: str) -> None:
+        super().__init__()
+        self.queue = queue
+        self.run = run
+        self.status = Line(id="status")
+        self.prompt = Fitted(id="prompt")
+        self.canonical = Document(id="canonical")
+        self.answer = Document(id="answer")
+        self.facts = Fitted(id="facts")
+        self.citations = Fitted(id="citations")
+        self.cited = Document(id="cited")
+        self.marks_line = Line(id="marks")
+        self.note = Input(placeholder="A note, saved with your ruling", compact=True, id="note")
+        self.nothing = Document(self._draw_nothing, id="nothing")
+        self.marks: set[str] = set()
+        self._card: Card | None = None
+        self._reveal: Reveal | None = None
+        self._last = ""  # the ruling just given
+
+    @property
+    def key_labels(self) -> dict[str, str]:
+        judge = "" if self._card and self.size.width < WIDE else "Judge"
+        reveal = "Transcript" if self._reveal else "Reveal"
+        return {"grade.judge": judge, "grade.reveal": reveal, "lab.back": "Done" * self.note.has_focus}
+
+    def compose_body(self) -> ComposeResult:
+        yield self.status
+        with Vertical(id="card"):
+            yield self.prompt
+            with Horizontal(id="texts"):
+                with Vertical():
+                    yield self.canonical
+                    yield self.facts
+                with Vertical():
+                    yield self.answer
+                    yield self.citations
+                yield self.cited
+            yield self.marks_line
+            yield self.note
+        yield self.nothing
+
+    def on_mount(self) -> None:
+        self.canonical.name_panel("Canonical answer")
+        self.facts.name_panel("Fact checks: hints only")
+        self.citations.name_panel("Citations")
+        self.cited.name_panel("Cited lines")
+        self.set_class(self.app.size.width >= WIDE, "-cited")
+        self.queue.refresh()
+        if card := self.queue.current:  # it may have been watched since it was drawn
+            self.queue.go_to(card.session)
+        self._show()
+        self.every(1, self._look)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._show_status)
+
+    def _look(self) -> None:
+        self.queue.refresh()
+        if self.queue.current is not self._card or not self._card:
+            self._show()
+        self._show_status()
+
+    def _show(self) -> None:
+        card, before = self.queue.current, self._card
+        self._card = card
+        self.set_class(card is None, "-nothing")
+        if card and (not before or before.session != card.session):
+            self._reveal = None
+            self.marks = set(card.mine.marks) if card.mine else set()
+            self.note.value = card.mine.note if card.mine else ""
+            self.answer.focus()
+        if card:
+            self.prompt.name_panel(f"Task {card.task.id}", card.task.category)
+            self.prompt.show(lambda sheet: sheet.text(unwrapped(card.task.prompt), "bold"))
+            self.canonical.show(lambda sheet: sheet.text(unwrapped(card.task.answer or "")))
+            self.answer.name_panel(f"Answer of {self._reveal.record.arm}" if self._reveal else "Answer")
+            self.answer.show(lambda sheet: self._draw_answer(sheet, card))
+            self.facts.display = bool(card.facts)
+            self.facts.show(lambda sheet: drawn.draw_facts(sheet, card))
+            self.citations.show(lambda sheet: drawn.draw_citations(sheet, card, self._reveal))
+            self.cited.show(lambda sheet: drawn.draw_cited_lines(sheet, card, self._reveal))
+        else:
+            self.nothing.redraw()
+            self.set_focus(None)
+        self.note.display = bool(self.note.value) or self.note.has_focus
+        self._show_status()
+        if card is not before:
+            self.refresh_bindings()
+
+    def _draw_answer(self, sheet: Sheet, card: Card) -> None:
+        for who, grade in (("You ruled ", card.mine), ("The judge ruled ", card.judge)):
+            if grade and grade.ruling:
+                reason = row((f": {grade.note}", "muted italic")) if grade.judge and grade.note else []
+                sheet.add(wrap([(who, "muted"), *STATES[grade.ruling].row, *reason], sheet.width))
+        if card.mine:
+            sheet.add([[("┄" * sheet.width, "rule")]])
+        drawn.draw_answer(sheet, card)
+
+    def _draw_nothing(self, sheet: Sheet) -> None:
+        queue, run = self.queue, self.lab.store.runs.get(self.run)
+        hints = [("go.results", "See the results")]
+        if not queue.graded_kind:
+            sheet.line(
+                ("This run has nothing to grade: code measures it, or it measures cost alone.", "bold")
+            )
+        elif run.live:
+            sheet.line(("Waiting for the next answer.", "bold"))
+            sheet.line((f"{run.finished:,} of {plural(run.planned, 'session')} have finished.", "muted"))
+        elif queue.total:
+            sheet.line(("✓ Every answer is graded.", "good bold"))
+        else:
+            sheet.line(("No session of this run gave an answer.", "bold"))
+        if queue.total:
+            hints += [
+                ("grade.next", "Go through the answers again"),
+                ("grade.judge", "Have a model judge them too"),
+            ]
+        hints += [("rule.undo", "Take back the last ruling")] * queue.can_undo
+        sheet.gap()
+        for action, text in hints:
+            sheet.line(text, bullet=(f"{self.lab.key(action)}  ", "accent bold"))
+
+    def _show_status(self) -> None:
+        queue, card = self.queue, self._card
+        head: Row = [(f"{queue.done:,} of {queue.total:,} graded ", "bold")]
+        parts = [[("last: ", "muted"), *STATES[self._last].row]] if self._last else []
+        if card:
+            parts += [[("≠ disputed", "warn")]] if card.disputed else []
+            parts.append([("◌ blind", "good")] if card.blind else [("◉ not blind", "warn")])
+        tail = [(" ", ""), *joined([*parts, row((queue.grader, "muted"))])]
+        bar = meter(queue.done / (queue.total or 1), max(self.status.room - width_of(head + tail), 4), "good")
+        self.status.show(clip([*head, *bar, *tail], self.status.room))
+        marks: Row = [("Wrong in:", "muted")]
+        for mark, long in MARKS.items():
+            label = long if self.size.width >= WIDE else mark
+            box = (f"[x] {label}", "warn bold") if mark in self.marks else (f"[ ] {label}", "muted")
+            marks += row((f" {self.lab.key(f'grade.mark_{mark}')} ", "accent bold"), box, " ")
+        self.marks_line.show(marks)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action in ("rule", "skip", "citations", "note", "mark", "reveal"):
+            return self._card is not None
+        if action == "undo":
+            return self.queue.can_undo
+        return action not in ("next", "previous", "judge") or self.queue.total > 0
+
+    def action_rule(self, ruling: Ruling) -> None:
+        self.queue.rule(ruling, self.note.value.strip(), tuple(mark for mark in MARKS if mark in self.marks))
+        self._last = ruling
+        self._show()
+
+    def action_undo(self) -> None:
+        self.queue.undo()
+        self._last = ""
+        self._show()
+        if self._card:  # what was typed for the ruling comes back, to be corrected rather than typed again
+            mine = [
+                g for g in self.lab.store.grades.history(self._card.session) if g.grader == self.queue.grader
+            ]
+            if not self._card.mine and len(mine) > 1:
+                self.marks, self.note.value = set(mine[-2].marks), mine[-2].note
+                self._show()
+
+    def action_skip(self) -> None:
+        before = self._card
+        self.queue.skip()
+        self._show()
+        if before and self._card and before.session == self._card.session:
+            self.lab.tell("This is the only answer left.")
+
+    def action_next(self) -> None:
+        self.queue.step(1)
+        self._show()
+
+    def action_previous(self) -> None:
+        self.queue.step(-1)
+        self._show()
+
+    def action_mark(self, mark: str) -> None:
+        self.marks ^= {mark}
+        self._show_status()
+
+    def action_citations(self) -> None:
+        self.toggle_class("-cited")
+        self.set_focus(self.cited if self.has_class("-cited") and self.size.width < WIDE else self.answer)
+
+    def action_note(self) -> None:
+        self.note.display = True
+        self.set_focus(self.note)
+
+    def on_input_submitted(self) -> None:
+        self.action_back()
+
+    def action_back(self) -> None:
+        if self.focused is self.note:
+            self.set_focus(self.answer)
+            self.note.display = bool(self.note.value)
+        else:
+            super().action_back()
+
+    @work(exclusive=True)
+    async def action_reveal(self) -> None:
+        if self._card and self._card.blind:
+            text = "This is recorded, and your grade of this answer will be marked not blind."
+            question = Question("Reveal the arm?", text, Option("y", "Reveal"), Option("n", "Stay blind"))
+            if await self.app.push_screen_wait(question) != "y":
+                return
+        with self.lab.explaining():
+            again, self._reveal = self._reveal, self.queue.reveal()
+            self._show()
+            if again and self._reveal:
+                self.lab.open_sessions([self._reveal.record], among=[self._reveal.record])
+
+    @work(exclusive=True)
+    async def action_judge(self) -> None:
+        from armlab.tui.screens.judging import judge
+
+        with self.lab.explaining():
+            await judge(self.lab, self.run)
+            self._look()
+
+    def to_copy(self) -> tuple[str, str]:
+        return (
+            ("the answer", self._card.answer) if self._card and self.answer.has_focus else super().to_copy()
+        )

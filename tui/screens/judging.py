@@ -1,0 +1,43 @@
+"""Having a model judge a run's answers."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from armlab.tui.screens.dialogs import Busy, Field, Form
+from armlab.tui.widgets.options import ModelNames
+
+if TYPE_CHECKING:
+    from armlab.tui.app import Lab
+
+_ABOUT = (
+    "A model rules on each answer against the canonical answer, blind to the arm. Your own grades outrank "
+    "its, and those that it disputes come first in your queue."
+)
+
+
+async def judge(lab: "Lab", run: str) -> None:
+    """Raises ArmlabError."""
+    from armlab.engine.grading.judge import judge_run
+    from armlab.engine.grading.judges import choose_judge
+
+    choices = lab.choices
+    fields = (
+        Field("Model", choices.judge_model, "PROVIDER/NAME, or local", ModelNames()),
+        Field("URL", choices.judge_base_url, "the provider's own"),
+    )
+    if not (typed := await lab.push_screen_wait(Form("Judge the answers", _ABOUT, *fields))):
+        return
+    choices.judge_model, choices.judge_base_url = model, base_url = typed
+    choices.save()
+    store = lab.store
+    chosen = await asyncio.to_thread(
+        lambda: choose_judge(store.results(run), model or None, base_url or None)
+    )
+    busy = Busy("Judging", lambda progress: judge_run(store, run, chosen, progress=progress), chosen.notice)
+    finished = await lab.push_screen_wait(busy)
+    if finished and finished.error:
+        raise finished.error
+    if not finished:
+        lab.tell("Stopped. The rulings so far are kept, and judging again goes on from there.")
+    else:  # without the judge's name, which may be an arm's model
+        lab.tell(str(finished.value).replace(chosen.name, "The judge"), warning=bool(finished.value.ungraded))

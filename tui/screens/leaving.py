@@ -1,0 +1,42 @@
+"""Quitting while a run is going."""
+
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from armlab.engine.core.text import one_line
+from armlab.tui.screens.dialogs import Option, Question
+
+if TYPE_CHECKING:
+    from armlab.tui.app import Lab
+
+
+async def leave(lab: "Lab") -> None:
+    watched = {lab.current_run.id} if lab.current_run else set()
+    live = (
+        [run for run in map(lab.store.runs.get, sorted(ids)) if run.live]
+        if (ids := lab.started | watched)
+        else []
+    )
+    if not live:
+        lab.exit()
+        return
+    them = "it" if len(live) == 1 else "them"
+    question = Question(
+        "A run is still going" if len(live) == 1 else "Runs are still going",
+        "\n".join(
+            f"{one_line(run.set_name)} {run.id}: {run.finished:,} of {run.planned:,} sessions" for run in live
+        ),
+        Option("g", f"Leave {them} going and quit", "armlab watch comes back"),
+        Option("s", f"Stop {them} and quit", "armlab resume goes on"),
+    )
+    match await lab.push_screen_wait(question):
+        case "g":
+            lines = [f"Run {run.id} is still going. Follow it with: armlab watch {run.id}" for run in live]
+        case "s":
+            for run in live:
+                lab.store.runs.ask(run.id, "cancel")
+            lines = [f"Run {run.id} is stopping. Go on with: armlab resume {run.id}" for run in live]
+        case _:
+            return
+    lab.exit(message=Text("\n".join(lines)))

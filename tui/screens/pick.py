@@ -1,0 +1,270 @@
+"""Pick: a set, its arms and tasks, a model; and what such a run would do."""
+
+import asyncio
+
+from textual import on, work
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.widgets import Button, Checkbox, Input
+
+from armlab.engine.config.loaded import LoadedSet, RunOptions
+from armlab.engine.config.sets import SetListing, list_sets
+from armlab.engine.config.spec import ArmSpec
+from armlab.engine.core.errors import ArmlabError, InputError
+from armlab.engine.core.task import Task
+from armlab.engine.core.text import one_line
+from armlab.tui import picking
+from armlab.tui.choices import SetChoices
+from armlab.tui.drawing.plan import draw_plan, draw_problem, draw_set
+from armlab.tui.drawing.rows import Row, fit, row, spread
+from armlab.tui.keys import bind
+from armlab.tui.screens.base import LabScreen
+from armlab.tui.widgets.document import Document
+from armlab.tui.widgets.lines import Line
+from armlab.tui.widgets.listing import RowList, TickList
+from armlab.tui.widgets.options import Options
+
+
+class ArmList(TickList[tuple[str, ArmSpec]]):
+    BINDINGS = bind("pick.baseline")
+
+    def action_baseline(self) -> None:
+        if arm := self.current:
+            self.off.discard(arm[0])
+            self.show([arm, *(each for each in self.items if each is not arm)], 0)
+            self.post_message(self.Ticked())
+
+
+class PickScreen(LabScreen):
+    BINDINGS = bind("pick.start", "pick.open", "pick.reload", "wall.mask")
+    AUTO_FOCUS = "#sets"
+    view = "sets"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.sets = RowList(self._set_row, id="sets")
+        self.arms = ArmList(lambda arm: arm[0], self._arm_row, id="arms")
+        self.tasks = TickList[Task](lambda task: task.id, self._task_row, id="tasks")
+        self.preview = Document(id="preview")
+        self.description = Document(id="description")
+        self.description.can_focus = False
+        self.plan = Document(id="plan")
+        self.options = Options(self.lab.choices, self.lab.settings.model or "local")
+        self.loaded: LoadedSet | None = None
+        self._ready = asyncio.Event()  # the set under the cursor has been read, well or not
+
+    @property
+    def key_labels(self) -> dict[str, str]:
+        select = "Choose" if self.focused is self.sets else "Preview" if self.focused is self.tasks else ""
+        return {"move.select": select, "wall.mask": "", "lab.back": "Back" * (self.focused is not self.sets)}
+
+    def compose_body(self) -> ComposeResult:
+        yield Line(id="about")
+        with Horizontal(id="pick"):
+            with Vertical(id="left"):
+                yield self.sets
+                yield self.description
+                yield self.options
+            with Vertical(id="right"):
+                yield self.arms
+                with Horizontal(id="task-row"):
+                    yield self.tasks
+                    yield self.preview
+                yield self.plan
+        if not self.lab.store_path.exists():
+            yield Line(id="welcome")
+
+    def on_mount(self) -> None:
+        for panel, name in ((self.sets, "Sets"), (self.preview, "Task"), (self.plan, "Before you start")):
+            panel.name_panel(name)
+        self.sets.empty = f"No sets. Press {self.lab.key('pick.open')} to open one."
+        for line in self.query("#welcome").results(Line):
+            replay, grade = ((self.lab.key(action), "accent bold") for action in ("go.replay", "go.grade"))
+            line.show(
+                row(
+                    ("New here? ", "bold"),
+                    replay,
+                    " replays a recorded run and ",
+                    grade,
+                    " grades it, with nothing to download.",
+                )
+            )
+        self.action_reload()
+
+    def _set_row(self, listing: SetListing, width: int) -> Row:
+        return spread(
+            row(listing.name), row(("! broken", "bad") if listing.error else (listing.kind, "faint")), width
+        )
+
+    def _arm_row(self, arm: tuple[str, ArmSpec], width: int) -> Row:
+        name, spec = arm
+        first = self.arms.ticked[:1] == (name,) and name != "baseline"
+        names = min(max(len(each) for each, _ in self.arms.items) + 1, width // 2)
+        about = spec.description or spec.pipeline or spec.agent or " ".join(spec.tools or ())
+        return fit(row((name, "bold")), names) + row((" baseline" * first, "accent"), (f" {about}", "muted"))
+
+    def _task_row(self, task: Task, width: int) -> Row:
+        return row((f"{task.id} ", "primary"), one_line(task.prompt, max(width, 8)))
+
+    def action_reload(self) -> None:
+        choices = self.lab.choices
+        found = picking.with_opened(list_sets(), choices.opened)
+        paths = [str(each.path) for each in found]
+        pilot = next((at for at, each in enumerate(found) if each.name == "pilot"), 0)
+        self.sets.show(found, paths.index(choices.last_set) if choices.last_set in paths else pilot)
+        self._choose()
+
+    def _choose(self) -> None:
+        self.loaded = None
+        self._ready.clear()
+        if listing := self.sets.current:
+            self.lab.choices.last_set = str(listing.path)
+            about = (f"  {listing.description or listing.path}", "muted")
+            self.query_one("#about", Line).show(row((listing.name, "bold"), about))
+            self.call_after_refresh(self._load, listing)
+
+    @work(exclusive=True, group="plan")
+    async def _load(self, listing: SetListing) -> None:
+        try:
+            loaded = await asyncio.to_thread(picking.load, listing.path)
+        except ArmlabError as error:
+            loaded = None
+            self._show_problem(error)
+        if listing is not self.sets.current:
+            return
+        self.loaded = loaded
+        last = self.lab.choices.sets.get(str(listing.path), SetChoices())
+        arms = list(loaded.spec.arms.items()) if loaded else []
+        self.arms.show(sorted(arms, key=lambda arm: arm[0] != last.baseline), 0)
+        self.arms.styles.height = max(len(arms), 1) + 2
+        self.tasks.empty = "Its tasks are planted afresh for each run." if loaded else ""
+        self.tasks.show(loaded.tasks if loaded else (), 0)
+        self.arms.off, self.tasks.off = set(last.arms_off), set(last.tasks_off)
+        with self.prevent(Input.Changed):
+            for name in ("repetitions", "parallel"):
+                field = getattr(self.options, name)
+                field.value = getattr(last, name)
+                field.placeholder = str(getattr(loaded.spec, name)) if loaded else ""
+        self.description.name_panel(listing.name)
+        self.description.show(lambda sheet: draw_set(sheet, listing, loaded))
+        self._preview()
+        self._ready.set()
+        self._changed()
+
+    def _preview(self) -> None:
+        from armlab.tui.drawing.task import draw_task
+
+        task = self.tasks.current
+        self.preview.show(lambda sheet: draw_task(sheet, task) if task else None)
+
+    def _show_problem(self, error: ArmlabError) -> None:
+        self.plan.show(lambda sheet: draw_problem(sheet, error))
+
+    def _options(self) -> RunOptions:
+        options, arms, tasks = self.options, self.arms.ticked, self.tasks.ticked
+        for name, ticked, panel in (("arm", arms, self.arms), ("task", tasks, self.tasks)):
+            if not ticked and panel.items:
+                raise InputError(f"No {name} is ticked.", f"Tick one with {self.lab.key('pick.tick')}.")
+        return RunOptions(
+            arms=arms if self.loaded and arms != tuple(self.loaded.spec.arms) else (),
+            tasks=tasks if len(tasks) < len(self.tasks.items) else (),
+            model=options.model.value.strip() or None,
+            base_url=options.base_url.value.strip() or None,
+            repetitions=options.number(options.repetitions, int, "Reps"),
+            parallel=options.number(options.parallel, int, "Parallel"),
+            max_cost=options.number(options.max_cost, float, "Max $"),
+        )
+
+    @on(Input.Changed)
+    @on(TickList.Ticked)
+    def _changed(self) -> None:
+        for name, panel in (("Arms", self.arms), ("Tasks", self.tasks)):
+            panel.name_panel(name, f"{len(panel.ticked):,} of {len(panel.items):,}" if panel.items else "")
+        choices, options = self.lab.choices, self.options
+        choices.model, choices.base_url = options.model.value, options.base_url.value
+        choices.max_cost = options.max_cost.value
+        if self.loaded:
+            first = self.arms.items[0][0] if self.arms.items else ""
+            choices.sets[choices.last_set] = SetChoices(
+                sorted(self.arms.off),
+                sorted(self.tasks.off),
+                first * (first != next(iter(self.loaded.spec.arms), "")),
+                options.repetitions.value,
+                options.parallel.value,
+            )
+            self._draft(self.loaded)
+
+    @work(exclusive=True, group="draft")
+    async def _draft(self, loaded: LoadedSet) -> None:
+        try:
+            draft = await asyncio.to_thread(picking.preview, loaded, self._options())
+        except ArmlabError as error:
+            if loaded is self.loaded:
+                self._show_problem(error)
+        else:
+            if loaded is self.loaded:
+                self.plan.show(lambda sheet: draw_plan(sheet, draft))
+
+    def on_unmount(self) -> None:
+        self.lab.choices.save()
+
+    def on_row_list_moved(self, moved: RowList.Moved) -> None:
+        if moved.source is self.sets:
+            self._choose()
+        elif moved.source is self.tasks:
+            self._preview()
+
+    def on_row_list_selected(self, selected: RowList.Selected) -> None:
+        from armlab.tui.drawing.task import draw_task
+        from armlab.tui.screens.dialogs import Reader
+
+        if selected.source is self.tasks and (task := self.tasks.current):
+            self.app.push_screen(Reader("Task", lambda sheet: draw_task(sheet, task)))
+        elif selected.source is self.arms:
+            self.arms.action_tick()
+        else:
+            self.query_one(Button).focus()
+
+    def on_input_submitted(self) -> None:
+        self.query_one(Button).focus()
+
+    def on_checkbox_changed(self, changed: Checkbox.Changed) -> None:
+        self.lab.choices.masked = changed.value
+
+    def action_mask(self) -> None:
+        self.options.mask.toggle()
+
+    def action_back(self) -> None:
+        self.sets.focus()
+
+    def on_button_pressed(self) -> None:
+        self.action_start()
+
+    @work(exclusive=True, group="start")
+    async def action_start(self) -> None:
+        from armlab.tui.screens.starting import start_run
+
+        if listing := self.sets.current:
+            await self._ready.wait()
+            self.lab.choices.save()
+            with self.lab.explaining():  # read again, since its files may have been edited meanwhile
+                await start_run(
+                    self.lab, await asyncio.to_thread(picking.load, listing.path), self._options()
+                )
+
+    @work(exclusive=True, group="open")
+    async def action_open(self) -> None:
+        from armlab.tui.screens.dialogs import Field, Form
+        from armlab.tui.screens.starting import Paths
+
+        text = (
+            "A folder with a set.toml, or a task file to run on the working directory. → completes the path."
+        )
+        typed = await self.app.push_screen_wait(Form("Open a set", text, Field("Path", suggester=Paths())))
+        if typed and typed[0]:
+            with self.lab.explaining():
+                path = str(picking.locate(typed[0]))
+                choices = self.lab.choices
+                choices.opened = list(dict.fromkeys([path, *choices.opened]))[:12]
+                choices.last_set = path
+                self.action_reload()

@@ -1,0 +1,169 @@
+"""Results: the report of a run, or of two, with the sessions behind each figure."""
+
+import asyncio
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from textual import work
+from textual.app import ComposeResult
+
+from armlab.engine.core.errors import ArmlabError, InputError
+from armlab.engine.core.paths import write_atomically
+from armlab.tui.drawing.blocks import ALERT, draw_blocks
+from armlab.tui.drawing.plan import draw_problem
+from armlab.tui.drawing.sheet import Sheet
+from armlab.tui.keys import bind, group
+from armlab.tui.screens.base import LabScreen
+from armlab.tui.screens.behind import BehindScreen
+from armlab.tui.screens.dialogs import Field, Form, Option, Question
+from armlab.tui.widgets.document import Document
+
+if TYPE_CHECKING:
+    from armlab.engine.reports.report import Report
+
+_FORMATS = {".html": "html", ".md": "markdown", ".json": "json", ".csv": "csv", ".txt": "text"}
+
+
+def draw_report(sheet: Sheet, report: "Report") -> None:
+    sheet.add([[]])
+    for line in report.headline.split("\n"):
+        sheet.text(line, "bold")
+    sheet.text(report.subtitle, "muted")
+    sheet.gap()
+    for alert in report.alerts:
+        sheet.line((alert, "warn"), bullet=ALERT)
+    for label in report.labels:
+        sheet.line((label, "muted"), bullet=("• ", "faint"))
+    draw_blocks(sheet, report.blocks)
+
+
+class ResultsScreen(LabScreen):
+    BINDINGS = bind(*group("results"), "grade.judge")
+    view = "results"
+
+    def __init__(self, run: str, baseline: str | None = None) -> None:
+        super().__init__()
+        self.run = run
+        self.baseline = baseline
+        self.page = Document(lambda sheet: sheet.line(("Working out the figures…", "muted")), id="report")
+        self.report: Report | None = None
+        self._building = False
+
+    @property
+    def key_labels(self) -> dict[str, str]:
+        return {"move.select": "Sessions"}
+
+    def compose_body(self) -> ComposeResult:
+        yield self.page
+
+    def on_mount(self) -> None:
+        self.every(2, self._look)
+
+    def on_screen_resume(self) -> None:
+        self._rebuild()
+
+    def _look(self) -> None:
+        if self.report and self.lab.store.runs.get(self.run) != self.report.results.run:
+            self._rebuild()
+
+    def _build(self) -> "Report":
+        from armlab.engine.reports.build import build_report
+        from armlab.engine.reports.compare import compare_runs
+
+        store = self.lab.store
+        report = (
+            compare_runs(store, self.baseline, self.run) if self.baseline else build_report(store, self.run)
+        )
+        _ = report.blocks  # they are made on first use, which must be off the screen's thread
+        return report
+
+    @work(group="report")
+    async def _rebuild(self) -> None:
+        if self._building:
+            return
+        self._building = True
+        try:
+            first, self.report = not self.report, await asyncio.to_thread(self._build)
+        except ArmlabError as error:
+            self.page.show(lambda sheet, error=error: draw_problem(sheet, error))  # type: ignore[misc]
+            return
+        finally:
+            self._building = False
+        self.page.name_panel(self.report.title)
+        if first:
+            self.page.show(lambda sheet: draw_report(sheet, self.report) if self.report else None)
+        else:
+            self.page.redraw()
+        self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "judge":
+            return bool(self.report and self.lab.graded(self.report.results.manifest))
+        return action != "save" or self.report is not None
+
+    def on_document_selected(self, selected: Document.Selected) -> None:
+        if self.report and isinstance(selected.value, tuple):
+            wanted = set(selected.value)
+            records = [each for results in self.report.runs for each in results.sessions if each.id in wanted]
+            with self.lab.explaining():
+                records = records or self.lab.store.sessions.many(
+                    selected.value
+                )  # another run's, shown beside
+            if len(records) == 1:
+                self.lab.open_sessions(records)
+            elif records:
+                self.app.push_screen(BehindScreen(records))
+
+    def _go_to_part(self, y: int | None) -> None:
+        if y is not None:
+            self.page.scroll_to(y=y, animate=False)
+            self.page.land_below(y)
+
+    def action_next_part(self) -> None:
+        self._go_to_part(next((y for y in self.page.sheet.headings if y > self.page.scroll_y + 1), None))
+
+    def action_previous_part(self) -> None:
+        self._go_to_part(max((y for y in self.page.sheet.headings if y < self.page.scroll_y - 1), default=0))
+
+    @work(exclusive=True)
+    async def action_judge(self) -> None:
+        from armlab.tui.screens.judging import judge
+
+        with self.lab.explaining():
+            await judge(self.lab, self.run)
+        self._rebuild()
+
+    @work(exclusive=True)
+    async def action_save(self) -> None:
+        from armlab.tui.screens.starting import Paths
+
+        endings = ", ".join(_FORMATS)
+        field = Field("File", f"armlab-{self.run}.html", suggester=Paths())
+        typed = await self.app.push_screen_wait(
+            Form("Save the report", f"Its ending sets the format: {endings}.", field)
+        )
+        if not typed or not typed[0]:
+            return
+        with self.lab.explaining():
+            try:
+                path = Path(typed[0]).expanduser()
+                if path.suffix not in _FORMATS:
+                    raise InputError(f"'{path.name}' names no format.", f"End it in one of: {endings}.")
+                question = Question(
+                    "It exists", f"Replace {path}?", Option("n", "Keep it"), Option("y", "Replace")
+                )
+                if not path.exists() or await self.app.push_screen_wait(question) == "y":
+                    await asyncio.to_thread(
+                        lambda: write_atomically(path, self._rendered(path.suffix).encode())
+                    )
+                    self.lab.tell(f"Saved {path}.")
+            except (OSError, RuntimeError, ValueError) as error:
+                raise InputError(f"Cannot write {typed[0]}: {error}.", "Choose another file.") from None
+
+    def _rendered(self, ending: str) -> str:
+        from armlab.engine.reports.render import render
+
+        return render(self.report, _FORMATS[ending], self.lab.store) if self.report else ""
+
+    def to_copy(self) -> tuple[str, str]:
+        return "the report as Markdown", self._rendered(".md")

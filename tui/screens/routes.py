@@ -1,0 +1,52 @@
+"""Which screen each tab of the top bar opens."""
+
+from typing import TYPE_CHECKING
+
+from armlab.tui.screens.base import LabScreen
+
+if TYPE_CHECKING:
+    from armlab.tui.app import Lab
+
+
+def _run(lab: "Lab") -> str | None:
+    """The run last opened, or else the newest, or else for a newcomer the recording."""
+    if lab.current_run:
+        return lab.current_run.id
+    if lab.store.runs.count():
+        return lab.store.runs.find("last")
+    from armlab.engine.runs.exchange import add_recording
+
+    return add_recording(lab.store)
+
+
+def screen_for(lab: "Lab", view: str) -> LabScreen | None:
+    if view == "sets":
+        from armlab.tui.screens.pick import PickScreen
+
+        return PickScreen()
+    if view == "runs":
+        from armlab.tui.screens.runs import RunsScreen
+
+        return RunsScreen()
+    if not (run := _run(lab)):
+        lab.tell("There are no runs yet. Pick a set and start one.")
+        return None
+    lab.current_run = lab.store.runs.get(run)
+    if view == "results":
+        from armlab.tui.screens.results import ResultsScreen
+
+        return ResultsScreen(run)
+    if view == "grade":
+        from armlab.tui.screens.grade import GradeScreen
+
+        lab.clear_notifications()  # one may name an arm
+        return GradeScreen(lab.rulings.queue(run), run)
+    from armlab.tui.playback.board import Board
+
+    if view == "watch":
+        from armlab.tui.screens.watch import WatchScreen
+
+        return WatchScreen(Board(lab.store, run))
+    from armlab.tui.screens.replay import ReplayScreen
+
+    return ReplayScreen(Board(lab.store, run, replay=True))

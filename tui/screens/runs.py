@@ -1,0 +1,217 @@
+"""Runs: browse and filter them, and search every answer and tool call."""
+
+import asyncio
+import re
+import time
+from typing import get_args
+
+from textual import events, work
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.widgets import Input, Label
+
+from armlab.engine.core.text import one_line
+from armlab.engine.store.records import Run, RunStatus, SessionRecord
+from armlab.tui.drawing.rows import Row, fit, marked, row, safe
+from armlab.tui.drawing.states import STATES
+from armlab.tui.keys import bind, group
+from armlab.tui.screens.base import LabScreen
+from armlab.tui.widgets.listing import RowList
+
+_PAGE = 60  # runs; more are read as the cursor nears the end
+_HITS = 200
+_STATUSES = (None, *get_args(RunStatus))
+_KINDS = (None, "qa", "retrieval", "finder")
+
+
+def _columns(width: int, *cells: Row) -> Row:
+    """Run, set, status, sessions, started, arms, models."""
+    wide = width >= 110
+    widths = (14 if wide else 8, 24 if wide else 17, 14, 16 if wide else 10, 18 if wide else 13)
+    line = [
+        span
+        for cell, column in zip(cells, widths, strict=False)
+        for span in (*fit(cell, column - 1), (" ", ""))
+    ]
+    rest = width - sum(widths)
+    return line + (
+        fit(cells[5], rest // 2) + fit(cells[6], rest - rest // 2) if wide else fit(cells[5], rest)
+    )
+
+
+def _run_row(run: Run, width: int) -> Row:
+    wide = width >= 110
+    started = time.strftime("%Y-%m-%d %H:%M" if wide else "%m-%d %H:%M", time.localtime(run.created_at))
+    origin = "" if run.origin == "local" else f" {run.origin}"
+    return _columns(
+        width,
+        row((run.id if wide else run.id[:7], "muted")),
+        row((run.set_name, "bold"), (origin, "accent")),
+        STATES[run.status].row,
+        row(f"{run.finished:,}", (f"/{run.planned:,}", "muted")),
+        row((started, "muted")),
+        row(", ".join(run.arms)),
+        row((", ".join(run.models), "muted")),
+    )
+
+
+def _head(width: int) -> Row:
+    return _columns(width, *map(row, ("run", "set", "status", "sessions", "started", "arms", "models")))
+
+
+class RunsScreen(LabScreen):
+    BINDINGS = bind(*group("runs"))
+    AUTO_FOCUS = "#runs"
+    view = "runs"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.search = Input(
+            placeholder="set, arm or model; any words of an answer or a tool call", compact=True
+        )
+        self.runs = RowList(self._run_row, _head, id="runs")
+        self.hits = RowList(self._hit_row, id="hits")
+        self._status = self._kind = 0
+        self._limit = _PAGE
+        self._baseline: Run | None = None
+        self._words = re.compile("$^")
+
+    @property
+    def key_labels(self) -> dict[str, str]:
+        return {"lab.back": "Clear" if self.search.value else ""}
+
+    def compose_body(self) -> ComposeResult:
+        with Horizontal(classes="field", id="search"):
+            yield Label("Search")
+            yield self.search
+        yield self.runs
+        yield self.hits
+
+    def on_mount(self) -> None:
+        current = self.lab.current_run
+        with self.lab.explaining():
+            self._list()
+        self.runs.show(
+            self.runs.items,
+            next((n for n, r in enumerate(self.runs.items) if current and r.id == current.id), 0),
+        )
+        self.every(1, self._list)
+
+    def _run_row(self, run: Run, width: int) -> Row:
+        line = _run_row(run, width)
+        return (
+            [("baseline"[: len(line[0][0])], "warn bold"), *line[1:]]
+            if self._baseline and run.id == self._baseline.id
+            else line
+        )
+
+    def _hit_row(self, record: SessionRecord, width: int) -> Row:
+        """The arm shows only where no blind grade is still to come."""
+        arm = (
+            (record.arm, "bold")
+            if not record.gradable or (record.grade and not record.judged)
+            else ("…", "faint")
+        )
+        line = row((f"{record.run[:7]} ", "muted")) + fit(row(record.task), 9) + fit(row(arm), 13)
+        if not (found := self._words.search(record.answer)):
+            return [*line, ("in a tool call", "muted italic")]
+        start = max(found.start() - 24, 0)
+        snippet = safe("…" * (start > 0) + one_line(record.answer[start : start + 4 * width], width))
+        return line + marked(snippet, "", [(self._words, "warn bold")])
+
+    def _list(self) -> None:
+        status, kind, text = _STATUSES[self._status], _KINDS[self._kind], self.search.value.strip()
+        before = self.runs.current
+        runs = self.lab.store.runs.newest(limit=self._limit, status=status, kind=kind, text=text)
+        key = self.lab.key
+        self.runs.empty = (
+            "No run matches."
+            if status or kind or text
+            else f"\nThis store has no runs yet.\n\nPress {key('go.sets')} to pick a set and start one, "
+            f"or {key('runs.recording')} to add a recorded pilot run."
+        )
+        self.runs.cursor = next((n for n, run in enumerate(runs) if before and run.id == before.id), 0)
+        self.runs.show(runs)
+        self.runs.name_panel(" · ".join(filter(None, ["Runs", status, kind])))
+        self._chosen()
+
+    def _chosen(self) -> None:
+        if run := self.runs.current:
+            self.lab.current_run = run
+
+    def on_row_list_moved(self, moved: RowList.Moved) -> None:
+        if moved.source is self.runs:
+            self._chosen()
+            if self.runs.cursor > self._limit - _PAGE // 2:
+                self._limit *= 2
+                self._list()
+
+    def on_row_list_selected(self, selected: RowList.Selected) -> None:
+        if selected.source is self.hits and (hit := self.hits.current):
+            self.lab.open_sessions([hit], among=self.hits.items)
+        elif run := self.runs.current:
+            with self.lab.explaining():
+                self.lab.open_run(run.id, "results" if run.status == "done" else "watch")
+
+    @work(exclusive=True)
+    async def on_input_changed(self) -> None:
+        text = self.search.value
+        with self.lab.explaining():
+            self._list()
+            hits = await asyncio.to_thread(self.lab.store.sessions.search, text, limit=_HITS)
+            self._words = re.compile("|".join(re.findall(r"\w+", text)) or "$^", re.IGNORECASE)
+            self.set_class(bool(text.strip()), "-searching")
+            self.hits.empty = "No answer or tool call has all these words."
+            self.hits.name_panel(
+                "Answers and tool calls", f"the newest {_HITS}" if len(hits) == _HITS else str(len(hits))
+            )
+            self.hits.show(hits, 0)
+
+    def on_input_submitted(self) -> None:
+        self.set_focus(self.runs if self.runs.items or not self.search.value else self.hits)
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key == "down" and self.search.has_focus:
+            self.on_input_submitted()
+
+    def action_search(self) -> None:
+        self.set_focus(self.search)
+
+    def action_status(self) -> None:
+        self._status = (self._status + 1) % len(_STATUSES)
+        self._list()
+
+    def action_kind(self) -> None:
+        self._kind = (self._kind + 1) % len(_KINDS)
+        self._list()
+
+    def action_compare(self) -> None:
+        from armlab.tui.screens.results import ResultsScreen
+
+        run, baseline = self.runs.current, self._baseline
+        if run and baseline and run.id != baseline.id:
+            self.app.switch_screen(ResultsScreen(run.id, baseline.id))
+        elif run:
+            self._baseline = None if baseline else run
+            self.runs.refresh()
+            if self._baseline:
+                self.lab.tell(
+                    f"This run is the baseline. Press {self.lab.key('runs.compare')} on the other one."
+                )
+
+    def action_recording(self) -> None:
+        from armlab.engine.runs.exchange import add_recording
+
+        if not add_recording(self.lab.store):
+            self.lab.tell("This copy of armlab has no recording.")
+        self._list()
+
+    def action_back(self) -> None:
+        if self.search.value or self.search.has_focus:
+            self.search.value = ""
+            self.set_focus(self.runs)
+        else:
+            self.lab.action_go("sets")
+
+    def to_copy(self) -> tuple[str, str]:
+        return "the run's id", self.runs.current.id if self.runs.current else ""

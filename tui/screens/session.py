@@ -1,0 +1,188 @@
+"""One session, or several arms side by side: live, finished or replayed."""
+
+from collections.abc import Sequence
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal, HorizontalScroll
+
+from armlab.engine.kinds.base import kind_named
+from armlab.engine.store.records import Ruling, SessionRecord
+from armlab.tui.drawing.sheet import Sheet
+from armlab.tui.drawing.task import draw_expectations, draw_figures, draw_grades
+from armlab.tui.keys import bind, group
+from armlab.tui.playback.board import Board
+from armlab.tui.playback.player import Player
+from armlab.tui.screens.base import FRAME, WIDE, LabScreen
+from armlab.tui.widgets.document import Document
+from armlab.tui.widgets.session_view import SessionView
+from armlab.tui.widgets.transport import KEYS, ReplayActions, Transport
+
+
+class SessionScreen(LabScreen):
+    BINDINGS = bind(*group("session"), *group("rule"))
+    AUTO_FOCUS = "SessionView"
+
+    def __init__(self, board: Board, view: str, among: Sequence[SessionRecord] = ()) -> None:
+        """`among` is what the next and previous keys go through; by default, the plan."""
+        super().__init__()
+        self.board = board
+        self.view = view
+        self.among = among
+        self.views = [SessionView(board, record, self._epilogue) for record in board.only]
+        self.aside = Document(lambda sheet: self._about(sheet, self.views[0].record), id="aside")
+        self._changes = -1
+
+    @property
+    def current(self) -> SessionView:
+        return self.focused if isinstance(self.focused, SessionView) else self.views[0]
+
+    @property
+    def key_labels(self) -> dict[str, str]:
+        fold = "Fold all" if self.current.transcript.unfolded else "Unfold all"
+        return {"move.select": "Fold", "session.fold_all": fold, "lab.back": "Back"}
+
+    def compose_body(self) -> ComposeResult:
+        with Horizontal():
+            with HorizontalScroll(id="sessions", can_focus=False):
+                yield from self.views
+            yield self.aside
+
+    def on_mount(self) -> None:
+        self.aside.name_panel("Expected and measured")
+        self.every(2 * FRAME, self.tick)
+        if not self.board.replay:
+            self.every(1, self.board.reload)
+
+    def on_resize(self) -> None:
+        self.aside.display = self.size.width >= WIDE and len(self.views) == 1
+
+    def tick(self) -> None:
+        self.board.poll()
+        self.paint()
+
+    def paint(self) -> None:
+        started = [view.record for view in self.views if view.followed.events]
+        self.lab.expose(self.board.manifest, started, "opened")
+        for view in self.views:
+            view.update()
+        if self._changes != self.board.changes:
+            self._changes = self.board.changes
+            self.aside.redraw()
+
+    def _epilogue(self, sheet: Sheet, record: SessionRecord) -> None:
+        if not self.aside.display and record.has_result and not self.board.replay:
+            sheet.heading("Expected and measured")
+            self._about(sheet, record)
+
+    def _about(self, sheet: Sheet, record: SessionRecord) -> None:
+        board = self.board
+        draw_expectations(sheet, board.manifest.task_by_id[record.task], plants=not board.run.live)
+        if record.has_result and (grades := board.store.grades.history(record.id)):
+            sheet.label("Grades")
+            draw_grades(sheet, grades)
+        if record.status not in ("pending", "running"):
+            draw_figures(sheet, record, kind_named(board.run.kind).metrics)
+        sheet.gap()
+        for label in board.manifest.labels:
+            sheet.text(label, "faint italic")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        match action:
+            case "rule":
+                return self.lab.graded(self.board.manifest) and not self.board.replay
+            case "undo":
+                return self.lab.rulings.can_undo(self.board.run.id) and not self.board.replay
+            case "compare":
+                return len(self.board.run.arms) > 1
+            case "replay_this":
+                return not self.board.replay
+        return True
+
+    def _regraded(self) -> None:
+        self.board.reload()
+        for view in self.views:
+            view.redraw()
+        self.paint()
+        self.refresh_bindings()
+
+    def action_rule(self, ruling: Ruling) -> None:
+        if self.lab.rulings.rule(self.current.record, ruling):
+            self._regraded()
+            if len(self.views) > 1:
+                self.focus_next(SessionView)
+
+    def action_undo(self) -> None:
+        self.lab.rulings.undo(self.board.run.id)
+        self._regraded()
+
+    def _instead(self, records: Sequence[SessionRecord]) -> None:
+        self.lab.open_sessions(records, replay=self.board.replay, among=self.among, instead=True)
+
+    def action_compare(self) -> None:
+        record = self.current.followed.record
+        self._instead([record] if len(self.views) > 1 else self.board.across(record.position))
+
+    def action_replay_this(self) -> None:
+        self.lab.open_sessions([view.followed.record for view in self.views], replay=True)
+
+    def _turn(self, way: int) -> None:
+        record, ids = self.views[0].record, [each.id for each in self.among]
+        if len(self.views) > 1:
+            records = self.board.across(record.position + way * len(self.views))
+        elif record.id in ids:
+            at = ids.index(record.id) + way
+            records = [self.among[at]] if 0 <= at < len(ids) else []
+        else:
+            records = list(filter(None, [self.board.at(record.position + way)]))
+        if records:
+            self._instead(records)
+        else:
+            self.lab.tell("That was the last." if way > 0 else "That was the first.")
+
+    def action_next(self) -> None:
+        self._turn(1)
+
+    def action_previous(self) -> None:
+        self._turn(-1)
+
+    def action_fold_all(self) -> None:
+        unfolded = not self.current.transcript.unfolded
+        for view in self.views:
+            view.transcript.unfolded = unfolded
+            view.transcript.flipped.clear()
+            view.redraw()
+        self.refresh_bindings()
+
+    def action_raw(self) -> None:
+        for view in self.views:
+            view.transcript.raw = not view.transcript.raw
+            view.redraw()
+
+    def action_back(self) -> None:
+        self.app.pop_screen()
+
+    def to_copy(self) -> tuple[str, str]:
+        answer = self.current.record.answer
+        return ("the answer", answer) if answer and self.focused is not self.aside else super().to_copy()
+
+
+class SessionReplayScreen(SessionScreen, ReplayActions):
+    BINDINGS = bind(*KEYS)
+
+    def __init__(self, board: Board, view: str, among: Sequence[SessionRecord] = ()) -> None:
+        super().__init__(board, view, among)
+        self.player = Player(board)
+        self.player.skip_idle = board.run.recording
+        self.transport = Transport(self.player)
+
+    @property
+    def key_labels(self) -> dict[str, str]:
+        return super().key_labels | self.replay_labels
+
+    def compose_body(self) -> ComposeResult:
+        yield from super().compose_body()
+        yield self.transport
+
+    def tick(self) -> None:
+        self.transport.tick()
+        self.paint()

@@ -1,0 +1,127 @@
+"""The grid beside the wall: the body of both Watch and Replay."""
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+
+from armlab.engine.store.records import SessionRecord
+from armlab.tui.keys import bind
+from armlab.tui.playback.board import Board
+from armlab.tui.screens.base import FRAME, LabScreen
+from armlab.tui.widgets.grid import Grid
+from armlab.tui.widgets.wall import Wall
+
+
+class Stage(LabScreen):
+    BINDINGS = bind("wall.mask", "wall.zoom", "session.compare", "session.replay_this")
+
+    def __init__(self, board: Board) -> None:
+        super().__init__()
+        self.board = board
+        self.grid = Grid(board)
+        self.wall = Wall(board)
+        self.steered = False  # until the user moves the cursor, it stays with the wall
+        self._changes = -1
+        self._latest = ""
+
+    @property
+    def masked(self) -> bool:
+        """Only answers that get graded have anything to hide."""
+        return self.lab.choices.masked and self.lab.graded(self.board.manifest)
+
+    @property
+    def key_labels(self) -> dict[str, str]:
+        return {"wall.mask": "Unmask" if self.masked else "Mask"}
+
+    @property
+    def streams(self) -> bool:
+        """Whether the wall follows the clock. Otherwise it shows the arms of the cursor's row."""
+        return True
+
+    @property
+    def waiting_for(self) -> str:
+        """What the wall says while it has no pane."""
+        return ""
+
+    def compose_stage(self) -> ComposeResult:
+        with Horizontal(id="stage"):
+            yield self.grid
+            yield self.wall
+
+    def on_mount(self) -> None:
+        self.every(FRAME, self.tick)
+
+    def on_resize(self) -> None:
+        self.grid.fit_into(self.size.width * 2 // 5)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return self.lab.graded(self.board.manifest) if action == "mask" else True
+
+    def tick(self) -> None:
+        self.paint()
+
+    def paint(self) -> None:
+        board, grid, current = self.board, self.grid, self.grid.current
+        started = current and board.as_of_now(current).status != "pending"
+        self.wall.update(
+            current.id if current else "",
+            masked=self.masked,
+            pinned=board.follow(current) if current and started and self.steered else None,
+            fixed=None if self.streams else [board.follow(each) for each in board.across(grid.position)],
+            empty=self.waiting_for,
+        )
+        shown = [pane.followed.record for pane in self.wall.panes if pane.followed.events]
+        if not self.masked:
+            self.lab.expose(board.manifest, shown, "watched")
+        if board.changes != self._changes or grid.masked != self.masked or board.replay:
+            self._changes, grid.masked = board.changes, self.masked
+            if self.streams and shown and not self.steered:
+                self._keep_up(shown)
+            grid.update()
+        hidden = f"{self.wall.hidden} more running" if self.wall.hidden else ""
+        grid.name_panel("Sessions", hidden or "masked" * self.masked)
+
+    def _keep_up(self, shown: list[SessionRecord]) -> None:
+        current = self.grid.current
+        if not current or all(record.id != current.id for record in shown):
+            self.grid.point_at(min(shown, key=lambda record: record.position))
+            self.refresh_bindings()
+        if (latest := max(shown, key=lambda record: record.position)).id != self._latest:
+            self._latest = latest.id
+            self.grid.reveal(latest)
+
+    def on_grid_moved(self) -> None:
+        self.steered = True
+        self.paint()
+        self.refresh_bindings()
+
+    def on_grid_selected(self) -> None:
+        if current := self.grid.current:
+            self.lab.open_sessions([current])
+
+    def on_wall_clicked(self, clicked: Wall.Clicked) -> None:
+        self.grid.point_at(clicked.followed.record)
+        self.grid.reveal(clicked.followed.record)
+        self.on_grid_moved()
+        if clicked.twice:
+            self.lab.open_sessions([clicked.followed.record])
+
+    def action_compare(self) -> None:
+        self.lab.open_sessions(self.board.across(self.grid.position))
+
+    def action_replay_this(self) -> None:
+        if current := self.grid.current:
+            self.lab.open_sessions([current], replay=True)
+
+    def action_mask(self) -> None:
+        self.lab.choices.masked = not self.lab.choices.masked
+        self.lab.choices.save()
+        self.paint()
+        self.refresh_bindings()
+
+    def action_zoom(self) -> None:
+        self.grid.toggle_class("-away")
+
+    def to_copy(self) -> tuple[str, str]:
+        if (current := self.grid.current) and current.answer and not self.masked:
+            return "the answer", current.answer
+        return "the run's id", self.board.run.id

@@ -1,0 +1,94 @@
+"""From a draft to a running run, asking whatever the engine needs a person to say."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+from textual.suggester import Suggester
+
+from armlab.engine.config.loaded import LoadedSet, RunOptions
+from armlab.engine.core.protocols import Progress
+from armlab.engine.runs.draft import Draft, MissingAnswers, draft_run
+from armlab.engine.store.store import Store
+from armlab.tui.screens.dialogs import Busy, Field, Form, Option, Question
+
+if TYPE_CHECKING:
+    from armlab.tui.app import Lab
+
+
+class Paths(Suggester):
+    def __init__(self) -> None:
+        super().__init__(use_cache=False, case_sensitive=True)
+
+    async def get_suggestion(self, value: str) -> str | None:
+        folder, slash, start = value.rpartition("/")
+        try:
+            found = (
+                path for path in Path(folder + slash).expanduser().iterdir() if path.name.startswith(start)
+            )
+            path = min((path for path in found if start or not path.name.startswith(".")), default=None)
+            return None if path is None else folder + slash + path.name + "/" * path.is_dir()
+        except (OSError, RuntimeError, ValueError):
+            return None
+
+
+async def _create(store: Store, draft: Draft, progress: Progress) -> str:
+    from armlab.engine.runs.create import create_run
+    from armlab.engine.runs.launch import launch
+
+    run = await create_run(store, draft, progress)
+    await asyncio.sleep(0)  # a cancel that came while the manifest was stored must not start the run
+    launch(store, run)
+    return run
+
+
+async def _draft(lab: "Lab", make: Callable[[RunOptions], Draft], options: RunOptions) -> Draft | None:
+    try:
+        draft = await asyncio.to_thread(make, options)
+    except MissingAnswers as error:
+        text = f"{error.cause}\n\nAnswers written after seeing results count as an amendment."
+        choices = (
+            Option("n", "Go back and write them"),
+            Option("y", "Measure cost alone", "quality not measured"),
+        )
+        if await lab.push_screen_wait(Question("No canonical answer", text, *choices)) != "y":
+            return None
+        draft = await asyncio.to_thread(make, replace(options, cost_only=True))
+    if draft.needs_trust:
+        text = f"The set '{draft.loaded.name}' would:\n" + "\n".join(f"  • {each}" for each in draft.commands)
+        choices = (
+            Option("n", "Do not run it"),
+            Option("y", "Trust it and start", "asked again if these change"),
+        )
+        if await lab.push_screen_wait(Question("Trust this set?", text, *choices)) != "y":
+            return None
+        draft.grant_trust()
+    return draft
+
+
+async def start_run(lab: "Lab", loaded: LoadedSet, options: RunOptions) -> None:
+    """Raises ArmlabError."""
+    from armlab.engine.runs.amendments import AmendmentNeeded
+
+    while draft := await _draft(lab, partial(draft_run, loaded), options):
+        finished = await lab.push_screen_wait(
+            Busy(f"Preparing {loaded.name}", partial(_create, lab.store, draft))
+        )
+        if finished is None:
+            return
+        if isinstance(finished.error, AmendmentNeeded):
+            text = f"{finished.error.cause} Say why; the report will name the amended tasks."
+            if not (
+                reason := await lab.push_screen_wait(Form("Amended expectations", text, Field("Reason")))
+            ):
+                return
+            options = replace(draft.options, amend=reason[0])
+        elif finished.error:
+            raise finished.error
+        else:
+            lab.started.add(finished.value)
+            lab.open_run(finished.value, "watch")
+            return

@@ -1,0 +1,172 @@
+"""Watch: a run as it happens, in this process or any other."""
+
+import asyncio
+
+from textual import work
+from textual.app import ComposeResult
+
+from armlab.engine.core.errors import ArmlabError
+from armlab.engine.core.metrics import format_figure
+from armlab.engine.core.text import plural
+from armlab.engine.store.records import Ruling
+from armlab.tui.drawing.rows import Row, clip, joined, row, width_of, wrap
+from armlab.tui.drawing.states import STATES, meter, roughly, session_name
+from armlab.tui.keys import bind, group
+from armlab.tui.playback.board import Board
+from armlab.tui.screens.dialogs import Option, Question
+from armlab.tui.screens.stage import Stage
+from armlab.tui.widgets.lines import Line
+
+_SLOW_FRAME = 0.5  # seconds between looks at what no event announces
+
+
+class WatchScreen(Stage):
+    BINDINGS = bind(*group("watch"), *group("rule"))
+    view = "watch"
+
+    def __init__(self, board: Board) -> None:
+        super().__init__(board)
+        self.status = Line(id="status")
+        self._request = ""
+
+    @property
+    def streams(self) -> bool:
+        return self.board.run.live
+
+    @property
+    def waiting_for(self) -> str:
+        return self.board.run.activity or "Waiting for the first session."
+
+    @property
+    def key_labels(self) -> dict[str, str]:
+        return super().key_labels | {"watch.pause": "Go on" if self._request == "pause" else "Pause"}
+
+    def compose_body(self) -> ComposeResult:
+        yield self.status
+        yield from self.compose_stage()
+
+    def on_mount(self) -> None:
+        self.every(_SLOW_FRAME, self.look)
+
+    def on_screen_resume(self) -> None:
+        self.board.forget()
+
+    def tick(self) -> None:
+        self.board.poll()
+        self.paint()
+
+    def look(self) -> None:
+        before = self.board.run.status, self.board.run.finished, self._request
+        self.board.reload()
+        run = self.board.run
+        self._request = self.board.store.runs.request(run.id) if run.live else ""
+        if before != (run.status, run.finished, self._request):
+            self.refresh_bindings()
+        self.status.show(self._progress(), *self._explanation())
+
+    def _progress(self) -> Row:
+        run, sessions, key = self.board.run, self.board.store.sessions, self.lab.key
+        state = STATES[run.status]
+        word = {"cancel": "cancelling", "pause": "paused"}.get(self._request, state.word)
+        parts = [[(f"{run.finished:,} of {run.planned:,}", "bold")]]
+        if run.status == "running" and (pace := sessions.pace(run.id)):
+            left = run.planned - run.finished
+            seconds = pace * left / max(min(self.board.manifest.spec.parallel, left), 1)
+            parts.append([(f"about {roughly(seconds)} left", "muted")])
+        if self.board.manifest.prices and not self.masked and (spent := sessions.spent(run.id)):
+            cap = f" of {format_figure(run.max_cost, 'usd')}" if run.max_cost else ""
+            parts.append([(format_figure(spent, "usd") + cap, "muted")])
+        if run.status == "done":
+            grade = f"{key('go.grade')} to grade, " * self.lab.graded(self.board.manifest)
+            parts.append(row((f"{grade}{key('go.results')} for results", "accent")))
+        head, tail = [(f"{state.glyph} {word} ", f"{state.role} bold")], [(" ", ""), *joined(parts)]
+        width = max(self.status.room - width_of(head + tail), 4)
+        return clip([*head, *meter(run.finished / (run.planned or 1), width), *tail], self.status.room)
+
+    def _explanation(self) -> list[Row]:
+        run = self.board.run
+        text, role = run.activity if self.wall.panes else "", "muted"
+        if run.resumable:
+            text, role = f"{run.reason} Press {self.lab.key('watch.resume')} to resume.".strip(), "warn"
+        elif self._request == "pause":
+            text = "Sessions that are running will finish; no others start."
+        return wrap(row((text, role)), self.status.room)[:4] if text else []
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        run, current = self.board.run, self.grid.current
+        match action:
+            case "pause" | "cancel_run":
+                return run.live
+            case "cancel_session":
+                return bool(run.live and current and current.status in ("pending", "running"))
+            case "resume":
+                return run.resumable
+            case "rule":
+                return self.lab.graded(self.board.manifest) and not self.masked
+            case "undo":
+                return self.lab.rulings.can_undo(run.id)
+        return super().check_action(action, parameters)
+
+    def action_rule(self, ruling: Ruling) -> None:
+        if (current := self.grid.current) and self.lab.rulings.rule(current, ruling):
+            self.board.reload()
+            if self.streams:
+                others = [pane.followed.record for pane in self.wall.panes]
+            else:
+                others = self.board.across(self.grid.position)
+                others += self.board.across(self.grid.position + len(others))
+            if following := next((each for each in others if each.gradable and not each.grade), None):
+                self.grid.point_at(following)
+                self.grid.reveal(following)
+            self.steered = False
+            self.paint()
+            self.refresh_bindings()
+
+    def action_undo(self) -> None:
+        if record := self.lab.rulings.undo(self.board.run.id):
+            self.board.reload()
+            self.grid.point_at(record)
+            self.grid.reveal(record)
+            self.on_grid_moved()
+
+    def action_pause(self) -> None:
+        self.board.store.runs.ask(self.board.run.id, "" if self._request == "pause" else "pause")
+        self.look()
+
+    @work(exclusive=True)
+    async def action_resume(self) -> None:
+        from armlab.engine.runs.launch import launch
+
+        try:
+            await asyncio.to_thread(launch, self.board.store, self.board.run.id)
+        except ArmlabError as error:
+            self.lab.fail(error)
+        else:
+            self.lab.started.add(self.board.run.id)
+            self.steered = False
+            self.look()
+
+    @work
+    async def action_cancel_run(self) -> None:
+        run = self.board.run
+        text = f"{plural(run.finished, 'finished session')} will be kept, and the run can be resumed later."
+        question = Question(
+            "Cancel the run?", text, Option("n", "Keep it going"), Option("y", "Cancel the run")
+        )
+        if await self.app.push_screen_wait(question) == "y":
+            with self.lab.explaining():
+                self.board.store.runs.ask(run.id, "cancel")
+
+    @work
+    async def action_cancel_session(self) -> None:
+        if not (current := self.grid.current):
+            return
+        name = f"{session_name(current, self.board.manifest.spec.repetitions)} {current.arm}"
+        text = f"Task {current.task} then leaves the comparison for every arm, and the report names it."
+        question = Question(
+            f"Cancel {name}?", text, Option("n", "Keep it"), Option("y", "Cancel this session")
+        )
+        if await self.app.push_screen_wait(question) == "y":
+            with self.lab.explaining():
+                if not self.board.store.sessions.cancel(current.id):
+                    self.lab.tell("It had already finished, and a result is never taken back.")

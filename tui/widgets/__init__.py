@@ -1,0 +1,1 @@
+"""The widgets. Those that show much text draw only the lines in view."""

@@ -1,0 +1,166 @@
+"""The state of every session: a row for each task and repetition, a column for each arm."""
+
+from textual import events
+from textual.geometry import Size
+from textual.message import Message
+
+from armlab.engine.store.records import SessionRecord
+from armlab.tui.drawing.rows import Row, fit, row, styled, width_of, wrap
+from armlab.tui.drawing.states import STATES, State, session_name, state_of
+from armlab.tui.keys import MOVES, bind
+from armlab.tui.playback.board import Board
+from armlab.tui.widgets.lines import Lines
+
+_WORDS = 10  # the least width of a cell that spells out its state
+_GLYPHS = 3
+
+
+def _letter(index: int) -> str:
+    return chr(ord("A") + index) if index < 26 else str(index + 1)
+
+
+class Grid(Lines, can_focus=True):
+    BINDINGS = bind("move.select", *MOVES)
+
+    class Moved(Message):
+        pass
+
+    class Selected(Message):
+        pass
+
+    def __init__(self, board: Board) -> None:
+        super().__init__()
+        self.board = board
+        self.line = 0
+        self.column = 0
+        self.masked = False
+        self._arms = board.run.arms
+        self._lines = board.run.planned // len(self._arms)
+        repetitions = board.manifest.spec.repetitions
+        longest = max((width_of(row(task.id)) for task in board.manifest.tasks[-200:]), default=0)
+        self._label = max(min(longest, 14) + (len(f" #{repetitions}") if repetitions > 1 else 0), 4) + 1
+        self._cell = _GLYPHS
+        self._legend: list[Row] = []
+        self._drawn: list[Row] = []
+
+    @property
+    def position(self) -> int:
+        return self.line * len(self._arms)
+
+    @property
+    def current(self) -> SessionRecord | None:
+        records = self.board.across(self.position)
+        return records[self.column] if self.column < len(records) else None
+
+    def fit_into(self, most: int) -> None:
+        """Spell out the states if there is room, and otherwise show glyphs with a legend."""
+        room = (most - self._label - 3) // len(self._arms)
+        wanted = min(max(max(width_of(row(arm)) for arm in self._arms) + 2, _WORDS + 2), 19)
+        self._cell = min(room, wanted) if room >= _WORDS else _GLYPHS
+        self.styles.width = max(min(self._label + self._cell * len(self._arms) + 3, most), min(most, 24))
+
+    def _state(self, record: SessionRecord) -> State:
+        return state_of(self.board.as_of_now(record), grades=not self.masked)
+
+    def _line(self, line: int) -> Row:
+        records = self.board.across(line * len(self._arms))
+        if not records:
+            return []
+        name = session_name(records[0], self.board.manifest.spec.repetitions)
+        drawn = fit(row((name, "bold" if line == self.line else "muted")), self._label)
+        for column, record in enumerate(records):
+            state = self._state(record)
+            text = f" {state.glyph}" if self._cell == _GLYPHS else f" {state.glyph} {state.word}"
+            cell = fit([(text, state.role)], self._cell)
+            drawn += styled(cell, "cursor") if (line, column) == (self.line, self.column) else cell
+        return drawn
+
+    def _make_legend(self, lines: range) -> list[Row]:
+        if self._cell != _GLYPHS:
+            return []
+        arms = [row((f"{_letter(at)} ", "bold"), (arm, "muted")) for at, arm in enumerate(self._arms)]
+        seen = {self._state(each) for line in lines for each in self.board.across(line * len(self._arms))}
+        words = [
+            span
+            for state in STATES.values()
+            if state in seen
+            for span in ((state.glyph, state.role), (f"\N{NO-BREAK SPACE}{state.word} ", "muted"))
+        ]
+        legend = [[("─" * self.room, "rule")], *wrap(words, self.room), *arms]
+        return legend[: self.page // 2]
+
+    def update(self) -> None:
+        top = round(self.scroll_y)
+        self._legend = self._make_legend(range(top, min(top + self.page, self._lines)))
+        self.virtual_size = Size(
+            self._label + self._cell * len(self._arms), self._lines + 1 + len(self._legend)
+        )
+        names = [_letter(at) if self._cell == _GLYPHS else arm for at, arm in enumerate(self._arms)]
+        head = fit([("task", "faint")], self._label)
+        head += [span for name in names for span in fit(row((f" {name}", "bold")), self._cell)]
+        body = range(top, top + self.page - 1 - len(self._legend))
+        drawn = [head, *(self._line(line) if line < self._lines else [] for line in body), *self._legend]
+        if drawn != self._drawn:
+            self._drawn = drawn
+            self.refresh()
+
+    def row_at(self, y: int) -> Row:
+        return self._drawn[y] if y < len(self._drawn) else []
+
+    def on_resize(self) -> None:
+        self.update()
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        self.update()
+
+    def reveal(self, record: SessionRecord) -> None:
+        self.bring_into_view(record.position // len(self._arms), above=1 + len(self._legend))
+
+    def point_at(self, record: SessionRecord) -> None:
+        self.line, self.column = record.position // len(self._arms), self._arms.index(record.arm)
+        self.update()
+
+    def _move(self, line: int, column: int) -> None:
+        self.line = max(min(line, self._lines - 1), 0)
+        self.column = max(min(column, len(self._arms) - 1), 0)
+        self.bring_into_view(self.line, above=1 + len(self._legend))
+        self.scroll_to(x=self._label + self._cell * (self.column + 1) - self.room, animate=False)
+        self.update()
+        self.post_message(self.Moved())
+
+    def action_up(self) -> None:
+        self._move(self.line - 1, self.column)
+
+    def action_down(self) -> None:
+        self._move(self.line + 1, self.column)
+
+    def action_left(self) -> None:
+        self._move(self.line, self.column - 1)
+
+    def action_right(self) -> None:
+        self._move(self.line, self.column + 1)
+
+    def action_page_up(self) -> None:
+        self._move(self.line - self.page + 2, self.column)
+
+    def action_page_down(self) -> None:
+        self._move(self.line + self.page - 2, self.column)
+
+    def action_top(self) -> None:
+        self._move(0, self.column)
+
+    def action_bottom(self) -> None:
+        self._move(self._lines, self.column)
+
+    def action_select(self) -> None:
+        self.post_message(self.Selected())
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset is not None and 0 < offset.y < self.page - len(self._legend):
+            x, y = offset + self.scroll_offset
+            if y <= self._lines:
+                self._move(y - 1, (x - self._label) // self._cell)
+                if event.chain > 1:
+                    self.action_select()

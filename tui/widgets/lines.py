@@ -1,0 +1,91 @@
+"""The base of every widget that draws rows: only the lines in view are ever made."""
+
+from typing import TYPE_CHECKING, cast
+
+from textual.content import Content
+from textual.geometry import Region
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from armlab.engine.core.text import one_line
+from armlab.tui.drawing.rows import Row, clip
+from armlab.tui.theme import Ink
+
+if TYPE_CHECKING:
+    from armlab.tui.app import Lab
+
+
+def title(text: str) -> Content:
+    """For borders and labels, which would read a plain string as markup."""
+    return Content(one_line(text, 200))
+
+
+class Lines(ScrollView, inherit_bindings=False, can_focus=False):
+    ALLOW_SELECT = False
+    ALLOW_MAXIMIZE = False
+    _ink: Ink | None = None
+
+    @property
+    def lab(self) -> "Lab":
+        return cast("Lab", self.app)
+
+    @property
+    def room(self) -> int:
+        """The width that there is to draw in."""
+        return self.scrollable_content_region.width
+
+    @property
+    def page(self) -> int:
+        return self.scrollable_content_region.height
+
+    @property
+    def ink(self) -> Ink:
+        if self._ink is None:
+            self._ink = Ink(self.app, self.background_colors[1])
+        return self._ink
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._ink = None
+
+    def name_panel(self, name: str, detail: str = "") -> None:
+        if (name, detail) != getattr(self, "_names", None):
+            self._names = name, detail
+            self.border_title = title(name)
+            self.border_subtitle = title(detail) if detail else None
+
+    def row_at(self, y: int) -> Row:
+        """The row at a line of the view."""
+        raise NotImplementedError
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._room = self.room  # costly to look up, and the same for every line
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        return self.ink.strip(self.row_at(y), self._room, round(self.scroll_x))
+
+    def bring_into_view(self, y: int, *, above: int = 0, margin: int = 1) -> None:
+        """`above` rows at the top of the view are a heading that does not scroll."""
+        top, page = round(self.scroll_y), self.page - above
+        margin = margin if page > 2 * margin + 1 else 0
+        if page > 0:
+            self.scroll_to(y=max(min(top, y - margin), y + margin - page + 1), animate=False)
+
+
+class Line(Lines):
+    """A few rows that its owner sets. Parts of them may be clicked."""
+
+    def __init__(self, *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.rows: list[Row] = []
+
+    def show(self, *rows: Row) -> None:
+        if list(rows) != self.rows:
+            if len(rows) != len(self.rows):
+                self.styles.height = len(rows)
+            self.rows = list(rows)
+            self.refresh()
+
+    def row_at(self, y: int) -> Row:
+        return clip(self.rows[y], self._room) if y < len(self.rows) else []

@@ -1,0 +1,100 @@
+"""A replay's position and speed. A click on it seeks."""
+
+import time
+
+from textual import events
+
+from armlab.tui.drawing.rows import Row, width_of
+from armlab.tui.drawing.states import clock, meter
+from armlab.tui.keys import group
+from armlab.tui.playback.player import Player
+from armlab.tui.widgets.lines import Line
+
+KEYS = group("replay")
+
+
+class Transport(Line):
+    def __init__(self, player: Player) -> None:
+        super().__init__()
+        self.player = player
+        self._track = range(0)
+        self._ticked = time.monotonic()
+
+    def tick(self) -> None:
+        now = time.monotonic()
+        self.player.tick(min(now - self._ticked, 1.0))  # longer means that another screen was on top
+        self._ticked = now
+        player = self.player
+        state = "▶ playing" if player.playing else "■ ended  " if player.finished else "‖ paused "
+        length = clock(player.length)
+        left: Row = [
+            (state, "good bold" if player.playing else "warn bold"),
+            (f" {clock(player.position):>{len(length)}} ", "bold"),
+        ]
+        right: Row = [
+            (f" {length} ", "muted"),
+            (f"{player.speed:>4g}× ", "accent bold"),
+            ("idle skipped" if player.skip_idle else " true timing", "muted"),
+        ]
+        self._track = range(width_of(left), max(self.room - width_of(right), width_of(left) + 2))
+        done = player.position / player.length if player.length else 1
+        played, ahead = meter(done, len(self._track) - 1)
+        self.show([*left, played, ("●", "primary"), ahead, *right])
+
+    def on_click(self, event: events.Click) -> None:
+        x = event.x - self.gutter.left
+        if x in self._track:
+            self.player.seek(
+                self.player.start + self.player.length * (x - self._track.start) / (len(self._track) - 1)
+            )
+        elif x < self._track.start:
+            self.player.toggle()
+
+
+class ReplayActions:
+    """For a screen with a `Transport`."""
+
+    player: Player
+
+    @property
+    def replay_labels(self) -> dict[str, str]:
+        return {"move.select": "", "replay.play": "Play/pause"}
+
+    def tick(self) -> None:
+        raise NotImplementedError
+
+    def action_play(self) -> None:
+        self.player.toggle()
+
+    def action_step(self) -> None:
+        self.player.step(1)
+        self.tick()
+
+    def action_step_back(self) -> None:
+        self.player.step(-1)
+        self.tick()
+
+    def action_forward(self) -> None:
+        self.player.nudge(1)
+        self.tick()
+
+    def action_rewind(self) -> None:
+        self.player.nudge(-1)
+        self.tick()
+
+    def action_faster(self) -> None:
+        self.player.change_speed(1)
+
+    def action_slower(self) -> None:
+        self.player.change_speed(-1)
+
+    def action_skip_idle(self) -> None:
+        self.player.skip_idle = not self.player.skip_idle
+
+    def action_restart(self) -> None:
+        self.player.seek(self.player.start)
+        self.tick()
+
+    def action_finish(self) -> None:
+        self.player.seek(self.player.end)
+        self.tick()

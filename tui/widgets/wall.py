@@ -1,0 +1,113 @@
+"""All the panes in one widget: a widget for each would cost several times the CPU."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+from textual import events
+from textual.geometry import Region
+from textual.message import Message
+
+from armlab.tui.drawing.pane import Pane
+from armlab.tui.drawing.rows import Row, prose
+from armlab.tui.playback.board import Board, Followed
+from armlab.tui.widgets.lines import Lines
+
+_NARROWEST, _LOWEST = 25, 5
+_ASPECT = 4.0  # of a pane that reads well, in cells
+
+
+def tiling(count: int, width: int, height: int) -> tuple[int, int]:
+    """Columns and rows for as many of `count` panes as fit."""
+    most_across, most_down = max(width // _NARROWEST, 1), max(height // _LOWEST, 1)
+    count = max(min(count, most_across * most_down), 1)
+    shapes = [(across, math.ceil(count / across)) for across in range(1, most_across + 1)]
+
+    def ugliness(shape: tuple[int, int]) -> float:
+        across, down = shape
+        cramped = 1 if width / across < 40 else 0
+        return (
+            abs(math.log(width / across / (height / down) / _ASPECT)) + cramped + (across * down - count) / 2
+        )
+
+    return min((shape for shape in shapes if shape[1] <= most_down), key=ugliness)
+
+
+class Wall(Lines):
+    @dataclass
+    class Clicked(Message):
+        followed: Followed
+        twice: bool
+
+    def __init__(self, board: Board) -> None:
+        super().__init__()
+        self.board = board
+        self.panes: list[Pane] = []
+        self.hidden = 0  # running sessions that have no pane
+        self._rows: list[Row] = []
+        self._regions: list[Region] = []
+
+    def _slots(self) -> int:
+        """Enough for all that may run at once, and for some that have just finished."""
+        parallel = self.board.manifest.spec.parallel
+        roomy = self.size.width >= 100 and self.size.height >= 28
+        spare = (2 if parallel < 12 else 0) if roomy else 1 if parallel < 3 else 0
+        return min(parallel + spare, self.board.run.planned)
+
+    def _arrange(self, pinned: Followed | None, count: int) -> list[Followed]:
+        """A session keeps its place for as long as it has one."""
+        started = [each for each in self.board.followed.values() if each.events]
+        running = [each for each in started if self.board.running(each)]
+        wanted = list(dict.fromkeys([*filter(None, [pinned]), *running, *reversed(started)]))[:count]
+        self.hidden = sum(each not in wanted for each in running)
+        old = [pane.followed.record.id for pane in self.panes]
+        by_id = {each.record.id: each for each in wanted}
+        new = sorted(
+            (each for each in wanted if each.record.id not in old), key=lambda each: -each.record.position
+        )
+        kept = [by_id.get(session) or (new.pop() if new else None) for session in old]
+        return [each for each in (*kept, *reversed(new)) if each]
+
+    def update(
+        self, chosen: str, *, masked: bool, pinned: Followed | None, fixed: list[Followed] | None, empty: str
+    ) -> None:
+        """`fixed` shows just those sessions, and not the ones that are running."""
+        width, height = self.size
+        if width < 8 or height < 3:
+            return
+        across, down = tiling(len(fixed) if fixed else self._slots(), width, height)
+        if fixed:
+            at = next((at for at, each in enumerate(fixed) if each.record.id == chosen), 0)
+            shown, self.hidden = fixed[max(at + 1 - across * down, 0) :][: across * down], 0
+        else:
+            shown = self._arrange(pinned, across * down)
+        panes = {pane.followed: pane for pane in self.panes}
+        self.panes = [panes.get(followed) or Pane(followed) for followed in shown]
+        self._regions = [
+            Region(left, top, right - left, bottom - top)
+            for top, bottom in pairwise(height * at // down for at in range(down + 1))
+            for left, right in pairwise(width * at // across for at in range(across + 1))
+        ]
+        rows: list[Row] = [[] for _ in range(height)]
+        for pane, region in zip(self.panes, self._regions, strict=False):
+            lines = pane.draw(
+                self.board, *region.size, chosen=pane.followed.record.id == chosen, masked=masked
+            )
+            for y, line in enumerate(lines, region.y):
+                rows[y] += line
+        if not shown:
+            for y, line in enumerate(prose(empty, min(width - 4, 70))[: height - height // 3], height // 3):
+                rows[y] = [(line[0][0].strip().center(width), "muted")]
+        old, self._rows = self._rows, rows
+        if len(old) != len(rows):
+            self.refresh()
+        elif changed := [y for y in range(height) if old[y] != rows[y]]:
+            self.refresh(*(Region(0, y, width, 1) for y in changed))
+
+    def row_at(self, y: int) -> Row:
+        return self._rows[y] if y < len(self._rows) else []
+
+    def on_click(self, event: events.Click) -> None:
+        for pane, region in zip(self.panes, self._regions, strict=False):
+            if region.contains(event.x, event.y):
+                self.post_message(self.Clicked(pane.followed, event.chain > 1))
