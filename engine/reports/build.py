@@ -45,7 +45,12 @@ def build_report(store: Store, run_id: str) -> Report:
         findings=tuple(findings),
         compared=kind.compared,
         section=section,
-        closing=(*(_differences(manifest) if kind.compared else ()), *_timings(results), *notices(manifest)),
+        closing=(
+            *(_differences(manifest) if kind.compared else ()),
+            *_timings(results),
+            *notices(manifest),
+            *(_next_step(run_id, sides) if graded else ()),
+        ),
     )
 
 
@@ -140,6 +145,14 @@ def _timings(results: Results) -> Iterator[Block]:
     if timings := results.notes.get("timings"):
         rows = tuple((label, format_figure(seconds, "seconds")) for label, seconds in timings.items())
         yield Table("One-time work", ("work", "time"), rows, note="No session's time includes it.")
+
+
+def _next_step(run_id: str, sides: Sequence[Side]) -> Iterator[Block]:
+    if waiting := sum(session.grade is None for side in sides for session in side.sessions):
+        yield Paragraph(
+            f"{plural(waiting, 'answer')} still to grade: `armlab grade {run_id}`, "
+            f"or `armlab judge {run_id} --model SPEC`."
+        )
 
 
 def notices(manifest: Manifest) -> Iterator[Block]:

@@ -44,6 +44,8 @@ def labels(results: Results, *, graded: bool) -> Iterator[str]:
         )
     if cancelled := cancelled_tasks(results):
         yield f"Left out of every arm's figures because a session was cancelled: {_tasks(cancelled, 200)}."
+    if repeated := sum(session.attempt > 1 and session.has_result for session in sessions):
+        yield f"{plural(repeated, 'session')} ran again after being cut off; only the last attempt counts."
     if load := results.notes.get("load"):
         yield str(load)
 

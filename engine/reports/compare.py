@@ -161,7 +161,7 @@ def _short(value: object) -> str:
         if value is None
         else value
         if isinstance(value, str)
-        else msgspec.json.encode(value).decode()
+        else msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
     )
     return text if len(text) <= 80 else f"hash {digest(value)[:12]}"
 

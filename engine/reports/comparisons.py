@@ -154,14 +154,16 @@ def _objection(
 ) -> str | None:
     """Why a verdict that the test allows would mislead."""
     if verdict == "better" and metric.better == "lower":
-        return _against_saving(baseline, arm, paired)
+        return _against_saving(metric, baseline, arm, paired)
     if verdict in ("better", "worse") and metric.name == GRADE:
         leader, trailer = (arm, baseline) if verdict == "better" else (baseline, arm)
         return _against_early_grades(leader, trailer, alpha)
     return None
 
 
-def _against_saving(baseline: Side, arm: Side, paired: dict[str, tuple[float, float]]) -> str | None:
+def _against_saving(
+    metric: Metric, baseline: Side, arm: Side, paired: dict[str, tuple[float, float]]
+) -> str | None:
     # Summed task means rise exactly when the total does, and stay fair while one arm has run more often.
     if math.fsum(after - before for before, after in paired.values()) > 0:
         return "the total rose"
@@ -169,6 +171,9 @@ def _against_saving(baseline: Side, arm: Side, paired: dict[str, tuple[float, fl
     before, after = ([session.failed for session in side.on(tasks)] for side in (baseline, arm))
     if fmean(after) > fmean(before):
         return f"more sessions failed ({sum(after):,} against {sum(before):,})"
+    # The sessions with no figure may be the dear ones, such as those that called an unpriced scorer.
+    if unknown := len(after) - len(known(arm.on(tasks), metric.name)):
+        return f"the figure is unknown for {plural(unknown, 'session')}"
     return None
 
 

@@ -74,16 +74,21 @@ def headline(findings: Sequence[Finding]) -> str:
     for first in primaries:
         second = TOKENS if first.metric.name != TOKENS else GRADE
         others = [f for f in findings if f.arm is first.arm and f.metric.name == second]
-        text = " ".join(filter(None, [sentence(first), *map(_aside, others), cache_split(first)]))
-        parts.append(f"{first.arm.name}: {text}" if len(primaries) > 1 else text)
+        text = " ".join(
+            filter(None, [sentence(first), *map(_aside, others), cache_split(first), _nested(first)])
+        )
+        parts.append(f"{first.arm.arm}: {text}" if len(primaries) > 1 else text)
     return "\n".join(parts)
 
 
 def sentence(finding: Finding) -> str:
     c, noun = finding.comparison, _noun(finding)
     if c.effect is None:
-        if not shared_tasks(finding.baseline, finding.arm):
+        finished = len(shared_tasks(finding.baseline, finding.arm))
+        if not finished:
             return f"No task has finished in both {finding.baseline.name} and {finding.arm.name}."
+        if finished < MIN_TASKS:  # Grading would not help, so do not suggest that it would.
+            return f"Too few tasks for a verdict ({finished}, and it takes {MIN_TASKS} or more)."
         if c.metric == GRADE:
             return "No verdict yet: no task is graded in both arms."
         return f"No verdict on {noun}: the figures are unknown."
@@ -148,6 +153,14 @@ def cache_split(finding: Finding) -> str:
     if cached_rose == uncached_rose:
         return ""
     return f"In total {finding.arm.name} used {cached} cached tokens but {uncached} uncached tokens."
+
+
+def _nested(finding: Finding) -> str:
+    """An arm's token totals leave out any model inside its tools, which would flatter it."""
+    tokens = total(finding.arm.sessions, "nested_tokens")
+    if not tokens or total(finding.arm.sessions, TOKENS) is None:
+        return ""
+    return f"A model inside its tools used {tokens:,.0f} tokens besides."
 
 
 def reason(finding: Finding) -> str:

@@ -18,10 +18,13 @@ def section(store: Store, results: Results) -> Section:
     uses = tool_use.tool_uses(results.manifest, arms)
     splits = spending.context_splits(arms)
     blocks: list[Block] = [*tool_use.blocks(uses, arms), *spending.blocks(splits, arms)]
+    data: dict[str, object] = {"tools": [use.data() for use in uses], "context_split": splits}
     if ranking_set := results.manifest.spec.ranking_set:
         from armlab.engine.kinds.retrieval.ranking import latest_blocks
 
         blocks += latest_blocks(store, ranking_set)
+        latest = store.runs.newest(limit=1, set_name=ranking_set, status="done")
+        data["ranking_run"] = latest[0].id if latest else None
     labels = [label for name, label in _LABELS.items() if any(known(group, name) for group in arms.values())]
     if splits:
         labels.append("The split of context tokens by source is a tiktoken estimate.")
@@ -29,5 +32,5 @@ def section(store: Store, results: Results) -> Section:
         alerts=(*tool_use.alerts(uses, arms), *spending.false_savings(arms)),
         labels=tuple(labels),
         blocks=tuple(blocks),
-        data={"tools": [use.data() for use in uses], "context_split": splits},
+        data=data,
     )

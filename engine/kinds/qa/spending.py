@@ -18,6 +18,7 @@ _OUTPUT = Metric("output_tokens", "output tokens", "tokens", "lower")
 _UNCACHED = Metric("uncached_tokens", "uncached tokens", "tokens", "lower")
 _NESTED_TOKENS = Metric("nested_tokens", "nested model's tokens", "tokens", "lower")
 _NESTED_COST = Metric("nested_cost_usd", "nested model's cost", "usd", "lower")
+_OWN_COST = Metric("model_cost_usd", "main model's cost", "usd", "lower")
 _TOTAL = Metric("total_tokens", "total tokens", "tokens", "lower")
 _COST = Metric("cost_usd", "cost", "usd", "lower")
 _ALWAYS = (
@@ -30,6 +31,7 @@ _ALWAYS = (
 _WHEN_ANY = (
     _NESTED_TOKENS,
     _NESTED_COST,
+    _OWN_COST,
     Metric("wait_s", "waits for the provider, not in time", "seconds", "lower"),
     Metric("startup_s", "start-up, not in time", "seconds", "lower"),
 )
@@ -70,8 +72,8 @@ def blocks(splits: dict[str, dict[str, float]], arms: ByArm) -> Iterator[Block]:
     behind = [ids(sessions) for sessions in arms.values()]
     rows: list[tuple[Cell | str, ...]] = []
     for metric, values in means.items():
-        unpriced = metric is _NESTED_COST and any(means[_NESTED_TOKENS])
-        if metric in _ALWAYS or unpriced or any(values):
+        beside_nested = metric in (_NESTED_COST, _OWN_COST)
+        if metric in _ALWAYS or any(means[_NESTED_TOKENS] if beside_nested else values):
             figures = (figure(v, metric, sessions) for v, sessions in zip(values, arms.values(), strict=True))
             rows.append((metric.label, *map(Cell, figures, behind)))
     if any(value is not None for metric in _ALWAYS for value in means[metric]):

@@ -169,6 +169,20 @@ def test_no_saving_is_claimed_when_more_sessions_failed(store):
     assert (tokens.verdict, tokens.withheld) == ("unclear", "more sessions failed (1 against 0)")
 
 
+def test_no_saving_is_claimed_from_only_the_sessions_whose_cost_is_known(store):
+    def outcome(task, arm, repetition):
+        return {"cost_usd": 1.0 if arm == "baseline" else 0.5 if repetition == 1 else None}
+
+    cost = comparison(report_of(store, outcome, reps=2), "cost_usd")
+    assert (cost.verdict, cost.withheld) == ("unclear", "the figure is unknown for 8 sessions")
+
+
+def test_a_nested_models_tokens_are_said_beside_a_saving(store):
+    headline = report_of(store, by_arm({}, {"total_tokens": 500, "nested_tokens": 9000})).headline
+    assert "50% fewer tokens" in headline
+    assert "A model inside its tools used 72,000 tokens besides." in headline
+
+
 def test_cached_and_uncached_tokens_are_both_said_when_they_disagree(store):
     cached = {"total_tokens": 1000, "cache_read_tokens": 800, "uncached_tokens": 200}
     fresh = {"total_tokens": 700, "cache_read_tokens": 400, "uncached_tokens": 300}

@@ -4,6 +4,7 @@ from armlab.engine.config.spec import ArmSpec
 from armlab.engine.core.blocks import Bars
 from armlab.engine.reports.render import render
 from armlab.engine.store.store import Store
+from tests.support.lab import armlab_json
 from tests.support.reported import by_arm, report_of
 
 OFFERED = {"offered.ranked_search": 1}
@@ -92,3 +93,14 @@ def test_an_estimate_is_not_passed_off_as_the_providers_count(report):
     _, text = report(lambda *_: {"estimated": True, "context_tokens": 900, "context.task": 900})
     assert "The provider counted: baseline unknown, ranked unknown." in text
     assert "context tokens ~900 ~900" in text
+
+
+def test_the_latest_ranking_run_stands_beside_the_results(report):
+    options = {"spec": {"ranking_set": "pilot-ranking"}}
+    built, text = report(by_arm({}, {}), **options)
+    assert built.data["ranking_run"] is None
+    assert "armlab run pilot-ranking" in text
+    ranking = armlab_json("run", "pilot-ranking")["run"]["id"]
+    built, text = report(by_arm({}, {}), **options)
+    assert built.data["ranking_run"] == ranking
+    assert f"Ranking stage: run {ranking}" in text
