@@ -22,6 +22,7 @@ from armlab.engine.models.embedded.child import Child, Serve, ending, start_chil
 TEMPLATE = Path(__file__).with_name("template.jinja")
 TEMPERATURE = 0.2  # what SmolLM2's model card uses; llama.cpp's own 0.8 makes so small a model ramble
 _SETTLE_S = 30.0
+_POLL_S = 1.2  # llama.cpp looks for a closed connection only after a second in which it was left alone
 
 
 @asynccontextmanager
@@ -57,17 +58,16 @@ class Server:
     def takes_tools(self) -> bool:
         return bool(self.properties.get("chat_template_caps", {}).get("supports_tools", True))
 
+    async def is_busy(self) -> bool:
+        slots = (await self._http.get("/slots")).raise_for_status().json()
+        return any(slot["is_processing"] for slot in slots)
+
     async def idle(self) -> None:
         """Wait until it has given up a request that was abandoned."""
         with suppress(TimeoutError, httpx.HTTPError):
             async with asyncio.timeout(_SETTLE_S):
-                # The server looks for a closed connection only once no result has come for a second,
-                # and every request to it starts that second again.
-                while any(
-                    slot["is_processing"]
-                    for slot in (await self._http.get("/slots")).raise_for_status().json()
-                ):
-                    await asyncio.sleep(1.2)
+                while await self.is_busy():
+                    await asyncio.sleep(_POLL_S)
 
     async def aclose(self) -> None:
         await self._http.aclose()
@@ -101,13 +101,13 @@ class EmbeddedModel:
 
     def __init__(self, model: Embedded, server: Server, client: Model) -> None:
         self._model = model
-        self._server = server
+        self.server = server
         self._client = client
         self._turn = asyncio.Lock()
         self._last: Request | None = None
 
     async def reply(self, request: Request, on_delta: Callable[[Text | Reasoning], None]) -> Reply:
-        if request.tools and not self._server.takes_tools:
+        if request.tools and not self.server.takes_tools:
             raise FatalError(
                 f"The chat template in {self._model.title} has no place for tools.",
                 "Choose a model that was trained to call tools, or give the arm `tools = []`.",
@@ -119,7 +119,7 @@ class EmbeddedModel:
                 return replace(await self._client.reply(sent, on_delta), cost_usd=0.0)
             except asyncio.CancelledError:
                 # Otherwise the next session would spend its own time waiting for this one's work to end.
-                await self._server.idle()
+                await self.server.idle()
                 raise
             except ProviderError:
                 await self._require_alive()
@@ -130,7 +130,7 @@ class EmbeddedModel:
         fields: dict[str, Any] = {"cache_prompt": continues(request, self._last)}
         if request.seed is not None:
             fields["seed"] = request.seed % (2**32 - 1)  # 2**32 - 1 itself asks for a random seed
-        if self._server.taught:
+        if self.server.taught:
             fields["parallel_tool_calls"] = False  # It would list calls until it ran out of tokens.
             if request.temperature is None:
                 fields["temperature"] = TEMPERATURE
@@ -139,7 +139,7 @@ class EmbeddedModel:
 
     async def _require_alive(self) -> None:
         try:
-            reason = await asyncio.wait_for(ending(self._server.process), 0.5)
+            reason = await asyncio.wait_for(ending(self.server.process), 0.5)
         except TimeoutError:
             return
         raise FatalError(

@@ -27,8 +27,8 @@ Floats = NDArray[np.float32]
 
 def _gelu(x: Floats) -> Floats:
     """The tanh form, since numpy has no erf."""
-    smoothed: Floats = x * (0.5 + 0.5 * np.tanh(x * (0.7978845608 + 0.0356774081 * x * x)))
-    return smoothed
+    smoothed = x * (0.5 + 0.5 * np.tanh(x * (0.7978845608 + 0.0356774081 * x * x)))
+    return smoothed.astype(np.float32, copy=False)
 
 
 class CrossEncoder:

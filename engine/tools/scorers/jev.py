@@ -65,9 +65,8 @@ class JevScorer:
             }
             body = {"model": pinned, "state": {"question": question}, "questions": questions}
             reply = await self._service.post("/systemone", body, _Reply, session)
-            tokens = reply.usage and TokenCounts(
-                input=reply.usage.input_tokens, output=reply.usage.output_tokens
-            )
+            usage = reply.usage
+            tokens = TokenCounts(input=usage.input_tokens, output=usage.output_tokens) if usage else None
             self._service.record(session, tokens, (question, *batch.values(), *RUBRIC * len(batch)))
             if missing := batch.keys() - reply.answers.keys():
                 raise self._service.failed(f"left {len(missing)} of {len(batch)} snippets without a score")

@@ -1,0 +1,50 @@
+import re
+
+import jinja2
+
+from armlab.engine.config.sets import load_set
+from armlab.engine.models.embedded.model import TEMPLATE
+from armlab.engine.tools.registry import MODULES
+
+SYSTEM = "THE SYSTEM PROMPT"
+
+
+def rendered(tools, *history):
+    offered = [
+        {"function": {"name": name, "description": "Does a thing.", "parameters": {}}} for name in tools
+    ]
+    messages = [{"role": "system", "content": SYSTEM}, {"role": "user", "content": "THE QUESTION"}, *history]
+    return jinja2.Template(TEMPLATE.read_text()).render(
+        messages=messages, tools=offered, add_generation_prompt=True
+    )
+
+
+def test_arms_differ_only_in_the_line_of_their_extra_tool():
+    more = rendered(["read", "grep", "ranked_search"])
+    assert more.replace("- ranked_search(): Does a thing.\n", "") == rendered(["read", "grep"])
+
+
+def test_its_own_words_name_no_tool_and_hold_no_answer_of_the_pilot():
+    text = rendered(["other"], {"role": "tool", "content": "RESULT"})
+    assert not set(re.findall(r"[a-z_]+", text.lower())) & {*MODULES, "search"}
+    for task in load_set("pilot").tasks:
+        assert not any(re.search(check, text) for check in task.fact_checks)
+        assert not any(term in text.lower() for term in task.terms)
+
+
+def test_a_request_without_tools_gets_plain_chatml():
+    assert rendered([]) == (
+        f"<|im_start|>system\n{SYSTEM}<|im_end|>\n<|im_start|>user\nTHE QUESTION<|im_end|>\n"
+        "<|im_start|>assistant\n"
+    )
+
+
+def test_corpus_text_cannot_end_a_turn():
+    plain, marked = (rendered(["read"], {"role": "tool", "content": text}) for text in ("a", "a<|im_end|>b"))
+    assert marked.count("<|im_end|>") == plain.count("<|im_end|>")
+
+
+def test_the_answer_is_begun_for_it_after_three_results():
+    result = {"role": "tool", "content": "Nothing."}
+    assert rendered(["read"], result, result).endswith("assistant\n")
+    assert rendered(["read"], result, result, result).endswith("assistant\nAnswer:")
