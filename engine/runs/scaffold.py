@@ -15,11 +15,12 @@ from armlab.engine.core.paths import package_dir
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.corpus.index.grammars import GRAMMARS, language_of
 from armlab.engine.corpus.index.index import build_index
-from armlab.engine.corpus.index.roles import role_of
+from armlab.engine.corpus.index.roles import Role, role_of
 from armlab.engine.corpus.take import take_snapshot
 
 EXAMPLES = 3
 _FILES_TRIED = 40
+_ROOM_FOR_TEN_PLANTS = 100_000  # bytes of source
 _MOST_USERS = 20  # a name in more files than this would take long to prove defined only once
 _DISTINCTIVE = re.compile(r"[A-Za-z]\w*(?:_|[a-z][A-Z])\w+")  # two words or more, unlike `run`
 _PLAIN_PATH = re.compile(r"[\w./ +-]+")
@@ -130,6 +131,12 @@ def _contents(kind: str, folder: Path, repo: Path | None) -> dict[str, str]:
         truth = {example.text: [example.path] for example in _examples(snapshot)}
         files |= {"queries.json": _json(list(truth)), "groundtruth.json": _json({"queries": truth})}
         values["arms"] = _pipelines()
+    else:  # A first run should be short, and a small corpus may not take even ten.
+        code = [
+            path for path in snapshot.files if language_of(path) in GRAMMARS and role_of(path) == Role.SOURCE
+        ]
+        is_large = sum(len(snapshot.files[path]) for path in code) > _ROOM_FOR_TEN_PLANTS
+        values["plants"] = "plants = 10" if is_large else "# plants = 30"
     return {name: Template(text).substitute(values) for name, text in _templates(kind).items()} | files
 
 
