@@ -15,6 +15,8 @@ from armlab.engine.core.protocols import Arm, Model, Tool
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.models.asking import ask
+from armlab.engine.models.embedded.catalog import describe
+from armlab.engine.models.providers import EMBEDDED
 from armlab.engine.tools.base import call_tool
 from armlab.engine.tools.context import RunContext
 from armlab.engine.tools.registry import check_tool_names, open_tools, tool_names
@@ -122,6 +124,9 @@ class AgentType(ArmType):
     async def describe(self, context: RunContext, name: str) -> dict[str, Any]:
         spec = context.manifest.arms[name]
         facts: dict[str, Any] = {}
+        if (endpoint := context.manifest.endpoints[name]).provider == EMBEDDED:
+            model = describe(endpoint.name)
+            facts["embedded"] = {key: getattr(model, key) for key in ("title", "revision", "quantization")}
         if "ranked_search" in tool_names(spec):
             from armlab.engine.tools.ranked import describe_scorer
 

@@ -1,5 +1,6 @@
 """How a metric is described, compared and written."""
 
+import math
 from typing import Literal
 
 from msgspec import Struct
@@ -25,7 +26,8 @@ def format_figure(value: float | None, unit: Unit) -> str:
         case "score":
             return f"{value:.2f}"
         case "usd":
-            return f"${value:,.2f}" if abs(value) >= 1 or value == 0 else f"${value:.4f}"
+            small = 0 < abs(value) < 1  # then three significant digits, so that no cost reads as 0
+            return f"${value:,.{min(8, 2 - math.floor(math.log10(abs(value)))) if small else 2}f}"
         case "seconds":
             return f"{value:,.1f} s" if abs(value) >= 1 else f"{value * 1000:.0f} ms"
         case "count" if value != int(value):

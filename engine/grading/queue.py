@@ -182,14 +182,17 @@ class GradingQueue:
         self._rulings.append((session, earlier))
         self._load_grades()
 
-    def undo(self) -> None:
-        """Go back to the last card ruled on. The ruling stays in the history, and a new row undoes it."""
-        if self._rulings:
-            session, earlier = self._rulings[-1]
-            self._store.grades.add(earlier or Grade(session=session, grader=self.grader, ruling=None))
-            self._rulings.pop()
-            self._load_grades()
-            self.go_to(session)
+    def undo(self) -> Grade | None:
+        """Go back to the last card ruled on, and give the grade taken back. It stays in the history."""
+        if not self._rulings:
+            return None
+        session, earlier = self._rulings[-1]
+        undone = self._mine(session)
+        self._store.grades.add(earlier or Grade(session=session, grader=self.grader, ruling=None))
+        self._rulings.pop()
+        self._load_grades()
+        self.go_to(session)
+        return undone
 
     def skip(self) -> None:
         """Send the current card to the back."""

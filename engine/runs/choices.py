@@ -18,10 +18,9 @@ from armlab.engine.core.errors import InputError
 from armlab.engine.core.session import DEFAULT_TOOL_BYTES
 from armlab.engine.core.task import Task
 from armlab.engine.core.text import suggest
-from armlab.engine.models.providers import resolve
+from armlab.engine.models.embedded.catalog import describe
+from armlab.engine.models.providers import EMBEDDED, resolve
 from armlab.engine.tools.registry import FILE_TOOLS, tool_names
-
-DEFAULT_MODEL = "local"
 
 
 def _check_known(noun: str, chosen: Collection[str], known: Collection[str], loaded: LoadedSet) -> None:
@@ -115,7 +114,7 @@ def _model_and_url(
     if arm.uses_model and not model and url:
         fix = "Add --model openai/NAME, with the name that this server knows."
         raise InputError(f"There is an address, {url}, but no model to ask for there.", fix)
-    return model, None if _provider(model) == DEFAULT_MODEL else url
+    return model, None if _provider(model) == EMBEDDED else url
 
 
 def resolve_arm(
@@ -127,12 +126,12 @@ def resolve_arm(
     model, url = _model_and_url(arm, spec, options, settings)
     if not arm.uses_model:
         return replace(arm, model=model, base_url=url), None
-    endpoint = resolve(model or DEFAULT_MODEL, url, {**settings.providers, **spec.providers})
+    endpoint = resolve(model or EMBEDDED, url, {**settings.providers, **spec.providers})
     caps: dict[str, Any] = {"max_turns": DEFAULT_TURNS, "max_tool_bytes": DEFAULT_TOOL_BYTES}
-    if endpoint.provider == DEFAULT_MODEL:
-        from armlab.engine.models.embedded.catalog import describe
-
+    if endpoint.provider == EMBEDDED:
         info = describe(endpoint.name)
+        if info.name != endpoint.name:
+            endpoint = replace(endpoint, name=info.name, spec=f"{EMBEDDED}/{info.name}")
         caps = {key: getattr(info, key) or caps.get(key) for key in (*caps, "max_tokens")}
     filled = {key: getattr(arm, key) or value for key, value in caps.items()}
     return replace(arm, model=endpoint.spec, base_url=url, tools=tool_names(arm), **filled), endpoint

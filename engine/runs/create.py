@@ -4,7 +4,7 @@ import asyncio
 import functools
 import hashlib
 from collections.abc import Iterable
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from importlib.metadata import version
 from pathlib import Path
 
@@ -18,12 +18,12 @@ from armlab.engine.core.protocols import Progress, no_progress
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.corpus.overlay import arm_snapshots
 from armlab.engine.kinds.base import Preparation, kind_named
-from armlab.engine.models.prices import price_of
-from armlab.engine.models.providers import require_key, resolve
+from armlab.engine.models.providers import require_key
 from armlab.engine.runs.amendments import expectation_rows, with_amendment
 from armlab.engine.runs.corpora import snapshot_corpora
 from armlab.engine.runs.draft import Draft, check_plan_size
 from armlab.engine.runs.plan import plan
+from armlab.engine.runs.pricing import check_cost_cap, with_prices
 from armlab.engine.store.store import Store
 from armlab.engine.tools.context import RunContext
 from armlab.engine.tools.workspace import describe_workspace
@@ -47,33 +47,6 @@ def _is_source(path: Path) -> bool:
     return "__pycache__" not in path.parts
 
 
-def _with_prices(manifest: Manifest, max_cost: float | None) -> Manifest:
-    prices = dict(manifest.prices)
-    overrides = {name: price.rates for name, price in prices.items()}
-    for endpoint in manifest.endpoints.values():
-        if price := price_of(endpoint, overrides):
-            prices[endpoint.spec] = price
-    for arm in manifest.arms.values():
-        if arm.agent and arm.model:
-            with suppress(InputError):  # an agent may have its own names for models, such as "sonnet"
-                if price := price_of(resolve(arm.model, arm.base_url, manifest.spec.providers), overrides):
-                    prices[arm.model] = price
-    priced = replace(manifest, prices=prices)
-    if max_cost is not None:
-        check_cost_cap(priced)
-    return priced
-
-
-def check_cost_cap(manifest: Manifest) -> None:
-    """A cap that cannot be kept must not seem to be."""
-    for name, arm in manifest.arms.items():
-        if not arm.pipeline and not manifest.price(name) and arm.agent not in ("claude", "pi"):
-            raise InputError(
-                f"--max-cost cannot be kept: the price of {arm.model or arm.agent} is unknown.",
-                f'Give it in set.toml or your config.toml, under [prices."{arm.model or "MODEL"}"].',
-            )
-
-
 async def _freeze(store: Store, draft: Draft, progress: Progress) -> tuple[Manifest, dict[str, Snapshot]]:
     loaded, manifest = draft.loaded, draft.manifest
     corpora = {task.corpus for task in manifest.tasks} or set(loaded.spec.corpora)
@@ -83,7 +56,7 @@ async def _freeze(store: Store, draft: Draft, progress: Progress) -> tuple[Manif
         preparation = Preparation(
             loaded=loaded,
             options=draft.options,
-            manifest=_with_prices(manifest, draft.options.max_cost),
+            manifest=manifest,
             snapshots=snapshots,
             progress=progress,
             stack=stack,
@@ -122,6 +95,9 @@ async def create_run(store: Store, draft: Draft, progress: Progress = no_progres
         require_key(endpoint)
     manifest, snapshots = await _freeze(store, draft, progress)
     check_plan_size(manifest)
+    manifest = with_prices(manifest)
+    if draft.options.max_cost is not None:
+        check_cost_cap(manifest)
     graded = kind_named(manifest.spec.kind).graded
     if graded:
         manifest = with_amendment(store, manifest, draft.options.amend)

@@ -18,6 +18,8 @@ from armlab.engine.core import limits
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.text import plural, suggest
 from armlab.engine.kinds.base import Kind, kind_named
+from armlab.engine.models.embedded.catalog import Embedded, describe
+from armlab.engine.models.providers import EMBEDDED
 from armlab.engine.runs import choices, trust
 
 COST_ONLY = "Cost only: quality not measured."
@@ -61,7 +63,14 @@ class Draft:
 
     @property
     def notices(self) -> list[str]:
-        return [*_verdict_notices(self.manifest), *_embedded_notices(self.manifest), *self.manifest.warnings]
+        embedded = [
+            line for model in _embedded(self.manifest) for line in (model.label, model.download_notice)
+        ]
+        return [*_verdict_notices(self.manifest), *filter(None, embedded), *self.manifest.warnings]
+
+    @property
+    def download_bytes(self) -> int:
+        return sum(model.download_bytes for model in _embedded(self.manifest))
 
 
 def _host(url: str) -> str:
@@ -104,19 +113,9 @@ def _verdict_notices(manifest: Manifest) -> Iterator[str]:
         yield f"{tasks:,} tasks can give a verdict, {size}."
 
 
-def _embedded_names(manifest: Manifest) -> list[str]:
-    local = (each.name for each in manifest.endpoints.values() if each.provider == choices.DEFAULT_MODEL)
-    return list(dict.fromkeys(local))
-
-
-def _embedded_notices(manifest: Manifest) -> Iterator[str]:
-    for name in _embedded_names(manifest):
-        from armlab.engine.models.embedded.catalog import describe
-
-        info = describe(name)
-        yield info.label
-        if info.download_bytes:
-            yield f"Its first use downloads {info.download_bytes / 1e9:.2f} GB from the model hub."
+def _embedded(manifest: Manifest) -> list[Embedded]:
+    names = dict.fromkeys(each.name for each in manifest.endpoints.values() if each.provider == EMBEDDED)
+    return [describe(name) for name in names]
 
 
 def _check_numbers(options: RunOptions) -> None:
@@ -195,7 +194,7 @@ def draft_run(
         warnings=loaded.warnings,
         cost_only=cost_only,
     )
-    if _embedded_names(manifest) and manifest.spec.parallel > 1:
+    if _embedded(manifest) and manifest.spec.parallel > 1:
         manifest = replace(
             manifest,
             spec=replace(manifest.spec, parallel=1),

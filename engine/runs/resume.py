@@ -6,7 +6,7 @@ from armlab.engine.core.errors import InputError
 from armlab.engine.core.events import CUT_OFF, Ended
 from armlab.engine.core.metrics import Metrics
 from armlab.engine.models.providers import require_key
-from armlab.engine.runs.create import check_cost_cap
+from armlab.engine.runs.pricing import check_cost_cap
 from armlab.engine.runs.recorder import measure
 from armlab.engine.store.lease import Lease, take_lease
 from armlab.engine.store.records import SessionRecord

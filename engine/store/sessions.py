@@ -87,10 +87,6 @@ class Sessions:
         )
         return [*found, *sorted(earlier, key=lambda record: -(record.ended_at or 0))][:limit]
 
-    def ended_by(self, run: str, at: float) -> int:
-        query = f"select count(*) from sessions where run = {RUN_KEY} and ended_at <= ? and counts"
-        return int(self._db.value(query, (run, at)))
-
     def pace(self, run: str) -> float | None:
         """The mean length of the latest sessions, in seconds."""
         mean: float | None = self._db.value(
