@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from armlab.engine.config.manifest import Endpoint
 from armlab.engine.core.errors import FatalError, ProviderError
 from armlab.engine.core.events import Reasoning, Text
-from armlab.engine.core.messages import Reply, Request
+from armlab.engine.core.messages import Reply, Request, ToolMessage
 from armlab.engine.core.protocols import Model, Progress, no_progress
 from armlab.engine.models.client import HttpModel
 from armlab.engine.models.embedded.catalog import Embedded, describe
@@ -21,6 +21,7 @@ from armlab.engine.models.embedded.child import Child, Serve, ending, start_chil
 
 TEMPLATE = Path(__file__).with_name("template.jinja")
 TEMPERATURE = 0.2  # what SmolLM2's model card uses; llama.cpp's own 0.8 makes so small a model ramble
+MOST_CALLS = 3  # as in the template; left alone, a small model repeats one call until the turn limit
 _SETTLE_S = 30.0
 _POLL_S = 1.2  # llama.cpp looks for a closed connection only after a second in which it was left alone
 
@@ -132,6 +133,9 @@ class EmbeddedModel:
             fields["seed"] = request.seed % (2**32 - 1)  # 2**32 - 1 itself asks for a random seed
         if self.server.taught:
             fields["parallel_tool_calls"] = False  # It would list calls until it ran out of tokens.
+            if sum(isinstance(message, ToolMessage) for message in request.messages) >= MOST_CALLS:
+                # llama.cpp's "none" only stops reading calls; the ban keeps the model from writing one.
+                fields |= {"tool_choice": "none", "logit_bias": [["<", False], [" <", False]]}
             if request.temperature is None:
                 fields["temperature"] = TEMPERATURE
         max_tokens = request.max_tokens or self._model.max_tokens

@@ -3,7 +3,7 @@ import re
 import jinja2
 
 from armlab.engine.config.sets import load_set
-from armlab.engine.models.embedded.model import TEMPLATE
+from armlab.engine.models.embedded.model import MOST_CALLS, TEMPLATE
 from armlab.engine.tools.registry import MODULES
 
 SYSTEM = "THE SYSTEM PROMPT"
@@ -44,7 +44,11 @@ def test_corpus_text_cannot_end_a_turn():
     assert marked.count("<|im_end|>") == plain.count("<|im_end|>")
 
 
-def test_the_answer_is_begun_for_it_after_three_results():
-    result = {"role": "tool", "content": "Nothing."}
-    assert rendered(["read"], result, result).endswith("assistant\n")
-    assert rendered(["read"], result, result, result).endswith("assistant\nAnswer:")
+def test_it_is_told_to_go_on_only_after_a_miss_and_not_after_its_last_call():
+    def is_told_to_go_on(*texts):
+        text = rendered(["read"], *({"role": "tool", "content": text} for text in texts))
+        return "Call a different tool" in text.rpartition("Tool result:")[2]
+
+    assert is_told_to_go_on("No matches.") and is_told_to_go_on("Error: There is no a.py.")
+    assert not is_told_to_go_on("a.py:1: x = 1")
+    assert not is_told_to_go_on(*["No matches."] * MOST_CALLS)
