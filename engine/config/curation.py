@@ -33,6 +33,8 @@ def asks_several(prompt: str) -> bool:
     prose = " ".join(_QUOTED.sub("x", CODE_SPAN.sub("x", re.sub(r"(?s)```.*?```", "x", prompt))).split())
     if len(re.findall(r"[^?？]\?++(?=[\s)]|$)|[^?？]？", prose)) > 1:
         return True
+    if re.search(r"\? (?:and )?(?:also|additionally|separately|second(?:ly)?)\b", prose, re.IGNORECASE):
+        return True
     return _SECOND_QUESTION.search(re.sub(r":[^.?]*", "", prose)) is not None
 
 

@@ -68,10 +68,8 @@ async def run_verify_lines(
                     file, call.line, f"{about} failed. {one_line(result.text.removeprefix('Error: '), 200)}"
                 )
             elif missing:
-                cause = (
-                    f"{about} does not show `{one_line(missing[0])}`. It gives: {one_line(result.text, 160)}"
-                )
-                notes.error(file, call.line, f"{cause} (correct the answer or the call).")
+                cause = f"{about} does not show `{one_line(missing[0])}`. Correct the answer or the call."
+                notes.error(file, call.line, f"{cause} It gives: {one_line(result.text, 160)}")
             elif not call.shows:
                 notes.warn(file, call.line, f"{about} expects nothing. Add: shows `text`.")
             else:

@@ -26,7 +26,7 @@ def faults(answer):
         "`Cart.add_item(x, y=1)` in `src/shop/cart.py:2-3`, or just cart.py.",
         "`repo/src/shop/cart.py::Cart.add_item`, `./src\\shop\\pay.py` and `src/shop/`",
         "`shop.cart` reads `shop.toml` as `text/plain`, calls `r.json()` and may raise `KeyError`.",
-        "Read and/or write, e.g. I/O in Node.js 3.5, see https://example.com/a/b.html or `tests/*_test.go`.",
+        "Read and/or write, e.g. I/O in Node.js 3.5, see https://example.com/a/b.html or `*_test.go`.",
         "Run `shop --some flag` with `3`:\n```\nmade_up(`other`)\n```",
     ],
 )
@@ -59,6 +59,7 @@ def test_what_the_corpus_lacks_is_named(answer, written, fault):
         ("What does it do? Who calls it?", True),
         ("What does the cart do, and how does it reach the till?", True),
         ("Where is the port set and what is its default?", True),
+        ("How does it retry? Also list the ports.", True),
         ("I am removing it. What breaks?", False),
         ("Which files and which folders does it skip?", False),
         ("What is the policy: how many tries, and how long a wait?", False),
