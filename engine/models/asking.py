@@ -3,6 +3,7 @@
 import asyncio
 import random
 import time
+from collections import Counter
 
 import msgspec
 
@@ -11,7 +12,7 @@ from armlab.engine.core.events import Note, Reasoning, Retried, Text, Usage
 from armlab.engine.core.messages import AssistantMessage, Message, Reply, Request, TokenCounts
 from armlab.engine.core.protocols import Model
 from armlab.engine.core.session import Session
-from armlab.engine.core.tokens import count_tokens, encoding
+from armlab.engine.core.tokens import DEFAULT_ENCODING, count_tokens, encoding
 from armlab.engine.models.failures import Reworded, Unreachable
 
 RETRIES = 4
@@ -25,10 +26,9 @@ _SAMPLE = 200_000  # characters
 
 async def ask(model: Model, request: Request, session: Session) -> Reply:
     """Raises ProviderError once the retries are spent, ContextOverflow or FatalError."""
-    failures: list[ProviderError] = []
+    failures: Counter[bool] = Counter()  # by whether they were rate limits
     reached_at = time.monotonic()
     while True:
-        started = time.monotonic()
         try:
             return await _attempt(model, request, session)
         except Reworded as change:
@@ -36,12 +36,12 @@ async def ask(model: Model, request: Request, session: Session) -> Reply:
                 session.emit(Note("flag", str(change)))
             session.emit(Retried(str(change)))
         except ProviderError as error:
+            failures[error.rate_limited] += 1
             if not isinstance(error, Unreachable):
                 reached_at = time.monotonic()
-            elif time.monotonic() - min(reached_at, started) >= error.patience_s or len(failures) >= RETRIES:
+            elif time.monotonic() - reached_at >= error.patience_s or failures[False] > RETRIES:
                 raise FatalError(str(error), error.fix) from error
-            failures.append(error)
-            wait = _wait(error, sum(earlier.rate_limited == error.rate_limited for earlier in failures))
+            wait = _wait(error, failures[error.rate_limited])
             session.emit(Retried(str(error), wait))
             with session.waiting("rate_limit" if error.rate_limited else "retry"):
                 await asyncio.sleep(wait)
@@ -79,7 +79,7 @@ async def _attempt(model: Model, request: Request, session: Session) -> Reply:
         raise
     if reply.tokens is None and not encoding.cache_info().currsize:
         with session.waiting("startup"):
-            encoding()
+            encoding(DEFAULT_ENCODING)
     tokens = reply.tokens or estimate(request, reply.message)
     session.emit(Usage(tokens, estimated=reply.tokens is None, cost_usd=reply.cost_usd))
     return reply

@@ -1,6 +1,7 @@
 """A model behind HTTP, in any of the three protocols."""
 
 import asyncio
+import math
 import os
 import re
 from collections.abc import AsyncIterator
@@ -42,6 +43,7 @@ class HttpModel:
         }
         self._pool = ClientPool(self._url)
         self._refused: set[tuple[str, int]] = set()  # a choice's name, and which of its forms
+        self._speaks_http = False
         self._has_answered = False
         secrets.remember(key or "")
 
@@ -59,6 +61,7 @@ class HttpModel:
                 async with client.stream(
                     "POST", self._url, content=content, headers=self._headers
                 ) as response:
+                    self._speaks_http = True
                     if response.is_success:
                         reply = await self._read(response, self._wire.reader(on_delta))
                         self._has_answered = True
@@ -95,9 +98,9 @@ class HttpModel:
             async with asyncio.timeout(None) as grace:
                 async for data in self._limited(response):
                     # Reading on after the last event is what lets the connection be used again.
-                    if not reader.closed:
-                        reader.feed(splitter.feed(data))
-                        if reader.closed or (reader.stop and grace.when() is None):
+                    if not reader.closed and (events := splitter.feed(data)):
+                        reader.feed(events)
+                        if reader.closed or reader.stop:
                             seconds = _CLOSE_GRACE_S if reader.closed else _USAGE_GRACE_S
                             grace.reschedule(asyncio.get_running_loop().time() + seconds)
             reader.feed(splitter.finish())
@@ -137,9 +140,12 @@ class HttpModel:
             if "CERTIFICATE" in detail:
                 fix = "If its certificate is your own, name the authority's file in SSL_CERT_FILE."
             # A server that has answered may be restarting; one that never has is most likely not there.
-            return Unreachable(f"Cannot reach {where}: {detail}.", fix, 6 if self._has_answered else 0.3)
+            return Unreachable(f"Cannot reach {where}: {detail}.", fix, 6 if self._speaks_http else 0.3)
         if isinstance(error, httpx.TimeoutException):
             return ProviderError(f"{where} sent nothing for {SILENCE_S:.0f} seconds.", retryable=True)
+        if not self._speaks_http:
+            fix = "Check the base URL's port, and whether it should start with http or https."
+            return Unreachable(f"{where} gave no HTTP response: {detail}.", fix, math.inf)
         return ProviderError(f"The connection to {where} broke: {detail}.", retryable=True)
 
 
@@ -163,6 +169,8 @@ def _detail(error: BaseException) -> str:
     while cause is not None:
         if isinstance(cause, ConnectionError) and cause.errno:
             return os.strerror(cause.errno).lower()
+        if first := re.search(r"Errno (\d+)\] Connect call failed", str(cause)):  # of several addresses
+            return os.strerror(int(first[1])).lower()
         cause = (
             cause.exceptions[0] if isinstance(cause, ExceptionGroup) else cause.__cause__ or cause.__context__
         )

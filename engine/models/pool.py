@@ -1,24 +1,26 @@
 """Connections to one endpoint."""
 
 import functools
-import importlib
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+from urllib.request import getproxies
 
 import httpx
 
 from armlab.engine.core.errors import FatalError
 from armlab.engine.models.providers import is_loopback
+from armlab.engine.models.transport import DirectTransport
 
 CONNECT_S = 8.0
 SILENCE_S = 600.0  # A reasoning model, or a slow one reading a long prompt, may say nothing for minutes.
 
 
 @functools.cache
-def _ssl_context(needed: bool) -> ssl.SSLContext:
+def ssl_context() -> ssl.SSLContext:
     """Loading the certificates is most of what a client costs to make, so it is done once, if at all."""
-    return httpx.create_ssl_context() if needed else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    return httpx.create_ssl_context()
 
 
 class ClientPool:
@@ -26,12 +28,11 @@ class ClientPool:
 
     def __init__(self, url: str) -> None:
         self._url = url
-        self._idle: list[httpx.AsyncClient] = []
+        self._scheme = urlsplit(url).scheme
+        # A proxy cannot reach this machine's loopback.
+        self._proxied = not is_loopback(url) and bool({self._scheme, "all"} & getproxies().keys())
         self._all: list[httpx.AsyncClient] = []
-        # Certificates and late imports are loaded now, or they would count against the first session.
-        self._idle.append(self._new())
-        with suppress(ImportError):
-            importlib.import_module("anyio._backends._asyncio")
+        self._idle = [self._new()]  # now, or loading certificates would count against the first session
 
     @contextmanager
     def client(self) -> Iterator[httpx.AsyncClient]:
@@ -42,13 +43,13 @@ class ClientPool:
             self._idle.append(client)
 
     def _new(self) -> httpx.AsyncClient:
+        timeout = httpx.Timeout(SILENCE_S, connect=CONNECT_S)
         try:
-            client = httpx.AsyncClient(
-                verify=_ssl_context(self._url.startswith("https")),
-                timeout=httpx.Timeout(SILENCE_S, connect=CONNECT_S),
-                limits=httpx.Limits(keepalive_expiry=30),
-                trust_env=not is_loopback(self._url),  # A proxy cannot reach this machine's loopback.
-            )
+            if self._proxied:
+                client = httpx.AsyncClient(verify=ssl_context(), timeout=timeout)
+            else:
+                transport = DirectTransport(ssl_context() if self._scheme == "https" else None)
+                client = httpx.AsyncClient(transport=transport, timeout=timeout, trust_env=False)
         except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
             raise FatalError(
                 f"Cannot set up a connection to {self._url}: {error}",

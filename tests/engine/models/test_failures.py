@@ -3,6 +3,7 @@ import itertools
 import json
 import socket
 import threading
+import time
 from email.utils import formatdate
 
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from armlab.engine.core import limits
 from armlab.engine.core.errors import ContextOverflow, FatalError, ProviderError
 from armlab.engine.core.events import Retried, Text, Usage, Waited
+from armlab.engine.core.tokens import encoding
 from armlab.engine.models.asking import RATE_LIMIT_RETRIES, RETRIES
 from armlab.engine.models.connect import open_model
 from armlab.engine.models.providers import resolve
@@ -214,6 +216,27 @@ async def test_a_finished_answer_stands_whatever_the_connection_does(then, endin
     async with asking(Raw(sse(WORD, *ending), then=then)) as asker:
         assert (await asker.ask()).message.text == "word "
     assert asker.server.count == 1
+
+
+async def test_an_early_finish_reason_does_not_cut_the_answer_short(monkeypatch):
+    monkeypatch.setattr("armlab.engine.models.client._USAGE_GRACE_S", 0.5)
+    early = sse({"choices": [{"delta": {"content": "a"}, "finish_reason": "stop"}]})
+
+    def slowly():
+        for _ in range(30):
+            time.sleep(0.02)
+            yield early
+
+    async with asking(Raw(slowly())) as asker:
+        assert (await asker.ask()).message.text == "a" * 30
+
+
+async def test_loading_the_vocabulary_for_an_estimate_is_off_the_clock():
+    encoding.cache_clear()
+    async with asking(Say("ok", usage=None)) as asker:
+        await asker.ask()
+    assert [waited.reason for waited in asker.of(Waited)] == ["startup"]
+    assert encoding.cache_info().misses == 1
 
 
 @pytest.mark.parametrize("part", [sse(WORD) * 200, b"x" * 9000, b": ping\n\n" * 900], ids=len)
