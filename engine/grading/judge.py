@@ -41,6 +41,10 @@ class Judged:
     ungraded: Counter[str] = field(default_factory=Counter)  # by reason
     cost_usd: float = 0.0  # as far as it is known
 
+    @property
+    def settled(self) -> int:
+        return self.graded + self.ungraded.total()
+
     def __str__(self) -> str:
         earlier = f" It had ruled on {self.earlier:,} before." if self.earlier else ""
         left = "".join(
@@ -125,7 +129,7 @@ class _Round:
 
     async def run(self, due: list[SessionRecord], parallel: int) -> None:
         queue = iter(due)
-        self.progress(f"Judging {plural(len(due), 'answer')}")
+        self._tell()
         try:
             async with asyncio.TaskGroup() as group:
                 for _ in range(min(parallel, len(due))):
@@ -134,7 +138,7 @@ class _Round:
             raise errors.exceptions[0] from None
         if self.failures == len(due):
             raise self._failing()
-        if self.judged.graded + self.judged.ungraded.total() < len(due):
+        if self.judged.settled < len(due):
             raise FatalError(
                 f"Judging stopped at its cost cap, having spent ${self.judged.cost_usd:,.4f}.",
                 "Judge again to go on.",
@@ -149,7 +153,10 @@ class _Round:
                 judged.graded += 1
             if self.failures >= _FAILURES_IN_A_ROW:
                 raise self._failing()
-            self.progress(f"Judged {judged.graded + judged.ungraded.total():,} of {judged.due:,}")
+            self._tell()
+
+    def _tell(self) -> None:
+        self.progress(f"Answers judged: {self.judged.settled:,} of {self.judged.due:,}")
 
     def _failing(self) -> FatalError:
         return FatalError(f"The judge keeps failing: {self.last_failure}", "Judge again once that is mended.")
