@@ -21,7 +21,7 @@ from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.corpus.overlay import arm_snapshots
 from armlab.engine.kinds.base import kind_named
 from armlab.engine.kinds.retrieval.check import check_queries
-from armlab.engine.runs.choices import DEFAULT_MODEL
+from armlab.engine.models.providers import EMBEDDED
 from armlab.engine.runs.corpora import snapshot_corpora
 from armlab.engine.runs.draft import draft_run
 from armlab.engine.runs.verify import run_verify_lines
@@ -59,7 +59,8 @@ def _check_arms(loaded: LoadedSet, file: Path, snapshots: dict[str, Snapshot], n
     faults: dict[str, list[str]] = {}
     for name, arm in adjusted.spec.arms.items():
         # A set may leave its model to the command line, and missing answers are noted apart.
-        options = RunOptions(arms=(name,), model=loaded.spec.model or DEFAULT_MODEL, cost_only=True)
+        model = EMBEDDED if arm.uses_model and not arm.model else None
+        options = RunOptions(arms=(name,), model=model, cost_only=True)
         try:
             draft_run(loaded, options)
             arm_snapshots(name, arm, loaded.folder, snapshots)

@@ -106,6 +106,11 @@ def test_an_arms_fault_gets_its_line(tmp_path):
     )
 
 
+def test_a_set_may_leave_its_model_to_the_command_line(tmp_path):
+    arms = '[arms.a]\nbase_url = "http://127.0.0.1:9/v1"\n[arms.b]\nagent = "claude"\n'
+    assert checked(write_set(tmp_path, arms=arms))[1]["errors"] == []
+
+
 def test_check_runs_none_of_the_sets_commands(tmp_path):
     mark = tmp_path / "ran"
     program, args = json.dumps(sys.executable), f'"-c", {json.dumps(f"open({str(mark)!r}, chr(119))")}'
