@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from armlab.engine.arms.agent import converse
-from armlab.engine.config.manifest import Endpoint, Price
+from armlab.engine.config.manifest import Endpoint, Manifest, Price
 from armlab.engine.config.settings import load_settings
 from armlab.engine.config.spec import ArmSpec
 from armlab.engine.core.errors import ContextOverflow, FatalError, InputError, ProviderError, ToolError
@@ -112,8 +112,7 @@ class _Meter:
         return None if None in costs else sum(cost or 0.0 for cost in costs)
 
 
-def _endpoint(preparation: Preparation) -> Endpoint:
-    manifest = preparation.manifest
+def plant_endpoint(manifest: Manifest) -> Endpoint:
     chosen, hunters = manifest.spec.finder.plant_model, manifest.endpoints.get(manifest.baseline)
     if chosen is None:
         if hunters is None:
@@ -134,7 +133,7 @@ async def plant_by_agent(
 ) -> tuple[list[Change], PlantAgent]:
     """`catalogs` are the held-out archetypes and the named ones. It may manage fewer than `plants`."""
     manifest, cap = preparation.manifest, preparation.options.max_cost
-    endpoint = _endpoint(preparation)
+    endpoint = plant_endpoint(manifest)
     require_key(endpoint)
     meter = _Meter(price_of(endpoint, {name: price.rates for name, price in manifest.prices.items()}))
     if cap is not None and meter.price is None:

@@ -1,7 +1,6 @@
 """From the target to a planted copy, with one task for each shard."""
 
 import asyncio
-import math
 import random
 import re
 from collections import defaultdict
@@ -22,14 +21,12 @@ from armlab.engine.kinds.finder.confirm import Tests
 from armlab.engine.kinds.finder.contest import STATEMENT, Contest
 from armlab.engine.kinds.finder.key import Change, applied, moved, plant_of
 from armlab.engine.kinds.finder.planting import MOST_IN_SHARD, is_usable, plant_by_code
-from armlab.engine.kinds.finder.promotion import FEWEST_PLANTS, FEWEST_SHARDS
 from armlab.engine.kinds.finder.scoring import random_control
-from armlab.engine.kinds.finder.shards import Shard, cut, territory
+from armlab.engine.kinds.finder.shards import Shard, cut, territory, usual_count
 from armlab.engine.kinds.finder.source import is_target
 
 USUAL_PLANTS = 120
 MOST_PLANTS = 2000
-_PLANTS_A_SHARD = 3
 _TELLTALES = re.compile(
     r"(?:^|/)(?:__pycache__|\.[\w-]*cache|\.tox|\.nox|\.history|\.idea)/"
     r"|(?:\.(?:py[co]|orig|bak|rej|sw[op]|[cm]?js\.map|tsbuildinfo)|~)$"
@@ -70,8 +67,7 @@ def _shards(
         raise _too_few(0, 0)
     if plants > MOST_PLANTS:
         raise InputError(f"A contest may have up to {MOST_PLANTS:,} plants.", "Ask for fewer.")
-    usual = max(math.ceil(plants / _PLANTS_A_SHARD), FEWEST_SHARDS * (plants >= FEWEST_PLANTS))
-    count = min(finder.shards or usual, plants)
+    count = min(finder.shards or usual_count(plants), plants)
     if count * MOST_IN_SHARD < plants:
         cause = f"{plural(count, 'shard')} cannot hold {plants} plants, at up to {MOST_IN_SHARD} each."
         raise InputError(cause, "Raise `shards`, or leave it out.")

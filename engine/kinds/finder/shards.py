@@ -5,15 +5,18 @@ where a plant is.
 """
 
 import itertools
+import math
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Span
+from armlab.engine.kinds.finder.promotion import FEWEST_PLANTS, FEWEST_SHARDS
 from armlab.engine.kinds.finder.source import Function, Source, is_target
 
 _ROOM = 3  # functions for each plant, where the target has them, so that most functions are clean
+_PLANTS_A_SHARD = 3
 _RUN = 8  # neighbouring functions that are drawn together
 _POOL = 4  # in a large target, how many times the needed functions are read before drawing
 
@@ -49,6 +52,10 @@ def _stretch(function: Function) -> Span:
     index = source.functions.index(function)
     start = source.functions[index - 1].last + 1 if index else 1
     return Span(source.path, start, len(source.lines) if function is source.functions[-1] else function.last)
+
+
+def usual_count(plants: int) -> int:
+    return max(math.ceil(plants / _PLANTS_A_SHARD), FEWEST_SHARDS if plants >= FEWEST_PLANTS else 1)
 
 
 def cut(functions: Sequence[Function], count: int) -> list[Shard]:

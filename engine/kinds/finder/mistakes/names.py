@@ -33,6 +33,7 @@ _FIELDS = ("field_declaration", "public_field_definition", "property_signature")
 _SIGNATURES = ("function_declaration", "method_declaration", "method_definition")
 _SAME_SIGNATURE = frozenset({"prefix", "starts", "min", "left", "lower"})  # as their opposites have
 _CONSTANT = re.compile(r"_?[A-Z][A-Z0-9_]+")
+_Owner = tuple[str, str | int]
 _types = functools.lru_cache(maxsize=8)(declared_types)
 
 
@@ -69,17 +70,22 @@ def wrong_variable(function: Function) -> Edits:
                     yield replace(node, other.name)
 
 
-def _owner(member: Node) -> tuple[str, int]:
-    """`self` is another object in each class."""
+def _owner(member: Node) -> _Owner:
+    """`self` is another object in each class, and so is a Go receiver in each type's methods."""
     owner = text(member_owner(member))
+    if member.type == "selector_expression":
+        receiver = next(
+            (field(o, "receiver") for o in ancestors(member) if o.type == "method_declaration"), None
+        )
+        return owner, text(receiver) if owner.partition(".")[0] in words_of(text(receiver).encode()) else ""
     if owner.partition(".")[0] not in ("self", "this", "cls"):
         return owner, 0
     return owner, next((outer.start_byte for outer in ancestors(member) if "class" in outer.type), 0)
 
 
 @functools.lru_cache(maxsize=8)
-def _attributes(source: Source) -> dict[tuple[str, int], dict[str, None]]:
-    found: dict[tuple[str, int], dict[str, None]] = defaultdict(dict)
+def _attributes(source: Source) -> dict[_Owner, dict[str, None]]:
+    found: dict[_Owner, dict[str, None]] = defaultdict(dict)
     for member in source.all(*MEMBERS):
         if not is_field(member, "function"):
             found[_owner(member)][text(member_name(member))] = None

@@ -1,0 +1,61 @@
+import pytest
+
+from armlab.engine.arms.findings import MOST_FINDINGS, findings_in
+from armlab.engine.core.task import Plant, Span, Task
+from armlab.engine.kinds.finder.scoring import caught_by, score
+
+SCOPE = (Span("src/a.py", 1, 200), Span("my lib/b.py", 1, 9))
+CODE = {"src/a.py": range(1, 201)}
+
+
+def shard(*lines):
+    plants = tuple(Plant(f"P{line}", "x", Span("src/a.py", line, line), "") for line in lines)
+    return Task(id="S1", prompt="", scope=SCOPE, plants=plants)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "src/a.py:12",
+        "./src/a.py:12: wrong",
+        "- `src/a.py:12` is wrong",
+        "3. **src/a.py:12** is wrong",
+        "src\\a.py:12:5 wrong",
+        "/tmp/copy/src/a.py:L12",
+        "a.py:12 wrong",
+        "| src/a.py:11-13 | wrong |",
+        "src/a.py:10-200 all of it",
+    ],
+)
+def test_findings_are_read_as_models_write_them(line):
+    assert findings_in(f"Findings: 1\n{line}", SCOPE) == [Span("src/a.py", 12, 12)]
+
+
+def test_prose_that_mentions_a_line_is_no_finding():
+    assert findings_in("I checked src/a.py:12 and it is fine.\nmy lib/b.py:3", SCOPE) == [
+        Span("my lib/b.py", 3, 3)
+    ]
+
+
+def test_a_finding_catches_one_plant_within_the_window():
+    assert caught_by(shard(10, 50), "src/a.py:12\nsrc/a.py:53\nother/a.py:50") == {"P10"}
+    assert caught_by(shard(10, 12), "src/a.py:12\nsrc/a.py:12") == {"P12"}
+    assert caught_by(shard(10, 12), "src/a.py:12\nsrc/a.py:14") == {"P10", "P12"}
+
+
+def test_flagging_everything_cannot_win():
+    task = shard(50, 100, 150)
+    everything = score(task, "\n".join(f"src/a.py:{line}" for line in range(1, 201)), CODE)
+    assert (everything["caught"], everything["findings_over_cap"]) == (0, 200 - MOST_FINDINGS)
+    assert score(task, "src/a.py:1-200", CODE)["caught"] == 0
+
+
+def test_findings_outside_the_shard_use_up_no_allowance():
+    elsewhere = "".join(f"src/a.py:{line}\n" for line in range(300, 320))
+    assert caught_by(shard(10), f"{elsewhere}src/a.py:10") == {"P10"}
+
+
+def test_chance_is_what_the_same_findings_catch_when_slid_over_the_code():
+    metrics = score(shard(20), "src/a.py:20", {"src/a.py": range(1, 51)})
+    assert metrics["caught_by_chance"] == 5 / 50
+    assert metrics["aim_over_chance"] == 2.8
