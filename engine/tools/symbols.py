@@ -23,7 +23,7 @@ from armlab.engine.tools.base import A, Arguments, TypedTool, in_thread
 from armlab.engine.tools.context import RunContext
 from armlab.engine.tools.listing import fit, listing_of
 
-_LINE_WIDTH = 400
+_LINE_WIDTH = 2000
 _OTHERS = 5  # further symbols of the same name that a reply mentions
 
 Under = Annotated[str, Meta(description="Only in this file or folder")]

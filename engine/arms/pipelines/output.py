@@ -23,7 +23,9 @@ from armlab.engine.core.text import one_line
 
 _BULLET = re.compile(r"\s*(?:(?:[-*#=>]+|\d+[.)])\s+)*[`\"'\[]?")
 _PATH_END = re.compile(r"[-:#\s`\"'\](,\0]|$")
-_LINES = re.compile(r"[-:\0](\d{1,9})[-:](?!\d+(?:\s|`|$))|(?::|#L)(\d{1,9})(?:-L?(\d{1,9}))?")
+_QUOTED = re.compile(r"[:\0](\d{1,9}):|[-\0](\d{1,9})-")  # as grep prints a match, or a line of context
+_PLACE = re.compile(r"(?::|#L)(\d{1,9})(?:-L?(\d{1,9}))?")
+_UNNUMBERED = re.compile(r":.*[^\W\d]")
 _NUMBERED = re.compile(r"\s*(\d{1,9})[-:]")
 _LONGEST_PATH = 1024
 _KEYS = {
@@ -78,14 +80,14 @@ class _Group:
     def __init__(self, path: str, rest: str) -> None:
         self.path = path
         self.lines: list[str] = []
-        place = _LINES.match(rest)
-        self.start = int(place[1] or place[2]) if place else 0
-        self.end = int(place[3] or self.start) if place else 0
-        self.is_quoted = bool(place and place[1])  # as in path:12:text
+        quoted, place = _QUOTED.match(rest), _PLACE.match(rest)
+        self.start = int(quoted[1] or quoted[2]) if quoted else int(place[1]) if place else 0
+        self.end = int(place[2]) if place and place[2] else self.start
+        self.is_quoted = bool(quoted or (not place and _UNNUMBERED.match(rest)))  # The line holds file text.
 
     def continues(self, path: str, rest: str) -> bool:
-        place = _LINES.match(rest)
-        if self.is_quoted and path == self.path and place and int(place[1] or 0) == self.end + 1:
+        quoted = _QUOTED.match(rest)
+        if self.is_quoted and path == self.path and quoted and int(quoted[1] or quoted[2]) == self.end + 1:
             self.end += 1
             return True
         return False
@@ -123,7 +125,7 @@ def _json_values(text: str) -> list[Any] | None:
 
 
 def pieces_from(values: Iterable[object], snapshot: Snapshot, root: Path | None = None) -> list[Piece]:
-    """Pieces from paths, `path:start-end`, (path, start, end), spans, pieces or mappings."""
+    """Pieces from paths, `path:start-end`, (path, start, end), (path, score), spans, pieces or mappings."""
     pieces = []
     for value in values:
         if isinstance(value, str | os.PathLike):
@@ -150,7 +152,8 @@ def _as_piece(value: object) -> Piece:
     if isinstance(given, Piece | Span):
         given = msgspec.structs.asdict(given)
     elif isinstance(given, tuple | list) and len(given) in (2, 3):
-        given = dict(zip(("path", "start", "end"), given, strict=False))
+        is_scored = len(given) == 2 and not isinstance(given[1], int | str)
+        given = dict(zip(("path", "score" if is_scored else "start", "end"), given, strict=False))
     fields: dict[str, Any] = {}
     if isinstance(given, Mapping):
         for field, names in _KEYS.items():

@@ -52,7 +52,7 @@ class Shown:
 
 
 @contextmanager
-def calling(session: Session, number: int, name: str, **arguments: object) -> Iterator[Shown]:
+def calling(session: Session, number: int, name: str, /, **arguments: object) -> Iterator[Shown]:
     """Show the work inside as a tool call, with the start of the text that it sets."""
     session.emit(ToolCalled(str(number), name, json.dumps(arguments, ensure_ascii=False)))
     shown, started = Shown(), time.monotonic()

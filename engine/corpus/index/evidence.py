@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -45,25 +46,28 @@ class Labels:
         return held, held * share * share
 
 
+def _post_pairs(text: Streams, owners: Numbers) -> Postings:
+    parts = is_part(text.terms)
+    owners = owners[parts]
+    within = owners[1:] == owners[:-1]
+    return Postings(adjacent_pairs(text.terms[parts])[within], owners[1:][within], len(text.sizes), b=0.5)
+
+
 class Evidence:
     def __init__(
         self, paths: list[str], definitions: list[Definition], file_of: Numbers, text: Streams, names: Streams
     ) -> None:
         self.streams = text
-        self._post_text(text, file_of, len(paths))
-        self.names = Labels(names, self.file_text)
-        self.minor = np.array([_MINOR.get(definition.kind, 0.0) for definition in definitions])
-        self._post_definitions(definitions, file_of, names)
-        self._post_paths(paths)
-
-    def _post_text(self, text: Streams, file_of: Numbers, files: int) -> None:
-        owners, symbols = text.owners(), len(file_of)
-        self.text = Postings(unmarked(text.terms), owners, symbols)
-        self.file_text = Postings(unmarked(text.terms), file_of[owners], files)
-        parts = is_part(text.terms)
-        owners = owners[parts]
-        within = owners[1:] == owners[:-1]
-        self.pairs = Postings(adjacent_pairs(text.terms[parts])[within], owners[1:][within], symbols, b=0.5)
+        owners, terms = text.owners(), unmarked(text.terms)
+        with ThreadPoolExecutor(1) as pool:  # numpy sorts outside the interpreter's lock.
+            pairs = pool.submit(_post_pairs, text, owners)
+            by_symbol = pool.submit(Postings, terms, owners, len(definitions))
+            self.file_text = Postings(terms, file_of[owners], len(paths))
+            self.names = Labels(names, self.file_text)
+            self.minor = np.array([_MINOR.get(definition.kind, 0.0) for definition in definitions])
+            self._post_definitions(definitions, file_of, names)
+            self._post_paths(paths)
+        self.pairs, self.text = pairs.result(), by_symbol.result()
 
     def _post_definitions(self, definitions: list[Definition], file_of: Numbers, names: Streams) -> None:
         """A name's last term stands for the whole of it."""

@@ -38,7 +38,7 @@ class Postings:
         self._offsets = _starts(keys)
         self._terms = keys[self._offsets[:-1]].astype(np.uint32)
         lengths = np.bincount(self._documents, frequencies, count)
-        damping = k1 * (1 - b + b * lengths * max(1, np.count_nonzero(lengths)) / max(1, len(terms)))
+        damping = k1 * (1 - b + b * lengths * max(1, int(np.count_nonzero(lengths))) / max(1, len(terms)))
         self._weights = frequencies / (frequencies + damping.astype(np.float32)[self._documents])
 
     def _ranges(self, terms: Terms) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -15,28 +15,28 @@ from armlab.engine.corpus.index.query import read_query
 # Log-odds that a file is wanted, as `bench/retrieval_fit.py` fits them.
 WEIGHTS = {
     "text": 1.5,
-    "pairs": 1.4,
+    "pairs": 1.6,
     "name": 0.8,
-    "whole_name": 1.0,
-    "owner_name": 1.0,
+    "whole_name": 0.3,
+    "owner_name": 1.3,
     "defines": 0.6,
     "is_the_name": 5.0,
-    "minor": -1.3,
-    "file_text": 2.9,
-    "file_matches": 1.6,
-    "file_defines": 0.0,
-    "stem": 1.1,
-    "whole_stem": 0.5,
+    "minor": -1.5,
+    "file_text": 3.3,
+    "file_matches": 1.7,
+    "file_defines": 0.2,
+    "stem": 0.8,
+    "whole_stem": 0.9,
     "folder": 0.4,
-    "path": 2.0,
-    "central": 0.9,
-    "test_in_question": -1.4,
-    "test": -3.0,
+    "path": 2.4,
+    "central": 0.8,
+    "test_in_question": -1.7,
+    "test": -3.2,
     "not_source": -2.5,
-    "used": 1.2,
-    "twin": 0.7,
+    "used": 1.3,
+    "twin": 0.3,
 }
-REPEAT = 2.0  # what a symbol loses for each better one in its file
+REPEAT = 1.5  # what a symbol loses for each better one in its file
 _LEADERS = 5
 
 
@@ -56,7 +56,10 @@ class Scored:
 
 
 def _weighted(values: signals.Signals, weights: Mapping[str, float]) -> Scores:
-    return np.array([weights[name] for name in values]) @ np.array(list(values.values()))
+    total = np.zeros_like(next(iter(values.values())))
+    for name, value in values.items():
+        total += weights[name] * value
+    return total
 
 
 def _best(scores: Scores, count: int) -> NDArray[np.intp]:

@@ -1,5 +1,6 @@
 """The evidence for each symbol and each file, mostly from 0 to 1. None of it knows any one corpus."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -18,7 +19,7 @@ _AMBIGUOUS = 200  # A name with more definitions, such as __init__, is not worth
 
 
 def _scaled(scores: Scores, least: float = 1e-9) -> Scores:
-    return scores / scores.max(initial=least)
+    return scores / float(scores.max(initial=least))
 
 
 def direct(index: SymbolIndex, query: Query) -> tuple[Signals, Signals]:
@@ -84,9 +85,19 @@ def _definitions(index: SymbolIndex, query: Query) -> tuple[Scores, Scores]:
         if numbers := exact or qualified or numbers:
             holders = np.unique(index.file_of[numbers])
             weight = sure * (1.0 if qualified else 0.5) * (1.0 if exact else 0.5) / len(holders) ** 0.5
-            symbols[numbers] += weight
+            symbols[_foremost(index, numbers)] += weight
             files[holders] += weight
+            if query.is_name:  # `Client.send` asks for `Client` only if it has no `send`.
+                break
     return _scaled(symbols, 1.0), _scaled(files, 1.0)
+
+
+def _foremost(index: SymbolIndex, numbers: list[int]) -> list[int]:
+    """A type, not the constructors and `impl` blocks that share its name."""
+    every = set(numbers)
+    return [
+        n for n in numbers if index.definitions[n].kind != "impl" and index.parents[n] not in every
+    ] or numbers
 
 
 def _named_files(index: SymbolIndex, query: Query) -> Scores:
@@ -98,7 +109,7 @@ def _named_files(index: SymbolIndex, query: Query) -> Scores:
         if longest >= 2:
             files = [file for length, file in matches if length == longest]
             scores[files] = np.maximum(scores[files], 1 / len(files))
-    return scores / max(1.0, float(scores.sum())) ** 0.5
+    return scores / math.sqrt(max(1.0, float(scores.sum())))
 
 
 def _path_matches(index: SymbolIndex, parts: Sequence[str]) -> Iterator[tuple[int, int]]:

@@ -19,9 +19,13 @@ _NAME_FIELDS = ("name", "left", "key", "property", "type")
 _NAME = re.compile(r"[#$\w]+(?:\.[$\w]+)*")
 _EXPORTS = re.compile(r"^(?:module\.)?exports\.|^this\.|prototype\.")
 _IMPORT = re.compile(rb"(?:await\s+)?(?:require|import)\(")
+_LONGEST_NAME = 300  # which also bounds nesting, since a name holds those around it
 _LONG = 80  # lines: a script's function or object that is this long is a module in all but name
 _READ_BYTES = 32 * 1024  # Each read waits for the interpreter's lock, so a small file is given whole.
 _PARSE_SECONDS = 5.0
+_MOST_INDENTS = 300  # Python's grammar overruns a buffer, and ends the process, at some 380 levels or more.
+_FAR_INDENTED = re.compile(rb"\n[ \t]{36}")  # less cannot reach that depth, even with tabs
+_INDENT = re.compile(rb"\n[ \t]*")
 
 
 class Definition(Struct, array_like=True, gc=False):
@@ -35,6 +39,8 @@ class Definition(Struct, array_like=True, gc=False):
 
 def parse(source: bytes, grammar: Grammar) -> list[Definition] | None:
     """Definitions in source order, outer before inner. None if the parser could not get through."""
+    if _FAR_INDENTED.search(source) and len(set(_INDENT.findall(source))) > _MOST_INDENTS:
+        return None
     give_up = time.thread_time() + _PARSE_SECONDS
 
     def read(offset: int, _: object) -> bytes:
@@ -108,10 +114,9 @@ class _Walk:
         name = f"{outer.name}.{name}" if outer else name
         self._found.append(Definition(name, kind, start, end, named.start_point[0] + 1, parent))
         is_script = self._grammar.blocks is None
-        if kind in _CONTAINERS or (is_script and (end - start >= _LONG or kind == "variable")):
-            inside = body or value
-            if inside is not None:
-                self._push_children(inside, len(self._found) - 1)
+        holds_more = kind in _CONTAINERS or (is_script and (end - start >= _LONG or kind == "variable"))
+        if holds_more and len(name) <= _LONGEST_NAME and (inside := body or value) is not None:
+            self._push_children(inside, len(self._found) - 1)
         return True
 
     def _kind_of_value(self, kind: str, node: Node, value: Node | None, outer: Definition | None) -> str:
@@ -137,7 +142,7 @@ class _Walk:
         name = self._text(named).strip("'\"")
         if node.type == "type_alias_statement":
             name = name.partition("[")[0]
-        if len(name) > 200 or not _NAME.fullmatch(name) or name == "module.exports":
+        if len(name) > _LONGEST_NAME or not _NAME.fullmatch(name) or name == "module.exports":
             return ""
         if node.type == "assignment" and "." in name:
             return ""

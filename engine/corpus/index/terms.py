@@ -3,6 +3,7 @@
 A hash needs no vocabulary, so a file's terms can be cached apart from any corpus.
 """
 
+import functools
 import re
 import struct
 import zlib
@@ -32,7 +33,8 @@ class Vocabulary(dict[bytes, bytes]):
     """Each word's terms as packed hashes, worked out once."""
 
     def __init__(self) -> None:
-        self._stem = Stemmer.Stemmer("english", 0).stemWord
+        stem = Stemmer.Stemmer("english", 0).stemWord
+        self._hash = functools.cache(lambda part: zlib.crc32(stem(part).encode()) & ~_JOINED)
 
     def stream(self, blanked: bytes) -> bytes:
         """The packed terms of text that went through `blank_punctuation`, in order."""
@@ -46,13 +48,10 @@ class Vocabulary(dict[bytes, bytes]):
         packed = self[word] = struct.pack(f"<{len(hashes)}I", *hashes)
         return packed
 
-    def _hash(self, part: str) -> int:
-        return zlib.crc32(self._stem(part).encode()) & ~_JOINED
-
     def _split(self, word: str) -> list[int]:
         if len(word) > _LONGEST_WORD:
             return []
-        parts = [part.lower() for part in _ASCII_PARTS.findall(word)]
+        parts = " ".join(_ASCII_PARTS.findall(word)).lower().split()
         hashes = [self._hash(part) for part in parts if part not in STOP_WORDS]
         if len(parts) > 1:
             hashes.append(self._hash("".join(parts)) | _JOINED)

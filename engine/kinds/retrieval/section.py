@@ -61,7 +61,7 @@ def _summary(sessions: Sequence[SessionRecord]) -> dict[str, Any]:
 
 
 def _summary_table(title: str, groups: Groups, note: str = "") -> Table:
-    rows = []
+    rows: list[tuple[Cell | str, ...]] = []
     for arm, sessions in groups.items():
         empty = _found_nothing(sessions)
         scores = (mean_cell(sessions, metric) for metric in SCORES)
@@ -104,11 +104,13 @@ class _Figures:
         yield Table("Query time", ("pipeline", "median"), times, note=note)
 
     def _lines_table(self) -> Table:
-        rows = tuple((arm, *(mean_cell(own, m) for m in LINE_METRICS)) for arm, own in self.groups.items())
+        rows: list[tuple[Cell | str, ...]] = [
+            (arm, *(mean_cell(own, metric) for metric in LINE_METRICS)) for arm, own in self.groups.items()
+        ]
         queries = sum(bool(task.spans) for task in self._manifest.tasks)
         note = "A hit shows at least one expected line; recall is the share of them shown."
         columns = ("pipeline", *(metric.label for metric in LINE_METRICS))
-        return Table(f"Queries with expected lines ({queries:,})", columns, rows, note=note)
+        return Table(f"Queries with expected lines ({queries:,})", columns, tuple(rows), note=note)
 
     def _rows_table(self) -> Table:
         rows: list[tuple[Cell | str, ...]] = []
@@ -208,4 +210,5 @@ def section(store: Store, results: Results) -> Section:
             *(figures.blocks() if has_results else ()),
         ),
         data=figures.data(gate),
+        leads=True,
     )
