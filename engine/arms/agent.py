@@ -19,6 +19,7 @@ from armlab.engine.models.embedded.catalog import describe
 from armlab.engine.models.providers import EMBEDDED
 from armlab.engine.tools.base import call_tool
 from armlab.engine.tools.context import RunContext
+from armlab.engine.tools.functions import function_tool
 from armlab.engine.tools.registry import check_tool_names, open_tools, tool_names
 from armlab.engine.tools.workspace import open_workspace
 
@@ -127,6 +128,8 @@ class AgentType(ArmType):
         if (endpoint := context.manifest.endpoints[name]).provider == EMBEDDED:
             model = describe(endpoint.name)
             facts["embedded"] = {key: getattr(model, key) for key in ("title", "revision", "quantization")}
+        if given := [tool for tool in tool_names(spec) if tool in context.functions]:
+            facts["functions"] = [function_tool(tool, context.functions[tool], {}).spec for tool in given]
         if "ranked_search" in tool_names(spec):
             from armlab.engine.tools.ranked import describe_scorer
 

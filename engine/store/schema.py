@@ -150,8 +150,9 @@ left join grades g on not s.failed and g.key = (
 
 create view v_runs as
 select id as run, set_name, kind, status, reason, datetime(created_at, 'unixepoch') as created_at,
-    datetime(ended_at, 'unixepoch') as ended_at, arms, models, planned, manifest_hash
-from runs;
+    datetime(ended_at, 'unixepoch') as ended_at, arms, models, planned, manifest_hash,
+    json_extract(m.json, '$.labels') as labels, m.json as manifest
+from runs join manifests m on m.run = key;
 
 create view v_sessions as
 select id as session, run_id as run, set_name, position, task, arm, repetition, attempt, status, reason,

@@ -14,9 +14,6 @@ from armlab.engine.kinds.qa.facts import fact_score
 from armlab.engine.store.records import Results
 from armlab.engine.store.store import Store
 
-# These agents show no `read` calls: they open files through a shell, or out of sight.
-_READS_UNSEEN = ("command", "codex")
-
 
 class Qa(Kind):
     graded = True
@@ -40,7 +37,7 @@ class Qa(Kind):
     def measure(self, manifest: Manifest, task: Task, arm: str, events: Sequence[Event]) -> Metrics:
         opened = {span.path for event in events if isinstance(event, ToolReturned) for span in event.opened}
         relevant = set(task.files)
-        known = relevant and manifest.arms[arm].agent not in _READS_UNSEEN
+        known = relevant and manifest.arms[arm].agent != "command"  # which reads out of sight
         last = events[-1]
         return {
             "read_recall": len(opened & relevant) / len(relevant) if known else None,
