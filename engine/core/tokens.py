@@ -21,7 +21,7 @@ _PIECE = 50_000  # tiktoken's pattern overflows its stack on very long runs of o
 
 
 @functools.cache
-def encoding(name: str = DEFAULT_ENCODING) -> "tiktoken.Encoding":
+def encoding(name: str, /) -> "tiktoken.Encoding":
     if name not in ENCODINGS:
         raise InputError(f"Unknown encoding '{name}'.", suggest(name, ENCODINGS))
     import tiktoken

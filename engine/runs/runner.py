@@ -10,7 +10,7 @@ from armlab.engine.core.errors import ArmlabError, FatalError, StoreError
 from armlab.engine.core.events import CUT_OFF, Ended
 from armlab.engine.core.protocols import Arm, Progress, no_progress
 from armlab.engine.core.text import plural
-from armlab.engine.core.tokens import encoding
+from armlab.engine.core.tokens import DEFAULT_ENCODING, encoding
 from armlab.engine.kinds.base import kind_named
 from armlab.engine.runs.load import LoadMeter
 from armlab.engine.runs.recorder import Recorder
@@ -98,7 +98,7 @@ class Runner:
                 timings=self._timings,
             )
             arms = {name: await arm_type(arm).open(context, name) for name, arm in manifest.arms.items()}
-            encoding()  # loaded now, so that no session's clock runs while it loads
+            encoding(DEFAULT_ENCODING)  # loaded now, so that no session's clock runs while it loads
             self._say("")
             pending = self._store.sessions.pending(self._run.id)
             async with asyncio.TaskGroup() as slots:

@@ -43,7 +43,7 @@ def test_a_special_marker_counts_as_ordinary_text():
 
 def test_long_text_counts_the_same_in_pieces_and_never_panics():
     text = "def f(x):\n    return x + 1\n\n" * 9000
-    assert tokens.count_tokens(text) == len(tokens.encoding().encode_ordinary(text))
+    assert tokens.count_tokens(text) == len(tokens.encoding("cl100k_base").encode_ordinary(text))
     assert 7000 < tokens.count_tokens(" " * 1_000_000) < 9000
 
 
