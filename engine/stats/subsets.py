@@ -121,7 +121,7 @@ def _convolve(groups: Groups) -> tuple[Floats, Floats, Floats] | None:
         table = grown[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
         least_size += skipped + int(rows[0])
         least_sum += skipped * shift - start + int(columns[0])
-    sizes, sums = np.nonzero(table)
+    sizes, sums = np.nonzero(table > _NEGLIGIBLE)
     totals = (sums + least_sum).astype(np.float64) * step
     return totals, (sizes + least_size).astype(np.float64), table[sizes, sums]
 
