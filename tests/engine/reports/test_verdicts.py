@@ -86,11 +86,11 @@ def test_a_graded_answer_stands_for_the_ungraded_ones_of_its_task(store):
 
 
 def test_an_unknown_figure_is_never_zero(store):
-    report = report_of(store, by_arm({"cost_usd": 0.5}, {"cost_usd": None}))
+    report = report_of(store, by_arm({"cost_usd": 2.5}, {"cost_usd": None}))
     cost = comparison(report, "cost_usd")
     assert (cost.tasks, cost.effect, cost.arm_total, cost.p) == (0, None, None, None)
     assert report.data["arms"][1]["totals"]["cost_usd"] is None
-    assert "$0.5000 unknown" in " ".join(render(report, "text", store).split())
+    assert "$2.50 unknown" in " ".join(render(report, "text", store).split())
 
 
 def test_a_persons_grade_outranks_a_judges_and_says_if_it_was_not_blind(store):
