@@ -7,6 +7,7 @@ from armlab.engine.arms.pipelines.pieces import calling, finish, top_k, words_of
 from armlab.engine.core.events import Ended, Piece, Prompted
 from armlab.engine.core.protocols import Arm
 from armlab.engine.core.session import Session
+from armlab.engine.core.tokens import count_tokens
 from armlab.engine.corpus.index.index import SymbolIndex
 from armlab.engine.corpus.index.ranking import search
 from armlab.engine.tools.context import RunContext
@@ -27,7 +28,9 @@ class Symbols:
         with calling(session, 1, "search_symbols", query=query, limit=self._top_k) as shown:
             hits = await asyncio.to_thread(search, index, query, self._top_k)
             shown.text = list_symbols([hit.symbol for hit in hits], session.tool_bytes).text
-        pieces = [Piece("", text=shown.text)]
+        pieces = [
+            Piece("", tokens=count_tokens(shown.text, self._settings.encoding), text="(the list of hits)")
+        ]
         for number, hit in enumerate(hits, 2):
             with calling(session, number, "get_symbol_source", symbol=str(hit.symbol.span)) as shown:
                 output = show_symbol(index, hit.symbol, session.tool_bytes)

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import io
 import zlib
 from importlib.metadata import version
 from pathlib import Path
@@ -35,14 +36,16 @@ class OutlineCache:
     """A checksum stands in for locks and renames: a torn entry is a miss, and rivals write equal bytes."""
 
     def __init__(self) -> None:
-        self._folder = cache_dir() / "symbols" / _edition()
+        self._folder = str(cache_dir() / "symbols" / _edition())
 
-    def _path(self, content: str, language: str) -> Path:
-        return self._folder / f"{content[0]}/{content[1:40]}.{language}"
+    def _path(self, content: str, language: str) -> str:
+        """A string, since making a Path takes longer than reading the entry."""
+        return f"{self._folder}/{content[0]}/{content[1:40]}.{language}"
 
     def get(self, content: str, language: str) -> Outline | None:
         try:
-            data = self._path(content, language).read_bytes()
+            with io.FileIO(self._path(content, language)) as file:
+                data = file.readall()
             return _DECODER.decode(data[4:]) if data[:4] == _checksum(data[4:]) else None
         except (OSError, msgspec.DecodeError):
             return None
@@ -50,6 +53,10 @@ class OutlineCache:
     def put(self, content: str, language: str, outline: Outline) -> None:
         path, data = self._path(content, language), msgspec.msgpack.encode(outline)
         with contextlib.suppress(OSError):  # A full or read-only cache only makes the next start slower.
-            if not path.parent.is_dir():
-                path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(_checksum(data) + data)
+            try:
+                file = io.FileIO(path, "w")
+            except FileNotFoundError:
+                Path(path).parent.mkdir(parents=True, exist_ok=True)
+                file = io.FileIO(path, "w")
+            with file:
+                file.write(_checksum(data) + data)

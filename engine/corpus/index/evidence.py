@@ -11,7 +11,7 @@ from armlab.engine.corpus.index.roles import module_of, subject_of
 from armlab.engine.corpus.index.syntax import TYPES, Definition
 from armlab.engine.corpus.index.terms import Terms, Vocabulary, adjacent_pairs, is_part, unmarked, unpack
 
-_MINOR = {"lines": 1.0, "variable": 0.5}
+_MINOR = {"lines": 1.0, "signature": 1.0, "variable": 0.5}
 
 
 class Streams:

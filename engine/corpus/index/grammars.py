@@ -24,7 +24,7 @@ _SCRIPT_KINDS = {
     "function_declaration": "function",
     "generator_function_declaration": "function",
     "function_expression": "function",
-    "function_signature": "function",
+    "function_signature": "signature",
     "class_declaration": "class",
     "abstract_class_declaration": "class",
     "class": "class",

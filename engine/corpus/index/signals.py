@@ -37,7 +37,7 @@ def direct(index: SymbolIndex, query: Query) -> tuple[Signals, Signals]:
         "whole_name": whole_name,
         "owner_name": np.append(whole_name, 0.0)[index.parents],
         "defines": defines,
-        "is_the_name": np.ceil(defines) * query.is_name,
+        "is_the_name": _the_name(index, query, defines),
         "minor": evidence.minor,
     }
     strength = symbols["text"] * symbols["text"] * symbols["text"]
@@ -93,11 +93,21 @@ def _definitions(index: SymbolIndex, query: Query) -> tuple[Scores, Scores]:
 
 
 def _foremost(index: SymbolIndex, numbers: list[int]) -> list[int]:
-    """A type, not the constructors and `impl` blocks that share its name."""
-    every = set(numbers)
-    return [
-        n for n in numbers if index.definitions[n].kind != "impl" and index.parents[n] not in every
-    ] or numbers
+    """The definition itself, not the constructors, `impl` blocks and overloads that share its name."""
+    every, lesser = set(numbers), ("impl", "signature")
+    foremost = [
+        n for n in numbers if index.definitions[n].kind not in lesser and index.parents[n] not in every
+    ]
+    return foremost or numbers
+
+
+def _the_name(index: SymbolIndex, query: Query, defines: Scores) -> Scores:
+    """What a query of one name asks for: `parse` is the function before it is any class's method."""
+    scores = np.zeros_like(defines)
+    if query.is_name:
+        numbers = np.flatnonzero(defines).tolist()
+        scores[numbers] = [0.7 if "." in index.definitions[number].name else 1.0 for number in numbers]
+    return scores
 
 
 def _named_files(index: SymbolIndex, query: Query) -> Scores:

@@ -39,6 +39,14 @@ def test_a_type_outranks_its_constructor_and_its_impl():
     assert [search(index, name, 1)[0].symbol.kind for name in ("Ring", "Rope")] == ["class", "struct"]
 
 
+def test_a_function_outranks_its_overloads_and_methods_of_the_same_name():
+    files = {
+        "a.ts": "class Parser { parse() { parse(parse()) } }\n",
+        "b.ts": "function parse(a: string): Tree;\nfunction parse(a: any) {\n  return walk(a)\n}\n",
+    }
+    assert str(search(index_of(files), "parse", 1)[0].symbol.span) == "b.ts:2-4"
+
+
 def test_adjacent_words_outrank_scattered_ones():
     files = {"a.py": "# cache miss, slow response\n", "b.py": "# slow miss, response cache\n"}
     assert top(files, "response cache")[0] == "b.py"
