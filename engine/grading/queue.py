@@ -78,7 +78,7 @@ class GradingQueue:
             self._order = sorted(answers, key=self._shuffled)
         self._load_grades()
         if self._card is None:
-            self._advance()
+            self.advance()
 
     def _shuffled(self, session: str) -> bytes:
         return hashlib.sha256(
@@ -123,7 +123,8 @@ class GradingQueue:
     def can_undo(self) -> bool:
         return bool(self._rulings)
 
-    def _advance(self) -> None:
+    def advance(self) -> None:
+        """Take the first card that is due: disagreements, then the rest, then those skipped."""
         skipped = {session: place for place, session in enumerate(self._skipped, 1)}
         due = (session for session in self._order if self._due(session))
         first = min(
@@ -171,7 +172,7 @@ class GradingQueue:
         """Save a grade for the current card, and advance."""
         if self._card:
             self.rule_on(self._card.session, ruling, note, marks)
-            self._advance()
+            self.advance()
 
     def rule_on(self, session: str, ruling: Ruling, note: str = "", marks: tuple[str, ...] = ()) -> None:
         """Save a grade for any answer, as from the wall."""
@@ -201,7 +202,7 @@ class GradingQueue:
                 *(each for each in self._skipped if each != self._card.session),
                 self._card.session,
             ]
-            self._advance()
+            self.advance()
 
     def reveal(self) -> Reveal | None:
         """Show the current card's arm and transcript. Grades given from now on are not blind."""
