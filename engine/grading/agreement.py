@@ -13,6 +13,7 @@ from armlab.engine.store.records import SCORES, Grade, Judgement, Results, Rulin
 from armlab.engine.store.store import Store
 
 FEW = 20  # Below this many answers, one changed ruling moves kappa by about a tenth.
+_SMALL_JUDGES = ("local", "local/tiny")
 Pairs = dict[Ruling, dict[Ruling, list[str]]]
 
 
@@ -99,7 +100,9 @@ def judge_section(store: Store, results: Results) -> Section:
             columns = ("person", *(f"judge: {ruling}" for ruling in SCORES))
             note = f"The judge's score less the person's, on average: {gaps}."
             blocks.append(Table(f"People against {one.judge}", columns, rows, note=note))
-    return Section(blocks=tuple(blocks), data={"judges": msgspec.to_builtins(found)})
+    small = [one.judge for one in found if one.judged and one.judge in _SMALL_JUDGES]
+    labels = tuple(f"The judge '{judge}' is a very small model: expect wrong rulings." for judge in small)
+    return Section(labels=labels, blocks=tuple(blocks), data={"judges": msgspec.to_builtins(found)})
 
 
 def agreement_sentence(one: Agreement) -> str:

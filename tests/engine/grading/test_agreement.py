@@ -2,6 +2,7 @@ import pytest
 
 from armlab.engine.core.blocks import Table
 from armlab.engine.grading.agreement import agreement_sentence, agreements, cohens_kappa, judge_section
+from armlab.engine.reports.build import build_report
 from armlab.engine.store.records import Grade
 from tests.support.judging import answered as answered
 
@@ -44,3 +45,11 @@ def test_each_judge_is_set_against_the_latest_persons_grade(answered):
     assert [[cell.text for cell in row[1:]] for row in table.rows] == [list("100"), list("100"), list("002")]
     assert table.rows[1][1].sessions == (sessions[3].id,)
     assert section.data["judges"][0]["judge"] == "a/judge"
+
+
+def test_the_embedded_judges_grades_carry_a_warning(answered):
+    store, run = answered
+    store.grades.add(
+        Grade(session=store.results(run).sessions[0].id, grader="local", ruling="wrong", judge=True)
+    )
+    assert any("expect wrong rulings" in label for label in build_report(store, run).labels)
