@@ -42,6 +42,7 @@ class Lab(App[None], inherit_bindings=False):
         self.rulings = Rulings(self)
         self.current_run: Run | None = self.store.runs.get(run) if run else None
         self.started: set[str] = set()  # runs that this lab started, and so asks about on quitting
+        self.warned = False  # of what watching does to blind grading
         self._start = "sets" if start == "home" else start
         self._exposed: set[str] = set()
         self._keys, self._complaints = keys.read_keymap(self.settings.keys)
@@ -121,12 +122,17 @@ class Lab(App[None], inherit_bindings=False):
 
         return kind_named(manifest.spec.kind).graded and not manifest.cost_only
 
-    def expose(self, manifest: Manifest, records: Iterable[SessionRecord], how: str) -> None:
-        """Call before showing a session's text with its arm, so that a later grade is marked not blind."""
+    def expose(self, manifest: Manifest, records: Iterable[SessionRecord], how: str) -> bool:
+        """Call before showing a session's text with its arm, so that a later grade is marked not blind.
+
+        Says whether any was new to this lab.
+        """
         if (new := {record.id for record in records} - self._exposed) and self.graded(manifest):
             with contextlib.suppress(StoreError):  # a store that cannot be written takes no grade either
                 self.store.grades.expose(new, self.rulings.grader, how)
                 self._exposed |= new
+                return True
+        return False
 
     def _screen_for(self, view: str) -> "LabScreen | None":
         from armlab.tui.screens.routes import screen_for

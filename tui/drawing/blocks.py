@@ -16,7 +16,8 @@ def draw_blocks(sheet: Sheet, parts: Iterable[blocks.Block]) -> None:
     previous: blocks.Block | None = None
     for block in parts:
         both_prose = isinstance(block, blocks.Paragraph) and isinstance(previous, blocks.Paragraph)
-        if not both_prose and not isinstance(previous, blocks.Heading):
+        titled = isinstance(previous, blocks.Heading)
+        if not both_prose and not titled:
             sheet.gap()
         previous = block
         match block:
@@ -32,13 +33,17 @@ def draw_blocks(sheet: Sheet, parts: Iterable[blocks.Block]) -> None:
                 sheet.line((block.title, "link bold" if block.sessions else "bold"))
                 sheet.add(listing(block.text, block.language, sheet.width, [("▏ ", "rule")]))
             case _:
-                _figure(sheet, block)
+                _figure(sheet, block, titled=titled)
 
 
-def _figure(sheet: Sheet, block: blocks.Table | blocks.Bars | blocks.Curves | blocks.Intervals) -> None:
-    if block.title:
-        sheet.headings.append(sheet.height)
+def _figure(
+    sheet: Sheet, block: blocks.Table | blocks.Bars | blocks.Curves | blocks.Intervals, *, titled: bool
+) -> None:
+    """`titled` says that it stands right under a heading."""
+    if block.title and titled:
         sheet.line((block.title, "bold"))
+    elif block.title:
+        sheet.heading(block.title)
     match block:
         case blocks.Table():
             draw_table(sheet, block)

@@ -2,65 +2,84 @@
 
 import re
 
+from armlab.engine.core.text import plural
 from armlab.engine.grading.citations import Citation
 from armlab.engine.grading.queue import Card, Reveal
 from armlab.tui.drawing.code import listing
-from armlab.tui.drawing.rows import Mark, Row, prose, row, safe, wrap
+from armlab.tui.drawing.rows import Mark, prose, row, safe, unwrapped, wrap
 from armlab.tui.drawing.sheet import Sheet
+from armlab.tui.drawing.states import STATES
 
 _FACTS = {True: ("✓ ", "good"), False: ("✗ ", "bad"), None: ("? ", "muted")}
 _MOST_LINES = 60  # of one citation
 
 
+def facts_summary(card: Card) -> str:
+    return (
+        f"{sum(map(bool, card.facts.values()))} of {plural(len(card.facts), 'fact check')}"
+        if card.facts
+        else ""
+    )
+
+
+def citations_summary(card: Card) -> str:
+    broken, all_ = sum(bool(each.problem) for each in card.citations), plural(len(card.citations), "citation")
+    return f"✗ {broken} of {all_} broken" if broken else f"✓ {all_}" if card.citations else "no citations"
+
+
+def draw_canonical(sheet: Sheet, card: Card) -> None:
+    sheet.text(unwrapped(card.task.answer or ""))
+    if card.facts:
+        sheet.label("Fact checks: hints, never a grade")
+    for pattern, matched in card.facts.items():
+        sheet.line((pattern, "muted"), bullet=_FACTS[matched])
+
+
 def draw_answer(sheet: Sheet, card: Card) -> None:
     """As it was written: rendering Markdown could hide what is being graded."""
+    for who, grade in (("You ruled ", card.mine), ("The judge ruled ", card.judge)):
+        if grade and grade.ruling:
+            reason = row((f": {grade.note}", "muted italic")) if grade.judge and grade.note else []
+            sheet.add(wrap([(who, "muted"), *STATES[grade.ruling].row, *reason], sheet.width))
+    if card.mine:
+        sheet.add([[("┄" * sheet.width, "rule")]])
     marks: list[Mark] = []
     for broken, role in ((True, "bad underline"), (False, "link underline")):
-        texts = sorted(
-            (safe(c.text) for c in card.citations if bool(c.problem) == broken), key=len, reverse=True
-        )
-        if texts:
-            marks.append((re.compile(rf"(?<![\w/])(?:{'|'.join(map(re.escape, texts))})(?!\d)"), role))
+        if texts := sorted((safe(c.text) for c in card.citations if bool(c.problem) == broken), key=len):
+            marks.append((re.compile(rf"(?<![\w/])(?:{'|'.join(map(re.escape, texts[::-1]))})(?!\d)"), role))
     sheet.add(prose(card.answer, sheet.width, marks=marks))
+    if broken_ones := [each for each in card.citations if each.problem]:
+        sheet.label("Broken citations")
+        for citation in broken_ones:
+            _citation(sheet, citation, None)
 
 
-def _citation_row(citation: Citation, reveal: Reveal | None) -> Row:
-    line = row((str(citation.span), "bad" if citation.problem else "link"), (f" {citation.problem}", "bad"))
-    reading = next((reading for each, reading in reveal.readings if each == citation), "") if reveal else ""
-    return line + row((reading, "good" if reading == "read" else "warn")) if not citation.problem else line
+def _citation(sheet: Sheet, citation: Citation, reveal: Reveal | None) -> None:
+    if citation.problem:
+        sheet.line((str(citation.span), "bad"), (f" {citation.problem}", "muted"), bullet=("✗ ", "bad"))
+    else:
+        reading = next((how for each, how in reveal.readings if each == citation), "") if reveal else ""
+        role = "good bold" if reading == "read" else "warn bold"
+        sheet.line((str(citation.span), "link"), (f" {reading}", role), bullet=("✓ ", "good"))
 
 
-def _bullet(citation: Citation) -> Row:
-    return [("✗ ", "bad") if citation.problem else ("✓ ", "good")]
-
-
-def draw_citations(sheet: Sheet, card: Card, reveal: Reveal | None) -> None:
-    if not card.citations:
-        sheet.line(("It cites no path:line.", "muted"))
-    for citation in sorted(card.citations, key=lambda each: not each.problem):
-        sheet.add(wrap(_citation_row(citation, reveal), sheet.width, _bullet(citation)))
+def draw_readings(sheet: Sheet, reveal: Reveal) -> None:
+    if reveal.readings:
+        sheet.label("Had it read what it cites?")
+    for citation, _ in reveal.readings:
+        _citation(sheet, citation, reveal)
 
 
 def draw_cited_lines(sheet: Sheet, card: Card, reveal: Reveal | None) -> None:
     if not card.citations:
-        sheet.line(("It cites no path:line.", "muted"))
+        sheet.line(("This answer cites no path:line.", "muted"))
     for citation in card.citations:
         span = citation.span
         sheet.gap()
-        sheet.add(wrap(_citation_row(citation, reveal), sheet.width, _bullet(citation)))
+        _citation(sheet, citation, reveal)
         if lines := card.files.excerpt(span, 2) if citation.found else []:
             text = "".join(f"{line}\n" for _, line in lines[:_MOST_LINES])
-            sheet.add(
-                listing(
-                    text, span.path, sheet.width, start=lines[0][0], pointed=range(span.start, span.end + 1)
-                )
-            )
+            pointed = range(span.start, span.end + 1)
+            sheet.add(listing(text, span.path, sheet.width, start=lines[0][0], pointed=pointed))
             if len(lines) > _MOST_LINES:
                 sheet.line((f"and {len(lines) - _MOST_LINES:,} more lines", "muted"))
-
-
-def draw_facts(sheet: Sheet, card: Card) -> None:
-    if not card.facts:
-        sheet.line(("This task has none.", "muted"))
-    for pattern, matched in card.facts.items():
-        sheet.line((pattern, "muted"), bullet=_FACTS[matched])

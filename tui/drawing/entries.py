@@ -5,6 +5,7 @@ import functools
 import msgspec
 
 from armlab.engine.core import events as ev
+from armlab.engine.core.task import Span
 from armlab.engine.core.text import one_line, plural
 from armlab.engine.core.transcript import Call, Said
 from armlab.tui.drawing.rows import Flow, Row, row
@@ -42,8 +43,9 @@ def outcome_row(call: Call) -> Row:
 
 
 def place(piece: ev.Piece) -> str:
-    lines = f":{piece.start}-{piece.end}" if piece.start else ""
-    return piece.path + lines if piece.path else one_line(piece.text, 60)
+    if not piece.path:
+        return one_line(piece.text, 40)
+    return str(Span(piece.path, piece.start, piece.end)) if piece.start else piece.path
 
 
 def stage_row(stage: ev.Retrieved) -> Row:

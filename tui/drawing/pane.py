@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from armlab.engine.core import events as ev
 from armlab.engine.core.metrics import format_figure
+from armlab.engine.core.task import Task
 from armlab.engine.core.text import one_line
 from armlab.engine.core.transcript import Call, Entry, Said
 from armlab.engine.kinds.measure import running_totals
@@ -39,8 +40,9 @@ def figures(board: Board, followed: Followed, *, masked: bool = False) -> list[R
 
 
 class Pane:
-    def __init__(self, followed: Followed) -> None:
+    def __init__(self, followed: Followed, task: Task) -> None:
         self.followed = followed
+        self._task = task
         self._flows = entries.Flows(_TAIL)
         self._body: list[Row] = []
         self._drawn: object = None
@@ -50,7 +52,7 @@ class Pane:
         state = state_of(record, grades=not masked)
         glyphs = _HEAVY if chosen else _LIGHT
         role = "primary" if chosen else "faint" if record.status == "running" else "rule"
-        expected = board.manifest.task_by_id[record.task].answer if chosen and record.gradable else None
+        expected = self._task.answer if chosen and record.gradable else None
         key = (self.followed.events, width, height, chosen, masked, state)
         if key != self._drawn:
             self._drawn = key
@@ -121,7 +123,12 @@ class Pane:
             case ev.Retrieved():
                 shown = entry.pieces[: max(room - 3, 1) if entry.stage == "result" else 0]
                 pieces = [
-                    row((f"{rank:>2} ", "faint"), entries.place(each)) for rank, each in enumerate(shown, 1)
+                    row(
+                        (f"{rank:>2} ", "faint"),
+                        ("✓ ", "good") if each.path in self._task.files else "  ",
+                        entries.place(each),
+                    )
+                    for rank, each in enumerate(shown, 1)
                 ]
                 return [[("▸ ", "secondary"), *entries.stage_row(entry)], *pieces]
             case ev.Ended(status="done"):

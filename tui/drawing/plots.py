@@ -1,11 +1,14 @@
 """Bars, curves and intervals. Series differ in their glyph as well as their colour."""
 
 import math
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
-from armlab.engine.core.blocks import Bars, Curves, Interval, Intervals
+from armlab.engine.core.blocks import Bars, Curves, Intervals
+from armlab.engine.reports.formats.plots import bars_table, number, positions
 from armlab.tui.drawing.rows import Row, fit, row, width_of, wrap
 from armlab.tui.drawing.sheet import Sheet
+from armlab.tui.drawing.tables import draw_table
 
 _COLOURS = ("primary", "warn", "good", "secondary", "accent", "bad", "muted")
 _FILLS = "█▒▓░▚▄■▞▀"
@@ -44,10 +47,7 @@ def _label_width(labels: list[str], sheet: Sheet) -> int:
 def draw_bars(sheet: Sheet, bars: Bars) -> None:
     left = _label_width(list(bars.rows), sheet)
     totals = {name: sum(values) for name, values in bars.rows.items()}
-    figures = {
-        name: f" {total:,.{0 if total >= 100 or total == int(total) else 2}f} {bars.unit}"
-        for name, total in totals.items()
-    }
+    figures = {name: f" {number(total)} {bars.unit}" for name, total in totals.items()}
     room = max(min(sheet.width - left - 1 - max(map(len, figures.values()), default=0), _WIDEST), 4)
     most = max(totals.values(), default=0) or 1
     for name, values in bars.rows.items():
@@ -59,6 +59,8 @@ def draw_bars(sheet: Sheet, bars: Bars) -> None:
         sheet.add([[*fit(row(name), left), (" ", ""), *bar, *row((figures[name], "muted"))]])
     if len(bars.parts) > 1:
         _legend(sheet, _FILLS, list(bars.parts))
+        sheet.gap()
+        draw_table(sheet, bars_table(bars))
 
 
 def draw_curves(sheet: Sheet, curves: Curves) -> None:
@@ -103,22 +105,8 @@ def draw_curves(sheet: Sheet, curves: Curves) -> None:
     _legend(sheet, _POINTS, list(curves.series))
 
 
-def _offset(interval: Interval, value: float | None) -> float | None:
-    """How far a value is from no effect."""
-    if value is None or not math.isfinite(value):
-        return None
-    return value if interval.scale == "difference" else math.log(value) if value > 0 else None
-
-
-def _reach(interval: Interval) -> float:
-    return max(abs(_offset(interval, each) or 0) for each in (interval.low, interval.effect, interval.high))
-
-
-def _whisker(interval: Interval, reach: float, half: int) -> Row:
-    low, effect, high = (
-        None if (offset := _offset(interval, value)) is None else half + round(offset / (reach or 1) * half)
-        for value in (interval.low, interval.effect, interval.high)
-    )
+def _whisker(placed: Sequence[float | None], half: int) -> Row:
+    low, effect, high = (None if x is None else half + round(max(min(x, 1), -1) * half) for x in placed)
     cells = [("┊", "muted") if x == half else ("·", "rule") for x in range(2 * half + 1)]
     if low is not None and high is not None:
         for x in range(low, high + 1):
@@ -129,12 +117,10 @@ def _whisker(interval: Interval, reach: float, half: int) -> Row:
 
 
 def draw_intervals(sheet: Sheet, intervals: Intervals) -> None:
-    """Ratios share a scale. Differences are in their own units, so each has its own."""
     left = _label_width([each.label for each in intervals.rows], sheet)
     half = 15 if sheet.width >= 120 else 8
-    ratios = max((_reach(each) for each in intervals.rows if each.scale == "ratio"), default=0)
     sheet.add([[(" " * (left + 2) + "no effect".center(2 * half + 1), "faint")]])
-    for each in intervals.rows:
+    for each, placed in zip(intervals.rows, positions(intervals.rows), strict=True):
         labels = wrap(row((each.label, "link" if each.sessions else "")), left)
         captions = wrap(row(each.caption), sheet.width - left - 2 * half - 5)
         if each.sessions:
@@ -142,6 +128,6 @@ def draw_intervals(sheet: Sheet, intervals: Intervals) -> None:
         for y in range(max(len(labels), len(captions))):
             plot = [("┊".center(2 * half + 1), "muted")]
             if y == 0:
-                plot = _whisker(each, ratios if each.scale == "ratio" else _reach(each), half)
+                plot = _whisker(placed, half)
             label, caption = (lines[y] if y < len(lines) else [] for lines in (labels, captions))
             sheet.add([[*fit(label, left), ("  ", ""), *plot, ("  ", ""), *caption]])

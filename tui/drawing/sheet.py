@@ -20,7 +20,7 @@ class Sheet:
         self.widest = width  # a table may need more, and then the sheet scrolls sideways
         self.height = 0
         self.stops: list[Stop] = []  # in reading order
-        self.headings: list[int] = []
+        self.headings: list[tuple[int, str]] = []
         self._starts: list[int] = []
         self._chunks: list[Sequence[Row]] = []
 
@@ -55,7 +55,7 @@ class Sheet:
 
     def heading(self, text: str) -> None:
         self.gap()
-        self.headings.append(self.height)
+        self.headings.append((self.height, text))
         rows = wrap(row((text, "primary bold")), self.width)
         rows[-1].append((" " + "─" * (self.width - width_of(rows[-1]) - 1), "rule"))
         self.add(rows)

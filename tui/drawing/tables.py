@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
+from typing import TypeVar
 
 from rich.cells import cell_len
 
@@ -9,8 +10,10 @@ from armlab.engine.core.blocks import Cell, Table
 from armlab.tui.drawing.rows import LazyRows, Row, break_line, fit, joined, plain, row
 from armlab.tui.drawing.sheet import Sheet
 
+Item = TypeVar("Item")
+
 _GAP = ("  ", "")
-_NARROWEST = 12  # a column of words wraps no tighter; the table scrolls sideways instead
+_NARROWEST = 20  # a column wraps no tighter; the table is split instead
 _TONES = {
     "better": "good bold",
     "helped": "good",
@@ -23,13 +26,12 @@ _TONES = {
 }
 
 
-def _widths(heads: Sequence[str], body: Sequence[Sequence[str]], words: int, room: int) -> list[int]:
+def _widths(heads: Sequence[str], body: Sequence[Sequence[str]], room: int) -> list[int]:
     """Headings wrap first, and then the widest columns."""
     cells = [max((cell_len(line[at]) for line in body), default=0) for at in range(len(heads))]
     widths = [min(max(cell_len(head), cell, 1), room) for head, cell in zip(heads, cells, strict=True)]
     unbroken = [max(map(cell_len, head.split()), default=1) for head in heads]
-    tight = [min(cell, _NARROWEST if at < words else 2 * _NARROWEST) for at, cell in enumerate(cells)]
-    for least in (cells, tight):
+    for least in (cells, [min(cell, _NARROWEST) for cell in cells]):
         floors = list(map(max, least, unbroken))
         while sum(widths) > room and (spare := [at for at, floor in enumerate(floors) if widths[at] > floor]):
             widths[max(spare, key=widths.__getitem__)] -= 1
@@ -44,7 +46,39 @@ def draw_table(sheet: Sheet, table: Table) -> None:
     ]
     heads = [plain(row(head)) for head in table.columns]
     body = [[plain(row(cell.text)) for cell in line] for line in cells]
-    widths = _widths(heads, body, table.text_columns, sheet.width - 2 * (count - 1))
+    keys = min(max(table.text_columns, 1), 2, count)
+    shown, rest = list(range(keys)), list(range(keys, count))
+    while True:  # Columns that do not fit go in another table below, with the same first columns.
+        taken = len(rest)
+        while taken > 1 and not _fits(heads, body, shown + rest[:taken], sheet.width):
+            taken -= 1
+        columns, rest = shown + rest[:taken], rest[taken:]
+        _draw(
+            sheet,
+            _take([heads], columns)[0],
+            _take(body, columns),
+            _take(cells, columns),
+            [at < table.text_columns for at in columns],
+        )
+        if not rest:
+            return
+        sheet.gap()
+
+
+def _take(lines: Sequence[Sequence[Item]], columns: Sequence[int]) -> list[list[Item]]:
+    return [[line[at] for at in columns] for line in lines]
+
+
+def _fits(heads: list[str], body: list[list[str]], columns: Sequence[int], width: int) -> bool:
+    room = width - 2 * (len(columns) - 1)
+    return sum(_widths(_take([heads], columns)[0], _take(body, columns), room)) <= room
+
+
+def _draw(
+    sheet: Sheet, heads: list[str], body: list[list[str]], cells: list[list[Cell]], words: list[bool]
+) -> None:
+    count = len(heads)
+    widths = _widths(heads, body, sheet.width - 2 * (count - 1))
     lefts = [0, *accumulate(width + 2 for width in widths)]
     sheet.widest = max(sheet.widest, lefts[-1] - 2)
 
@@ -55,7 +89,7 @@ def draw_table(sheet: Sheet, table: Table) -> None:
         texts = [column[depth].rstrip() if depth < len(column) else "" for column in columns]
         return joined(
             (
-                fit([(text, role)], width, right=at >= table.text_columns)
+                fit([(text, role)], width, right=not words[at])
                 for at, (text, role, width) in enumerate(zip(texts, roles, widths, strict=True))
             ),
             _GAP,

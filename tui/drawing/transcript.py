@@ -13,7 +13,7 @@ from armlab.engine.core.transcript import Call, Entry, Said, Transcript
 from armlab.tui.drawing import entries
 from armlab.tui.drawing.code import listing
 from armlab.tui.drawing.markdown import MOST, markdown
-from armlab.tui.drawing.rows import Row, clip, joined, prose, row, spread, unwrapped, width_of, wrap
+from armlab.tui.drawing.rows import Row, clip, fit, joined, prose, row, spread, unwrapped, width_of, wrap
 from armlab.tui.drawing.sheet import Sheet
 
 Fold = tuple[int, int]  # an entry, and the part of it
@@ -127,16 +127,19 @@ class TranscriptPage:
     def _retrieved(self, sheet: Sheet, index: int, stage: ev.Retrieved) -> None:
         if not self._fold(sheet, (index, -1), entries.stage_row(stage), shut=stage.stage != "result"):
             return
+        longest = max((len(entries.place(piece)) for piece in stage.pieces[:_PIECES]), default=0)
+        places = min(longest, max(sheet.width - 36, 16))
+        if any(piece.path in self.task.files for piece in stage.pieces):
+            sheet.line(("      ✓ ", "good"), ("marks a relevant file", "faint"))
         for rank, piece in enumerate(stage.pieces):
             rest = [(f"  {plural(len(stage.pieces) - rank, 'more piece')}", "muted")]
             if rank == _PIECES and not self._fold(sheet, (index, -2), rest):
                 break
-            right: list[Row] = [[("✓ relevant", "good")]] if piece.path in self.task.files else []
-            right += [[(f"score {piece.score:.3f}", "warn")]] if piece.score is not None else []
-            right += [[(f"{piece.tokens:,} tok", "muted")]] if piece.tokens else []
-            if self._fold(
-                sheet, (index, rank), row((f"{rank + 1:>3} ", "faint"), entries.place(piece)), right
-            ):
+            mark = ("✓ ", "good") if piece.path in self.task.files else "  "
+            head = row((f"{rank + 1:>3} ", "faint"), mark) + fit(row(entries.place(piece)), places)
+            right: list[Row] = [[(f"score {piece.score:7.3f}", "warn")]] if piece.score is not None else []
+            right += [[(f"{piece.tokens:>5,} tok", "muted")]] if piece.tokens else []
+            if self._fold(sheet, (index, rank), head, right):
                 self._piece(sheet, (index, rank), piece)
 
     def _piece(self, sheet: Sheet, fold: Fold, piece: ev.Piece) -> None:

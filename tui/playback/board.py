@@ -22,6 +22,7 @@ class Followed:
     record: SessionRecord  # as stored now, which in a replay is how it will end
     transcript: Transcript = field(default_factory=Transcript)
     events: int = 0
+    last: int = 0  # the id of its last event, as far as the tape went when it was loaded
     stopped_at: float = 0.0  # when its clock last stopped
 
     def add(self, stored: StoredEvent) -> None:
@@ -78,6 +79,7 @@ class Board:
         if not (followed := self.followed.get(record.id)):
             followed = self.followed[record.id] = Followed(record)
             for stored in self.tape.of_session(record.id):
+                followed.last = stored.id
                 if stored.id <= self.cursor:
                     followed.add(stored)
             self._prune()
@@ -121,11 +123,8 @@ class Board:
         shift, followed = self.tape.shift(record), self.followed.get(record.id)
         if record.started_at is None or record.started_at + shift > self.now:
             return replace(record, status="pending", grade=None)
-        if record.ended_at is None:  # cut off, at some time that no one recorded
-            over = (
-                record.status != "running"
-                and self.now > record.started_at + shift + self.manifest.spec.deadline
-            )
+        if record.ended_at is None:  # cut off, so its last event is all that marks its end
+            over = record.status != "running" and (not followed or self.cursor >= followed.last)
         else:
             over = bool(followed.transcript.ended) if followed else record.ended_at + shift <= self.now
         return record if over else replace(record, status="running", grade=None)

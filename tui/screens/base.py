@@ -1,5 +1,6 @@
 """What every screen of the lab has."""
 
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, cast
 
@@ -43,15 +44,23 @@ class LabScreen(Screen[None], inherit_bindings=False):
         yield from ()
 
     def every(self, seconds: float, work: Callable[[], None]) -> None:
-        """Repeat something while this screen is on top. It stops, and says why, if the store fails."""
+        """Repeat something while this screen is on top. It stops, and says why, if the store fails.
+
+        Work that turns out slow, as on a huge run, is done less often, so that the keys keep their turn.
+        """
+        rested = 0.0
 
         def guarded() -> None:
+            nonlocal rested
+            if not self.is_active or not self.is_attached or time.monotonic() < rested:
+                return
+            spent = time.thread_time()
             try:
-                if self.is_active and self.is_attached:
-                    work()
+                work()
             except ArmlabError as error:
                 timer.stop()
                 self.lab.fail(error)
+            rested = time.monotonic() + (time.thread_time() - spent) * (10 if seconds > 2 * FRAME else 1)
 
         timer = self.set_interval(seconds, guarded)
         self.call_after_refresh(guarded)

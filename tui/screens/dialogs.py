@@ -17,19 +17,11 @@ from armlab.engine.core.protocols import Progress
 from armlab.tui.drawing.rows import Row, joined, row
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.keys import bind
-from armlab.tui.widgets.document import Document
+from armlab.tui.widgets.document import Fitted
 from armlab.tui.widgets.lines import Line, title
 from armlab.tui.widgets.listing import RowList
 
 Result = TypeVar("Result")
-
-
-class Fitted(Document):
-    """As tall as its text, up to what the stylesheet allows."""
-
-    def redraw(self) -> None:
-        super().redraw()
-        self.styles.height = max(self.sheet.height, 1)
 
 
 class Dialog(ModalScreen[Result | None], Generic[Result], inherit_bindings=False):

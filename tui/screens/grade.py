@@ -6,16 +6,18 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Input
 
 from armlab.engine.core.text import plural
+from armlab.engine.core.transcript import Transcript
 from armlab.engine.grading.queue import MARKS, Card, GradingQueue, Reveal
 from armlab.engine.store.records import Ruling
 from armlab.tui.drawing import card as drawn
-from armlab.tui.drawing.rows import Row, clip, joined, row, unwrapped, width_of, wrap
+from armlab.tui.drawing.rows import Row, clip, joined, row, unwrapped, width_of
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.drawing.states import STATES, meter
+from armlab.tui.drawing.transcript import TranscriptPage
 from armlab.tui.keys import bind, group
 from armlab.tui.screens.base import WIDE, LabScreen
-from armlab.tui.screens.dialogs import Fitted, Option, Question
-from armlab.tui.widgets.document import Document
+from armlab.tui.screens.dialogs import Option, Question
+from armlab.tui.widgets.document import Document, Fitted
 from armlab.tui.widgets.lines import Line
 
 
@@ -32,8 +34,6 @@ class GradeScreen(LabScreen):
         self.prompt = Fitted(id="prompt")
         self.canonical = Document(id="canonical")
         self.answer = Document(id="answer")
-        self.facts = Fitted(id="facts")
-        self.citations = Fitted(id="citations")
         self.cited = Document(id="cited")
         self.marks_line = Line(id="marks")
         self.note = Input(placeholder="A note, saved with your ruling", compact=True, id="note")
@@ -41,41 +41,43 @@ class GradeScreen(LabScreen):
         self.marks: set[str] = set()
         self._card: Card | None = None
         self._reveal: Reveal | None = None
+        self._page: TranscriptPage | None = None
         self._last = ""  # the ruling just given
 
     @property
     def key_labels(self) -> dict[str, str]:
         judge = "" if self._card and self.size.width < WIDE else "Judge"
-        reveal = "Transcript" if self._reveal else "Reveal"
-        return {"grade.judge": judge, "grade.reveal": reveal, "lab.back": "Done" * self.note.has_focus}
+        reveal = "Answer" if self._reveal else "Reveal"
+        return {
+            "grade.judge": judge,
+            "grade.reveal": reveal,
+            "move.select": "",
+            "lab.back": "Done" * self.note.has_focus,
+        }
 
     def compose_body(self) -> ComposeResult:
         yield self.status
         with Vertical(id="card"):
             yield self.prompt
             with Horizontal(id="texts"):
-                with Vertical():
-                    yield self.canonical
-                    yield self.facts
-                with Vertical():
-                    yield self.answer
-                    yield self.citations
+                yield self.canonical
+                yield self.answer
                 yield self.cited
             yield self.marks_line
             yield self.note
         yield self.nothing
 
     def on_mount(self) -> None:
-        self.canonical.name_panel("Canonical answer")
-        self.facts.name_panel("Fact checks: hints only")
-        self.citations.name_panel("Citations")
         self.cited.name_panel("Cited lines")
         self.set_class(self.app.size.width >= WIDE, "-cited")
-        self.queue.refresh()
-        if card := self.queue.current:  # it may have been watched since it was drawn
-            self.queue.go_to(card.session)
-        self._show()
+        self._restart()
         self.every(1, self._look)
+
+    def _restart(self) -> None:
+        """Since the queue chose its card, a judge may have disputed another, or this one been watched."""
+        self.queue.refresh()
+        self.queue.advance()
+        self._show()
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._show_status)
@@ -98,12 +100,12 @@ class GradeScreen(LabScreen):
         if card:
             self.prompt.name_panel(f"Task {card.task.id}", card.task.category)
             self.prompt.show(lambda sheet: sheet.text(unwrapped(card.task.prompt), "bold"))
-            self.canonical.show(lambda sheet: sheet.text(unwrapped(card.task.answer or "")))
-            self.answer.name_panel(f"Answer of {self._reveal.record.arm}" if self._reveal else "Answer")
+            self.canonical.name_panel("Canonical answer", drawn.facts_summary(card))
+            self.canonical.show(lambda sheet: drawn.draw_canonical(sheet, card))
+            name = f"Revealed: {self._reveal.record.arm}" if self._reveal else "Answer"
+            self.answer.name_panel(name, drawn.citations_summary(card))
+            self._page = TranscriptPage(card.task, lambda _: "")
             self.answer.show(lambda sheet: self._draw_answer(sheet, card))
-            self.facts.display = bool(card.facts)
-            self.facts.show(lambda sheet: drawn.draw_facts(sheet, card))
-            self.citations.show(lambda sheet: drawn.draw_citations(sheet, card, self._reveal))
             self.cited.show(lambda sheet: drawn.draw_cited_lines(sheet, card, self._reveal))
         else:
             self.nothing.redraw()
@@ -114,13 +116,17 @@ class GradeScreen(LabScreen):
             self.refresh_bindings()
 
     def _draw_answer(self, sheet: Sheet, card: Card) -> None:
-        for who, grade in (("You ruled ", card.mine), ("The judge ruled ", card.judge)):
-            if grade and grade.ruling:
-                reason = row((f": {grade.note}", "muted italic")) if grade.judge and grade.note else []
-                sheet.add(wrap([(who, "muted"), *STATES[grade.ruling].row, *reason], sheet.width))
-        if card.mine:
-            sheet.add([[("┄" * sheet.width, "rule")]])
-        drawn.draw_answer(sheet, card)
+        if self._reveal and self._page:
+            drawn.draw_readings(sheet, self._reveal)
+            sheet.heading("Transcript")
+            self._page.draw(sheet, Transcript(self._reveal.events))
+        else:
+            drawn.draw_answer(sheet, card)
+
+    def on_document_selected(self, selected: Document.Selected) -> None:
+        if self._page and isinstance(selected.value, tuple):
+            self._page.flipped ^= {selected.value}
+            self.answer.redraw()
 
     def _draw_nothing(self, sheet: Sheet) -> None:
         queue, run = self.queue, self.lab.store.runs.get(self.run)
@@ -176,16 +182,12 @@ class GradeScreen(LabScreen):
         self._show()
 
     def action_undo(self) -> None:
-        self.queue.undo()
+        undone = self.queue.undo()
         self._last = ""
         self._show()
-        if self._card:  # what was typed for the ruling comes back, to be corrected rather than typed again
-            mine = [
-                g for g in self.lab.store.grades.history(self._card.session) if g.grader == self.queue.grader
-            ]
-            if not self._card.mine and len(mine) > 1:
-                self.marks, self.note.value = set(mine[-2].marks), mine[-2].note
-                self._show()
+        if undone and self._card and not self._card.mine:  # to be corrected, rather than typed again
+            self.marks, self.note.value = set(undone.marks), undone.note
+            self._show()
 
     def action_skip(self) -> None:
         before = self._card
@@ -232,10 +234,9 @@ class GradeScreen(LabScreen):
             if await self.app.push_screen_wait(question) != "y":
                 return
         with self.lab.explaining():
-            again, self._reveal = self._reveal, self.queue.reveal()
+            self._reveal = None if self._reveal else self.queue.reveal()
             self._show()
-            if again and self._reveal:
-                self.lab.open_sessions([self._reveal.record], among=[self._reveal.record])
+            self.refresh_bindings()
 
     @work(exclusive=True)
     async def action_judge(self) -> None:
@@ -243,7 +244,7 @@ class GradeScreen(LabScreen):
 
         with self.lab.explaining():
             await judge(self.lab, self.run)
-            self._look()
+            self._restart()
 
     def to_copy(self) -> tuple[str, str]:
         return (

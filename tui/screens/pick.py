@@ -101,7 +101,9 @@ class PickScreen(LabScreen):
         first = self.arms.ticked[:1] == (name,) and name != "baseline"
         names = min(max(len(each) for each, _ in self.arms.items) + 1, width // 2)
         about = spec.description or spec.pipeline or spec.agent or " ".join(spec.tools or ())
-        return fit(row((name, "bold")), names) + row((" baseline" * first, "accent"), (f" {about}", "muted"))
+        return fit(row((name, "bold")), names) + row(
+            (" (baseline)" * first, "accent"), (f" {about}", "muted")
+        )
 
     def _task_row(self, task: Task, width: int) -> Row:
         return row((f"{task.id} ", "primary"), one_line(task.prompt, max(width, 8)))

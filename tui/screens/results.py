@@ -1,22 +1,26 @@
 """Results: the report of a run, or of two, with the sessions behind each figure."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from textual import work
 from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
 
 from armlab.engine.core.errors import ArmlabError, InputError
 from armlab.engine.core.paths import write_atomically
 from armlab.tui.drawing.blocks import ALERT, draw_blocks
 from armlab.tui.drawing.plan import draw_problem
+from armlab.tui.drawing.rows import prose, row
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.keys import bind, group
-from armlab.tui.screens.base import LabScreen
+from armlab.tui.screens.base import WIDE, LabScreen
 from armlab.tui.screens.behind import BehindScreen
 from armlab.tui.screens.dialogs import Field, Form, Option, Question
 from armlab.tui.widgets.document import Document
+from armlab.tui.widgets.listing import RowList
 
 if TYPE_CHECKING:
     from armlab.engine.reports.report import Report
@@ -24,21 +28,27 @@ if TYPE_CHECKING:
 _FORMATS = {".html": "html", ".md": "markdown", ".json": "json", ".csv": "csv", ".txt": "text"}
 
 
-def draw_report(sheet: Sheet, report: "Report") -> None:
-    sheet.add([[]])
+def draw_report(sheet: Sheet, report: "Report", *, labels: bool) -> None:
+    sheet.headings.append((0, "Verdict"))
     for line in report.headline.split("\n"):
-        sheet.text(line, "bold")
-    sheet.text(report.subtitle, "muted")
+        sheet.add(prose(line, sheet.width, "bold", [("▌ ", "accent")]))
+    sheet.text(report.subtitle, "muted", 2)
     sheet.gap()
     for alert in report.alerts:
         sheet.line((alert, "warn"), bullet=ALERT)
+    if labels:
+        sheet.text(" ".join(report.labels), "muted")
+    draw_blocks(sheet, report.blocks)
+
+
+def draw_labels(sheet: Sheet, report: "Report") -> None:
     for label in report.labels:
         sheet.line((label, "muted"), bullet=("• ", "faint"))
-    draw_blocks(sheet, report.blocks)
 
 
 class ResultsScreen(LabScreen):
     BINDINGS = bind(*group("results"), "grade.judge")
+    AUTO_FOCUS = "#report"
     view = "results"
 
     def __init__(self, run: str, baseline: str | None = None) -> None:
@@ -46,6 +56,8 @@ class ResultsScreen(LabScreen):
         self.run = run
         self.baseline = baseline
         self.page = Document(lambda sheet: sheet.line(("Working out the figures…", "muted")), id="report")
+        self.contents = RowList[tuple[int, str]](lambda part, _: row(part[1]), id="contents")
+        self.labels = Document(id="labels")
         self.report: Report | None = None
         self._building = False
 
@@ -54,9 +66,16 @@ class ResultsScreen(LabScreen):
         return {"move.select": "Sessions"}
 
     def compose_body(self) -> ComposeResult:
-        yield self.page
+        with Horizontal():
+            with Vertical(id="beside"):
+                yield self.contents
+                yield self.labels
+            yield self.page
 
     def on_mount(self) -> None:
+        self.contents.name_panel("Contents")
+        self.labels.name_panel("What these figures are")
+        self.watch(self.page, "scroll_y", self._scrolled)
         self.every(2, self._look)
 
     def on_screen_resume(self) -> None:
@@ -85,13 +104,15 @@ class ResultsScreen(LabScreen):
         try:
             first, self.report = not self.report, await asyncio.to_thread(self._build)
         except ArmlabError as error:
-            self.page.show(lambda sheet, error=error: draw_problem(sheet, error))  # type: ignore[misc]
+            self.page.show(partial(draw_problem, error=error))
             return
         finally:
             self._building = False
-        self.page.name_panel(self.report.title)
+        report = self.report
+        self.page.name_panel(report.title)
+        self.labels.show(lambda sheet: draw_labels(sheet, report))
         if first:
-            self.page.show(lambda sheet: draw_report(sheet, self.report) if self.report else None)
+            self.page.show(self._draw)
         else:
             self.page.redraw()
         self.refresh_bindings()
@@ -114,16 +135,31 @@ class ResultsScreen(LabScreen):
             elif records:
                 self.app.push_screen(BehindScreen(records))
 
-    def _go_to_part(self, y: int | None) -> None:
-        if y is not None:
-            self.page.scroll_to(y=y, animate=False)
-            self.page.land_below(y)
+    def _draw(self, sheet: Sheet) -> None:
+        if self.report:
+            draw_report(sheet, self.report, labels=self.size.width < WIDE)
+            self.contents.show(sheet.headings)
+            self.contents.styles.height = len(sheet.headings) + 2
+
+    def _scrolled(self, y: float) -> None:
+        """The contents follow the page, but for the last parts, which cannot reach its top."""
+        part = self.contents.current
+        if part and min(part[0], self.page.max_scroll_y) != y:
+            self.contents.show(self.contents.items, sum(top <= y + 2 for top, _ in self.contents.items) - 1)
+
+    def on_row_list_moved(self) -> None:
+        if part := self.contents.current:
+            self.page.scroll_to(y=part[0], animate=False)
+            self.page.land_below(part[0])
+
+    def on_row_list_selected(self) -> None:
+        self.page.focus()
 
     def action_next_part(self) -> None:
-        self._go_to_part(next((y for y in self.page.sheet.headings if y > self.page.scroll_y + 1), None))
+        self.contents.action_down()
 
     def action_previous_part(self) -> None:
-        self._go_to_part(max((y for y in self.page.sheet.headings if y < self.page.scroll_y - 1), default=0))
+        self.contents.action_up()
 
     @work(exclusive=True)
     async def action_judge(self) -> None:

@@ -70,15 +70,18 @@ class Stage(LabScreen):
             empty=self.waiting_for,
         )
         shown = [pane.followed.record for pane in self.wall.panes if pane.followed.events]
-        if not self.masked:
-            self.lab.expose(board.manifest, shown, "watched")
+        if not self.masked and self.lab.expose(board.manifest, shown, "watched") and not self.lab.warned:
+            self.lab.warned = True
+            self.lab.tell(
+                f"Grades of answers seen here are not blind. {self.lab.key('wall.mask')} masks the wall."
+            )
         if board.changes != self._changes or grid.masked != self.masked or board.replay:
             self._changes, grid.masked = board.changes, self.masked
             if self.streams and shown and not self.steered:
                 self._keep_up(shown)
             grid.update()
         hidden = f"{self.wall.hidden} more running" if self.wall.hidden else ""
-        grid.name_panel("Sessions", hidden or "masked" * self.masked)
+        grid.name_panel("Sessions", hidden or grid.caption)
 
     def _keep_up(self, shown: list[SessionRecord]) -> None:
         current = self.grid.current

@@ -66,6 +66,13 @@ async def _draft(lab: "Lab", make: Callable[[RunOptions], Draft], options: RunOp
         if await lab.push_screen_wait(Question("Trust this set?", text, *choices)) != "y":
             return None
         draft.grant_trust()
+    if draft.download_bytes:
+        text = (
+            f"The embedded model is downloaded once, from the model hub: {draft.download_bytes / 1e9:.2f} GB."
+        )
+        choices = Option("y", "Download it and start"), Option("n", "Go back", "local/tiny is the smallest")
+        if await lab.push_screen_wait(Question("Download the model?", text, *choices)) != "y":
+            return None
     return draft
 
 

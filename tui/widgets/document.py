@@ -70,6 +70,9 @@ class Document(Lines, can_focus=True):
         if self.room != self.sheet.width or self.following:
             self.redraw()
 
+    def on_show(self) -> None:
+        self.redraw()
+
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
         self.following = self.follows and new_value >= self.max_scroll_y
@@ -178,3 +181,11 @@ class Document(Lines, can_focus=True):
                 if stops[index].left <= x < stops[index].right:
                     self._land(index)
                     self.action_select()
+
+
+class Fitted(Document):
+    """As tall as its text, up to what the stylesheet allows."""
+
+    def redraw(self) -> None:
+        super().redraw()
+        self.styles.height = max(self.sheet.height, 1) + self.gutter.height

@@ -4,6 +4,8 @@ from textual import events
 from textual.geometry import Size
 from textual.message import Message
 
+from armlab.engine.core.metrics import format_figure
+from armlab.engine.kinds.base import kind_named
 from armlab.engine.store.records import SessionRecord
 from armlab.tui.drawing.rows import Row, fit, row, styled, width_of, wrap
 from armlab.tui.drawing.states import STATES, State, session_name, state_of
@@ -34,6 +36,10 @@ class Grid(Lines, can_focus=True):
         self.line = 0
         self.column = 0
         self.masked = False
+        kind = kind_named(board.run.kind)  # where no one grades, a finished session shows its primary metric
+        self.metric = next(
+            (m for m in kind.metrics if m.name == board.manifest.primary and not kind.graded), None
+        )
         self._arms = board.run.arms
         self._lines = board.run.planned // len(self._arms)
         repetitions = board.manifest.spec.repetitions
@@ -51,6 +57,10 @@ class Grid(Lines, can_focus=True):
     def current(self) -> SessionRecord | None:
         records = self.board.across(self.position)
         return records[self.column] if self.column < len(records) else None
+
+    @property
+    def caption(self) -> str:
+        return "masked" if self.masked else self.metric.label if self.metric and self._cell != _GLYPHS else ""
 
     def fit_into(self, most: int) -> None:
         """Spell out the states if there is room, and otherwise show glyphs with a legend."""
@@ -70,7 +80,14 @@ class Grid(Lines, can_focus=True):
         drawn = fit(row((name, "bold" if line == self.line else "muted")), self._label)
         for column, record in enumerate(records):
             state = self._state(record)
-            text = f" {state.glyph}" if self._cell == _GLYPHS else f" {state.glyph} {state.word}"
+            word = state.word
+            if (
+                self.metric
+                and state is STATES["done"]
+                and (value := record.value(self.metric.name)) is not None
+            ):
+                word = format_figure(value, self.metric.unit)
+            text = f" {state.glyph}" if self._cell == _GLYPHS else f" {state.glyph} {word}"
             cell = fit([(text, state.role)], self._cell)
             drawn += styled(cell, "cursor") if (line, column) == (self.line, self.column) else cell
         return drawn

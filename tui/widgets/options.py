@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.suggester import Suggester
@@ -56,6 +57,11 @@ class Options(Vertical):
                     yield field
         yield self.mask
         yield Button("Start", variant="primary", compact=True, id="start")
+
+    def on_click(self, event: events.Click) -> None:
+        if isinstance(label := event.widget, Label) and label.parent:
+            fields = list(label.parent.children)
+            fields[fields.index(label) + 1].focus()
 
     @staticmethod
     def number(field: Input, read: Callable[[str], Number], name: str) -> Number | None:

@@ -82,7 +82,8 @@ class Wall(Lines):
         else:
             shown = self._arrange(pinned, across * down)
         panes = {pane.followed: pane for pane in self.panes}
-        self.panes = [panes.get(followed) or Pane(followed) for followed in shown]
+        tasks = self.board.manifest.task_by_id
+        self.panes = [panes.get(each) or Pane(each, tasks[each.record.task]) for each in shown]
         self._regions = [
             Region(left, top, right - left, bottom - top)
             for top, bottom in pairwise(height * at // down for at in range(down + 1))
