@@ -64,6 +64,7 @@ def _print_plan(draft: "Draft", format_: str) -> None:
 @click.option("--agent", metavar="NAME", help="claude, pi or codex, in place of armlab's own agent.")
 @click.option("--mcp", metavar="COMMAND", help="Compare with and without this MCP server (or URL).")
 @click.option("--scorer", metavar="NAME", help="For ranked_search: lexical, cross-encoder or jev.")
+@click.option("--plants", type=int, metavar="K", help="For a finder set: how many defects to plant.")
 @common.format_option(*common.REPORT_FORMATS)
 @common.store_option
 def run(

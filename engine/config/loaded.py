@@ -41,3 +41,4 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     agent: str | None = None
     mcp: str | None = None  # a server's command line or URL, to compare with and without
     scorer: str | None = None
+    plants: int | None = None

@@ -1,5 +1,6 @@
 """Laying the user's choices over a set: which arms and tasks, and which model for each arm."""
 
+import dataclasses
 import os
 import shlex
 from collections.abc import Collection, Mapping
@@ -29,10 +30,19 @@ def _check_known(noun: str, chosen: Collection[str], known: Collection[str], loa
             raise InputError(f"The set '{loaded.name}' has no {noun} '{name}'.", suggest(name, known))
 
 
+def with_plants(loaded: LoadedSet, options: RunOptions) -> LoadedSet:
+    if options.plants is None:
+        return loaded
+    if loaded.spec.kind != "finder":
+        raise InputError(f"--plants is for a finder set, and '{loaded.name}' is of kind {loaded.spec.kind}.")
+    finder = replace(loaded.spec.finder, plants=options.plants, shards=None)
+    return dataclasses.replace(loaded, spec=replace(loaded.spec, finder=finder))
+
+
 def chosen_tasks(loaded: LoadedSet, options: RunOptions) -> tuple[Task, ...]:
     if options.tasks and loaded.spec.kind == "finder":
         cause = "A contest's shards are drawn for each run, so --tasks does not apply."
-        raise InputError(cause, "For a shorter run, lower `plants`.")
+        raise InputError(cause, "For a shorter run, pass a smaller --plants.")
     _check_known("task", options.tasks, dict.fromkeys(task.id for task in loaded.tasks), loaded)
     wanted = set(options.tasks)
     return tuple(task for task in loaded.tasks if not wanted or task.id in wanted)

@@ -100,8 +100,13 @@ def _hosts(manifest: Manifest) -> Iterator[str]:
 def _verdict_notices(manifest: Manifest) -> Iterator[str]:
     tasks = len(manifest.tasks)
     if manifest.spec.kind == "finder":
-        return
-    if len(manifest.arms) < 2:
+        from armlab.engine.kinds.finder.prepare import USUAL_PLANTS
+        from armlab.engine.kinds.finder.shards import usual_count
+
+        plants = manifest.spec.finder.plants or USUAL_PLANTS
+        shards = manifest.spec.finder.shards or usual_count(plants)
+        yield f"Up to {plural(plants, 'plant')}, in about {plural(shards, 'session')} for each brief."
+    elif len(manifest.arms) < 2:
         yield "With one arm there is nothing to compare: you will get figures, not a verdict."
     elif tasks < FEWEST_TASKS:
         yield (
@@ -121,6 +126,7 @@ def _embedded(manifest: Manifest) -> list[Embedded]:
 def _check_numbers(options: RunOptions) -> None:
     for flag, value, most in (
         ("--reps", options.repetitions, limits.PLAN_SESSIONS),
+        ("--plants", options.plants, limits.PLAN_SESSIONS),
         ("--parallel", options.parallel, limits.PARALLEL),
         ("--deadline", options.deadline, 7 * 86400),
         ("--max-cost", options.max_cost, math.inf),
@@ -161,7 +167,7 @@ def draft_run(
 ) -> Draft:
     _check_numbers(options)
     kind, settings, written = kind_named(loaded.spec.kind), load_settings(), loaded.spec.arms
-    loaded = kind.adjust(loaded)
+    loaded = kind.adjust(choices.with_plants(loaded, options))
     spec = loaded.spec
     chosen = choices.chosen_arms(
         loaded, options, [name for name in spec.arms if name not in written and written]

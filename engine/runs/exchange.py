@@ -55,12 +55,10 @@ def _replacing(file: Path, store: Store) -> Iterator[Path]:
         raise InputError(f"Cannot write {file}: {error.strerror}.") from None
 
 
-def export_run(store: Store, run: str, file: Path, *, recording: bool = False) -> None:
-    """A recording takes the whole corpus, and is labelled as one wherever it is imported."""
-    store.runs.get(run)
-    paths = None if recording else _used_paths(store, run)
+def export_run(store: Store, run: str, file: Path) -> None:
+    paths = _used_paths(store, run)
     with _replacing(file, store) as partial, Store(partial) as target:
-        copy_run(store, target, run, paths=paths, origin="recording" if recording else "imported")
+        copy_run(store, target, run, paths=paths)
         seal(target)
 
 

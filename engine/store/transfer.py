@@ -41,11 +41,11 @@ class _Copy:
     def add(self, table: str, row: Mapping[str, Any], verb: str = "insert or ignore") -> None:
         self.changes += _insert(self.target, table, row, verb)
 
-    def state(self, origin: str) -> None:
+    def state(self) -> None:
         """The run and its sessions. One imported unfinished catches up; a local one never changes."""
         (row,) = _rows(self.source, "select * from runs where key = ?", self.old)
         status = "interrupted" if row["status"] in ("running", "paused") else row["status"]
-        origin = "recording" if row["origin"] == "recording" else origin
+        origin = "recording" if row["origin"] == "recording" else "imported"
         self.add(
             "runs", row | {"key": None, "status": status, "activity": "", "request": "", "origin": origin}
         )
@@ -121,13 +121,11 @@ class _Copy:
                     self.add("blobs", blob)
 
 
-def copy_run(
-    source: Store, target: Store, run: str, *, paths: Collection[str] | None = None, origin: str = "imported"
-) -> bool:
+def copy_run(source: Store, target: Store, run: str, *, paths: Collection[str] | None = None) -> bool:
     """Whether anything was new. Every file's hash is copied, and the contents of those in `paths`."""
     with source.connection.read() as reading, target.connection.write() as writing:
         copy = _Copy(reading, writing, run)
-        copy.state(origin)
+        copy.state()
         copy.rulings()
         copy.files(paths)
     return copy.changes > 0

@@ -157,6 +157,7 @@ class _Options(TypedDict, total=False):
     agent: str
     mcp: str
     scorer: str
+    plants: int
 
 
 def _typed(kind: Any, values: Mapping[str, Any]) -> Any:

@@ -111,6 +111,7 @@ async def test_what_one_arm_adds_reaches_no_other(tmp_path, store, server):
         ({"deadline": float("nan")}, "--deadline must be above 0"),
         ({"repetitions": 900_000}, "3,600,000 sessions; the limit is 1,000,000"),
         ({"base_url": "http://127.0.0.1:1/v1"}, "no model to ask for"),
+        ({"plants": 3}, "--plants is for a finder set"),
         ({"scorer": "magic"}, "Unknown scorer"),
     ],
 )
