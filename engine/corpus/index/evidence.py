@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from armlab.engine.corpus.index.grammars import language_of
 from armlab.engine.corpus.index.postings import Numbers, Postings, Scores
-from armlab.engine.corpus.index.roles import module_of, subject_of
+from armlab.engine.corpus.index.roles import Role, module_of, role_of, subject_of
 from armlab.engine.corpus.index.syntax import TYPES, Definition
 from armlab.engine.corpus.index.terms import Terms, Vocabulary, adjacent_pairs, is_part, unmarked, unpack
 
@@ -46,6 +47,14 @@ class Labels:
         return held, held * share * share
 
 
+def _minor(definitions: list[Definition], file_of: Numbers, paths: list[str]) -> Scores:
+    """What is seldom the answer: imports, constants, and the tests inside a Rust file."""
+    minor = np.array([1.0 if d.name.startswith("tests.") else _MINOR.get(d.kind, 0.0) for d in definitions])
+    has_only_windows = [language_of(path) == "text" and role_of(path) < Role.PROSE for path in paths]
+    minor[np.array(has_only_windows, bool)[file_of]] = 0
+    return minor
+
+
 def _post_pairs(text: Streams, owners: Numbers) -> Postings:
     parts = is_part(text.terms)
     owners = owners[parts]
@@ -64,7 +73,7 @@ class Evidence:
             by_symbol = pool.submit(Postings, terms, owners, len(definitions))
             self.file_text = Postings(terms, file_of[owners], len(paths))
             self.names = Labels(names, self.file_text)
-            self.minor = np.array([_MINOR.get(definition.kind, 0.0) for definition in definitions])
+            self.minor = _minor(definitions, file_of, paths)
             self._post_definitions(definitions, file_of, names)
             self._post_paths(paths)
         self.pairs, self.text = pairs.result(), by_symbol.result()

@@ -14,7 +14,7 @@ from armlab.engine.corpus.index.evidence import Evidence, Streams
 from armlab.engine.corpus.index.grammars import GRAMMARS, language_of
 from armlab.engine.corpus.index.outline import Outline, outline_file, own_name
 from armlab.engine.corpus.index.postings import Numbers
-from armlab.engine.corpus.index.roles import role_of
+from armlab.engine.corpus.index.roles import roles_of
 from armlab.engine.corpus.index.terms import Vocabulary
 
 SOURCE_LINES = 120  # that are shown of one symbol at a time
@@ -47,7 +47,8 @@ class SymbolIndex:
         self.firsts = np.concatenate([[0], np.cumsum(counts)])  # each file's first symbol, and then the end
         self.file_of: Numbers = np.repeat(np.arange(len(kept), dtype=np.int32), counts)
         self.file_numbers = {path: number for number, path in enumerate(self.paths)}
-        self.roles = np.array([role_of(path) for path in self.paths], np.int8)
+        roles = dict(zip(outlines, roles_of(list(outlines)), strict=True))
+        self.roles = np.array([roles[path] for path in self.paths], np.int8)
         self.named: dict[str, list[int]] = defaultdict(list)  # by own name, in lower case
         for number, definition in enumerate(self.definitions):
             if definition.name:

@@ -1,6 +1,7 @@
 """What the conventions of its path say of a file: what it is for, and which module it is."""
 
 import re
+from collections.abc import Sequence
 from enum import IntEnum
 
 from armlab.engine.corpus.index.grammars import GRAMMARS, extension_of, language_of
@@ -29,6 +30,7 @@ _ASIDE = re.compile(
     r"(?:^|/)(?:_?examples?|samples?|demos?|docs?|docs_src|bench(?:es|marks?)?|_?vendor(?:ed)?|third[_-]?party"
     r"|node_modules|dist|generated)/|\.(?:min\.js|d\.[cm]?ts|pyi|pb\.go)$|_pb2\.py$"
 )
+_TEST_LIBRARY = re.compile(r"(.+?)/test(?:ing)?/")
 _JAVA_PACKAGE = re.compile(r"(?<=/java/).*/")
 _PACKAGE_FILES = frozenset({"__init__", "index", "mod", "lib"})
 _TEST_AFFIXES = re.compile(r"^(?:unit)?tests?_|[_.-]?(?:[tT]ests?|[sS]pec)$|^_+")
@@ -44,6 +46,19 @@ def module_of(path: str) -> list[str]:
 def subject_of(path: str) -> str:
     """The same for a module and for its tests."""
     return _TEST_AFFIXES.sub("", module_of(path)[-1]).lower()
+
+
+def roles_of(paths: Sequence[str]) -> list[Role]:
+    """A package's `test` or `testing` folder that holds no test, such as `numpy/testing`, is a library."""
+    known = set(paths)
+    tested = {path.rpartition("/")[0] for path in paths if _TEST.search(path.rpartition("/")[2])}
+
+    def plain(path: str) -> str:
+        found = _TEST_LIBRARY.match(path)
+        is_library = found and f"{found[1]}/__init__.py" in known and found[0][:-1] not in tested
+        return path.replace(found[0], f"{found[1]}/", 1) if found and is_library else path
+
+    return [role_of(plain(path)) for path in paths]
 
 
 def role_of(path: str) -> Role:

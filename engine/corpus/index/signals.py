@@ -106,7 +106,9 @@ def _the_name(index: SymbolIndex, query: Query, defines: Scores) -> Scores:
     scores = np.zeros_like(defines)
     if query.is_name:
         numbers = np.flatnonzero(defines).tolist()
-        scores[numbers] = [0.7 if "." in index.definitions[number].name else 1.0 for number in numbers]
+        is_source = index.roles[index.file_of[numbers]] == Role.SOURCE
+        is_top = is_source & np.array(["." not in index.definitions[n].name for n in numbers], bool)
+        scores[numbers] = np.where(is_top, 1.0, 0.3) if is_top.any() else 1.0
     return scores
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from armlab.engine.corpus.index.ranking import search
-from armlab.engine.corpus.index.roles import Role, role_of
+from armlab.engine.corpus.index.roles import Role, role_of, roles_of
 from armlab.engine.corpus.index.words import is_identifier, keywords
 from tests.support.retrieval import SHOP, index_of
 
@@ -80,6 +80,12 @@ def test_a_query_that_matches_nothing_finds_nothing(files, query):
 )
 def test_roles_follow_the_conventions_of_paths(role, paths):
     assert {role_of(path) for path in paths.split()} == {role}
+
+
+def test_a_testing_folder_without_tests_inside_a_package_is_source():
+    library = ["lib/__init__.py", "lib/testing/client.py", "lib/testing/tests/test_client.py"]
+    assert roles_of(library) == [Role.SOURCE, Role.SOURCE, Role.TEST]
+    assert roles_of(["lib/__init__.py", "lib/test/util.py", "lib/test/test_a.py"])[1] == Role.TEST
 
 
 def test_one_name_is_an_identifier_and_anything_else_is_natural_language():
