@@ -114,24 +114,25 @@ class _Walk:
                     self.skipped["name is not plain text"].append(path)
                 elif is_folder:
                     folders.append((path + "/", ignores, passed_over))
-                elif self._file(path, found) == "store":
+                elif self._file(path, entry.path, found):
                     withheld.add(name)  # Sorted order puts its companions after it.
             except OSError:
                 self.skipped["unreadable"].append(path)
         return folders
 
-    def _file(self, path: str, found: os.stat_result) -> str | None:
+    def _file(self, path: str, on_disk: str, found: os.stat_result) -> bool:
+        """Take a file, or note why not. Says whether it is a store."""
         if stat.S_ISLNK(found.st_mode):
             self._links.append(path)
-            return None
+            return False
         if not stat.S_ISREG(found.st_mode):
             self.skipped["not a regular file"].append(path)
-            return None
+            return False
         too_large = found.st_size > limits.CORPUS_FILE_BYTES
-        with (self.root / path).open("rb") as file:
+        with open(on_disk, "rb") as file:  # noqa: PTH123 (a Path for each file costs as much as the read)
             data = file.read(4096 if too_large else found.st_size)
         if private.is_store(data):
-            return "store"
+            return True
         if private.is_report(data[:4096]):
             self.skipped["saved by armlab, and may hold answers"].append(path)
         elif too_large:
@@ -142,7 +143,7 @@ class _Walk:
             self.skipped["likely secret"].append(path)
         else:
             self._add(path, data, bool(found.st_mode & stat.S_IXUSR))
-        return None
+        return False
 
     def _link(self, path: str) -> None:
         """A link stands for its target only if that is in the snapshot, so no link gets round a rule."""

@@ -16,9 +16,8 @@ from armlab.engine.core.session import Session
 from armlab.engine.core.task import Span
 from armlab.engine.core.text import split_lines
 from armlab.engine.tools.base import Arguments
-from armlab.engine.tools.listing import Listing, fit, glob_filter, listing_of
+from armlab.engine.tools.listing import SECONDS, Listing, fit, glob_filter, listing_of
 
-SECONDS = 10.0
 _LINE_CHARACTERS = 500
 _MOST_REPEATS = 100_000  # The engine unrolls counted repeats, so nested ones can exhaust memory.
 _SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")

@@ -4,6 +4,7 @@ import bisect
 import functools
 import posixpath
 import re
+import time
 import weakref
 from collections.abc import Callable, Iterable
 
@@ -11,10 +12,11 @@ from armlab.engine.core.errors import InvalidCall, ToolError
 from armlab.engine.core.snapshot import Snapshot, decode_source
 from armlab.engine.corpus.patterns import Patterns
 
+SECONDS = 10.0  # for one search
 _HINT_BYTES = 90  # kept free for the line that says how to go on
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _MOST_GLOBS = 256
-_MOST_STARS = 12  # Each further star multiplies the time that a failing match takes.
+_MOST_STARS = 7  # Each further star multiplies the time that a failing match takes.
 
 
 class Listing:
@@ -87,9 +89,9 @@ def _alternatives(glob: str) -> list[str]:
 
 @functools.lru_cache(maxsize=64)
 def _compiled(glob: str) -> Patterns:
-    if len(re.findall(r"\*+", glob)) > _MOST_STARS and "{" not in glob:
-        raise InvalidCall(f"The glob has over {_MOST_STARS} stars.")
     globs = [re.sub(r"^\./", "/", one) for one in _alternatives(re.sub(r"\\(?=[\w*])", "/", glob))]
+    if any(len(re.findall(r"\*+", one)) > _MOST_STARS for one in globs):
+        raise InvalidCall(f"The glob has over {_MOST_STARS} stars.")
     # "src/*.py" finds a `src` at any depth, as it does in Pi.
     return Patterns(one if one.startswith(("/", "**/")) else f"**/{one}" for one in globs)
 
@@ -99,8 +101,11 @@ def glob_filter(glob: str, folder: str) -> Callable[[str], bool]:
     reverse = glob.startswith("!")
     patterns = _compiled(glob.strip().removeprefix("!"))
     skip = len(folder) + 1 if folder else 0
+    deadline = time.monotonic() + SECONDS
 
     def fits(path: str) -> bool:
+        if time.monotonic() > deadline:
+            raise ToolError(f"The search took over {SECONDS:g} s. Simplify the glob.")
         if reverse:
             return not patterns.covers(path)
         return bool(patterns.decide(path, False) or (skip and patterns.decide(path[skip:], False)))

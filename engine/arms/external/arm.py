@@ -1,7 +1,7 @@
 """An external agent as an arm."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,7 @@ from armlab.engine.arms.external.bridge import Offer, Relay, bridge, call_key
 from armlab.engine.arms.external.driver import Driver, Job, driver_of
 from armlab.engine.arms.external.forbid import Watch, forbidden_commands
 from armlab.engine.arms.external.route import Route, route_of
-from armlab.engine.arms.external.running import examine, run_agent
+from armlab.engine.arms.external.running import Running, examine, start_agent
 from armlab.engine.config.settings import load_settings
 from armlab.engine.config.spec import ArmSpec
 from armlab.engine.core.errors import FatalError, InputError
@@ -62,10 +62,14 @@ class ExternalAgent:
         )
 
     async def run(self, session: Session) -> Ended:
+        async with off_the_clock(session, self._started(session)) as running:
+            await running.follow()
+        return running.ending()
+
+    @asynccontextmanager
+    async def _started(self, session: Session) -> AsyncIterator[Running]:
         async with AsyncExitStack() as stack:
-            place = await stack.enter_async_context(
-                off_the_clock(session, self.workspace.place(session.corpus))
-            )
+            place = await stack.enter_async_context(self.workspace.place(session.corpus))
             if above := context_above(place.root.parent):
                 session.emit(
                     Note("flag", f"{above} lies above the working copy, so the agent may have read it.")
@@ -87,7 +91,8 @@ class ExternalAgent:
                 shown = offers[OWN_SERVER].shown
                 transcript.shown_by_bridge = lambda name, arguments: shown.get(call_key(name, arguments))
             job = self.job(place, session.prompt, urls)
-            return await run_agent(self.driver, job, transcript, Watch(self.forbidden, session, place))
+            watch = Watch(self.forbidden, session, place)
+            yield await stack.enter_async_context(start_agent(self.driver, job, transcript, watch))
 
     def _offers(self, tools: Sequence["McpTool"], session: Session, place: Place) -> dict[str, Offer]:
         from armlab.engine.tools.mcp.arm import instructions_of, note_clashes
@@ -143,9 +148,9 @@ async def _agent(context: RunContext, name: str) -> ExternalAgent:
     )
 
 
-async def _examined(agent: ExternalAgent) -> dict[str, object]:
+async def _examined(agent: ExternalAgent, recorded: Mapping[str, Any] | None = None) -> dict[str, Any]:
     async with agent.workspace.place(next(iter(agent.workspace.corpora))) as place:
-        return await examine(agent.driver, agent.job(place))
+        return await examine(agent.driver, agent.job(place), recorded)
 
 
 class ExternalType(ArmType):
@@ -188,7 +193,7 @@ class ExternalType(ArmType):
     async def open(self, context: RunContext, name: str) -> Arm:
         agent = await _agent(context, name)
         then = context.manifest.facts.get(name, {}).get("agent", {})
-        now = await _examined(agent)
+        now = await _examined(agent, then)
         for fact in ("version", "sha256"):
             if then.get(fact, now.get(fact)) != now.get(fact):
                 agent = replace(agent, changed=True)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from armlab.engine.arms.external.driver import Job, driver_of
 from armlab.engine.arms.external.route import route_of
-from armlab.engine.arms.external.running import examine, run_agent
+from armlab.engine.arms.external.running import examine, start_agent
 from armlab.engine.config.settings import load_settings
 from armlab.engine.config.spec import ArmSpec
 from armlab.engine.core.errors import InputError, ProviderError
@@ -56,10 +56,11 @@ class AgentModel:
         try:
             async with self.job(request.system, prompt) as job, asyncio.timeout(REPLY_SECONDS):
                 transcript = self.driver.transcript(session, job.place, self.driver.title)
-                ended = await run_agent(self.driver, job, transcript)
+                async with start_agent(self.driver, job, transcript) as running:
+                    await running.follow()
         except TimeoutError:
             raise ProviderError(f"{self.driver.title} gave no reply within {REPLY_SECONDS} s.") from None
-        return Reply(AssistantMessage(ended.answer), _total(usages), cost_usd=_cost(usages))
+        return Reply(AssistantMessage(running.ending().answer), _total(usages), cost_usd=_cost(usages))
 
 
 def _total(usages: list[Usage]) -> TokenCounts | None:

@@ -95,7 +95,9 @@ class Claude(Driver):
             arguments += [f"--model={job.route.name}"]
         if spec.max_turns:
             arguments += ["--max-turns", str(spec.max_turns)]
-        return Launch(arguments, _QUIET | self._settings(job), storable(job.prompt))
+        # Without the space, a task about "/login" would run Claude Code's command of that name.
+        prompt = " " * job.prompt.startswith("/") + storable(job.prompt)
+        return Launch(arguments, _QUIET | self._settings(job), prompt)
 
     def _settings(self, job: Job) -> dict[str, str]:
         spec, env = job.spec, {}

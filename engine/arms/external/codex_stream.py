@@ -1,5 +1,6 @@
 """Codex's `exec --json`."""
 
+import contextlib
 import json
 import re
 from pathlib import Path
@@ -32,7 +33,10 @@ class CodexTranscript(Transcript):
         super().__init__(session, place, title)
         self._last_text = ""
         self._thread = ""
-        self._after_tools = False
+        self._returned_in = -1  # the last turn in which a tool returned
+        self._printed_in = -1  # and the last in which the output showed that
+        self._upcoming = 0  # calls in the log since its last usage
+        self._unprinted = 0  # calls of this turn that the log holds and the output has yet to show
         self._offsets: dict[Path, int] = {}
         self._totals: dict[str, dict[str, int]] = {}  # by thread: a subagent has its own
         self._logged_calls: dict[str, Json] = {}
@@ -63,10 +67,8 @@ class CodexTranscript(Transcript):
         if kind == "error":
             self.session.emit(ev.Note("info", item["message"]))
             return
-        if not done or kind in ("agent_message", "reasoning"):
-            self._read_logs(until=self.turns)
-            if self._after_tools and self.requests >= self.turns and kind in ("agent_message", "reasoning"):
-                self.turn()
+        if id not in self._calls and kind != "todo_list":
+            self._place(is_call=kind not in ("agent_message", "reasoning"))
         failed: Outcome = "ok" if item.get("status", "completed") == "completed" else "error"
         if kind == "agent_message" and done:
             self._last_text = item["text"]
@@ -84,22 +86,36 @@ class CodexTranscript(Transcript):
             given = {key: value for key, value in item.items() if key not in ("id", "type", "status")}
             self._call(id, "edit" if kind == "file_change" else kind, given, done, "", failed)
 
+    def _place(self, *, is_call: bool) -> None:
+        """The output does not say where a turn ends, so tell from the log whether this item begins one."""
+        self._read_logs(within_turn=True)
+        if self._returned_in == self.turns <= self.requests and (
+            self._unprinted <= 0 or (not is_call and self._printed_in == self.turns)
+        ):
+            self.turn()
+            self._read_logs(within_turn=True)
+        self._unprinted -= is_call
+
     def _call(self, id: str, name: str, arguments: object, done: bool, text: str, outcome: Outcome) -> None:
-        self._read_logs()
         self.called(id, name, arguments)
         if done:
-            self._last_text, self._after_tools = "", True
+            self._last_text, self._returned_in, self._printed_in = "", self.turns, self.turns
             self.returned(id, text, outcome)
 
     def turn(self) -> None:
-        self._after_tools = False
+        self._unprinted = 0
         super().turn()
 
+    def _is_new(self, thread: str, totals: Json) -> bool:
+        before = self._totals.get(thread, {})
+        counted: int = totals["input_tokens"] + totals["output_tokens"]
+        return counted > before.get("input", 0) + before.get("output", 0)
+
     def _count(self, thread: str, totals: Json) -> None:
+        if not self._is_new(thread, totals):
+            return
         before = self._totals.get(thread, {})
         now = {ours: totals[theirs] for ours, theirs in _FIELDS.items() if totals.get(theirs) is not None}
-        if now["input"] + now["output"] <= before.get("input", 0) + before.get("output", 0):
-            return
         self._totals[thread] = now
         tokens = TokenCounts(**{name: max(0, count - before.get(name, 0)) for name, count in now.items()})
         if thread != self._thread:
@@ -108,32 +124,44 @@ class CodexTranscript(Transcript):
         if self.requests >= self.turns:
             self.turn()
         self.usage(tokens)
+        self._unprinted += self._upcoming
+        self._upcoming = 0
 
-    def _read_logs(self, until: int | None = None) -> None:
-        """Read on, or with `until`, only as far as the usage of that request."""
+    def _read_logs(self, *, within_turn: bool = False) -> None:
+        """Read on. The logs may be ahead of the output: `within_turn` stops before the next turn's usage."""
         for log in sorted(self.place.home.glob(".codex/sessions/**/*.jsonl")):
             thread = self._thread if self._thread in log.name else log.name
             with log.open("rb") as file:
                 file.seek(self._offsets.get(log, 0))
-                while (until is None or self.requests < until) and (line := file.readline()).endswith(b"\n"):
+                while (line := file.readline()).endswith(b"\n"):
+                    # The log's format is no promise, and the printed total holds without it.
+                    with contextlib.suppress(
+                        ValueError, RecursionError, LookupError, TypeError, AttributeError
+                    ):
+                        entry = json.loads(line)["payload"]
+                        totals = entry.get("thread_token_usage") or (entry.get("info") or {}).get(
+                            "total_token_usage"
+                        )
+                        if not totals:
+                            self._logged(entry)
+                        elif within_turn and self.requests >= self.turns and self._is_new(thread, totals):
+                            break
+                        else:
+                            self._count(thread, totals)
                     self._offsets[log] = file.tell()
-                    try:
-                        self._logged(thread, json.loads(line)["payload"])
-                    except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
-                        continue  # The log's format is no promise; the printed total still holds.
 
-    def _logged(self, thread: str, entry: Json) -> None:
-        if totals := entry.get("thread_token_usage") or (entry.get("info") or {}).get("total_token_usage"):
-            self._count(thread, totals)
-        elif entry["type"] in ("function_call", "custom_tool_call"):
+    def _logged(self, entry: Json) -> None:
+        if entry["type"] in ("function_call", "custom_tool_call"):
             self._logged_calls[entry["call_id"]] = entry
+            self._upcoming += 1
         elif entry["type"].endswith("call_output"):
             call, text = self._logged_calls.pop(entry["call_id"]), text_of(entry["output"])
             if text.startswith(("unsupported ", "failed to parse")) and _INVALID.match(text):
                 name = "__".join(filter(None, [call.get("namespace"), call["name"]]))
                 self.called(call["call_id"], name, call.get("arguments", ""))
                 self.returned(call["call_id"], text, "invalid")
-                self._after_tools = True
+                self._returned_in = self.turns
+                self._unprinted -= 1
 
     def close(self, code: int | None) -> None:
         self._read_logs()

@@ -39,11 +39,17 @@ class Watch:
     def __init__(self, forbidden: Mapping[str, str], session: Session, place: Place) -> None:
         self._left = dict(forbidden)
         self._session = session
+        self._own = "" if place.root.is_relative_to(place.folder) else f"{place.folder}/"
         self._folder = place.root / "path"
         self._log = place.root / "tmp" / ".commands"  # where a sandboxed shell may write
 
     def see(self, script: str) -> None:
-        for words in commands(script) if self._left else ():
+        for words in commands(script):
+            if self._own and any(f"{word}/".startswith(self._own) for word in words[1:]):
+                self._session.emit(
+                    Note("flag", "A command named the set's folder, which holds the expectations.")
+                )
+                self._own = ""
             for entry in list(self._left):
                 program, *arguments = entry.split()
                 rest = iter(words[1:])

@@ -1,6 +1,7 @@
 """Pi, through its JSON mode."""
 
 import json
+import shlex
 import shutil
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from armlab.engine.core.processes import named_variables
 from armlab.engine.core.text import storable
 from armlab.engine.tools.registry import FILE_TOOLS
 
-_EXTENSION = Path(__file__).with_name("pi_extension.js")
+_EXTENSION = Path(__file__).with_name("pi_extension.mjs")
 _TOOLS = (*FILE_TOOLS, "bash", "edit", "write")
 _HELPERS = {"grep": ("rg",), "find": ("fd", "fdfind")}
 _APIS = {"chat": "openai-completions", "messages": "anthropic-messages", "responses": "openai-responses"}
@@ -70,6 +71,7 @@ class Pi(Driver):
             (home / "settings.json").write_text(json.dumps({"compaction": {"enabled": False}}))
         if route.url:
             (home / "models.json").write_text(json.dumps({"providers": {"armlab": _provider(job)}}))
+        _adapt_fd(home / "bin", place.env["PATH"])
         provider = "armlab" if route.url else _PROVIDERS.get(route.provider, route.provider)
         arguments = [
             *("--offline", "--mode", "json", "-p", "--no-session"),
@@ -97,6 +99,20 @@ class Pi(Driver):
             "ARMLAB_PI_JOB": str(place.write("pi.json", json.dumps(told))),
         }
         return Launch(arguments, _QUIET | env, storable(job.prompt))
+
+
+def _adapt_fd(folder: Path, path: str) -> None:
+    """Pi passes fd a flag that older ones, such as Debian 12's, refuse, which would fail every `find`.
+
+    The flag only makes fd skip ignored files, and the snapshot has settled those already.
+    """
+    if real := shutil.which("fd", path=path) or shutil.which("fdfind", path=path):
+        folder.mkdir(exist_ok=True)
+        (folder / "fd").write_text(
+            '#!/bin/sh\nfor word; do shift; [ "$word" = --no-require-git ] || set -- "$@" "$word"; done\n'
+            f'exec {shlex.quote(real)} "$@"\n'
+        )
+        (folder / "fd").chmod(0o755)
 
 
 def _provider(job: Job) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from armlab.engine.core.text import split_lines
 from armlab.engine.tools.mentions import lines_named
 
 _VIEWERS = frozenset({"cat", "nl", "sed", "head", "bat"})
-_GREP_LINE = re.compile(r"(?:(.{1,400}?)[:-])?(\d{1,9})[:-]")
+_LINE_NUMBER = re.compile(r"(?:^|[:-])(\d{1,9})(?=[:-])")
 _TO_THE_END = 10**9
 
 
@@ -67,10 +67,14 @@ class Seen:
     def shown(self, tool: str, arguments: dict[str, Any], text: str) -> tuple[Span, ...]:
         if tool != "grep":
             return () if tool == "read" else lines_named(text, self._snapshot.files)
-        where, spans = self._path(arguments.get("path")), []
-        for match in filter(None, map(_GREP_LINE.match, split_lines(text))):
-            # Pi writes a path from the folder searched, Claude Code from the top, or not at all for one file.
-            choices = (self._path(f"{where}/{match[1]}"), self._path(match[1]), where)
+        where = self._path(arguments.get("path"))
+        return tuple(filter(None, (self._grepped(line, where) for line in split_lines(text))))
+
+    def _grepped(self, line: str, where: str) -> Span | None:
+        """Pi writes a path from the folder searched; Claude Code from the top, or none for one file."""
+        for match in _LINE_NUMBER.finditer(line[:400]):  # A name may hold a number between dashes too.
+            given = line[: match.start()]
+            choices = (self._path(f"{where}/{given}"), self._path(given), where)
             if path := next(filter(self._snapshot.files.__contains__, choices), None):
-                spans.append(Span(path, int(match[2]), int(match[2])))
-        return tuple(spans)
+                return Span(path, int(match[1]), int(match[1]))
+        return None

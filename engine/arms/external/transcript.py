@@ -51,7 +51,7 @@ class Transcript:
         self.is_ready = False  # it has started up, and the session's clock runs
         self.answer: str | None = None  # None until it has finished properly
         self.error: Exception | None = None
-        self.wait: ev.Retried | None = None  # a pause that it has just announced
+        self.wait_s = 0.0  # a pause that it has just announced
         self.rate_limited = False
         self.out_of_turns = False
         self.turns = 0
@@ -147,8 +147,8 @@ class Transcript:
         patience = RETRIES if isinstance(error, ProviderError | Unreached) else 1
         if self._failures > (RATE_LIMIT_RETRIES if self.rate_limited else patience):
             raise error
-        self.wait = ev.Retried(one_line(secrets.redact(message), 300), wait_s)
-        self.session.emit(self.wait)
+        self.wait_s = wait_s
+        self.session.emit(ev.Retried(one_line(secrets.redact(message), 300), wait_s))
 
 
 class Unreached(FatalError):

@@ -1,0 +1,291 @@
+"""The real programs, each with a clean home, against a scripted model on loopback."""
+
+import json
+import os
+import select
+import socket
+import threading
+
+import pytest
+
+from armlab.engine.arms.external.as_model import open_agent_model
+from armlab.engine.core import events as ev
+from armlab.engine.core.messages import Request, UserMessage
+from armlab.engine.reports.build import build_report
+from tests.support.lab import CORPUS
+from tests.support.programs import BIN, events_of, installed, results_of, set_of, toy
+from tests.support.scripted import OVERFLOW, Fail, Say, Tokens, in_order
+
+MODELS = {"claude": "anthropic/scripted", "codex": "openai/scripted", "pi": "openai/scripted"}
+ANSWER = Say("It makes 3 attempts (src/retry.py:1).", usage=Tokens(1200, 30, 900))
+
+
+@pytest.fixture(params=list(MODELS))
+def agent(request):
+    return request.param
+
+
+@pytest.fixture
+def arm(monkeypatch):
+    """Makes an arm's table. A proxy catches any request that is not for loopback."""
+    monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        address = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+        monkeypatch.setenv("HTTPS_PROXY", address)
+
+        def make(agent, **keys):
+            installed(agent)
+            return {"agent": agent, "model": MODELS[agent], "env": ["HTTPS_PROXY"], **keys}
+
+        yield make
+        assert not select.select([proxy], [], [], 0)[0], "an agent tried to reach another host"
+
+
+def read(agent, path="src/retry.py"):
+    return {
+        "claude": ("Read", {"file_path": path}),
+        "codex": ("exec_command", {"cmd": f"sed -n '1,20p' {path}"}),
+        "pi": ("read", {"path": path}),
+    }[agent]
+
+
+def shell(agent, script):
+    return {
+        "claude": ("Bash", {"command": script}),
+        "codex": ("exec_command", {"cmd": script}),
+        "pi": ("bash", {"command": script}),
+    }[agent]
+
+
+def served(agent, server, tool):
+    return tool if agent == "pi" else f"mcp__{server}__{tool}"
+
+
+async def test_an_agent_uses_an_mcp_tool_and_its_totals_equal_the_servers(
+    agent, arm, store, server, tmp_path
+):
+    calls = [(served(agent, "toy", "search"), {"query": "MAX"}), read(agent), ("no_such_tool", {})]
+    written = 50 * (agent == "claude")
+    server.script = [Say("Looking.", calls=calls, usage=Tokens(1000, 20, 100, written)), ANSWER]
+    table = arm(agent, mcp={"toy": toy(tools=["search"])}, append_system="Be brief.")
+    results = await results_of(store, set_of(tmp_path, {"a": table}), base_url=server.url)
+
+    [session] = results.sessions
+    assert (session.status, session.answer, session.flags) == ("done", ANSWER.text, ())
+    expected = {
+        "context_tokens": server.usage.input,
+        "output_tokens": server.usage.output,
+        "cache_read_tokens": server.usage.cache_read,
+        "cost_usd": None,
+        "turns": 2,
+        "tool_calls": 3,
+        "validation_failures": 1,
+        "calls.search": 1,
+        "read_recall": 0.5,
+    }
+    assert {name: session.metrics[name] for name in expected} == expected
+    assert session.metrics["startup_s"] > 0 and not session.estimated
+    first, last = server.requests
+    assert any("src/retry.py:1: MAX_ATTEMPTS = 3" in text for text in last.tool_results)
+    assert all(text in json.dumps(first.body) for text in ("Cite.", "Be brief.", "Search before you read."))
+    assert not [tool for tool in first.tools if "crash" in tool or tool.lower() in ("bash", "edit", "write")]
+    assert results.manifest.facts["a"]["agent"]["version"]
+
+
+async def test_only_the_arms_own_context_reaches_an_agent(agent, arm, store, server, tmp_path, monkeypatch):
+    user = tmp_path / "user"
+    skill = "---\nname: {0}\ndescription: {0}\n---\nText.\n"
+    planted = dict.fromkeys(["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", ".codex/AGENTS.md"], "leaked")
+    planted |= dict.fromkeys(
+        [".claude/skills/leaked/SKILL.md", ".agents/skills/leaked/SKILL.md"], skill.format("leaked")
+    )
+    planted |= dict.fromkeys([".claude.json", ".mcp.json"], json.dumps({"mcpServers": {"leaked": toy()}}))
+    for path, text in planted.items():
+        (user / path).parent.mkdir(parents=True, exist_ok=True)
+        (user / path).write_text(text)
+    (user / "tmp").mkdir()
+    monkeypatch.setenv("HOME", str(user))
+    monkeypatch.setattr("tempfile.tempdir", str(user / "tmp"))
+    context, skills = ("CLAUDE.md", ".claude") if agent == "claude" else ("AGENTS.md", ".agents")
+    table = arm(agent, files={context: "notes.md"}, home={f"{skills}/skills/zebra/SKILL.md": "skill.md"})
+    files = {"notes.md": "Mind the gap.", "skill.md": skill.format("zebra")}
+    corpus = CORPUS | {".mcp.json": planted[".mcp.json"]}
+    server.script = ANSWER
+    await results_of(store, set_of(user, {"a": table}, files=files, corpus=corpus), base_url=server.url)
+
+    sent = json.dumps(server.requests[0].body)
+    assert "Mind the gap." in sent and "zebra" in sent
+    assert "leaked" not in sent
+
+
+@pytest.mark.parametrize("agent", ["claude", "pi"])
+async def test_file_tools_cannot_reach_the_task_file(agent, arm, store, server, tmp_path):
+    folder = set_of(tmp_path, {"a": arm(agent)})
+    server.script = [Say(calls=[read(agent, str(folder / "tasks.md"))]), ANSWER]
+    [session] = (await results_of(store, folder, base_url=server.url)).sessions
+    assert session.metrics["tool_errors"] == 1
+    assert "Canonically" not in json.dumps(server.requests[-1].body)
+
+
+async def test_a_baseline_that_runs_the_tool_under_test_is_flagged(agent, arm, store, server, tmp_path):
+    files = {"my-search": "#!/bin/sh\necho found it\n"}
+    table = arm(agent, shell=True, forbid=["my-search"], home={"bin/my-search": "my-search"})
+    server.script = [Say(calls=[shell(agent, "echo my-search > run.sh; sh run.sh")]), ANSWER]
+    results = await results_of(store, set_of(tmp_path, {"a": table}, files=files), base_url=server.url)
+    assert "found it" in server.requests[-1].tool_results[0]
+    assert any("Ran `my-search`" in alert for alert in build_report(store, results.run.id).alerts)
+
+
+async def test_usage_before_the_deadline_is_kept(agent, arm, store, server, tmp_path):
+    server.script = [Say(calls=[read(agent)], usage=(700, 9)), Say(gate=threading.Event())]
+    results = await results_of(store, set_of(tmp_path, {"a": arm(agent)}), base_url=server.url, deadline=4)
+    [session] = results.sessions
+    assert (session.status, session.metrics["total_tokens"]) == ("timeout", 709)
+
+
+async def test_each_limit_and_failure_has_its_status(agent, arm, store, server, tmp_path):
+    def script(seen):
+        if "client 1" in seen.prompt:
+            return Say(calls=[read(agent)])
+        return OVERFLOW if "client 2" in seen.prompt else Fail(401, "Incorrect API key")
+
+    server.script = script
+    folder = set_of(tmp_path, {"a": arm(agent, max_turns=2)}, tasks=3)
+    results = await results_of(store, folder, base_url=server.url)
+    assert [session.status for session in results.sessions][:2] == ["turn_limit", "context_overflow"]
+    assert results.run.status == "stopped" and "key or token" in results.run.reason
+
+
+@pytest.mark.parametrize("agent", ["claude", "pi"])
+async def test_a_wait_for_a_rate_limit_is_timed_apart(agent, arm, store, server, tmp_path):
+    limited = Fail(
+        429, "slow down", headers={"retry-after": "1", "x-should-retry": "false" if agent == "pi" else "true"}
+    )
+    server.script = in_order(limited, ANSWER)
+    [session] = (await results_of(store, set_of(tmp_path, {"a": arm(agent)}), base_url=server.url)).sessions
+    assert (session.status, session.metrics["turns"]) == ("done", 1)
+    assert "rate_limit" in [wait.reason for wait in events_of(store, session, ev.Waited)]
+
+
+async def test_an_agent_can_be_the_judge(agent, arm, server):
+    arm(agent)
+    server.script = Say("correct", usage=(50, 2))
+    async with open_agent_model(agent, MODELS[agent], server.url) as model:
+        reply = await model.reply(Request(system="Rule.", messages=(UserMessage("Is it?"),)), lambda _: None)
+    assert (reply.message.text, reply.tokens.input, reply.tokens.output) == ("correct", 50, 2)
+    assert "Rule." in server.requests[0].system
+    assert not {"exec_command", "Read", "read"} & set(server.requests[0].tools)
+
+
+async def test_the_pilot_runs_with_pi_in_both_arms(arm, store, server):
+    arm("pi")
+
+    def script(seen):
+        ranked = "ranked_search" in seen.tools
+        call = (
+            ("ranked_search", {"question": "retry"})
+            if ranked
+            else ("grep", {"pattern": "retry", "path": "docs"})
+        )
+        return ANSWER if seen.turn else Say(calls=[call, ("find", {"pattern": "*.py"})])
+
+    server.script = script
+    results = await results_of(store, "pilot", server, agent="pi", repetitions=1, tasks=("1.1",))
+    assert [(s.arm, s.status, s.metrics["tool_errors"]) for s in results.sessions] == [
+        ("baseline", "done", 0),
+        ("ranked", "done", 0),
+    ]
+    assert [request.tools[4:] for request in server.requests] == [
+        [],
+        [],
+        ["ranked_search"],
+        ["ranked_search"],
+    ]
+    assert sum(session.metrics["context_tokens"] for session in results.sessions) == server.usage.input
+    for session in results.sessions:
+        assert any(result.shown for result in events_of(store, session, ev.ToolReturned))
+
+
+async def test_pi_gets_the_chosen_tools_of_an_extension_and_the_request_fields(arm, store, server, tmp_path):
+    extension = """export default (pi) => ["ping", "pong"].forEach((name) => pi.registerTool({
+        name, label: name, description: name, parameters: {type: "object", properties: {}},
+        execute: async () => ({content: [{type: "text", text: "pinged"}], details: {}})}));"""
+    table = arm("pi", extensions=["mine.js"], tools=["read", "ping"], temperature=0.25)
+    server.script = [Say(calls=[("ping", {})]), ANSWER]
+    results = await results_of(
+        store, set_of(tmp_path, {"a": table}, files={"mine.js": extension}), base_url=server.url
+    )
+    last = server.requests[-1]
+    assert (last.tools, last.tool_results, last.body["temperature"]) == (["read", "ping"], ["pinged"], 0.25)
+    assert "mine.js" in results.manifest.facts["a"]["agent"]["sha256"]
+
+
+async def test_the_filesystem_server_as_the_extra_tools(store, server, tmp_path):
+    files = {"command": installed("mcp-server-filesystem"), "args": ["{corpus}"]}
+
+    def script(seen):
+        tool = "read_text_file" if "read_text_file" in seen.tools else "read"
+        return ANSWER if seen.turn else Say(calls=[(tool, {"path": "src/retry.py"})])
+
+    server.script = script
+    results = await results_of(
+        store, set_of(tmp_path, {"without": {}, "with": {"mcp": {"fs": files}}}), server
+    )
+    without, with_ = results.sessions
+    assert "MAX_ATTEMPTS = 3" in events_of(store, with_, ev.ToolReturned)[0].text
+    assert with_.metrics["context_tokens"] > without.metrics["context_tokens"] + 1000
+    assert results.manifest.facts["with"]["mcp"]["fs"]["name"] == "secure-filesystem-server"
+
+
+@pytest.mark.parametrize("write", [False, True])
+async def test_an_agent_writes_only_if_the_arm_allows_it(agent, arm, store, server, tmp_path, write):
+    call = {
+        "claude": ("Write", {"file_path": "new.txt", "content": "written"}),
+        "codex": shell("codex", "echo written > new.txt"),
+        "pi": ("write", {"path": "new.txt", "content": "written"}),
+    }[agent]
+    server.script = [Say(calls=[call]), Say(calls=[read(agent, "new.txt")]), ANSWER]
+    await results_of(store, set_of(tmp_path, {"a": arm(agent, write=write)}), base_url=server.url)
+    assert ("written" in server.requests[-1].tool_results[-1]) == write
+    assert not (tmp_path / "demo/corpus/new.txt").exists()
+
+
+async def test_claudes_subagents_count_in_its_totals_and_its_cost(arm, store, server, tmp_path):
+    def script(seen):
+        if "Dig." in seen.prompt:
+            return Say("Three.") if seen.turn else Say(calls=[read("claude")])
+        task = {"description": "dig", "prompt": "Dig.", "subagent_type": "general-purpose"}
+        return ANSWER if seen.turn else Say(calls=[("Agent", task | {"run_in_background": False})])
+
+    server.script = script
+    table = arm("claude", tools=["read", "Task"], model="sonnet")
+    [session] = (await results_of(store, set_of(tmp_path, {"a": table}), base_url=server.url)).sessions
+    assert len(server.requests) == 4
+    assert session.metrics["total_tokens"] == server.usage.input + server.usage.output
+    assert session.metrics["cost_usd"] > 0 and session.metrics["read_recall"] == 0.5
+
+
+async def test_a_prompt_may_start_with_a_slash(agent, arm, store, server, tmp_path):
+    server.script = ANSWER
+    folder = set_of(tmp_path, {"a": arm(agent, prompt_prefix="/login returns 404.")})
+    [session] = (await results_of(store, folder, base_url=server.url)).sessions
+    assert session.answer == ANSWER.text and "/login returns 404." in server.requests[0].prompt
+
+
+@pytest.mark.parametrize(
+    ("agent", "keys", "sent"),
+    [
+        (
+            "claude",
+            {"max_tokens": 777, "temperature": 0.25, "thinking": False},
+            {"max_tokens": 777, "temperature": 0.25},
+        ),
+        ("codex", {"model": "openai/gpt-5.2", "thinking": False}, {"reasoning": {"effort": "none"}}),
+    ],
+)
+async def test_the_arms_settings_reach_the_request(agent, arm, store, server, tmp_path, keys, sent):
+    server.script = ANSWER
+    await results_of(store, set_of(tmp_path, {"a": arm(agent, **keys)}), base_url=server.url)
+    body = server.requests[0].body
+    assert {key: body.get(key) for key in sent} == sent
+    assert body.get("thinking", {}).get("type") in (None, "disabled")
