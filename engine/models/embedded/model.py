@@ -89,10 +89,10 @@ async def serve(model: Embedded, progress: Progress = no_progress) -> AsyncItera
 
 
 def continues(request: Request, last: Request | None) -> bool:
-    """Whether a request is a later turn of the conversation that the server saw last."""
+    """Whether a request is a later turn of the conversation that the server saw last, or a retry of one."""
     return (
         last is not None
-        and len(request.messages) > len(last.messages)
+        and len(request.messages) > 1
         and replace(request, messages=request.messages[: len(last.messages)]) == last
     )
 

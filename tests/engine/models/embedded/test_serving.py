@@ -65,9 +65,10 @@ async def test_sessions_start_cold_follow_their_seed_and_cost_nothing(gguf_file)
     async with opened(gguf_file) as model:
         first = await reply(model, QUESTION, seed=2**40)
         later = await reply(model, QUESTION, first.message, UserMessage("Why?"), seed=2**40)
+        retried = await reply(model, QUESTION, first.message, UserMessage("Why?"), seed=2**40)
         again = await reply(model, QUESTION, seed=2**40)
         other = await reply(model, QUESTION, seed=2)
-    assert later.tokens.cache_read > 0
+    assert later.tokens.cache_read > 0 and retried.tokens.cache_read > 0
     assert again.tokens.cache_read == other.tokens.cache_read == 0
     assert first.message.text == again.message.text != other.message.text
     assert first.cost_usd == 0
