@@ -27,10 +27,16 @@ def _show(value: Any) -> str:
     return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
+def _server(keys: dict[str, Any]) -> str:
+    return f" ({one_line(_show([keys.get('command') or keys.get('url'), *keys.get('args', ())]), 60)})"
+
+
 def _summary(key: str, before: Any, after: Any) -> str:
     if key in ("tools", "mcp", "files", "home"):
         old, new = list(before or ()), list(after or ())
-        changes = [f"+ {name}" for name in new if name not in old]
+        changes = [
+            f"+ {name}{_server(after[name]) if key == 'mcp' else ''}" for name in new if name not in old
+        ]
         changes += [f"− {name}" for name in old if name not in new]
         if changes:
             return f"{key}: {', '.join(changes)}"

@@ -21,7 +21,7 @@ from armlab.engine.core.task import Task
 from armlab.engine.core.text import suggest
 from armlab.engine.models.embedded.catalog import describe
 from armlab.engine.models.providers import EMBEDDED, resolve
-from armlab.engine.tools.registry import FILE_TOOLS, tool_names
+from armlab.engine.tools.registry import tool_names
 
 
 def _check_known(noun: str, chosen: Collection[str], known: Collection[str], loaded: LoadedSet) -> None:
@@ -95,9 +95,7 @@ def with_shortcuts(arms: Mapping[str, ArmSpec], loaded: LoadedSet, options: RunO
     if options.mcp or (options.agent and bare and not options.arms):
         changed = {baseline: changed[baseline]}
     if options.agent:
-        for name, arm in changed.items():
-            tools = None if arm.tools == FILE_TOOLS else arm.tools
-            changed[name] = replace(arm, agent=arm.agent or options.agent, tools=tools)
+        changed = {name: replace(arm, agent=arm.agent or options.agent) for name, arm in changed.items()}
     if options.mcp:
         arm = changed[baseline]
         name = "mcp" if baseline != "mcp" else "mcp-2"
@@ -135,7 +133,8 @@ def resolve_arm(
         return arm, None
     model, url = _model_and_url(arm, spec, options, settings)
     if not arm.uses_model:
-        return replace(arm, model=model, base_url=url), None
+        tools = arm.tools if arm.agent == "command" else tool_names(arm)
+        return replace(arm, model=model, base_url=url, tools=tools), None
     endpoint = resolve(model or EMBEDDED, url, {**settings.providers, **spec.providers})
     caps: dict[str, Any] = {"max_turns": DEFAULT_TURNS, "max_tool_bytes": DEFAULT_TOOL_BYTES}
     if endpoint.provider == EMBEDDED:

@@ -1,18 +1,41 @@
 """The `qa` kind."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import msgspec
 
 from armlab.engine.config.manifest import Manifest
 from armlab.engine.core.events import Ended, Event, ToolReturned
 from armlab.engine.core.metrics import Metric, Metrics
+from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Task
 from armlab.engine.kinds.base import Kind, Preparation, Section
 from armlab.engine.kinds.measure import COST_METRICS
 from armlab.engine.kinds.qa.facts import fact_score
 from armlab.engine.store.records import Results
 from armlab.engine.store.store import Store
+
+_TELLING = 40  # characters of a prompt and an answer that are no coincidence
+_PROSE = (".md", ".txt", ".csv", ".tsv", ".json", ".jsonl", ".bak", ".orig", "~")
+
+
+def _warnings(tasks: Sequence[Task], snapshot: Snapshot) -> Iterator[str]:
+    for task in tasks:
+        for path in task.files:
+            if path not in snapshot.files:
+                yield f"Task {task.id}: the relevant file {path} is not in the corpus."
+    # A copy of the task file holds most of its tasks, so a sample of them finds it.
+    sample = [task for task in tasks if task.answer][:: len(tasks) // 20 + 1]
+    for path, data in snapshot.files.items():
+        for task in sample if path.lower().endswith(_PROSE) else ():
+            if all(
+                text[:_TELLING].split("\n")[0].encode() in data for text in (task.prompt, task.answer or "")
+            ):
+                yield (
+                    f"The corpus file {path} holds the prompt and canonical answer of task {task.id}, where "
+                    "the arms can read them. List it under the corpus's `exclude`."
+                )
+                break
 
 
 class Qa(Kind):
@@ -26,13 +49,12 @@ class Qa(Kind):
 
     async def prepare(self, preparation: Preparation) -> None:
         manifest = preparation.manifest
-        missing = [
-            f"Task {task.id}: the relevant file {path} is not in the corpus, so it can never be read."
-            for task in manifest.tasks
-            for path in task.files
-            if path not in preparation.snapshots[task.corpus].files
+        found = [
+            warning
+            for corpus, snapshot in preparation.snapshots.items()
+            for warning in _warnings([task for task in manifest.tasks if task.corpus == corpus], snapshot)
         ]
-        preparation.manifest = msgspec.structs.replace(manifest, warnings=(*manifest.warnings, *missing))
+        preparation.manifest = msgspec.structs.replace(manifest, warnings=(*manifest.warnings, *found))
 
     def measure(self, manifest: Manifest, task: Task, arm: str, events: Sequence[Event]) -> Metrics:
         opened = {span.path for event in events if isinstance(event, ToolReturned) for span in event.opened}

@@ -81,6 +81,13 @@ async def test_no_expectation_reaches_the_model_even_when_the_corpus_holds_the_s
     assert not any(secret in sent for secret in ("Canonically", "3 attempts", "Relevant", "store.sqlite"))
 
 
+async def test_a_copy_of_the_tasks_inside_the_corpus_is_warned_of(tmp_path, store, server):
+    folder = write_set(tmp_path)
+    (folder / "corpus/old.md").write_text((folder / "tasks.md").read_text())
+    (warning,) = store.runs.manifest(await create(store, folder, server)).warnings
+    assert "old.md holds the prompt and canonical answer" in warning
+
+
 async def test_requests_differ_only_where_the_set_says(tmp_path, store, server):
     server.script = "Three."
     folder = write_set(tmp_path, tasks=1, top='prompt_prefix = "Quickly:"\ntemperature = 0.2')
