@@ -7,7 +7,7 @@ from textual.color import Color
 from textual.strip import Strip
 from textual.theme import Theme
 
-from armlab.tui.drawing.rows import Row
+from armlab.tui.drawing.rows import Row, width_of
 
 DARK = Theme(
     name="armlab-dark",
@@ -77,9 +77,7 @@ class Ink(dict[str, Style]):
         return style
 
     def strip(self, spans: Row, width: int, left: int = 0) -> Strip:
-        strip = Strip([Segment(text, self[role]) for text, role in spans if text])
-        return (
-            strip.crop_extend(left, left + width, self[""])
-            if left
-            else strip.adjust_cell_length(width, self[""])
-        )
+        strip = Strip([Segment(text, self[role]) for text, role in spans if text], width_of(spans))
+        if left:
+            return strip.crop_extend(left, left + width, self[""])
+        return strip if strip.cell_length == width else strip.adjust_cell_length(width, self[""])

@@ -39,13 +39,23 @@ def figures(board: Board, followed: Followed, *, masked: bool = False) -> list[R
     return found
 
 
+def _edge(glyphs: str, left: Row, right: Row, width: int, role: str) -> Row:
+    right = clip([(" ", ""), *right, (" ", "")], width - 2) if right else []
+    left = clip([(" ", ""), *left, (" ", "")], width - 2 - width_of(right)) if left else []
+    rule = glyphs[1] * (width - 2 - width_of(left) - width_of(right))
+    return [(glyphs[0], role), *left, (rule, role), *right, (glyphs[2], role)]
+
+
 class Pane:
     def __init__(self, followed: Followed, task: Task) -> None:
         self.followed = followed
         self._task = task
         self._flows = entries.Flows(_TAIL)
         self._body: list[Row] = []
+        self._top: Row = []
+        self._bottom: Row = []
         self._drawn: object = None
+        self._framed: object = None
 
     def draw(self, board: Board, width: int, height: int, *, chosen: bool, masked: bool) -> list[Row]:
         record = board.as_of_now(self.followed.record)
@@ -65,24 +75,18 @@ class Pane:
             left, right = (f"{glyphs[5]} ", role), (f" {glyphs[5]}", role)
             self._body = [[left, *fit(line, inner), right] for line in (lines + [[]] * room)[:room]]
 
-        def edge(start: str, left: Row, right: Row, end: str) -> Row:
-            right = clip([(" ", ""), *right, (" ", "")], width - 2) if right else []
-            left = clip([(" ", ""), *left, (" ", "")], width - 2 - width_of(right)) if left else []
-            rule = glyphs[4] * (width - 2 - width_of(left) - width_of(right))
-            return [(start, role), *left, (rule, role), *right, (end, role)]
-
-        name = row(
-            (session_name(record, board.manifest.spec.repetitions), "muted"), " ", (record.arm, "bold")
-        )
-        badge = state.row if width_of(name + state.row) + 6 <= width else [(state.glyph, state.role)]
         parts = figures(board, self.followed, masked=masked)
-        while len(parts) > 1 and width_of(joined(parts)) > width - 4:
-            parts.pop()
-        return [
-            edge(glyphs[0], name, badge, glyphs[1]),
-            *self._body,
-            edge(glyphs[2], [], joined(parts), glyphs[3]),
-        ]
+        if (framed := (width, role, state, parts)) != self._framed:
+            self._framed = framed
+            name = row(
+                (session_name(record, board.manifest.spec.repetitions), "muted"), " ", (record.arm, "bold")
+            )
+            badge = state.row if width_of(name + state.row) + 6 <= width else [(state.glyph, state.role)]
+            fitting = (joined(parts[:count]) for count in range(len(parts), 0, -1))
+            foot = next((line for line in fitting if width_of(line) <= width - 4), [])
+            self._top = _edge(glyphs[0] + glyphs[4] + glyphs[1], name, badge, width, role)
+            self._bottom = _edge(glyphs[2] + glyphs[4] + glyphs[3], [], foot, width, role)
+        return [self._top, *self._body, self._bottom]
 
     def _content(self, record: SessionRecord, expected: str | None, width: int, height: int) -> list[Row]:
         below: list[Row] = []

@@ -1,5 +1,6 @@
 """Rows of styled text. No text is ever parsed as markup, and all of it is made printable here."""
 
+import functools
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import overload
@@ -12,6 +13,7 @@ Span = tuple[str, str]  # text, and its roles such as "muted bold", which `Ink` 
 Row = list[Span]
 Mark = tuple[re.Pattern[str], str]  # what to pick out in a text, and in which role
 
+_cells = functools.lru_cache(maxsize=4096)(cell_len)
 _SOFT_BREAK = re.compile(r"(?<=[^\n]{60})\n(?![\s>|#]|[-*+] |\d+[.)] )")
 
 
@@ -26,7 +28,10 @@ def row(*spans: str | Span) -> Row:
 
 
 def width_of(spans: Iterable[Span]) -> int:
-    return sum(cell_len(text) for text, _ in spans)
+    width = 0
+    for text, _ in spans:  # the wall's hottest loop
+        width += len(text) if text.isascii() else _cells(text)
+    return width
 
 
 def plain(spans: Iterable[Span]) -> str:
@@ -48,9 +53,14 @@ def clip(spans: Row, width: int) -> Row:
 
 def fit(spans: Row, width: int, *, right: bool = False) -> Row:
     """Exactly `width` cells."""
-    spans = clip(spans, width)
-    gap = (" " * (width - width_of(spans)), "")
-    return [gap, *spans] if right else [*spans, gap]
+    if (room := width - width_of(spans)) < 0:
+        spans = clip(spans, width)
+        room = width - width_of(spans)
+    if right:
+        return [(" " * room, ""), *spans]
+    if spans and not spans[-1][1]:  # each span costs an escape sequence
+        return [*spans[:-1], (spans[-1][0] + " " * room, "")]
+    return [*spans, (" " * room, "")]
 
 
 def spread(left: Row, right: Row, width: int) -> Row:

@@ -15,7 +15,7 @@ from armlab.tui.widgets.document import Document
 if TYPE_CHECKING:
     from armlab.tui.app import Lab
 
-FRAME = 1 / 20  # seconds between two paints of what streams
+FRAME = 1 / 18  # seconds between two paints of what streams
 WIDE = 130  # columns from which a screen shows its side panels
 
 

@@ -27,11 +27,13 @@ Result = TypeVar("Result")
 class Dialog(ModalScreen[Result | None], Generic[Result], inherit_bindings=False):
     BINDINGS = bind("lab.back", "lab.quit", "move.focus_next", "move.focus_previous")
     closing = "close"
+    share = 0.5
 
     def __init__(self, name: str, draw: Callable[[Sheet], None] | str = "") -> None:
         super().__init__()
         self.heading = name
         self.page = Fitted((lambda sheet: sheet.text(draw)) if isinstance(draw, str) else draw)
+        self.page.share = self.share
 
     def compose(self) -> ComposeResult:
         with Vertical(id="dialog") as box:
@@ -42,6 +44,9 @@ class Dialog(ModalScreen[Result | None], Generic[Result], inherit_bindings=False
 
     def compose_body(self) -> ComposeResult:
         yield from ()
+
+    def on_resize(self) -> None:
+        self.page.redraw()
 
     def close(self, result: Result | None = None) -> None:
         if self.is_active:
@@ -60,6 +65,7 @@ class Dialog(ModalScreen[Result | None], Generic[Result], inherit_bindings=False
 
 class Reader(Dialog[None]):
     BINDINGS = bind("lab.copy", "lab.help")
+    share = 0.8
 
     def action_copy(self) -> None:
         self.app.copy_to_clipboard(self.page.text)
@@ -126,6 +132,12 @@ class Form(Dialog[Sequence[str]]):
             with Horizontal(classes="field"):
                 yield Label(title(label))
                 yield Input(value, hint, suggester=suggester, compact=True)
+
+    def key_up(self) -> None:
+        self.focus_previous()
+
+    def key_down(self) -> None:
+        self.focus_next()
 
     def on_input_submitted(self) -> None:
         self.close([each.value.strip() for each in self.query(Input)])

@@ -10,7 +10,7 @@ from armlab.engine.core.transcript import Transcript
 from armlab.engine.grading.queue import MARKS, Card, GradingQueue, Reveal
 from armlab.engine.store.records import Ruling
 from armlab.tui.drawing import card as drawn
-from armlab.tui.drawing.rows import Row, clip, joined, row, unwrapped, width_of
+from armlab.tui.drawing.rows import Row, clip, joined, plain, row, unwrapped, width_of
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.drawing.states import STATES, meter
 from armlab.tui.drawing.transcript import TranscriptPage
@@ -95,7 +95,7 @@ class GradeScreen(LabScreen):
         if card and (not before or before.session != card.session):
             self._reveal = None
             self.marks = set(card.mine.marks) if card.mine else set()
-            self.note.value = card.mine.note if card.mine else ""
+            self.note.value = plain(row(card.mine.note)) if card.mine else ""
             self.answer.focus()
         if card:
             self.prompt.name_panel(f"Task {card.task.id}", card.task.category)

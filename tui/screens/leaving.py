@@ -1,23 +1,29 @@
 """Quitting while a run is going."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from armlab.engine.core.errors import ArmlabError
 from armlab.engine.core.text import one_line
+from armlab.engine.store.records import Run
 from armlab.tui.screens.dialogs import Option, Question
 
 if TYPE_CHECKING:
     from armlab.tui.app import Lab
 
 
+def _live(lab: "Lab") -> Iterator[Run]:
+    for run_id in sorted(lab.started | ({lab.current_run.id} if lab.current_run else set())):
+        with suppress(ArmlabError):  # neither a deleted run nor a broken store may keep the user here
+            if (run := lab.store.runs.get(run_id)).live:
+                yield run
+
+
 async def leave(lab: "Lab") -> None:
-    watched = {lab.current_run.id} if lab.current_run else set()
-    live = (
-        [run for run in map(lab.store.runs.get, sorted(ids)) if run.live]
-        if (ids := lab.started | watched)
-        else []
-    )
+    live = list(_live(lab))
     if not live:
         lab.exit()
         return

@@ -1,7 +1,9 @@
 """Which screen each tab of the top bar opens."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from armlab.engine.core.errors import InputError
 from armlab.tui.screens.base import LabScreen
 
 if TYPE_CHECKING:
@@ -11,7 +13,8 @@ if TYPE_CHECKING:
 def _run(lab: "Lab") -> str | None:
     """The run last opened, or else the newest, or else for a newcomer the recording."""
     if lab.current_run:
-        return lab.current_run.id
+        with suppress(InputError):  # another command may have deleted it
+            return lab.store.runs.find(lab.current_run.id)
     if lab.store.runs.count():
         return lab.store.runs.find("last")
     from armlab.engine.runs.exchange import add_recording
@@ -27,7 +30,7 @@ def screen_for(lab: "Lab", view: str) -> LabScreen | None:
     if view == "runs":
         from armlab.tui.screens.runs import RunsScreen
 
-        return RunsScreen()
+        return RunsScreen(lab.store)
     if not (run := _run(lab)):
         lab.tell("There are no runs yet. Pick a set and start one.")
         return None

@@ -12,6 +12,7 @@ from textual.widgets import Input, Label
 
 from armlab.engine.core.text import one_line
 from armlab.engine.store.records import Run, RunStatus, SessionRecord
+from armlab.engine.store.store import Store
 from armlab.tui.drawing.rows import Row, fit, marked, row, safe
 from armlab.tui.drawing.states import STATES
 from armlab.tui.keys import bind, group
@@ -64,8 +65,9 @@ class RunsScreen(LabScreen):
     AUTO_FOCUS = "#runs"
     view = "runs"
 
-    def __init__(self) -> None:
+    def __init__(self, store: Store) -> None:
         super().__init__()
+        self.store = store
         self.search = Input(
             placeholder="set, arm or model; any words of an answer or a tool call", compact=True
         )
@@ -78,7 +80,10 @@ class RunsScreen(LabScreen):
 
     @property
     def key_labels(self) -> dict[str, str]:
-        return {"lab.back": "Clear" if self.search.value else ""}
+        return {
+            "lab.back": "Clear" * bool(self.search.value),
+            "runs.search": "Search" * (not self.search.has_focus),
+        }
 
     def compose_body(self) -> ComposeResult:
         with Horizontal(classes="field", id="search"):
@@ -122,10 +127,10 @@ class RunsScreen(LabScreen):
     def _list(self) -> None:
         status, kind, text = _STATUSES[self._status], _KINDS[self._kind], self.search.value.strip()
         before = self.runs.current
-        runs = self.lab.store.runs.newest(limit=self._limit, status=status, kind=kind, text=text)
+        runs = self.store.runs.newest(limit=self._limit, status=status, kind=kind, text=text)
         key = self.lab.key
         self.runs.empty = (
-            "No run matches."
+            "No run matches by its id, set, arms or models."
             if status or kind or text
             else f"\nThis store has no runs yet.\n\nPress {key('go.sets')} to pick a set and start one, "
             f"or {key('runs.recording')} to add a recorded pilot run."
@@ -158,7 +163,7 @@ class RunsScreen(LabScreen):
         text = self.search.value
         with self.lab.explaining():
             self._list()
-            hits = await asyncio.to_thread(self.lab.store.sessions.search, text, limit=_HITS)
+            hits = await asyncio.to_thread(self.store.sessions.search, text, limit=_HITS)
             self._words = re.compile("|".join(re.findall(r"\w+", text)) or "$^", re.IGNORECASE)
             self.set_class(bool(text.strip()), "-searching")
             self.hits.empty = "No answer or tool call has all these words."
@@ -166,6 +171,7 @@ class RunsScreen(LabScreen):
                 "Answers and tool calls", f"the newest {_HITS}" if len(hits) == _HITS else str(len(hits))
             )
             self.hits.show(hits, 0)
+            self.refresh_bindings()
 
     def on_input_submitted(self) -> None:
         self.set_focus(self.runs if self.runs.items or not self.search.value else self.hits)
@@ -202,7 +208,7 @@ class RunsScreen(LabScreen):
     def action_recording(self) -> None:
         from armlab.engine.runs.exchange import add_recording
 
-        if not add_recording(self.lab.store):
+        if not add_recording(self.store):
             self.lab.tell("This copy of armlab has no recording.")
         self._list()
 

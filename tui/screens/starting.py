@@ -27,7 +27,9 @@ class Paths(Suggester):
         folder, slash, start = value.rpartition("/")
         try:
             found = (
-                path for path in Path(folder + slash).expanduser().iterdir() if path.name.startswith(start)
+                path
+                for path in Path(folder + slash).expanduser().iterdir()
+                if path.name.startswith(start) and path.name.isprintable()
             )
             path = min((path for path in found if start or not path.name.startswith(".")), default=None)
             return None if path is None else folder + slash + path.name + "/" * path.is_dir()

@@ -184,8 +184,11 @@ class Document(Lines, can_focus=True):
 
 
 class Fitted(Document):
-    """As tall as its text, up to what the stylesheet allows."""
+    """As tall as its text, up to a share of the terminal."""
+
+    share = 0.25
 
     def redraw(self) -> None:
         super().redraw()
-        self.styles.height = max(self.sheet.height, 1) + self.gutter.height
+        most = int(self.app.size.height * self.share)
+        self.styles.height = max(min(self.sheet.height, most), 1) + self.gutter.height

@@ -24,6 +24,7 @@ class Lines(ScrollView, inherit_bindings=False, can_focus=False):
     ALLOW_SELECT = False
     ALLOW_MAXIMIZE = False
     _ink: Ink | None = None
+    _room = 0
 
     @property
     def lab(self) -> "Lab":

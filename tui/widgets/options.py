@@ -58,6 +58,12 @@ class Options(Vertical):
         yield self.mask
         yield Button("Start", variant="primary", compact=True, id="start")
 
+    def key_up(self) -> None:
+        self.screen.focus_previous()
+
+    def key_down(self) -> None:
+        self.screen.focus_next()
+
     def on_click(self, event: events.Click) -> None:
         if isinstance(label := event.widget, Label) and label.parent:
             fields = list(label.parent.children)

@@ -1,5 +1,6 @@
 """All the panes in one widget: a widget for each would cost several times the CPU."""
 
+import functools
 import math
 from dataclasses import dataclass
 from itertools import pairwise
@@ -7,6 +8,7 @@ from itertools import pairwise
 from textual import events
 from textual.geometry import Region
 from textual.message import Message
+from textual.strip import Strip
 
 from armlab.tui.drawing.pane import Pane
 from armlab.tui.drawing.rows import Row, prose
@@ -17,6 +19,7 @@ _NARROWEST, _LOWEST = 25, 5
 _ASPECT = 4.0  # of a pane that reads well, in cells
 
 
+@functools.lru_cache(maxsize=32)
 def tiling(count: int, width: int, height: int) -> tuple[int, int]:
     """Columns and rows for as many of `count` panes as fit."""
     most_across, most_down = max(width // _NARROWEST, 1), max(height // _LOWEST, 1)
@@ -99,14 +102,20 @@ class Wall(Lines):
         if not shown:
             for y, line in enumerate(prose(empty, min(width - 4, 70))[: height - height // 3], height // 3):
                 rows[y] = [(line[0][0].strip().center(width), "muted")]
-        old, self._rows = self._rows, rows
-        if len(old) != len(rows):
-            self.refresh()
-        elif changed := [y for y in range(height) if old[y] != rows[y]]:
-            self.refresh(*(Region(0, y, width, 1) for y in changed))
+        if rows != self._rows:
+            old, self._rows = self._rows, rows
+            changed = [y for y in range(height) if y >= len(old) or old[y] != rows[y]] or [0]
+            self.refresh(Region(0, changed[0], width, changed[-1] + 1 - changed[0]))
 
     def row_at(self, y: int) -> Row:
         return self._rows[y] if y < len(self._rows) else []
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """The wall has no border, padding or translucency, so Textual's styling of each line is skipped."""
+        ink, width = self.ink, self.size.width
+        if self.app.no_color or crop.width != width:
+            return super().render_lines(crop)
+        return [ink.strip(self.row_at(y), width) for y in crop.line_range]
 
     def on_click(self, event: events.Click) -> None:
         for pane, region in zip(self.panes, self._regions, strict=False):
