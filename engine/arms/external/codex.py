@@ -24,7 +24,11 @@ _DEFAULTS: dict[str, Any] = {
     "allow_login_shell": False,  # A login shell would set the PATH anew.
     "analytics": {"enabled": False},
     "feedback": {"enabled": False},
-    "features": {"apps": False, "plugins": False},  # the connectors of the token's account
+    "features": {
+        "apps": False,  # the connectors of the token's account
+        "plugins": False,
+        "unbounded_connection_retries": False,  # A provider that is down would become a timeout.
+    },
     "sandbox_workspace_write": {"exclude_slash_tmp": True},  # where the other sessions' copies are
 }
 

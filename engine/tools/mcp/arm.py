@@ -67,10 +67,10 @@ class McpTools:
         return await stack.enter_async_context(Server(name, spec, place if spec.command else None).running())
 
     async def shared(self, name: str, corpus: str) -> Server:
-        """One that has crashed is started again, so that one session's crash is not every later one's."""
+        """One that has crashed or hung is replaced, so that later sessions do not pay for it."""
         async with self._lock:
             server = self._shared.get((name, corpus))
-            if server is None or server.ended:
+            if server is None or server.ended or server.has_hung:
                 server = self._shared[name, corpus] = await self.start(name, corpus, self._context.stack)
             return server
 

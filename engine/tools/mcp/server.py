@@ -46,6 +46,7 @@ class Server:
         self.command: list[str] = []
         self.tools: list[types.Tool] = []
         self.ended = ""  # how, once it can answer no more
+        self.has_hung = False
         self.client: Client
         self._process: Process | None = None
         self._stray: list[str] = []
@@ -152,6 +153,7 @@ class Server:
             async with asyncio.timeout(self.spec.timeout):
                 return await request
         except TimeoutError:
+            self.has_hung = True
             raise Broken(
                 f"The MCP server '{self.name}' did not answer within {self.spec.timeout:g} s."
             ) from None

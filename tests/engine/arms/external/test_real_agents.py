@@ -280,7 +280,11 @@ async def test_a_prompt_may_start_with_a_slash(agent, arm, store, server, tmp_pa
             {"max_tokens": 777, "temperature": 0.25, "thinking": False},
             {"max_tokens": 777, "temperature": 0.25},
         ),
-        ("codex", {"model": "openai/gpt-5.2", "thinking": False}, {"reasoning": {"effort": "none"}}),
+        (
+            "codex",
+            {"model": "openai/gpt-5.2", "thinking": False},
+            {"reasoning": {"effort": "none", "summary": "auto"}},
+        ),
     ],
 )
 async def test_the_arms_settings_reach_the_request(agent, arm, store, server, tmp_path, keys, sent):

@@ -74,9 +74,14 @@ async def test_a_crash_is_flagged_and_the_next_session_gets_a_working_server(run
         assert any("out of memory" in note.text for note in events_of(store, session, ev.Note))
 
 
-async def test_a_hang_ends_the_call_and_not_the_session(run):
-    [session] = (await run(with_toy(timeout=2), "hang")).sessions
-    assert (session.status, session.flags) == ("done", ("The MCP server 'toy' did not answer within 2 s.",))
+async def test_a_hang_ends_the_call_and_neither_the_session_nor_later_ones(run, store):
+    results = await run(with_toy(timeout=2, shared=True), "big", "hang", tasks=2)
+    for session in results.sessions:
+        assert [result.outcome for result in returned(store, session)] == ["ok", "error"]
+        assert (session.status, session.flags) == (
+            "done",
+            ("The MCP server 'toy' did not answer within 2 s.",),
+        )
 
 
 async def test_a_huge_reply_odd_text_and_chatter_all_arrive(run, store, capfd):
