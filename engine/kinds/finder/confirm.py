@@ -38,7 +38,7 @@ class Tests:
             how = "does not end" if finished.code is None else f"fails with exit code {finished.code}"
             raise InputError(
                 f"`{shlex.join(self._command)}` {how} before anything is planted.\n{printable(output)}\n",
-                "It runs in a copy without ignored files; the corpus's `include` brings those back.",
+                "Its copy lacks likely secrets, and ignored files that a set's `include` does not list.",
             )
         self._seconds = 10 + 5 * (time.monotonic() - started)
 

@@ -173,6 +173,11 @@ async def prepare_contest(preparation: Preparation) -> None:
         )
     if preparation.options.seed is not None or loaded.spec.seed is not None:
         warnings.append("The seed was fixed. A brief tuned on an earlier run with it has seen these plants.")
+    if agents := {arm.agent for arm in manifest.arms.values() if arm.agent}:
+        warnings.append(
+            f"An external agent ({min(agents)}) runs as you, so it could open the original or the store by "
+            "their full paths. Check its transcripts before you trust a promotion."
+        )
     tasks, code = _tasks(shards, changes, confirmed, corpus)
     control = {task.id: random_control(task.plants, code[task.id], rng) for task in tasks}
     preparation.snapshots[corpus] = target.changed(Snapshot(applied(changes)))

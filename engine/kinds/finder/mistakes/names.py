@@ -23,6 +23,7 @@ from armlab.engine.kinds.finder.mistakes.scope import (
     confusable,
     declared_types,
     opposite,
+    top_level_names,
     variables_at,
     words_of,
 )
@@ -34,6 +35,7 @@ _SIGNATURES = ("function_declaration", "method_declaration", "method_definition"
 _SAME_SIGNATURE = frozenset({"prefix", "starts", "min", "left", "lower"})  # as their opposites have
 _CONSTANT = re.compile(r"_?[A-Z][A-Z0-9_]+")
 _Owner = tuple[str, str | int]
+_top_level = functools.lru_cache(maxsize=8)(top_level_names)
 _types = functools.lru_cache(maxsize=8)(declared_types)
 
 
@@ -146,7 +148,9 @@ def wrong_function(function: Function) -> Edits:
                 fits = opposite(name, other) and not _SAME_SIGNATURE.isdisjoint(words(name) + words(other))
             else:
                 fits = confusable(name, other)
-            if fits:
+            if fits and (
+                member_name(target) or other in _top_level(source) or other in variables_at(function, call)
+            ):
                 yield replace(member_name(target) or target, other)
 
 

@@ -1,5 +1,6 @@
 """Which names are in scope, and what little the syntax tells of their types."""
 
+import builtins
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -96,6 +97,21 @@ def variables_at(function: Function, node: Node) -> dict[str, Variable]:
             break
         inner = outer
     return found
+
+
+def top_level_names(source: Source) -> set[str]:
+    """Names that every function of the file can use."""
+    names = set(dir(builtins)) if source.language == "python" else set()
+    pending = [source.tree.root_node]
+    while pending:
+        node = pending.pop()
+        if node.type in FUNCTIONS or "class" in node.type:
+            names.add(text(field(node, "name")) if node.type.endswith(("definition", "declaration")) else "")
+        elif node.type == "identifier":
+            names.add(text(node))
+        else:
+            pending += node.named_children
+    return names
 
 
 def declared_types(source: Source, *node_types: str) -> dict[str, str]:

@@ -129,6 +129,11 @@ def test_no_plant_is_harmless_leaves_a_trace_or_would_not_compile(path, code, ar
     assert not variants(path, code, archetype)
 
 
+def test_a_function_that_is_local_to_another_is_not_in_scope():
+    code = "def f(read_head):\n    read_head(1)\n\ndef g(a):\n    read_body(a)\n\ndef read_body(a): ...\n"
+    assert variants("a.py", code, "wrong-function") == {code.replace("read_head(1)", "read_body(1)")}
+
+
 def test_only_the_projects_own_code_takes_plants():
     paths = ["tests/a.py", "a_test.py", "vendor/a.py", "build/lib/a.py", "docs/a.py", "a.pyi", "src/a.py"]
     files = dict.fromkeys(paths, PYTHON.encode())
