@@ -6,12 +6,14 @@ than all else that armlab does for a session, and at high parallelism stretches 
 
 import asyncio
 import ssl
+import time
 from collections.abc import AsyncIterator
 
 import httptools
 import httpx
 
 _IDLE_S = 30.0  # Routers forget a quiet connection without telling either end.
+_CROSSING_S = 2.0
 _HEAD_BYTES = 256 * 1024
 
 
@@ -135,17 +137,23 @@ class DirectTransport(httpx.AsyncBaseTransport):
         lines += [b"%b: %b" % header for header in request.headers.raw]
         if any(b"\r" in line or b"\n" in line for line in lines):
             raise httpx.LocalProtocolError("a header holds a line break")
-        content = await request.aread()
-        socket, connection = await self._connection(request.url, timeouts.get("connect"))
-        exchange = connection.exchange = _Exchange(socket, timeouts.get("read"))
-        socket.write(b"\r\n".join([*lines, b"", content]))
-        try:
-            while not exchange.status:
-                await exchange.more()
-        except BaseException:
-            await exchange.aclose()
-            raise
-        return httpx.Response(exchange.status, headers=exchange.headers, stream=exchange)
+        message = b"\r\n".join([*lines, b"", await request.aread()])
+        while True:
+            socket, connection = await self._connection(request.url, timeouts.get("connect"))
+            reused, sent_at = connection.exchange is not None, time.monotonic()
+            exchange = connection.exchange = _Exchange(socket, timeouts.get("read"))
+            socket.write(message)
+            try:
+                while not exchange.status:
+                    await exchange.more()
+                return httpx.Response(exchange.status, headers=exchange.headers, stream=exchange)
+            except BaseException as error:
+                await exchange.aclose()
+                # A server may close a kept connection just as it is used; llama.cpp does after each stream.
+                # That is no failure of the request, which goes again on a new connection.
+                crossed = isinstance(error, httpx.ReadError) and time.monotonic() - sent_at < _CROSSING_S
+                if not (reused and crossed):
+                    raise
 
     async def _connection(
         self, url: httpx.URL, seconds: float | None

@@ -22,7 +22,7 @@ ZIPPED = b"HTTP/1.1 200 OK\r\ncontent-encoding: gzip\r\nconnection: close\r\n\r\
 
 
 @asynccontextmanager
-async def answering(response, *, context=None, size=100_000):
+async def answering(response, *, context=None, size=100_000, linger=False):
     """A server that sends these bytes for each request, and then closes the connection."""
 
     async def answer(reader, writer):
@@ -31,6 +31,8 @@ async def answering(response, *, context=None, size=100_000):
             for start in range(0, len(response), size):
                 writer.write(response[start : start + size])
                 await asyncio.sleep(0)
+            if linger:
+                await reader.readuntil(b"POST")
         except (OSError, asyncio.IncompleteReadError):
             pass
         finally:
@@ -65,6 +67,13 @@ async def test_every_framing_of_a_body_is_read(response, size):
 async def test_a_kept_connection_that_went_bad_is_replaced(response):
     async with answering(response) as asker:
         assert [(await asker.ask()).message.text for _ in range(3)] == ["ok"] * 3
+    assert not asker.of(Retried)
+
+
+async def test_a_connection_closed_as_it_is_reused_costs_no_retry():
+    async with answering(SIZED, linger=True) as asker:
+        assert [(await asker.ask()).message.text for _ in range(3)] == ["ok"] * 3
+    assert not asker.of(Retried)
 
 
 @pytest.mark.parametrize(
