@@ -96,6 +96,8 @@ def with_shortcuts(arms: Mapping[str, ArmSpec], loaded: LoadedSet, options: RunO
         changed = {baseline: changed[baseline]}
     if options.agent:
         changed = {name: replace(arm, agent=arm.agent or options.agent) for name, arm in changed.items()}
+    if options.agent and bare:  # armlab's default prompt must not replace the agent's own
+        changed = {name: replace(arm, system=None, append_system=arm.system) for name, arm in changed.items()}
     if options.mcp:
         arm = changed[baseline]
         name = "mcp" if baseline != "mcp" else "mcp-2"

@@ -52,6 +52,12 @@ def test_mcp_compares_the_baseline_with_and_without_the_server(tmp_path):
     assert not drafted.needs_trust
 
 
+def test_an_agent_keeps_its_own_system_prompt_on_a_bare_task_file(tmp_path):
+    (arm,) = draft(write_set(tmp_path) / "tasks.md", agent="claude").manifest.arms.values()
+    assert (arm.agent, arm.system) == ("claude", None)
+    assert "cite path:line" in arm.append_system
+
+
 async def test_a_missing_key_is_named_before_anything_is_stored(tmp_path, store):
     with pytest.raises(InputError, match="OPENAI_API_KEY"):
         await create(store, write_set(tmp_path), model="openai/gpt-5")
