@@ -13,6 +13,7 @@ Span = tuple[str, str]  # text, and its roles such as "muted bold", which `Ink` 
 Row = list[Span]
 Mark = tuple[re.Pattern[str], str]  # what to pick out in a text, and in which role
 
+_LONG = 50_000  # characters from which a text is worth keeping wrapped
 _cells = functools.lru_cache(maxsize=4096)(cell_len)
 _SOFT_BREAK = re.compile(r"(?<=[^\n]{60})\n(?![\s>|#]|[-*+] |\d+[.)] )")
 
@@ -170,6 +171,9 @@ class Flow:
         )
 
 
+_long_flow = functools.lru_cache(maxsize=4)(Flow)
+
+
 def unwrapped(text: str) -> str:
     """Join the lines of a paragraph that its author wrapped by hand. Lists and code keep theirs."""
     return text if "```" in text else _SOFT_BREAK.sub(" ", text)
@@ -179,4 +183,5 @@ def prose(
     text: str, width: int, role: str = "", prefix: Sequence[Span] = (), marks: Sequence[Mark] = ()
 ) -> LazyRows:
     """Any amount of text, exactly as it was written."""
-    return Flow(width - width_of(prefix), text).rows(role, prefix, marks)
+    flow = _long_flow if len(text) > _LONG else Flow
+    return flow(width - width_of(prefix), text).rows(role, prefix, marks)

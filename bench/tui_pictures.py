@@ -1,0 +1,50 @@
+"""Draws the pictures in docs/images from the recorded pilot run: python -m bench.tui_pictures"""
+
+import asyncio
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from armlab.engine.runs.exchange import add_recording
+from armlab.engine.store.store import Store
+from tests.support.screens import open_lab
+
+IMAGES = Path(__file__).parents[1] / "docs" / "images"
+SIZE = (132, 32)
+
+
+async def save(user, name, *texts):
+    await user.sees(*texts)
+    await user.pilot.pause(0.5)
+    svg = user.lab.export_screenshot(title="armlab", simplify=True)
+    (IMAGES / f"{name}.svg").write_text(
+        re.sub(r"@font-face \{.*?\}", "", svg, flags=re.DOTALL)
+    )  # fetches nothing
+
+
+async def draw(store):
+    run = add_recording(store)
+    async with open_lab(store, size=SIZE) as user:
+        await save(user, "sets", "stays on this machine")
+        await user.press("g")
+        await save(user, "grade", "Canonical answer")
+        await user.press("r")
+        await save(user, "results", "Verdict")
+        await user.press("p")
+        await user.sees("idle skipped")
+        await user.press("space")
+        sixth, player = store.sessions.of_run(run)[5], user.lab.screen.player
+        player.seek(sixth.ended_at - 2)
+        await save(user, "watch", "running")
+
+
+def main():
+    IMAGES.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch, Store(Path(scratch, "store.sqlite")) as store:
+        os.environ.update(ARMLAB_HOME=scratch, ARMLAB_GRADER="you")
+        asyncio.run(draw(store))
+
+
+if __name__ == "__main__":
+    main()

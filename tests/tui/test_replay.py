@@ -1,0 +1,100 @@
+import shutil
+
+import pytest
+
+from armlab.engine.core.events import Text
+from armlab.tui.playback.board import Board
+from armlab.tui.playback.player import IDLE, Player
+from tests.support.screens import LARGE, open_lab
+from tests.support.staged import ANSWER, stage
+
+
+def states(board):
+    return [board.as_of_now(board.at(position)).status for position in range(board.run.planned)]
+
+
+def shown(board):
+    return {each.record.id: each.transcript.entries for each in board.followed.values()}
+
+
+def test_a_replay_keeps_true_time_at_each_speed(store, run):
+    player = Player(Board(store, run, replay=True))
+    player.tick(3.9)
+    assert states(player.board) == ["running", "pending", "pending", "pending"]
+    player.change_speed(1)
+    player.tick(3.1)
+    assert player.position == pytest.approx(10.1)
+    assert states(player.board) == ["done", "running", "pending", "pending"]
+    player.tick(60)
+    assert (player.playing, player.position, states(player.board)) == (False, 34, ["done"] * 4)
+
+
+def test_skipping_idle_time_leaves_a_short_silence(store, run):
+    player = Player(Board(store, run, replay=True))
+    player.skip_idle = True
+    player.seek(player.start + 4)
+    player.tick(0.01)
+    assert player.position == pytest.approx(10 - IDLE)
+
+
+@pytest.mark.parametrize("moment", [0.5, 2, 11.5, 24, 33])
+def test_seeking_either_way_shows_what_playing_would(store, run, moment):
+    played, sought = (Player(Board(store, run, replay=True)) for _ in range(2))
+    played.tick(moment)
+    sought.seek(sought.end)
+    sought.seek(sought.start + moment)
+    assert shown(sought.board) == shown(played.board)
+    assert states(sought.board) == states(played.board)
+
+
+def test_steps_go_one_event_either_way(store, run):
+    player = Player(Board(store, run, replay=True))
+    cursors = [player.board.cursor]
+    for way in (1, 1, -1, -1):
+        player.step(way)
+        cursors.append(player.board.cursor)
+    assert [each - cursors[0] for each in cursors] == [0, 1, 2, 1, 0]
+
+
+async def test_a_session_that_was_cut_off_does_not_run_for_ever(store, folder):
+    staged = await stage(store, folder)
+    staged.begin(0, 0)
+    staged.say(0, Text("It ma"), at=1)
+    staged.play(1)
+    staged.finish("interrupted")
+    player = Player(Board(store, staged.run, replay=True))
+    assert states(player.board)[0] == "running"
+    player.tick(60)
+    assert states(player.board) == ["interrupted", "done", "pending", "pending"]
+
+
+async def test_the_wall_replays_by_key_without_the_corpus(store, folder, run):
+    shutil.rmtree(folder)
+    async with open_lab(store, "replay", run, LARGE) as user:
+        await user.press("space", "0")
+        await user.sees("‖ paused  0:00", "▶ running")
+        await user.press(".")
+        await user.sees("should be in the source")
+        await user.press(",")
+        await user.sees_no("should be in the source")
+        await user.press(">", ">")
+        await user.sees("0:03", ANSWER[:30])
+        await user.press("<")
+        await user.sees_no(ANSWER[:30])
+        await user.press("+", "+", "+", "+", "+", "i", "space")
+        await user.sees("64×", "idle skipped", "■ ended   0:34", "1.2 candidate")
+
+
+async def test_two_arms_replay_side_by_side_on_one_clock(store, run):
+    async with open_lab(store, "watch", run, LARGE) as user:
+        await user.sees("1.1 baseline")
+        await user.press("P")
+        await user.sees("true timing")
+        await user.press("c")
+        await user.sees("1.1 candidate")
+        await user.press("space", "0")
+        await user.sees("1.1 baseline · ▶ running", "1.1 candidate · ▶ running", " 0:04 ")
+        await user.press("$")
+        await user.until(lambda: user.text.count("It makes 3 attempts") == 2)
+        await user.press("escape")
+        await user.sees("4 of 4")

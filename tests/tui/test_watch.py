@@ -1,0 +1,156 @@
+import time
+
+import pytest
+
+from armlab.engine.core.events import Paused, Retried, Text
+from armlab.tui.choices import Choices
+from armlab.tui.widgets.wall import tiling
+from tests.support.lab import READ_THEN_ANSWER, create, write_set
+from tests.support.screens import LARGE, open_lab
+from tests.support.scripted import ScriptedServer
+from tests.support.staged import Staged, stage
+
+
+@pytest.fixture
+async def live(store, folder):
+    staged = await stage(store, folder, time.time(), parallel=2)
+    yield staged
+    staged.finish()
+
+
+async def test_text_reasoning_and_calls_stream_onto_the_wall(store, live):
+    async with open_lab(store, "watch", live.run, LARGE) as user:
+        store.runs.set_activity(live.run, "Downloading: 12%")
+        await user.sees("Downloading: 12%", "0 of 4")
+        live.begin(0, 0)
+        live.read(0, 0)
+        live.say(0, Text("It makes "), at=0)
+        await user.sees("should be in the source", "read path=src/retry.py → 2 lines", "420 tok", " left")
+        live.say(0, Text("three."), Retried("connection dropped", 1), Paused("rate_limit"), at=0)
+        await user.sees("It makes three.", "connection dropped", "‖ rate limit")
+        live.end(0, "", 30, "timeout")
+        await user.sees("T timeout", "1 of 4", "about 45 s left")
+
+
+async def test_an_answer_is_graded_on_the_wall_while_another_streams(store, live):
+    live.play(0, at=-5)
+    live.begin(1, 0)
+    async with open_lab(store, "watch", live.run, LARGE) as user:
+        await user.sees("expected Canonically 3 attempts.")
+        await user.press("2")
+        await user.sees("◐ partial")
+        graded = store.sessions.get(live.records[0].id)
+        assert (graded.grade, graded.blind) == ("partial", False)
+        await user.press("l", "1")
+        assert "It has not finished" in user.told
+        await user.press("u")
+        await user.sees_no("◐ partial")
+    assert store.grades.standing(live.run) == []
+
+
+async def test_a_masked_wall_shows_no_text_and_exposes_nothing(store, live):
+    Choices(masked=True).save()
+    live.play(0, at=-5)
+    async with open_lab(store, "watch", live.run, LARGE) as user:
+        await user.sees("masked", "● done")
+        await user.press("1", "y")
+        assert not any(word in user.text + user.lab.clipboard for word in ("attempts", "read", "tok"))
+        assert not store.grades.exposed(live.records[0].id, "tester")
+        assert store.grades.standing(live.run) == []
+        await user.press("m")
+        await user.sees("3 attempts")
+        assert store.grades.exposed(live.records[0].id, "tester")
+
+
+async def test_pausing_and_cancelling_go_through_the_store(store, live):
+    live.begin(0, 0)
+    async with open_lab(store, "watch", live.run) as user:
+        await user.sees("▶ running")
+        await user.press("space")
+        assert store.runs.request(live.run) == "pause"
+        await user.press("space", "x")
+        assert store.runs.request(live.run) == ""
+        await user.sees("leaves the comparison")
+        await user.press("y")
+        await user.until(
+            lambda: [each.id for each in store.sessions.to_cancel(live.run)] == [live.records[0].id]
+        )
+        await user.press("X", "enter")  # the safe answer comes first
+        assert store.runs.request(live.run) == ""
+        await user.press("X", "y")
+        await user.sees("cancelling")
+
+
+@pytest.mark.parametrize(("key", "asked"), [("g", ""), ("s", "cancel")])
+async def test_quitting_asks_whether_to_stop_the_run(store, live, key, asked):
+    async with open_lab(store, "watch", live.run) as user:
+        await user.press("q")
+        await user.sees("A run is still going")
+        await user.press(key)
+        await user.until(lambda: user.lab.return_code == 0)
+    assert store.runs.request(live.run) == asked
+
+
+async def test_a_stopped_run_says_why_and_resumes(store, folder):
+    with ScriptedServer(READ_THEN_ANSWER) as server:
+        staged = Staged(store, await create(store, folder, server))
+        staged.finish("stopped", "The key was refused.")
+        async with open_lab(store, "watch", staged.run) as user:
+            await user.sees("The key was refused. Press s to resume.")
+            await user.press("s")
+            await user.sees("4 of 4", "It makes 3 attempts")
+
+
+async def test_a_session_follows_new_text_until_the_user_scrolls_up(store, live):
+    live.begin(0, 0)
+    live.read(0, 0)
+    async with open_lab(store, "watch", live.run) as user:
+        await user.sees("▶ running")
+        await user.press("enter")
+        await user.sees("▸ system")
+        await user.press("enter")
+        await user.sees("MAX_ATTEMPTS = 3")
+        await user.press("enter", "end")
+        await user.sees_no("MAX_ATTEMPTS = 3")
+        live.say(0, Text("".join(f"- line {n}\n" for n in range(60))), at=0)
+        await user.sees("• line 59")
+        await user.press("up")
+        await user.sees("end to follow")
+        live.say(0, Text("".join(f"- line {n}\n" for n in range(60, 90))), at=0)
+        await user.until(lambda: "line 89" in user.lab.focused.text)
+        assert "line 58" in user.text and "line 89" not in user.text
+        await user.press("G")
+        await user.sees("• line 89")
+        await user.press("t")
+        await user.sees("- line 89")
+
+
+async def test_sessions_that_have_no_pane_are_counted_and_can_be_reached(store, tmp_path):
+    live = await stage(store, write_set(tmp_path, tasks=10), time.time(), parallel=20)
+    for position in range(20):
+        live.begin(position, 0)
+        live.say(position, Text(f"words of {position}."), at=0)
+    async with open_lab(store, "watch", live.run) as user:
+        await user.sees("more running")
+        assert not store.grades.exposed(live.records[19].id, "tester")
+        await user.press("end")
+        await user.sees("words of 19.")
+    live.finish()
+
+
+async def test_the_mouse_picks_a_pane_and_opens_it(store, run):
+    async with open_lab(store, "watch", run) as user:
+        await user.click("1.1 candidate", times=2)
+        await user.sees("1.1 candidate · ● done")
+        await user.press("c")
+        await user.sees("1.1 baseline · ● done", "1.1 candidate · ● done")
+        await user.press("1", "3", "]")
+        await user.sees("1.2 baseline", "1.2 candidate")
+        await user.click("Results")
+        await user.sees("2 of 4 graded")
+    assert [each.grade for each in store.sessions.of_run(run)] == ["correct", "wrong", None, None]
+
+
+def test_sixteen_panes_fit_a_large_terminal():
+    assert tiling(16, 165, 47) == (4, 4)
+    assert tiling(16, 10, 3) == (1, 1)
