@@ -117,7 +117,7 @@ class EmbeddedModel:
             sent = self._with_defaults(request)
             self._last = request
             try:
-                return replace(await self._send(sent, on_delta), cost_usd=0.0)
+                return replace(await self._client.reply(sent, on_delta), cost_usd=0.0)
             except asyncio.CancelledError:
                 # Otherwise the next session would spend its own time waiting for this one's work to end.
                 await self.server.idle()
@@ -125,22 +125,6 @@ class EmbeddedModel:
             except ProviderError:
                 await self._require_alive()
                 raise
-
-    async def _send(self, request: Request, on_delta: Callable[[Text | Reasoning], None]) -> Reply:
-        """llama.cpp closes a connection after a stream without saying so, which a quick next turn meets."""
-        heard = False
-
-        def hear(delta: Text | Reasoning) -> None:
-            nonlocal heard
-            heard = True
-            on_delta(delta)
-
-        try:
-            return await self._client.reply(request, hear)
-        except ProviderError as error:
-            if heard or not isinstance(error.__cause__, httpx.TransportError):
-                raise
-        return await self._client.reply(request, on_delta)
 
     def _with_defaults(self, request: Request) -> Request:
         # A cache kept between sessions would favour whichever arm runs second.
