@@ -89,4 +89,4 @@ def print_report(store: "Store", run: str, format_: str) -> None:
     from armlab.cli.report import show_report
     from armlab.engine.reports.build import build_report
 
-    show_report(build_report(store, run), store, format_)
+    show_report(build_report(store, run, lean=True), store, format_)

@@ -19,10 +19,11 @@ from armlab.engine.store.records import Results
 from armlab.engine.store.store import Store
 
 
-def build_report(store: Store, run_id: str) -> Report:
-    results = store.results(run_id)
-    manifest = results.manifest
+def build_report(store: Store, run_id: str, *, lean: bool = False) -> Report:
+    """A `lean` report leaves prose answers in the store until its format writes them."""
+    manifest = store.runs.manifest(run_id)
     kind = kind_named(manifest.spec.kind)
+    results = store.results(run_id, answers=not (lean and kind.graded))
     graded = kind.graded and not manifest.cost_only
     metrics = metrics_of(kind, manifest.primary, graded=graded)
     sides = [Side(arm, run_id, arm, sessions) for arm, sessions in counted_sessions(results).items()]

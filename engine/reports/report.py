@@ -99,7 +99,9 @@ class Report:
             **(self._figures.data() if self.compared else {}),
             **self.section.data,
         }
-        return data | {"sessions": (session_data(s) for results in self.runs for s in results.sessions)}
+        return data | {
+            "sessions": (session_data(results, s) for results in self.runs for s in results.sessions)
+        }
 
 
 def run_data(run: Run) -> dict[str, Any]:
@@ -119,7 +121,7 @@ def run_data(run: Run) -> dict[str, Any]:
     }
 
 
-def session_data(session: SessionRecord) -> dict[str, Any]:
+def session_data(results: Results, session: SessionRecord) -> dict[str, Any]:
     return {
         "id": session.id,
         "run": session.run,
@@ -129,7 +131,7 @@ def session_data(session: SessionRecord) -> dict[str, Any]:
         "attempt": session.attempt,
         "status": session.status,
         "reason": session.reason or None,
-        "answer": session.answer,
+        "answer": results.answer(session),
         GRADE: session.grade,
         "graded_by": session.graded_by,
         "judged": session.judged,

@@ -181,8 +181,9 @@ class Runner:
             failed = f"{plural(left, 'session')} failed at the provider: {self._last_failure}"
             store.runs.end(run, *(self._outcome or ("stopped", failed)))
             return
+        kind = kind_named(self._manifest.spec.kind)
         try:
-            kind_named(self._manifest.spec.kind).conclude(store, store.results(run))
+            kind.conclude(store, store.results(run, answers=not kind.graded))
         except ArmlabError as error:
             store.runs.end(run, "stopped", str(error))
         else:

@@ -1,5 +1,6 @@
 """What the store gives back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -67,6 +68,7 @@ class SessionRecord(Struct, kw_only=True, gc=False):
     graded_by: str | None = None
     judged: bool = False  # that grade is a judge's
     blind: bool | None = None
+    answer_left_out: bool = False  # it has one, which `Results.answer` reads
 
     @property
     def has_result(self) -> bool:
@@ -75,7 +77,9 @@ class SessionRecord(Struct, kw_only=True, gc=False):
     @property
     def failed(self) -> bool:
         """It ended without an answer."""
-        return self.status in FAILURES or (self.status == "done" and not self.answer.strip())
+        return self.status in FAILURES or (
+            self.status == "done" and not (self.answer_left_out or self.answer.strip())
+        )
 
     @property
     def gradable(self) -> bool:
@@ -129,3 +133,9 @@ class Results:
     manifest: Manifest
     sessions: list[SessionRecord]  # in plan order, the attempt that counts
     notes: dict[str, Any]  # what the runner and the kind recorded of the whole run
+    read_answer: Callable[[str], str] | None = None  # by session id, where answers were left out
+
+    def answer(self, session: SessionRecord) -> str:
+        return (
+            self.read_answer(session.id) if self.read_answer and session.answer_left_out else session.answer
+        )

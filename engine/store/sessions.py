@@ -13,8 +13,10 @@ from armlab.engine.core.metrics import Metrics
 from armlab.engine.store.connection import RUN_KEY, SESSION_KEY, Connection, clean, new_id, to_json
 from armlab.engine.store.records import SessionRecord, StoredEvent
 
-_COLUMNS = """id, run_id, position, task, arm, repetition, attempt, status, started_at, ended_at, answer,
-    reason, estimated, flags, metrics, grade, graded_by, judged, blind"""
+_FIELDS = """id, run_id, position, task, arm, repetition, attempt, status, started_at, ended_at, {},
+    reason, estimated, flags, metrics, grade, graded_by, judged, blind, {}"""
+_WHOLE = _FIELDS.format("answer", "0")
+_WITHOUT_ANSWERS = _FIELDS.format("iif(failed, answer, '')", "not failed and answer != ''")
 _decode_event = msgspec.json.Decoder(Event).decode
 _decode_metrics = msgspec.json.Decoder(dict[str, int | float | None]).decode
 _PAGE = 500
@@ -23,6 +25,7 @@ _PAGE = 500
 def _record(row: Sequence[Any]) -> SessionRecord:
     record = SessionRecord(**dict(zip(SessionRecord.__struct_fields__, row, strict=True)))
     record.estimated, record.judged = bool(record.estimated), bool(record.judged)
+    record.answer_left_out = bool(record.answer_left_out)
     record.blind = None if record.blind is None else bool(record.blind)
     record.flags = tuple(msgspec.json.decode(row[13]))
     record.metrics = _decode_metrics(row[14])
@@ -50,9 +53,9 @@ class Sessions:
     def __init__(self, connection: Connection) -> None:
         self._db = connection
 
-    def _select(self, where: str, parameters: Sequence[object]) -> list[SessionRecord]:
+    def _select(self, where: str, parameters: Sequence[object], columns: str = _WHOLE) -> list[SessionRecord]:
         with self._db.read() as db:
-            rows = db.execute(f"select {_COLUMNS} from graded_sessions where {where}", parameters)
+            rows = db.execute(f"select {columns} from graded_sessions where {where}", parameters)
             return [_record(row) for row in rows]
 
     def get(self, session: str) -> SessionRecord | None:
@@ -66,6 +69,13 @@ class Sessions:
             f"run = {RUN_KEY} and position >= ? and (counts or ?) order by position, attempt limit ?",
             (run, start, every_attempt, -1 if limit is None else limit),
         )
+
+    def without_answers(self, run: str) -> list[SessionRecord]:
+        """As `of_run`, in a fraction of the memory."""
+        return self._select(f"run = {RUN_KEY} and counts order by position", (run,), _WITHOUT_ANSWERS)
+
+    def answer(self, session: str) -> str:
+        return str(self._db.value("select answer from sessions where id = ?", (session,)) or "")
 
     def with_status(self, run: str, *statuses: str) -> list[SessionRecord]:
         marks = ", ".join("?" * len(statuses))

@@ -33,14 +33,15 @@ class Store:
         self.grades = Grades(self.connection)
         self.snapshots = Snapshots(self.connection)
 
-    def results(self, run: str) -> Results:
+    def results(self, run: str, *, answers: bool = True) -> Results:
+        """Without `answers`, each is read only when `Results.answer` is asked for it."""
         state = self.runs.get(run)
-        sessions = self.sessions.of_run(run)
+        sessions = self.sessions.of_run(run) if answers else self.sessions.without_answers(run)
         if state.status == "interrupted":  # a read-only store cannot record that its runner died
             for session in sessions:
                 if session.status == "running":
                     session.status = "interrupted"
-        return Results(state, self.runs.manifest(run), sessions, self.runs.notes(run))
+        return Results(state, self.runs.manifest(run), sessions, self.runs.notes(run), self.sessions.answer)
 
     @contextmanager
     def atomic(self) -> Iterator[None]:

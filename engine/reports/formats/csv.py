@@ -34,7 +34,7 @@ def write(report: Report, page: Page) -> Iterator[str]:
                     *(s.run, s.id, s.task, category, s.arm, s.repetition, s.attempt, s.status, counted),
                     *(s.grade, s.value(GRADE), s.graded_by, s.blind, s.estimated),
                     *(s.metrics.get(name) for name in metrics),
-                    *("; ".join(s.flags), s.reason, s.answer, labels),
+                    *("; ".join(s.flags), s.reason, results.answer(s), labels),
                 )
             )
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import jinja2
 from markupsafe import Markup
+from msgspec.structs import replace
 
 from armlab.engine.core.blocks import Cell, Curves
 from armlab.engine.core.metrics import Metric
@@ -112,6 +113,11 @@ class _Transcripts:
             entries = Transcript(stored.event for stored in self._store.events.of_session(session.id)).entries
         figures = " · ".join(filter(None, (_figure(session, metric) for metric in self._metrics)))
         name = self._names.get((session.run, session.arm), session.arm)
+        session = (
+            replace(session, answer=self._store.sessions.answer(session.id))
+            if session.answer_left_out
+            else session
+        )
         return _Shown(session, name, figures, self._grades.get(session.id, []), entries)
 
 

@@ -6,12 +6,14 @@ import pytest
 from sqlite_utils import Migrations
 
 from armlab.engine.core.errors import FatalError, InputError, StoreError
+from armlab.engine.reports.build import build_report
+from armlab.engine.reports.render import FORMATS, render
 from armlab.engine.runs.runner import execute
 from armlab.engine.store import connection, schema
 from armlab.engine.store.records import Grade
 from armlab.engine.store.store import Store
 from tests.support.lab import create, run_set, write_set
-from tests.support.scripted import Say
+from tests.support.scripted import Say, in_order
 
 
 def sql(path, statement):
@@ -119,6 +121,15 @@ async def test_awkward_text_is_stored_and_searched_as_text(tmp_path, store, serv
         assert len(store.sessions.search(query)) == 2
     for query in ("use OR absent", "answer:use", "(", "\ud800\0"):
         assert store.sessions.search(query) == []
+
+
+@pytest.mark.parametrize("format", FORMATS)
+async def test_a_report_is_the_same_when_answers_are_left_in_the_store(tmp_path, store, server, format):
+    server.script = in_order(Say(" "), Say("First answer."), Say("Second answer."))
+    run = await run_set(store, write_set(tmp_path), server)
+    lean, whole = build_report(store, run, lean=True), build_report(store, run)
+    assert {session.answer for session in lean.results.sessions} == {""}
+    assert render(lean, format, store) == render(whole, format, store)
 
 
 async def test_a_run_is_found_by_last_or_by_the_start_of_its_id(tmp_path, store, server):
