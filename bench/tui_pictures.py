@@ -11,7 +11,7 @@ from armlab.engine.store.store import Store
 from tests.support.screens import open_lab
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
-SIZE = (132, 32)
+SIZE = (132, 27)
 
 
 async def save(user, name, *texts):
@@ -28,14 +28,20 @@ async def draw(store):
     async with open_lab(store, size=SIZE) as user:
         await save(user, "sets", "stays on this machine")
         await user.press("g")
+        await user.sees("graded")
+        for _ in range(16):  # on to an answer that cites something, if one does
+            if "no citations" in user.text:
+                await user.press("s")
         await save(user, "grade", "Canonical answer")
         await user.press("r")
         await save(user, "results", "Verdict")
         await user.press("p")
         await user.sees("idle skipped")
         await user.press("space")
-        sixth, player = store.sessions.of_run(run)[5], user.lab.screen.player
-        player.seek(sixth.ended_at - 2)
+        telling = next(
+            each for each in store.sessions.of_run(run) if (each.task, each.arm) == ("1.3", "ranked")
+        )
+        user.lab.screen.player.seek(telling.ended_at - 1.5)
         await save(user, "watch", "running")
 
 

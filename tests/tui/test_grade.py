@@ -156,6 +156,8 @@ async def test_a_key_runs_the_judge_and_its_disagreement_comes_first(store, fold
             await user.press("tab")
             await user.type(server.url)
             await user.press("enter")
+            await user.sees("Start judging", "127.0.0.1")
+            await user.press("enter")
             await user.until(lambda: "The judge graded 4 of 4" in user.told)
             await user.sees("≠ disputed", "number 2,", "The judge ruled ✗ wrong: It names no count.")
             await user.press("1")

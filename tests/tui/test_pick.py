@@ -42,8 +42,7 @@ async def test_ticks_and_numbers_change_the_plan_and_are_remembered(store, folde
     async with open_lab(store) as user:
         await user.sees("4 = 2 tasks")
         await user.click("[x] 1.2")
-        await user.click("candidate")
-        await user.press("B")
+        await user.press("h", "l", "j", "B")
         await user.click("Reps")
         await user.press("3")
         await user.sees("6 = 1 task × 2 arms × 3", "Differs   baseline")

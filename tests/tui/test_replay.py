@@ -1,4 +1,5 @@
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
@@ -83,6 +84,17 @@ async def test_the_wall_replays_by_key_without_the_corpus(store, folder, run):
         await user.sees_no(ANSWER[:30])
         await user.press("+", "+", "+", "+", "+", "i", "space")
         await user.sees("64×", "idle skipped", "■ ended   0:34", "1.2 candidate")
+
+
+async def test_a_newcomer_replays_and_grades_the_recording_from_the_first_screen(tmp_path):
+    async with open_lab(SimpleNamespace(path=tmp_path / "new.sqlite")) as user:
+        await user.sees("New here?")
+        await user.press("p")
+        await user.sees("recording", "idle skipped", "▸ ")
+        await user.press("g")
+        await user.sees("0 of", "Canonical answer")
+        await user.press("3")
+        await user.sees("1 of")
 
 
 async def test_two_arms_replay_side_by_side_on_one_clock(store, run):

@@ -28,6 +28,8 @@ async def test_text_reasoning_and_calls_stream_onto_the_wall(store, live):
         await user.sees("should be in the source", "read path=src/retry.py → 2 lines", "420 tok", " left")
         live.say(0, Text("three."), Retried("connection dropped", 1), Paused("rate_limit"), at=0)
         await user.sees("It makes three.", "connection dropped", "‖ rate limit")
+        live.read(0, 0, "No matches.")
+        await user.sees("→ No matches.")
         live.end(0, "", 30, "timeout")
         await user.sees("T timeout", "1 of 4", "about 45 s left")
 

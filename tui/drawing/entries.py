@@ -11,7 +11,7 @@ from armlab.engine.core.transcript import Call, Said
 from armlab.tui.drawing.rows import Flow, Row, row
 from armlab.tui.drawing.states import STATES, size
 
-_NOTES = {"info": ("ⓘ ", "muted"), "stderr": ("stderr: ", "faint"), "flag": ("⚑ ", "warn")}
+_NOTES = {"info": ("note: ", "muted"), "stderr": ("stderr: ", "faint"), "flag": ("⚑ ", "warn")}
 
 
 @functools.lru_cache(maxsize=512)
@@ -39,7 +39,10 @@ def outcome_row(call: Call) -> Row:
         return [("✗ invalid call" if result.outcome == "invalid" else "✗ error", "bad")]
     lines = result.text.count("\n") + (result.text[-1:] not in ("", "\n"))
     cut = [(f" · {size(result.cut_bytes)} cut", "warn")] if result.cut_bytes else []
-    return [(plural(lines, "line"), "muted"), *cut]
+    short = (
+        lines == 1 and len(result.text) <= 32
+    )  # such as "No matches.", which "1 line" would pass off as a hit
+    return [*row((result.text.strip() if short else plural(lines, "line"), "muted")), *cut]
 
 
 def place(piece: ev.Piece) -> str:

@@ -3,15 +3,15 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from armlab.tui.screens.dialogs import Busy, Field, Form
+from armlab.tui.screens.dialogs import Busy, Field, Form, Option, Question
 from armlab.tui.widgets.options import ModelNames
 
 if TYPE_CHECKING:
     from armlab.tui.app import Lab
 
 _ABOUT = (
-    "A model rules on each answer against the canonical answer, blind to the arm. Your own grades outrank "
-    "its, and those that it disputes come first in your queue."
+    "A model rules on each answer against the canonical answer, blind to the arm. Your grades outrank "
+    "the judge's, and answers on which you disagree come first in your queue."
 )
 
 
@@ -33,7 +33,10 @@ async def judge(lab: "Lab", run: str) -> None:
     chosen = await asyncio.to_thread(
         lambda: choose_judge(store.results(run), model or None, base_url or None)
     )
-    busy = Busy("Judging", lambda progress: judge_run(store, run, chosen, progress=progress), chosen.notice)
+    options = Option("y", "Start judging"), Option("n", "Go back")
+    if await lab.push_screen_wait(Question("Judge the answers", chosen.notice, *options)) != "y":
+        return
+    busy = Busy("Judging", lambda progress: judge_run(store, run, chosen, progress=progress))
     finished = await lab.push_screen_wait(busy)
     if finished and finished.error:
         raise finished.error

@@ -87,7 +87,7 @@ class RunsScreen(LabScreen):
 
     def compose_body(self) -> ComposeResult:
         with Horizontal(classes="field", id="search"):
-            yield Label("Search")
+            yield Label("Search:")
             yield self.search
         yield self.runs
         yield self.hits

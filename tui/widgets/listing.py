@@ -77,11 +77,18 @@ class RowList(Lines, Generic[Item], can_focus=True):
     def action_down(self) -> None:
         self.move_to(self.cursor + 1)
 
+    def _cross_to(self, x: int) -> None:
+        """Focus the panel that lies beside this one."""
+        for y in (self.region.y + 1, 3):
+            if beside := self.screen.get_focusable_widget_at(x, y):
+                self.screen.set_focus(beside)
+                return
+
     def action_left(self) -> None:
-        self.screen.focus_previous()
+        self._cross_to(self.region.x - 2)
 
     def action_right(self) -> None:
-        self.screen.focus_next()
+        self._cross_to(self.region.right + 1)
 
     def action_page_up(self) -> None:
         self.move_to(self.cursor - self.page + 1)

@@ -16,7 +16,7 @@ from armlab.tui.playback.board import Board, Followed
 from armlab.tui.widgets.lines import Lines
 
 _NARROWEST, _LOWEST = 25, 5
-_ASPECT = 4.0  # of a pane that reads well, in cells
+_ASPECT = 3.0  # of a pane that reads well, in cells
 
 
 @functools.lru_cache(maxsize=32)
@@ -30,7 +30,9 @@ def tiling(count: int, width: int, height: int) -> tuple[int, int]:
         across, down = shape
         cramped = 1 if width / across < 40 else 0
         return (
-            abs(math.log(width / across / (height / down) / _ASPECT)) + cramped + (across * down - count) / 2
+            abs(math.log(width / across / (height / down) / _ASPECT))
+            + cramped
+            + 5 * (1 - count / (across * down))
         )
 
     return min((shape for shape in shapes if shape[1] <= most_down), key=ugliness)
@@ -55,7 +57,7 @@ class Wall(Lines):
         parallel = self.board.manifest.spec.parallel
         roomy = self.size.width >= 100 and self.size.height >= 28
         spare = (2 if parallel < 12 else 0) if roomy else 1 if parallel < 3 else 0
-        return min(parallel + spare, self.board.run.planned)
+        return min(parallel + spare, max(parallel, len(self.board.followed)), self.board.run.planned)
 
     def _arrange(self, pinned: Followed | None, count: int) -> list[Followed]:
         """A session keeps its place for as long as it has one."""
