@@ -272,3 +272,11 @@ def test_the_bundled_set_plants_in_httpx(server):
     assert (data["k"], data["shards"], len(data["ranking"])) == (120, 40, 3)
     assert set(data["left_out"]) == {"off-by-one", "inverted-condition", "missing-cleanup"}
     assert all(plant["path"].startswith("httpx/") for plant in data["plants"])
+
+
+@pytest.mark.model
+@pytest.mark.registry
+def test_the_bundled_set_runs_for_practice_on_the_embedded_model():
+    data = armlab_json("run", "httpx-briefs", "--plants", 1, "--model", "local/tiny")
+    assert (data["run"]["status"], data["k"], data["promoted"]) == ("done", 1, None)
+    assert [session["metrics"]["total_tokens"] > 0 for session in data["sessions"]] == [True] * 3
