@@ -65,7 +65,7 @@ async def converse(
         )
         reply = await ask(model, request, session)
         if reply.stop == "length":
-            session.emit(Note("info", "The reply was cut off at the limit on output tokens."))
+            session.emit(Note("flag", "A reply was cut off at the limit on output tokens."))
         if not reply.message.calls:
             return Ended("done", reply.message.text.strip())
         for call in reply.message.calls:

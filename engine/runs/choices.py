@@ -1,20 +1,16 @@
 """Laying the user's choices over a set: which arms and tasks, and which model for each arm."""
 
 import dataclasses
-import os
-import shlex
-from collections.abc import Collection, Mapping
-from pathlib import Path
+from collections.abc import Collection
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from armlab.engine.arms.agent import DEFAULT_TURNS
 from armlab.engine.config.loaded import LoadedSet, RunOptions
 from armlab.engine.config.manifest import Endpoint
 from armlab.engine.config.settings import Settings
-from armlab.engine.config.spec import ArmSpec, McpSpec, ScorerSpec, SetSpec
+from armlab.engine.config.spec import ArmSpec, SetSpec
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.session import DEFAULT_TOOL_BYTES
 from armlab.engine.core.task import Task
@@ -53,56 +49,6 @@ def chosen_arms(loaded: LoadedSet, options: RunOptions, required: Collection[str
     arms = loaded.spec.arms
     _check_known("arm", options.arms, arms, loaded)
     return {name: arms[name] for name in (*(options.arms or arms), *required)}
-
-
-def _anchored(word: str) -> str:
-    """A script is named from the user's working directory, but the server runs in a copy of the corpus."""
-    path = Path(word)
-    is_script = ("/" in word or bool(path.suffix)) and os.path.isfile(word)  # noqa: PTH113 (never raises)
-    return str(path.absolute()) if is_script else word
-
-
-def _server(text: str) -> McpSpec:
-    if text.startswith(("http://", "https://")):
-        return McpSpec(url=text)
-    try:
-        command, *args = map(_anchored, shlex.split(text))
-    except ValueError:
-        fix = 'Write it as in a shell, such as --mcp "my-server --stdio".'
-        raise InputError(f"--mcp is not a command line: '{text}'.", fix) from None
-    return McpSpec(command=command, args=tuple(args))
-
-
-def with_shortcuts(arms: Mapping[str, ArmSpec], loaded: LoadedSet, options: RunOptions) -> dict[str, ArmSpec]:
-    """Apply --scorer, --agent and --mcp."""
-    changed = dict(arms)
-    if options.scorer:
-        try:
-            scorer = msgspec.convert({"name": options.scorer}, ScorerSpec)
-        except msgspec.ValidationError:
-            fix = "Choose lexical, cross-encoder or jev; a rerank endpoint is named in set.toml."
-            raise InputError(f"Unknown scorer '{options.scorer}'.", fix) from None
-        for name, arm in changed.items():
-            sizes = arm.scorer or scorer
-            if sizes.name != scorer.name or arm.scorer is None:
-                changed[name] = replace(
-                    arm, scorer=replace(scorer, candidates=sizes.candidates, top=sizes.top)
-                )
-    if (options.agent or options.mcp) and loaded.spec.kind == "retrieval":
-        raise InputError("--agent and --mcp do not apply to a retrieval set.", "Add a pipeline to set.toml.")
-    baseline = next(iter(changed))
-    bare = loaded.task_file is not None and not any(path.suffix == ".toml" for path in loaded.own_files)
-    if options.mcp or (options.agent and bare and not options.arms):
-        changed = {baseline: changed[baseline]}
-    if options.agent:
-        changed = {name: replace(arm, agent=arm.agent or options.agent) for name, arm in changed.items()}
-    if options.agent and bare:  # armlab's default prompt must not replace the agent's own
-        changed = {name: replace(arm, system=None, append_system=arm.system) for name, arm in changed.items()}
-    if options.mcp:
-        arm = changed[baseline]
-        name = "mcp" if baseline != "mcp" else "mcp-2"
-        changed[name] = replace(arm, description="", mcp={**arm.mcp, name: _server(options.mcp)})
-    return changed
 
 
 def _provider(model: str | None) -> str:

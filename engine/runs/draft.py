@@ -21,6 +21,7 @@ from armlab.engine.kinds.base import Kind, kind_named
 from armlab.engine.models.embedded.catalog import Embedded, describe
 from armlab.engine.models.providers import EMBEDDED
 from armlab.engine.runs import choices, trust
+from armlab.engine.runs.shortcuts import with_shortcuts
 
 COST_ONLY = "Cost only: quality not measured."
 FEWEST_TASKS = 6
@@ -123,7 +124,10 @@ def _embedded(manifest: Manifest) -> list[Embedded]:
     return [describe(name) for name in names]
 
 
-def _check_numbers(options: RunOptions) -> None:
+def _check_options(options: RunOptions) -> None:
+    for name in ("model", "base_url", "agent", "mcp", "scorer"):
+        if (text := getattr(options, name)) is not None and not text.strip():  # as from an unset variable
+            raise InputError(f"--{name.replace('_', '-')} is empty.", "Give it a value, or leave it out.")
     for flag, value, most in (
         ("--reps", options.repetitions, limits.PLAN_SESSIONS),
         ("--plants", options.plants, limits.PLAN_SESSIONS),
@@ -165,7 +169,7 @@ def draft_run(
     options: RunOptions = RunOptions(),  # noqa: B008 (it is frozen)
     functions: Mapping[str, Callable[..., Any]] | None = None,
 ) -> Draft:
-    _check_numbers(options)
+    _check_options(options)
     kind, settings, written = kind_named(loaded.spec.kind), load_settings(), loaded.spec.arms
     loaded = kind.adjust(choices.with_plants(loaded, options))
     spec = loaded.spec
@@ -174,7 +178,7 @@ def draft_run(
     )
     resolved = {
         name: choices.resolve_arm(arm, spec, options, settings)
-        for name, arm in choices.with_shortcuts(chosen, loaded, options).items()
+        for name, arm in with_shortcuts(chosen, loaded, options).items()
     }
     for name, (arm, _) in resolved.items():
         arm_type(arm).check(name, arm, tuple(functions or ()))

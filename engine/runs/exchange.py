@@ -90,6 +90,9 @@ def import_runs(store: Store, file: Path) -> dict[str, bool]:
         raise InputError(f"There is no file {file}.")
     if file.resolve() == store.path:
         raise InputError(f"{file} is the store itself.")
+    if file.suffix.lower() == ".jsonl":
+        fix = "Export the run again under another ending, such as run.armlab."
+        raise InputError(f"{file} cannot be imported: JSONL is for reading elsewhere.", fix)
     with tempfile.TemporaryDirectory() as folder:
         for suffix in ("", "-wal"):  # A copy can be migrated, and the original stays as it was.
             if Path(f"{file}{suffix}").exists():

@@ -52,8 +52,32 @@ def test_mcp_compares_the_baseline_with_and_without_the_server(tmp_path):
     assert not drafted.needs_trust
 
 
+def test_mcp_takes_variables_and_a_folder_beside_the_users(tmp_path, monkeypatch):
+    folder = write_set(tmp_path)
+    monkeypatch.chdir(folder / "corpus")
+    server = draft(folder, mcp="A=1 B='x y' uv --directory ../corpus . src").manifest.arms["mcp"].mcp["mcp"]
+    assert (server.env, server.command) == (("A=1", "B=x y"), "uv")
+    assert server.args == ("--directory", str(folder / "corpus"), ".", "src")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"mcp": ""}, "--mcp is empty"),
+        ({"agent": " "}, "--agent is empty"),
+        ({"model": ""}, "--model is empty"),
+        ({"mcp": "A=1"}, "not a command line"),
+        ({"mcp": "srv 'open"}, "not a command line"),
+        ({"mcp": "cd x && srv"}, "sh -c"),
+    ],
+)
+def test_a_flag_that_a_script_left_empty_or_wrote_for_a_shell_is_refused(tmp_path, options, message):
+    with pytest.raises(InputError, match=message):
+        draft(write_set(tmp_path), **options)
+
+
 def test_an_agent_keeps_its_own_system_prompt_on_a_bare_task_file(tmp_path):
-    (arm,) = draft(write_set(tmp_path) / "tasks.md", agent="claude").manifest.arms.values()
+    arm = draft(write_set(tmp_path) / "tasks.md", agent="claude").manifest.arms["symbols"]
     assert (arm.agent, arm.system) == ("claude", None)
     assert "cite path:line" in arm.append_system
 

@@ -70,6 +70,12 @@ async def test_missing_usage_is_an_estimate_and_a_missing_price_is_unknown(tmp_p
     assert session.metrics["cost_usd"] is None
 
 
+async def test_a_reply_that_was_cut_off_is_flagged(tmp_path, store, server):
+    server.script = Say("It makes", truncated=True)
+    session = await only_session(store, write_set(tmp_path), server)
+    assert session.flags == ("A reply was cut off at the limit on output tokens.",)
+
+
 async def test_deltas_are_merged_within_a_batch(tmp_path, store, server):
     server.script = Say("word " * 200, chunks=200, reasoning="Hmm.")
     session = await only_session(store, write_set(tmp_path), server)
