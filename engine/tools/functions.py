@@ -1,10 +1,12 @@
 """A plain Python function as a tool: its signature is the schema, and its docstring the description."""
 
 import asyncio
+import copy
+import functools
 import inspect
 import json
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +29,26 @@ def _arguments(name: str, function: Callable[..., Any]) -> type[Arguments]:
             raise TypeError(f"a model cannot fill in `{parameter}`")
         if parameter.name != FOLDER:
             typed = str if parameter.annotation is parameter.empty else parameter.annotation
-            default = () if parameter.default is parameter.empty else (parameter.default,)
+            fresh = msgspec.field(default_factory=functools.partial(copy.copy, parameter.default))
+            default = () if parameter.default is parameter.empty else (fresh,)
             fields.append(typing.cast(tuple[str, Any], (parameter.name, typed, *default)))
     return typing.cast(type[Arguments], msgspec.defstruct(name, fields, bases=(Arguments,), kw_only=True))
+
+
+def _plain(value: object) -> object:
+    if dump := getattr(value, "model_dump", None):  # pydantic's
+        return dump()
+    return list(value) if isinstance(value, Iterable) else str(value)
+
+
+def _text(result: object) -> str:
+    """What the model reads. Escapes such as \\u00e9 would cost the arm tokens that its tool did not."""
+    if isinstance(result, bytes):
+        return result.decode(errors="replace")
+    if isinstance(result, str):
+        return result
+    plain = msgspec.to_builtins(result, enc_hook=_plain, str_keys=True)
+    return json.dumps(plain, ensure_ascii=False)
 
 
 def function_tool(name: str, function: Callable[..., Any], folders: dict[str, Path]) -> Tool:
@@ -39,15 +58,17 @@ def function_tool(name: str, function: Callable[..., Any], folders: dict[str, Pa
             result = await asyncio.to_thread(function, **keywords)
             if inspect.isawaitable(result):
                 result = await result
-            return ToolOutput(result if isinstance(result, str) else json.dumps(result, default=str))
-        except Exception as error:  # The user's code may raise anything; the model is told.
+            if inspect.isasyncgen(result):
+                result = [item async for item in result]
+            return ToolOutput(await asyncio.to_thread(_text, result))
+        except (Exception, SystemExit) as error:  # The user's code may raise anything; the model is told.
             raise ToolError(f"{type(error).__name__}: {error}") from None
 
     try:
         return TypedTool(name, inspect.getdoc(function) or name, _arguments(name, function), run)
     except (TypeError, ValueError, NameError) as error:
         fix = "Give it named parameters of types that JSON can hold, such as str, int, bool and list[str]."
-        raise InputError(f"The function '{name}' cannot be a tool: {error}.", fix) from None
+        raise InputError(f"The function '{name}' cannot be a tool: {str(error).rstrip('.')}.", fix) from None
 
 
 async def open_function(context: RunContext, arm: str, name: str) -> Tool:

@@ -76,7 +76,7 @@ def listing_of(snapshot: Snapshot) -> Listing:
 
 def _alternatives(glob: str) -> list[str]:
     globs = [glob]
-    done = []
+    done: list[str] = []
     while globs:
         if len(globs) + len(done) > _MOST_GLOBS:
             raise InvalidCall(f"The glob has over {_MOST_GLOBS} alternatives.")
