@@ -27,9 +27,11 @@ _QUOTED = re.compile(r"[:\0](\d{1,9}):|[-\0](\d{1,9})-")  # as grep prints a mat
 _PLACE = re.compile(r"(?::|#L)(\d{1,9})(?:-L?(\d{1,9}))?")
 _UNNUMBERED = re.compile(r":.*[^\W\d]")
 _NUMBERED = re.compile(r"\s*(\d{1,9})[-:]")
+_SPACE = re.compile(r"\s*")
+_HIT_LISTS = ("results", "result", "hits", "matches", "symbols", "items", "files", "data")
 _LONGEST_PATH = 1024
 _KEYS = {
-    "path": ("path", "file", "file_path", "filename"),
+    "path": ("path", "file", "file_path", "filePath", "filepath", "filename", "relative_path"),
     "start": ("start", "start_line", "line", "line_number"),
     "end": ("end", "end_line"),
     "text": ("text", "content", "snippet"),
@@ -57,7 +59,7 @@ def _leading_path(line: str, snapshot: Snapshot, root: Path | None) -> tuple[str
 
 def read_pieces(text: str, snapshot: Snapshot, root: Path | None = None) -> list[Piece]:
     """Pieces from JSON, or from lines that start with a path. Other lines go with the piece above."""
-    if (values := _json_values(text)) is not None:
+    if (values := json_values(text)) is not None:
         return pieces_from(values, snapshot, root)
     if root:  # The working copy's random name is no part of what the pipeline costs.
         text = text.replace(f"{root}{os.sep}", "")
@@ -107,21 +109,32 @@ class _Group:
         return Piece(self.path, self.start, max(self.start, self.end), text=text)
 
 
-def _json_values(text: str) -> list[Any] | None:
-    """The hits of a JSON list, of an object that holds one, or of JSON lines; None for anything else."""
-    if text.lstrip()[:1] not in ("[", "{"):
+def json_values(text: str) -> list[Any] | None:
+    """The hits of a JSON list, of an object that holds one, or of several values in a row; else None."""
+    text, at, values = text.strip(), 0, []
+    if not text.startswith(("[", "{")):
         return None
     try:
-        try:
-            value = json.loads(text)
-        except json.JSONDecodeError:
-            value = [json.loads(line) for line in text.split("\n") if line.strip()]
+        while at < len(text):
+            value, at = json.JSONDecoder().raw_decode(text, at)
+            values.append(value)
+            at = space.end() if (space := _SPACE.match(text, at)) else at
+        return _hits_in(values[0]) if len(values) == 1 else values
     except (ValueError, RecursionError):
         return None
-    if isinstance(value, dict):
-        lists = [item for item in value.values() if isinstance(item, list)]
-        return lists[0] if lists and not value.keys() & _KEYS["path"] else [value]
-    return list(value)
+
+
+def _hits_in(value: list[Any] | dict[str, Any]) -> list[Any]:
+    if isinstance(value, list):
+        return value
+    if value.keys() & _KEYS["path"]:
+        return [value]
+    if named := [value[key] for key in _HIT_LISTS if isinstance(value.get(key), list | dict)]:
+        return _hits_in(next(filter(None, named), []))
+    lists = [item for item in value.values() if isinstance(item, list)]
+    if objects := [item for item in lists if item and isinstance(item[0], dict)]:
+        return objects[0]
+    return next(filter(None, lists), []) if lists and "id" not in value else [value]
 
 
 def pieces_from(values: Iterable[object], snapshot: Snapshot, root: Path | None = None) -> list[Piece]:

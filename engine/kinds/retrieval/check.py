@@ -22,7 +22,7 @@ def missing_paths(tasks: Sequence[Task], snapshots: Mapping[str, Snapshot]) -> I
         hint = f" Did you mean {near[0]}?" if len(near) == 1 else ""
         yield (
             f"The query '{one_line(task.prompt, 60)}' expects {one_line(path)}, which does not exist in the "
-            f"corpus, so no pipeline can score on it.{hint}"
+            f"corpus, so no pipeline can return it.{hint}"
         )
     if len(missing) > _NAMED:
         yield f"{len(missing) - _NAMED:,} more expected paths do not exist. Is this the right corpus?"

@@ -37,6 +37,8 @@ def plain(found):
             [("", 0, 0, "Hits:\n"), ("a.py", 2, 3, "## a.py\n2:two\n3-three\n")],
         ),
         ('["a.py"]', [WHOLE]),
+        ('{"warnings": [], "data": {"results": [{"filePath": "a.py"}]}}', [WHOLE]),
+        ('{\n "path": "a.py"\n}\n{\n "path": "a.py"\n}', [WHOLE, WHOLE]),
         ('{"results": [{"file": "a.py", "line": 2, "tokens": 1}]}', [("a.py", 2, 2, "two\n")]),
         (
             '{"path": "a.py", "text": "x"}\n{"path": "gone.py"}\n',
