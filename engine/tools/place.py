@@ -72,6 +72,9 @@ class Place:
 
     def anchored(self, word: str) -> str:
         """A program runs in the copy of the corpus, but `python server.py` means the set's server.py."""
+        if word.startswith(("~/", "../")):  # No shell expands the one, and nothing lies beside the copy.
+            outside = self.folder / os.path.expanduser(word)  # noqa: PTH111 (never raises)
+            return str(outside.absolute()) if os.path.exists(outside) else word  # noqa: PTH110
         is_script = word.endswith(_SCRIPTS)
         if (is_script or "/" in word) and os.path.isfile(self.folder / word):  # noqa: PTH113 (never raises)
             own = (self.folder / word).absolute()

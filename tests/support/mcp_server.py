@@ -49,6 +49,7 @@ TOOLS = {
     "symbols": symbols,
     "source": source,
     "vandalise": vandalise,
+    "echo": lambda query, reply: reply,
     "crash": crash,
     "hang": lambda: time.sleep(600),
     "big": lambda: "x" * 200 * 1024,

@@ -146,7 +146,7 @@ class Running:
             raise transcript.error
         if transcript.answer is not None:
             return Ended("done", transcript.place.relative(transcript.answer).strip())
-        said = f": {one_line(self._stderr[-500:], 500)}" if self._stderr else "."
+        said = f": {one_line(self._stderr[-500:], 500).rstrip('.')}." if self._stderr else "."
         if not transcript.is_ready:
             fix = "Check the arm's `args`, and that the agent is a recent version."
             raise FatalError(f"{transcript.title} ended with code {code} before it began{said}", fix)

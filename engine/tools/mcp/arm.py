@@ -1,26 +1,31 @@
 """An arm's MCP servers: fresh ones for each session, and those that its sessions share."""
 
 import asyncio
+import os
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from armlab.engine.config.manifest import digest
+from armlab.engine.config.manifest import Manifest, digest
 from armlab.engine.config.spec import ArmSpec
 from armlab.engine.core.errors import InputError, ProviderError
 from armlab.engine.core.events import Note
 from armlab.engine.core.protocols import Tool
 from armlab.engine.core.session import Session
 from armlab.engine.core.tokens import count_tokens
+from armlab.engine.corpus.sources import locate
 from armlab.engine.tools.context import RunContext
 from armlab.engine.tools.mcp.server import Server
 from armlab.engine.tools.mcp.tool import McpTool, chosen_tools
 from armlab.engine.tools.place import Place
 from armlab.engine.tools.registry import tool_names
 from armlab.engine.tools.workspace import Workspace, off_the_clock, open_workspace
+
+_INSTALLS_FROM = {"--project", "--from", "--prefix"}  # where uv and npm find the server itself
 
 
 def instructions_of(tools: Sequence[McpTool]) -> str:
@@ -37,6 +42,25 @@ def note_clashes(tools: Sequence[McpTool], session: Session) -> None:
             session.emit(
                 Note("flag", f"{clash}, so it is offered as '{tool.spec.name}'. `prefix` sets the names.")
             )
+
+
+def _original_given(server: Server, manifest: Manifest) -> str:
+    """A warning if the server is pointed, as by `$PWD`, at a corpus's own folder or one above it."""
+    if server.place is None:
+        return ""
+    specs = [spec for spec in manifest.spec.corpora.values() if spec.path]
+    originals = [Path(os.path.realpath(locate(spec, Path(manifest.folder)))) for spec in specs]
+    words = [*server.command[1:], *server.spec.env]
+    for before, word in zip(["", *words], words, strict=False):
+        flag, _, given = word.rpartition("=")
+        if _INSTALLS_FROM & {before, flag} or not os.path.isabs(given) or not os.path.isdir(given):  # noqa: PTH117, PTH112 (never raises)
+            continue
+        if any(original.is_relative_to(os.path.realpath(given)) for original in originals):
+            return (
+                f"The MCP server '{server.name}' is given {given}, not its copy of the corpus, so it can "
+                "read the expectations and change your files. Write {corpus} in its place."
+            )
+    return ""
 
 
 def _own_tools(spec: ArmSpec) -> set[str]:
@@ -105,6 +129,8 @@ class McpTools:
         if recorded and (recorded["tools"], recorded["version"]) != (_names(tools), _identity(server)[1]):
             changed = "has other tools, or another version, than the manifest records"
             session.emit(Note("flag", f"The MCP server '{server.name}' {changed}."))
+        if warning := _original_given(server, self._context.manifest):
+            session.emit(Note("flag", warning))
         return tools
 
     @asynccontextmanager
@@ -170,5 +196,7 @@ async def describe_mcp(context: RunContext, arm: str) -> dict[str, Any]:
         context.progress(f"Starting the MCP server '{name}' to list its tools")
         async with AsyncExitStack() as stack:
             server = await servers.start(name, next(iter(workspace.corpora)), stack)
+            if warning := _original_given(server, context.manifest):
+                context.progress(f"Warning: {warning}")
             facts[name] = await _facts(server, chosen_tools(server, taken))
     return facts

@@ -135,7 +135,8 @@ class Server:
         if self.spec.url:
             fix = f"Check that {self.spec.url} is up and speaks streamable HTTP, and its `key_env`."
         said = one_line(self._take_log()[-600:], 600)
-        cause = f"The MCP server '{self.name}' did not start: it {how.rstrip('.')}."
+        how = how.removeprefix("failed: ") if how.startswith("failed: ") else f"it {how}"
+        cause = f"The MCP server '{self.name}' did not start: {how.rstrip('.')}."
         return InputError(f"{cause} It said: {said}" if said else cause, fix)
 
     def _take_log(self) -> str:

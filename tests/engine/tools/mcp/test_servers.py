@@ -161,3 +161,18 @@ async def test_a_server_over_http_with_a_key(run, store, monkeypatch):
     assert returned(store, results.sessions[0])[0].cut_bytes == 2_000_000 - 50 * 1024
     with pytest.raises(InputError, match="is up"):
         await run(arms)
+
+
+@pytest.mark.parametrize(
+    ("flags", "flagged"),
+    [
+        (["{set}/corpus"], True),
+        (["--root={set}"], True),
+        (["../demo/corpus"], True),
+        (["{corpus}", "."], False),
+        (["--project", "{set}/corpus"], False),
+    ],
+)
+async def test_a_server_that_is_pointed_past_its_copy_is_flagged(run, flags, flagged):
+    [session] = (await run(with_toy(*flags), "big")).sessions
+    assert ["not its copy of the corpus" in flag for flag in session.flags] == [True] * flagged
