@@ -56,9 +56,11 @@ def measure(corpus: Path, copies: int, edit: bool) -> dict:
         files["django/db/models/query.py"] += b"\ndef added(): ...\n"
     index = build_index(Snapshot(files))
     reply = {"index_s": time.perf_counter() - started, "index_cpu_s": time.process_time() - cpu}
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    reply["index_cpu_s"] += children.ru_utime + children.ru_stime
     asked = [SearchArguments(question) for question in QUESTIONS * 5]
     reply["query_s"] = [timed(search_symbols, index, arguments, 50_000) for arguments in asked]
-    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024  # The workers end before the peak.
     return reply | {"memory_mb": memory, "parsed": index.parsed}
 
 

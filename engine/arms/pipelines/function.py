@@ -69,7 +69,7 @@ class Function:
                 return [hit async for hit in result]
             if isinstance(result, Iterable) and not isinstance(result, str | os.PathLike | Mapping):
                 return await asyncio.to_thread(list, result)
-        except Exception as error:  # The user's code may raise anything, and one query must not end the run.
+        except (Exception, SystemExit) as error:  # One query's failure must not end the run.
             raise ToolError(f"{self._name} raised {type(error).__name__}: {error}") from None
         return [] if result is None else [result]
 

@@ -59,7 +59,7 @@ def _leading_path(line: str, snapshot: Snapshot, root: Path | None) -> tuple[str
 
 def read_pieces(text: str, snapshot: Snapshot, root: Path | None = None) -> list[Piece]:
     """Pieces from JSON, or from lines that start with a path. Other lines go with the piece above."""
-    if (values := json_values(text)) is not None:
+    if (values := json_hits(text)) is not None:
         return pieces_from(values, snapshot, root)
     if root:  # The working copy's random name is no part of what the pipeline costs.
         text = text.replace(f"{root}{os.sep}", "")
@@ -109,7 +109,7 @@ class _Group:
         return Piece(self.path, self.start, max(self.start, self.end), text=text)
 
 
-def json_values(text: str) -> list[Any] | None:
+def json_hits(text: str) -> list[Any] | None:
     """The hits of a JSON list, of an object that holds one, or of several values in a row; else None."""
     text, at, values = text.strip(), 0, []
     if not text.startswith(("[", "{")):

@@ -2,23 +2,22 @@
 
 import threading
 from collections import Counter, defaultdict
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from msgspec import Struct
 
-from armlab.engine.core.snapshot import Snapshot
+from armlab.engine.core.snapshot import Snapshot, decode_source
 from armlab.engine.core.task import Span
 from armlab.engine.corpus.index.cache import OutlineCache
 from armlab.engine.corpus.index.evidence import Evidence, Streams
-from armlab.engine.corpus.index.grammars import GRAMMARS, language_of
+from armlab.engine.corpus.index.grammars import language_of
 from armlab.engine.corpus.index.outline import Outline, outline_file, own_name
 from armlab.engine.corpus.index.postings import Numbers
 from armlab.engine.corpus.index.roles import roles_of
 from armlab.engine.corpus.index.terms import Vocabulary
+from armlab.engine.corpus.index.workers import shared_out
 
 SOURCE_LINES = 120  # that are shown of one symbol at a time
-_THREADS = 3  # Only the parser runs outside the interpreter's lock, so more would just queue.
 
 
 class Symbol(Struct, frozen=True):
@@ -79,16 +78,17 @@ def build_index(snapshot: Snapshot, stop: threading.Event | None = None) -> Symb
     cache, vocabulary = OutlineCache(), Vocabulary()
     keys = {path: (content, language_of(path)) for path, content in snapshot.hashes.items()}
     known = {key: outline for key in set(keys.values()) if (outline := cache.get(*key))}
-    missing = {key: path for path, key in keys.items() if key not in known}
-
-    def make(key: tuple[str, str]) -> None:
-        if stop and stop.is_set():
-            raise InterruptedError
-        known[key] = outline_file(snapshot.files[missing[key]], key[1], vocabulary)
-        if known[key].skipped != "binary":  # Telling that again is quicker than reading it back.
-            cache.put(*key, known[key])
-
-    with ThreadPoolExecutor(_THREADS) as pool:
-        list(pool.map(make, sorted(missing, key=lambda key: key[1] not in GRAMMARS)))
-    parsed = sum(known[key].skipped != "binary" for key in missing)
-    return SymbolIndex(snapshot, {path: known[key] for path, key in keys.items()}, parsed)
+    missing = {key: snapshot.files[path] for path, key in keys.items() if key not in known}
+    known |= {
+        key: Outline(skipped="binary") for key, data in missing.items() if decode_source(data[:8192]) is None
+    }
+    jobs = [(*key, data) for key, data in missing.items() if key not in known]
+    with shared_out(jobs) as ordered:
+        for content, language, data in ordered:
+            if stop and stop.is_set():
+                raise InterruptedError
+            if (outline := cache.get(content, language)) is None:
+                outline = outline_file(data, language, vocabulary)
+                cache.put(content, language, outline)
+            known[content, language] = outline
+    return SymbolIndex(snapshot, {path: known[key] for path, key in keys.items()}, len(jobs))

@@ -84,6 +84,12 @@ async def test_a_function_is_a_pipeline(tmp_path, function):
     assert rows[0]["ndcg_at_10"] == 1
 
 
+async def test_a_function_that_exits_does_not_end_the_run(tmp_path):
+    report = await report_of(tmp_path, 'pipeline = "mine"', mine=lambda query: sys.exit(2))
+    assert report["run"]["status"] == "done"
+    assert any("SystemExit" in alert for alert in report["alerts"])
+
+
 async def test_a_function_that_raises_fails_only_that_query(tmp_path):
     report = await report_of(tmp_path, 'pipeline = "mine"', mine=lambda q: {"total_price": "shop/cart.py"}[q])
     assert [row["recall_at_2k"] for row in rows_of(report, "mine")] == [1, 0]

@@ -4,8 +4,13 @@ import pytest
 
 from armlab.engine.core.paths import cache_dir
 from armlab.engine.core.snapshot import Snapshot
+from armlab.engine.corpus.index import workers
+from armlab.engine.corpus.index.cache import OutlineCache
 from armlab.engine.corpus.index.index import build_index
+from armlab.engine.corpus.index.outline import outline_file
 from armlab.engine.corpus.index.ranking import search
+from armlab.engine.corpus.index.terms import Vocabulary
+from tests.support.lab import wait_for
 from tests.support.retrieval import SHOP, index_of
 
 
@@ -35,6 +40,17 @@ def test_a_damaged_entry_is_made_again(damage):
 
 def test_a_cache_that_cannot_be_written_is_done_without():
     cache_dir().write_text("not a folder")
+    assert search(index_of(SHOP), "RetryPolicy", 1)[0].symbol.name == "RetryPolicy"
+
+
+def test_workers_fill_the_cache_with_what_the_indexer_would_make(monkeypatch):
+    monkeypatch.setattr(workers, "BYTES_A_PROCESS", 1)
+    monkeypatch.setattr(workers, "_cores", lambda: 2)
+    jobs = [(f"{n}" * 64, "python", f"def f{n}(): ...".encode()) for n in range(4)]
+    with workers.shared_out(jobs) as ordered:
+        assert ordered == [jobs[0], jobs[2], jobs[3], jobs[1]]
+        made = wait_for(lambda: OutlineCache().get(*jobs[3][:2]))
+    assert made == outline_file(jobs[3][2], "python", Vocabulary())
     assert search(index_of(SHOP), "RetryPolicy", 1)[0].symbol.name == "RetryPolicy"
 
 
