@@ -6,18 +6,17 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-import regex
-
 from armlab.engine.config.notes import Notes
+from armlab.engine.core.patterns import compile_pattern
 from armlab.engine.core.task import Span, Verify
 from armlab.engine.core.text import one_line
 
 CODE_SPAN = re.compile(r"(?<!`)(`{1,4})(?!`)((?:(?!\n[ \t]*\n).){1,4000}?)(?<!`)\1(?!`)", re.DOTALL)
 FACT_CHECK_CHARS = 2000
-FACT_CHECK_REPEATS = 100_000
 
 _BULLET = re.compile(r"^\s*(?:[-*+•]|\d+[.)])\s+")
 _LINES = re.compile(r"(?::|#L)(\d{1,9})(?:[-–]L?(\d{1,9}))?$")
+_LINK = re.compile(r"\[[^][]*\]\(([^()\s]+)\)")
 _CALL = re.compile(r"([A-Za-z_][\w.-]*)\s*(\{.*)", re.DOTALL)
 _VERIFY_FORM = 'Write it as `grep {"pattern": "NAME"}` shows `text`.'
 
@@ -64,10 +63,10 @@ def corpus_path(written: str) -> str:
 
 
 def split_files(items: Iterable[str]) -> tuple[tuple[str, ...], tuple[Span, ...]]:
-    """The distinct paths of `a.py`, `a.py:10-20` and `a.py::name`, and the spans of those with lines."""
+    """The distinct paths of `a.py`, `a.py:10-20`, `a.py::name` and `[a](a.py)`, and their spans of lines."""
     paths, spans = [], []
     for item in filter(None, map(str.strip, items)):
-        item = item.partition("::")[0]
+        item = (link[1] if (link := _LINK.fullmatch(item)) else item).partition("::")[0]
         lines = _LINES.search(item)
         paths.append(corpus_path(item[: lines.start()] if lines else item))
         if lines:
@@ -77,19 +76,13 @@ def split_files(items: Iterable[str]) -> tuple[tuple[str, ...], tuple[Span, ...]
 
 
 def _pattern_fault(pattern: str) -> str:
-    repeats = 1
-    for count in re.findall(r"\{(\d+)[,}]", pattern[:FACT_CHECK_CHARS]):
-        repeats *= max(1, int(count))
-    # The compiler unrolls counted repeats, so nested ones can fill the memory.
-    if len(pattern) > FACT_CHECK_CHARS or (
-        repeats > FACT_CHECK_REPEATS and re.search(r"\)\{|\d{6}", pattern)
-    ):
-        return f"it is over the limit of {FACT_CHECK_CHARS:,} characters or {FACT_CHECK_REPEATS:,} repeats"
+    if len(pattern) > FACT_CHECK_CHARS:
+        return f"it is over the limit of {FACT_CHECK_CHARS:,} characters"
     if "\b" in pattern:
         return r"it holds a backspace, since JSON reads \b so; write \\b"
     try:
-        regex.compile(pattern)
-    except (regex.error, RecursionError, ValueError, KeyError, OverflowError) as error:
+        compile_pattern(pattern)
+    except ValueError as error:
         return str(error)
     return ""
 

@@ -1,7 +1,6 @@
 """The `grep` tool: matching lines, in the order of paths."""
 
 import itertools
-import math
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ import regex
 from msgspec import Meta, field
 
 from armlab.engine.core.errors import InvalidCall, ToolError
+from armlab.engine.core.patterns import compile_pattern
 from armlab.engine.core.protocols import ToolOutput
 from armlab.engine.core.session import Session
 from armlab.engine.core.task import Span
@@ -19,7 +19,6 @@ from armlab.engine.tools.base import Arguments
 from armlab.engine.tools.listing import SECONDS, Listing, fit, glob_filter, listing_of
 
 _LINE_CHARACTERS = 500
-_MOST_REPEATS = 100_000  # The engine unrolls counted repeats, so nested ones can exhaust memory.
 _SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
 _SEES_PAST_THE_LINE = re.compile(r"\(\?[<=!>]|\\[AZzG]|[*+?}]\+")
 
@@ -39,12 +38,9 @@ class GrepArguments(Arguments):
 
 def _compile(arguments: GrepArguments) -> regex.Pattern[str]:
     pattern = regex.escape(arguments.pattern) if arguments.literal else arguments.pattern
-    counts = re.findall(r"(?<!\\)\{(\d{1,18})\d*[,}]", pattern)
-    if math.prod(max(int(count), 1) for count in counts) > _MOST_REPEATS:
-        raise InvalidCall("The pattern's repeat counts are too large.")
     try:
-        return regex.compile(pattern, regex.MULTILINE | (regex.IGNORECASE if arguments.ignore_case else 0))
-    except (regex.error, ValueError, KeyError, OverflowError, RecursionError) as error:
+        return compile_pattern(pattern, regex.MULTILINE | (regex.IGNORECASE if arguments.ignore_case else 0))
+    except ValueError as error:
         raise InvalidCall(f"Bad regular expression: {error}. Set literal to true for plain text.") from None
 
 
