@@ -12,6 +12,10 @@ from armlab.engine.config.rows import Columns, Header, Row, is_empty, match_colu
 from armlab.engine.core.errors import InputError
 
 
+class _Ragged(Exception):
+    """An object of columns that make no table."""
+
+
 def item_offsets(text: str, start: int, count: int) -> list[int]:
     """Where the items of the list or object at `start` begin. `json` keeps no places."""
     decoder, gap = json.JSONDecoder(strict=False), re.compile(r"[^\s,:]")
@@ -24,16 +28,40 @@ def item_offsets(text: str, start: int, count: int) -> list[int]:
     return offsets[step - 1 :: step]
 
 
+def _cells(value: Any) -> dict[Any, Any]:
+    """The items of a list or an object, by their places or keys."""
+    return dict(enumerate(value)) if isinstance(value, list) else value if isinstance(value, dict) else {}
+
+
+def _holds_rows(value: Any, columns: Columns, required: Sequence[str]) -> bool:
+    first = next(iter(_cells(value).values()), None)
+    return isinstance(first, dict) and set(required) <= match_columns(list(first), columns).keys()
+
+
+def _own_rows(table: dict[str, Any], columns: Columns, required: Sequence[str]) -> list[Any] | None:
+    """An object that has the required columns itself is one row, or whole columns as pandas saves them."""
+    places, names = match_columns(list(table), columns), list(table)
+    if not set(required) <= places.keys() or any(_holds_rows(v, columns, required) for v in table.values()):
+        return None
+    lead = _cells(table[names[places[required[0]]]])
+    if not lead or not all(isinstance(cell, str) for cell in lead.values()):
+        return [table]
+    whole = {names[place]: cells for place in places.values() if (cells := _cells(table[names[place]]))}
+    if any(cells.keys() != lead.keys() for cells in whole.values()):
+        raise _Ragged
+    return [{name: cells[key] for name, cells in whole.items()} for key in lead]
+
+
 def _json_items(
     text: str, start: int, value: Any, columns: Columns, required: Sequence[str]
 ) -> list[tuple[int, Any]]:
-    """The rows of a list, of an object that wraps one, or of an object of rows by their names."""
+    """The rows of a list, of an object that wraps one, or of an object of rows or of columns."""
     if isinstance(value, list):
         return list(zip(item_offsets(text, start, len(value)), value, strict=True))
-    if not isinstance(value, dict) or all(
-        column in match_columns(list(value), columns) for column in required
-    ):
+    if not isinstance(value, dict):
         return [(start, value)]
+    if (own := _own_rows(value, columns, required)) is not None:
+        return [(start, row) for row in own]
     members = list(zip(item_offsets(text, start, len(value)), value.items(), strict=True))
     lists = [(offset, key, item) for offset, (key, item) in members if isinstance(item, list | dict)]
     named = [
@@ -56,7 +84,11 @@ def _json_items(
 def json_rows(path: Path, text: str, columns: Columns, required: Sequence[str], most: int) -> list[Row]:
     text = without_extras(text)
     values = json_values(path, text, numbers_as_text=True)
-    items = _json_items(text, *values[0], columns, required) if len(values) == 1 else values
+    try:
+        items = _json_items(text, *values[0], columns, required) if len(values) == 1 else values
+    except _Ragged:
+        cause = "The columns differ in length, so their cells cannot be paired."
+        raise InputError(at(path, 1, cause), "Write a list with one object for each row.") from None
     if len(items) > most:
         raise over_limit(path, f"{most:,} rows")
     headers: dict[tuple[str, ...], Header] = {}

@@ -210,3 +210,35 @@ def test_a_damaged_file_gives_tasks_or_a_message_that_names_it(name):
             assert error.cause.startswith(f"{name}:")
 
     damaged()
+
+
+@pytest.mark.parametrize("column", [list, lambda cells: dict(enumerate(cells))])
+def test_json_saved_by_columns_gives_one_task_for_each_row(column):
+    tasks, _ = read("t.json", json.dumps({name: column(row[name] for row in ROWS) for name in ROWS[0]}))
+    assert [(task.id, task.prompt, task.answer, task.files) for task in tasks] == WANTED
+
+
+def test_a_relevant_file_may_be_a_markdown_link():
+    (task,), _ = read("t.md", "### 1.1 T\n**Prompt**: Q?\n**Relevant files**: [a](src/a.py#L3), b.py\n")
+    assert task.files == ("src/a.py", "b.py")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        {"questions": [{"question": "A?"}, {"question": "B?"}]},
+        {"queries": [{"query": "A?"}, {"query": "B?"}], "repos": [{"name": "shop"}]},
+        {"queries": {"a": {"query": "A?"}, "b": {"query": "B?"}}},
+        {"queries": ["A?", "B?"]},
+        {"title": "Mine", "questions": ["A?", "B?"], "answers": ["x", "y"]},
+        {"task": "code questions", "data": [{"input": "A?"}, {"input": "B?"}]},
+    ],
+)
+def test_a_key_that_also_names_the_prompt_column_may_wrap_the_rows(saved):
+    tasks, _ = read("t.json", json.dumps(saved))
+    assert [task.prompt for task in tasks] == ["A?", "B?"]
+
+
+def test_columns_of_unequal_length_are_not_paired():
+    with pytest.raises(InputError, match=r"t\.json:1: The columns differ in length"):
+        read("t.json", json.dumps({"question": ["A?", "B?"], "answer": ["y"]}))
