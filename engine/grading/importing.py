@@ -7,9 +7,9 @@ from armlab.engine.config.notes import Notes, at
 from armlab.engine.config.tables import Row, read_rows
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.text import one_line, plural
+from armlab.engine.grading.gradable import require_graded
 from armlab.engine.grading.rulings import ruling_named
-from armlab.engine.kinds.base import kind_named
-from armlab.engine.store.records import SCORES, Grade, Ruling, SessionRecord
+from armlab.engine.store.records import SCORES, Grade, Ruling
 from armlab.engine.store.store import Store
 
 _COLUMNS = {
@@ -17,6 +17,7 @@ _COLUMNS = {
     "grade": ("ruling", "verdict", "label", "score"),
     "note": ("notes", "comment", "comments"),
     "graded_by": (),
+    "score": (),
 }
 _BY_SCORE = {score: ruling for ruling, score in SCORES.items()}
 
@@ -34,9 +35,7 @@ class Imported:
 
 def import_grades(store: Store, run_id: str, path: Path, grader: str) -> Imported:
     """All of the file's grades or none. They are not blind, since what the grader saw is unknown."""
-    kind = store.runs.get(run_id).kind
-    if not kind_named(kind).graded:
-        raise InputError(f"Run {run_id} is of the kind '{kind}', whose answers are not graded.")
+    require_graded(run_id, store.runs.manifest(run_id))
     sessions = {session.id: session for session in store.sessions.of_run(run_id)}
     rows = [
         row for row in read_rows(path, columns=_COLUMNS, required=("session", "grade")) if row.text("grade")
@@ -77,7 +76,7 @@ def import_grades(store: Store, run_id: str, path: Path, grader: str) -> Importe
                 marks=own[id].marks if id in own else (),
             )
             for id, (row, ruling) in chosen.items()
-            if not _known(row, ruling, sessions[id], own.get(id), grader)
+            if not _known(row, ruling, store.grades.history(id), own.get(id))
         ]
         store.grades.add(*new)
     return Imported(len(new), len(chosen) - len(new), tuple(notes.warnings))
@@ -91,9 +90,12 @@ def _ruling(cell: str) -> Ruling | None:
         return ruling_named(cell)
 
 
-def _known(row: Row, ruling: Ruling, session: SessionRecord, own: Grade | None, grader: str) -> bool:
-    """An untouched row of an exported report must not turn a judge's grade into a person's."""
-    if row.text("graded_by") == session.graded_by != grader and ruling == session.grade:
+def _known(row: Row, ruling: Ruling, history: list[Grade], own: Grade | None) -> bool:
+    """An untouched row of an exported report is no new grade, however old the export is."""
+    exported = (row.text("graded_by").lstrip("'"), ruling)
+    # The export's score is left behind when a grade is edited, even back to an earlier one.
+    edited = row.text("note") or _ruling(row.text("score")) not in (None, ruling)
+    if not edited and any((grade.grader, grade.ruling) == exported for grade in history):
         return True
     return own is not None and own.ruling == ruling and row.text("note") in ("", own.note)
 

@@ -14,10 +14,10 @@ from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.text import plural
 from armlab.engine.grading import rubric
+from armlab.engine.grading.gradable import require_graded
 from armlab.engine.grading.judges import Judge
 from armlab.engine.grading.masking import mask_answer
 from armlab.engine.grading.rulings import read_ruling
-from armlab.engine.kinds.base import kind_named
 from armlab.engine.models.asking import ask
 from armlab.engine.models.failures import SettingRefused
 from armlab.engine.models.prices import cost_of
@@ -94,15 +94,8 @@ def _check_limits(judge: Judge, parallel: int | None, deadline: float, max_cost:
 
 def answers_to_judge(results: Results) -> list[SessionRecord]:
     """Raises InputError for a run that cannot be judged at all."""
-    run, tasks = results.run, results.manifest.task_by_id
-    if not kind_named(run.kind).graded:
-        raise InputError(
-            f"Run {run.id} is of the kind '{run.kind}', which is scored by code and needs no judge."
-        )
-    if not any(task.answer for task in tasks.values()):
-        raise InputError(
-            f"Run {run.id} has no canonical answers to judge against.", "Write them, and run the set again."
-        )
+    require_graded(results.run.id, results.manifest)
+    tasks = results.manifest.task_by_id
     return [session for session in results.sessions if session.gradable and tasks[session.task].answer]
 
 

@@ -12,9 +12,12 @@ MASK = "▒▒▒"  # the same for every name, so that its width tells nothing
 # Ordinary words that also name tools and arms. Masking each use would leave no answer to grade.
 _ORDINARY = re.compile(
     r"read|find|search|write|edit|list|get|with|without|on|off|old|new|before|after|local|default|command|"
-    r"model|test|file|code|.",
+    r"model|test|files?|code|query|context|index|cache|graph|memory|node|status|fetch|impact|callers|"
+    r"callees|references|definition|symbols?|.",
     re.IGNORECASE,
 )
+# An arm is not told its name, so `cache` or `20` in an answer is no sign of the arm of that name.
+_PLAIN_ARM = re.compile(r"(?!(?:baseline|candidate)$)(?:[^\W\d_]+|[\d.]+)", re.IGNORECASE)
 _AGENTS = {"claude": ("claude code", "anthropic"), "codex": ("openai",)}
 
 
@@ -30,7 +33,7 @@ def _listed_tools(facts: Any) -> Iterator[str]:
 
 def _names(manifest: Manifest) -> Iterator[str]:
     for name, arm in manifest.arms.items():
-        yield from (name, *(arm.tools or ()), *arm.mcp, *_listed_tools(manifest.facts.get(name)))
+        yield from (*(arm.tools or ()), *arm.mcp, *_listed_tools(manifest.facts.get(name)))
         yield from (path.rpartition("/")[2] for path in (*arm.files, *arm.home))
         if arm.model:
             last = arm.model.rpartition("/")[2]
@@ -48,19 +51,25 @@ def _spelled(name: str) -> str:
 def mask_answer(answer: str, manifest: Manifest, task: Task, called: Iterable[str] = ()) -> str:
     """The same names are masked in every arm's answers; `called` adds the tools that a session used.
 
-    A name that is an ordinary word, or that the task itself uses, is masked only where it is used
-    as a name: in backticks, as a call, or beside "tool", "arm" or "model". Paths are left whole.
+    An ordinary word is masked only where it is used as a name: in backticks, as a call, or beside "tool",
+    "arm" or "model". A name that the task itself uses, or an arm's that is one word or number, may be the
+    very fact to grade, and is masked only beside those three. Paths are left whole.
     """
     topic = f"{task.prompt}\n{task.answer or ''}".casefold()
+    plain_arms = set(filter(_PLAIN_ARM.fullmatch, manifest.arms))
+    telling = {*_names(manifest), *called, *(manifest.arms.keys() - plain_arms)} - {""}
+    names = sorted(telling | plain_arms, key=lambda name: (-len(name), name))
     anywhere = [r"mcp__\w+"]
-    as_names: list[str] = []
-    for name in sorted({*_names(manifest), *called} - {""}, key=lambda name: (-len(name), name)):
-        on_topic = re.search(rf"\b{re.escape(name.casefold())}\b", topic)
-        (as_names if on_topic or _ORDINARY.fullmatch(name) else anywhere).append(_spelled(name))
-    pattern = rf"(?<![\w/])(?:{'|'.join(anywhere)})(?!\w|/|\.\w)"
-    if names := "|".join(as_names):
-        pattern += (
-            rf"|(?<=`)(?:{names})(?=`)|(?<![\w./])(?:{names})(?=\(|`? (?:tool|arm|model)\b)"
-            rf"|(?:(?<=\btool )|(?<=\barm )|(?<=\bmodel ))(?:{names})\b"
-        )
+    as_code: list[str] = []
+    for name in names:
+        if name in telling and not re.search(rf"\b{re.escape(name.casefold())}\b", topic):
+            (as_code if _ORDINARY.fullmatch(name) else anywhere).append(_spelled(name))
+    every = "|".join(map(_spelled, names))
+    pattern = (
+        rf"(?<![\w/])(?:{'|'.join(anywhere)})(?!\w|/|\.\w)"
+        rf"|(?<![\w./])(?:{every})(?=`? (?:tool|arm|model)\b)"
+        rf"|(?:(?<=\btool )|(?<=\barm )|(?<=\bmodel ))(?:{every})\b"
+    )
+    if code := "|".join(as_code):
+        pattern += rf"|(?<=`)(?:{code})(?=`)|(?<![\w./])(?:{code})(?=\()"
     return re.sub(pattern, MASK, answer, flags=re.IGNORECASE)

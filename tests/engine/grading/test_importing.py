@@ -4,9 +4,11 @@ import pytest
 
 from armlab.engine.core.errors import InputError
 from armlab.engine.grading.importing import import_grades
+from armlab.engine.grading.judge import answers_to_judge
 from armlab.engine.store.records import Grade
 from tests.support.judging import answered as answered
 from tests.support.lab import armlab
+from tests.support.reported import by_arm, store_run
 
 
 def importing(answered, text, encoding="utf-8"):
@@ -80,3 +82,38 @@ def test_an_edited_report_imports_only_the_edits(answered):
         "wrong",
         False,
     )
+
+
+def test_an_old_export_undoes_no_later_grade(answered):
+    store, run = answered
+    first, second, third = [one.id for one in store.results(run).sessions if one.gradable][:3]
+    store.grades.add(
+        *(Grade(session=id, grader="a/judge", ruling="correct", judge=True) for id in (first, second)),
+        Grade(session=third, grader="ada", ruling="correct"),
+    )
+    armlab("report", run, "--out", "old.csv")
+    store.grades.add(
+        *(Grade(session=id, grader="ada", ruling="wrong") for id in (first, third)),
+        Grade(session=second, grader="b/judge", ruling="wrong", judge=True),
+    )
+    assert import_grades(store, run, Path("old.csv"), "ada").added == 0
+    assert [store.sessions.get(id).grade for id in (first, second, third)] == ["wrong"] * 3
+
+
+def test_a_cost_only_run_takes_no_grades_that_its_report_would_hide(answered):
+    store, _ = answered
+    run = store_run(store, by_arm({}, {}), cost_only=True)
+    with pytest.raises(InputError, match="cost only"):
+        import_grades(store, run, Path("grades.csv"), "ada")
+    with pytest.raises(InputError, match="cost only"):
+        answers_to_judge(store.results(run))
+
+
+def test_an_export_edited_back_to_an_earlier_grade_is_an_edit(answered):
+    store, run = answered
+    id = next(one.id for one in store.results(run).sessions if one.gradable)
+    store.grades.add(*(Grade(session=id, grader="ada", ruling=ruling) for ruling in ("correct", "partial")))
+    report = armlab("report", run, "--format", "csv").stdout
+    Path("edited.csv").write_text(report.replace(",partial,", ",correct,"))
+    assert import_grades(store, run, Path("edited.csv"), "ada").added == 1
+    assert store.sessions.get(id).grade == "correct"

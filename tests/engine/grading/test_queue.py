@@ -1,6 +1,7 @@
 import pytest
 
 from armlab.engine.core.snapshot import Snapshot
+from armlab.engine.core.task import Task
 from armlab.engine.grading.citations import CorpusFiles
 from armlab.engine.grading.masking import MASK, mask_answer
 from armlab.engine.grading.queue import GradingQueue
@@ -92,13 +93,23 @@ async def test_disagreements_with_a_judge_come_first_until_ruled_again(store, ru
         ("Call response.read() to find a value.", "Call response.read() to find a value."),
         ("See src/baseline.py:3 and grep/main.go", "See src/baseline.py:3 and grep/main.go"),
         ("mcp__mine__lookup said so", "_ said so"),
-        ("A client retries; arm a and `client` differ.", "A client retries; arm _ and `_` differ."),
+        ("A client retries; arm a and `client` differ.", "A client retries; arm _ and `client` differ."),
+        ("The cache holds 20 items, says the cache arm.", "The cache holds 20 items, says the _ arm."),
+        ("It is with-graph, or With Graph.", "It is _, or _."),
     ],
 )
 def test_names_are_masked_and_ordinary_words_are_not(tmp_path, answer, masked):
     arms = '[arms.baseline]\n[arms.a]\ntools = ["read", "ranked_search"]\n[arms.client]\n'
+    arms += "[arms.cache]\n[arms.20]\n[arms.with-graph]\n"
     manifest = draft(write_set(tmp_path, arms=arms), model="openai/scripted").manifest
     assert mask_answer(answer, manifest, manifest.tasks[0]) == masked.replace("_", MASK)
+
+
+def test_a_name_that_the_task_asks_about_stays_even_as_code(tmp_path):
+    manifest = draft(write_set(tmp_path), model="openai/scripted").manifest
+    task = Task(id="1", prompt="Which method loads the body?", answer="`Response.read`")
+    answer = "`read`, as in read(), found with the read tool."
+    assert mask_answer(answer, manifest, task) == f"`read`, as in read(), found with the {MASK} tool."
 
 
 @pytest.mark.parametrize(
