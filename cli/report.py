@@ -45,7 +45,7 @@ def report(run: str, format_: str, out: Path | None, gates: Sequence[str], store
     from armlab.engine.reports.build import build_report
 
     with open_run(store_path, run) as (store, run_id):
-        deliver(build_report(store, run_id), store, format_, out, gates)
+        deliver(build_report(store, run_id, lean=True), store, format_, out, gates)
 
 
 def deliver(built: "Report", store: "Store", format_: str, out: Path | None, metrics: Sequence[str]) -> None:

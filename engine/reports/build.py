@@ -87,7 +87,7 @@ def describe(results: Results) -> str:
 
 
 def qualify(headline: str, runs: Sequence[Results], sides: Sequence[Side], *, graded: bool) -> str:
-    """The headline is often quoted alone, so it carries the caveats that could overturn it."""
+    """An arm's line is often quoted alone, so each carries the caveats that could overturn it."""
     sessions = [session for side in sides for session in side.sessions]
     done = len(known(sessions, GRADE))
     remarks = []
@@ -99,7 +99,8 @@ def qualify(headline: str, runs: Sequence[Results], sides: Sequence[Side], *, gr
         remarks.append("unfinished run")
     if any(session.estimated for session in sessions):
         remarks.append("tokens estimated")
-    return headline + (f" [{'; '.join(remarks)}]" if remarks else "")
+    ending = f" [{'; '.join(remarks)}]" if remarks else ""
+    return "\n".join(line + ending for line in headline.split("\n"))
 
 
 def _headline(

@@ -174,7 +174,16 @@ def _against_saving(
     # The sessions with no figure may be the dear ones, such as those that called an unpriced scorer.
     if unknown := len(after) - len(known(arm.on(tasks), metric.name)):
         return f"the figure is unknown for {plural(unknown, 'session')}"
+    # tiktoken misses hidden reasoning and is not the provider's tokenizer, which alone can make a gap.
+    if metric.unit in ("tokens", "usd") and _estimated(baseline.on(tasks)) != _estimated(arm.on(tasks)):
+        return "one side's tokens are an estimate, and the other's the provider's count"
     return None
+
+
+def _estimated(sessions: Sequence[SessionRecord]) -> bool:
+    """Whether most answers came with no usage. A failure is often cut off, and has its own guard."""
+    answered = [session.estimated for session in sessions if not session.failed]
+    return 2 * sum(answered) > len(answered)
 
 
 def _against_early_grades(leader: Side, trailer: Side, alpha: float) -> str | None:

@@ -50,23 +50,24 @@ def check_gate(report: Report, name: str) -> Gate:
         return Gate(name, "failed", " ".join(map(wording.sentence, worse)))
     if waiting := sum(caveats.unfinished(results) for results in report.runs):
         return Gate(name, "not_evaluated", f"{plural(waiting, 'session')} did not finish.")
-    if gap := next(filter(None, map(_gap, findings)), None):
+    if gap := _gap(findings):
         return Gate(name, "not_evaluated", gap)
     return Gate(name, "passed", "No arm is detectably worse.")
 
 
-def _gap(finding: Finding) -> str | None:
-    c, name = finding.comparison, finding.metric.name
-    missing = 0
-    for task in shared_tasks(finding.baseline, finding.arm):
-        sessions = finding.baseline.by_task[task] + finding.arm.by_task[task]
-        values = known(sessions, name)
-        # A score that no session of a task has, such as recall with no relevant files, does not apply to it.
-        if values or name == GRADE or c.unit != "score":
-            missing += len(sessions) - len(values)
+def _gap(findings: Sequence[Finding]) -> str | None:
+    metric = findings[0].metric
+    missing: set[str] = set()  # every finding shares the baseline's sessions
+    for finding in findings:
+        for task in shared_tasks(finding.baseline, finding.arm):
+            sessions = finding.baseline.by_task[task] + finding.arm.by_task[task]
+            # A score that no session of a task has, such as recall with no relevant files, does not apply.
+            if known(sessions, metric.name) or metric.name == GRADE or metric.unit != "score":
+                missing.update(session.id for session in sessions if session.value(metric.name) is None)
     if missing:
-        lacking = "no grade" if name == GRADE else "no known figure"
-        return f"{plural(missing, 'session')} {'has' if missing == 1 else 'have'} {lacking}."
-    if c.verdict == "too_few_tasks":
-        return f"A verdict takes {MIN_TASKS} tasks or more, and {finding.arm.name} has {c.tasks}."
+        lacking = "no grade" if metric.name == GRADE else "no known figure"
+        return f"{plural(len(missing), 'session')} {'has' if len(missing) == 1 else 'have'} {lacking}."
+    for finding in findings:
+        if (c := finding.comparison).verdict == "too_few_tasks":
+            return f"A verdict takes {MIN_TASKS} tasks or more, and {finding.arm.name} has {c.tasks}."
     return None

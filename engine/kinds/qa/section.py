@@ -20,11 +20,11 @@ def section(store: Store, results: Results) -> Section:
     blocks: list[Block] = [*tool_use.blocks(uses, arms), *spending.blocks(splits, arms)]
     data: dict[str, object] = {"tools": [use.data() for use in uses], "context_split": splits}
     if ranking_set := results.manifest.spec.ranking_set:
-        from armlab.engine.kinds.retrieval.ranking import latest_blocks
+        from armlab.engine.kinds.retrieval.ranking import latest_section
 
-        blocks += latest_blocks(store, ranking_set)
-        latest = store.runs.newest(limit=1, set_name=ranking_set, status="done")
-        data["ranking_run"] = latest[0].id if latest else None
+        latest = latest_section(store, ranking_set)
+        blocks += latest.blocks
+        data |= latest.data
     labels = [label for name, label in _LABELS.items() if any(known(group, name) for group in arms.values())]
     if splits:
         labels.append("The split of context tokens by source is a tiktoken estimate.")

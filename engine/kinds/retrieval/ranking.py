@@ -126,6 +126,13 @@ def _sentence(results: Results, arm: str, sessions: list[SessionRecord]) -> str:
     return f"{start}, {lexical} in the lexical top {spec.top} and {scored} in the top {spec.top} of {scorer}."
 
 
+def _figures(manifest: Manifest, ranked: dict[str, list[SessionRecord]]) -> dict[str, object]:
+    return {
+        arm: {"scorer": _scorer(manifest, arm), **{metric.name: mean(own, metric.name) for metric in METRICS}}
+        for arm, own in ranked.items()
+    }
+
+
 def section(store: Store, results: Results) -> Section:
     """Empty when no arm ranks."""
     ranked = _ranked(results)
@@ -140,27 +147,28 @@ def section(store: Store, results: Results) -> Section:
     first = [session for own in ranked.values() for session in own if session.repetition == own[0].repetition]
     for session in first[:_DETAILED]:
         blocks += _top(store, manifest.task_by_id[session.task], session)
-    figures = {
-        arm: {"scorer": _scorer(manifest, arm), **{metric.name: mean(own, metric.name) for metric in METRICS}}
-        for arm, own in ranked.items()
-    }
     return Section(
         headline=" ".join(_sentence(results, *arm) for arm in ranked.items()),
         labels=(NOT_A_BASELINE,),
         blocks=tuple(blocks),
-        data={"ranking": figures},
+        data={"ranking": _figures(manifest, ranked)},
     )
 
 
-def latest_blocks(store: Store, set_name: str) -> tuple[Block, ...]:
+def latest_section(store: Store, set_name: str) -> Section:
     """The latest finished run of a ranking set, to stand beside the agents' results."""
     runs = store.runs.newest(limit=1, set_name=set_name, status="done")
     results = store.results(runs[0].id) if runs else None
     if results is None or not (ranked := _ranked(results)):
-        return (Paragraph(f"To see the ranking stage beside these results: armlab run {set_name}", "note"),)
-    caveats = " ".join((NOT_A_BASELINE, *results.manifest.spec.labels))
-    return (
-        Heading(f"Ranking stage: run {results.run.id} of {set_name}"),
-        *(_summary(results, *arm) for arm in ranked.items()),
-        Paragraph(caveats, "note"),
+        hint = Paragraph(f"To see the ranking stage beside these results: armlab run {set_name}", "note")
+        return Section(blocks=(hint,), data={"ranking_run": None})
+    labels = (NOT_A_BASELINE, *results.manifest.spec.labels)
+    figures = _figures(results.manifest, ranked)
+    return Section(
+        blocks=(
+            Heading(f"Ranking stage: run {results.run.id} of {set_name}"),
+            *(_summary(results, *arm) for arm in ranked.items()),
+            Paragraph(" ".join(labels), "note"),
+        ),
+        data={"ranking_run": {"id": results.run.id, "set": set_name, "labels": labels, "arms": figures}},
     )

@@ -1,4 +1,4 @@
-"""One row for each session. An unknown figure is an empty cell, and every row carries the labels."""
+"""One row for each session. An unknown figure is an empty cell, and every row carries the caveats."""
 
 import csv
 import io
@@ -13,7 +13,7 @@ _BEFORE = (
     *("run", "session", "task", "category", "arm", "repetition", "attempt", "status", "counted"),
     *("grade", "score", "graded_by", "blind", "estimated"),
 )
-_AFTER = ("flags", "reason", "answer", "labels")
+_AFTER = ("flags", "reason", "answer", "labels", "alerts", "limits")
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
@@ -23,7 +23,8 @@ def write(report: Report, page: Page) -> Iterator[str]:
     compared = [metric.name for metric in report.metrics if metric.name != GRADE]
     metrics = [*compared, *sorted(measured.difference(compared), key=lambda name: ("." in name, name))]
     counting = {session for side in report.sides for session in side.ids}
-    labels = " ".join(report.labels)
+    limits = report.results.manifest.spec.limits
+    caveats = [" ".join(lines) for lines in (report.labels, report.alerts, limits)]
     yield _row((*_BEFORE, *metrics, *_AFTER))
     for results in report.runs:
         for s in results.sessions:
@@ -34,7 +35,7 @@ def write(report: Report, page: Page) -> Iterator[str]:
                     *(s.run, s.id, s.task, category, s.arm, s.repetition, s.attempt, s.status, counted),
                     *(s.grade, s.value(GRADE), s.graded_by, s.blind, s.estimated),
                     *(s.metrics.get(name) for name in metrics),
-                    *("; ".join(s.flags), s.reason, results.answer(s), labels),
+                    *("; ".join(s.flags), s.reason, results.answer(s), *caveats),
                 )
             )
 

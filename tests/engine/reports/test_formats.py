@@ -185,3 +185,10 @@ def test_html_says_what_it_had_no_room_for(store, monkeypatch):
     assert "480,000 more characters" in page
     assert "at its size limit" in page
     assert len(page) < 150_000
+
+
+def test_csv_rows_carry_the_alerts_and_the_limits(store):
+    report = report_of(store, by_arm({}, {"status": "timeout"}), spec={"limits": ("One repository.",)})
+    rows = list(csv.DictReader(io.StringIO(render(report, "csv", store))))
+    alert = "In ranked, 8 of 8 sessions failed and count as wrong: 8 timed out."
+    assert {(row["alerts"], row["limits"]) for row in rows} == {(alert, "One repository.")}

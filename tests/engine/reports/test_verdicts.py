@@ -3,6 +3,7 @@
 import pytest
 
 from armlab.engine.reports.build import build_report
+from armlab.engine.reports.gate import check_gate
 from armlab.engine.reports.render import render
 from armlab.engine.store.records import Grade
 from tests.support.reported import by_arm, comparison, report_of, store_run
@@ -228,3 +229,19 @@ def test_each_figure_leads_to_its_sessions(store):
     assert [sessions[s] for s in tables["Per task"].rows[3][-1].sessions] == [("t1", "ranked")] * 2
     behind = {sessions[s] for s in tables["Per category"].rows[0][-1].sessions}
     assert behind == {(f"t{n}", "baseline") for n in (0, 2, 4, 6)}
+
+
+@pytest.mark.parametrize(("baseline_estimated", "verdict"), [(False, "unclear"), (True, "better")])
+def test_an_estimate_is_no_saving_on_a_providers_count(store, baseline_estimated, verdict):
+    def outcome(task, arm, repetition):
+        return cheaper(task, arm, repetition) | {"estimated": arm == "ranked" or baseline_estimated}
+
+    assert comparison(report_of(store, outcome), "total_tokens").verdict == verdict
+
+
+def test_with_three_arms_the_caveats_and_the_gate_cover_them_all(store):
+    report = report_of(store, lambda *_: {}, arms=("baseline", "a", "b"))
+    assert [line.endswith("[provisional: 0 of 24 graded]") for line in report.headline.split("\n")] == [
+        True
+    ] * 2
+    assert check_gate(report, "grade").reason == "24 sessions have no grade."

@@ -100,7 +100,9 @@ def test_the_latest_ranking_run_stands_beside_the_results(report):
     built, text = report(by_arm({}, {}), **options)
     assert built.data["ranking_run"] is None
     assert "armlab run pilot-ranking" in text
-    ranking = armlab_json("run", "pilot-ranking")["run"]["id"]
+    ranking = armlab_json("run", "pilot-ranking")
     built, text = report(by_arm({}, {}), **options)
-    assert built.data["ranking_run"] == ranking
-    assert f"Ranking stage: run {ranking}" in text
+    latest = built.data["ranking_run"]
+    assert (latest["id"], latest["arms"]) == (ranking["run"]["id"], ranking["ranking"])
+    assert "not an exact baseline" in latest["labels"][0]
+    assert f"Ranking stage: run {latest['id']}" in text
