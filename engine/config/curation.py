@@ -14,6 +14,7 @@ from armlab.engine.config.files import read_text
 from armlab.engine.config.loaded import LoadedSet
 from armlab.engine.config.mentions import Mention, Vocabulary, mentions
 from armlab.engine.config.notes import Notes
+from armlab.engine.config.relevant import missing_files
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Task
 from armlab.engine.core.text import one_line, split_lines
@@ -112,8 +113,10 @@ class Curation:
             source = self._loaded.spec.corpora[name]
             root = PurePosixPath((source.path or source.git or "").removesuffix(".git")).name
             vocabulary = Vocabulary(snapshot, (each for some in (*named, *absent) for each in some), root)
+            for task, path, message in missing_files(tasks, snapshot):
+                self.warn(task, message, path, "file")
             for task, its_named, its_absent in zip(tasks, named, absent, strict=True):
-                self._check_files(task, snapshot, vocabulary)
+                self._check_spans(task, snapshot)
                 for mention in its_named:
                     if not _silenced(mention, task) and (fault := vocabulary.fault(mention)):
                         fix = "Correct it, or list it under Absent if that is the point."
@@ -129,22 +132,7 @@ class Curation:
                             label="absent",
                         )
 
-    def _check_files(self, task: Task, snapshot: Snapshot, vocabulary: Vocabulary) -> None:
-        for path in task.files:
-            if path not in snapshot.files:
-                nearest = vocabulary.nearest(path)
-                fix = (
-                    "Name the files in that folder."
-                    if nearest == path
-                    else "Paths start at the corpus's root."
-                )
-                fix = f"Did you mean '{nearest}'?" if nearest and nearest != path else fix
-                self.warn(
-                    task,
-                    f"expects the file '{one_line(path)}', which is not in the corpus. {fix}",
-                    path,
-                    "file",
-                )
+    def _check_spans(self, task: Task, snapshot: Snapshot) -> None:
         for path in {span.path: None for span in task.spans if span.path in snapshot.files}:
             last, length = (
                 max(span.end for span in task.spans if span.path == path),

@@ -103,9 +103,6 @@ class Vocabulary:
         needle = text.encode(errors="replace")
         return any(needle in data for data in self._snapshot.files.values())
 
-    def nearest(self, path: str) -> str | None:
-        return next(iter(self._by_name.get(path.rpartition("/")[2], [])), None)
-
     def fault(self, mention: Mention) -> str | None:
         """How the corpus differs from the mention, as the end of a sentence that names it."""
         if not mention.path:

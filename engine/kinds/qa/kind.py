@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from armlab.engine.config.manifest import Manifest
+from armlab.engine.config.relevant import missing_file_warnings
 from armlab.engine.core.events import Ended, Event, ToolReturned
 from armlab.engine.core.metrics import Metric, Metrics
 from armlab.engine.core.snapshot import Snapshot
@@ -19,11 +20,7 @@ _TELLING = 40  # characters of a prompt and an answer that are no coincidence
 _PROSE = (".md", ".txt", ".csv", ".tsv", ".json", ".jsonl", ".bak", ".orig", "~")
 
 
-def _warnings(tasks: Sequence[Task], snapshot: Snapshot) -> Iterator[str]:
-    for task in tasks:
-        for path in task.files:
-            if path not in snapshot.files:
-                yield f"Task {task.id}: the relevant file {path} is not in the corpus."
+def _leaks(tasks: Sequence[Task], snapshot: Snapshot) -> Iterator[str]:
     # A copy of the task file holds most of its tasks, so a sample of them finds it.
     sample = [task for task in tasks if task.answer][:: len(tasks) // 20 + 1]
     for path, data in snapshot.files.items():
@@ -49,10 +46,11 @@ class Qa(Kind):
 
     async def prepare(self, preparation: Preparation) -> None:
         manifest = preparation.manifest
-        found = [
+        found = list(missing_file_warnings(manifest.tasks, preparation.snapshots))
+        found += [
             warning
             for corpus, snapshot in preparation.snapshots.items()
-            for warning in _warnings([task for task in manifest.tasks if task.corpus == corpus], snapshot)
+            for warning in _leaks([task for task in manifest.tasks if task.corpus == corpus], snapshot)
         ]
         preparation.manifest = msgspec.structs.replace(manifest, warnings=(*manifest.warnings, *found))
 
