@@ -9,7 +9,7 @@ MOST_FINDINGS = 6  # in one shard
 WIDEST = 5  # lines of a range that count
 
 _FINDING = re.compile(
-    r"""[\s>*+•-]*+(?:\d{1,3}[.)]\s)?[\s`*"'\[|]*+(?P<path>[^\n:]{1,1000}?)[`*]*:\s?L?(?P<start>\d{1,9})(?!\d)"""
+    r"""[\s>*+•#-]*+(?:\d{1,3}[.)]\s)?[\s`*"'\[|]*+(?P<path>[^\n:]{1,1000}?)[`*]*:\s?L?(?P<start>\d{1,9})(?!\d)"""
     r"(?:[-–]L?(?P<end>\d{1,9}))?"
 )
 

@@ -79,11 +79,12 @@ def _file_text(results: Results, ruling: Ruling) -> str:
 def settle(results: Results, ruling: Ruling) -> Outcome:
     """Write the champion if it is earned. Doing so again for the same run changes nothing."""
     contest = contest_of(results.manifest)
+    named = "" if contest.champion == "champion" else f", {contest.champion},"
     if ruling.refusal:
-        stays = f" The standing champion, {contest.champion}, stays." if contest.champion else ""
+        stays = f" The standing champion{named} stays." if contest.champion else ""
         return Outcome(None, ruling.refusal + stays)
     if ruling.leader == contest.champion:
-        return Outcome(None, f"no promotion — the standing champion, {ruling.leader}, won again.")
+        return Outcome(None, f"no promotion — the standing champion{named} won again.")
     path, data = Path(contest.champion_path), _file_text(results, ruling).encode()
     found = file_hash(path)
     if found not in ("", contest.champion_hash, hashlib.sha256(data).hexdigest()):

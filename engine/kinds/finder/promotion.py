@@ -52,9 +52,11 @@ def _plants_needed(differences: Sequence[float], plants: int, threshold: float) 
     if len(differences) < 2:
         return None
     each = plants / len(differences)
-    shift = fmean(differences) if math.fsum(differences) > 1e-9 else each * _WORTH_FINDING
-    shards = max(tasks_needed(differences, shift, alpha=2 * threshold), FEWEST_SHARDS)
-    return math.ceil(max(shards * each, FEWEST_PLANTS, plants + 1) / 10) * 10
+    if math.fsum(differences) > 1e-9:
+        shards = tasks_needed(differences, fmean(differences), alpha=2 * threshold)
+    else:  # So small a gap comes one plant at a time, and most shards would still tie.
+        shards = tasks_needed(differences, each * _WORTH_FINDING, alpha=2 * threshold, widest=1)
+    return math.ceil(max(max(shards, FEWEST_SHARDS) * each, FEWEST_PLANTS, plants + 1) / 10) * 10
 
 
 def rule(caught: ByShard, plants: int, shards: int, aim: ByShard | None = None, barred: str = "") -> Ruling:
@@ -69,7 +71,8 @@ def rule(caught: ByShard, plants: int, shards: int, aim: ByShard | None = None, 
     if barred or not rivals:
         refusal = f"no promotion — {barred or 'there was no rival'}."
     elif plants < FEWEST_PLANTS or shards < FEWEST_SHARDS or delta <= 0 or max(against.values()) > threshold:
-        needed = _plants_needed(gaps[max(against, key=against.__getitem__)], plants, threshold)
+        if delta <= 0 or max(against.values()) > threshold:  # Otherwise only the contest's size is short.
+            needed = _plants_needed(gaps[max(against, key=against.__getitem__)], plants, threshold)
         refusal = f"{NOISE}."
         if plants < FEWEST_PLANTS or shards < FEWEST_SHARDS:
             refusal += (

@@ -146,7 +146,7 @@ def _alerts(results: Results, ranking: list[dict[str, Any]]) -> Iterator[str]:
     for row in ranking:
         if over[row["brief"]]:
             cap = f"the cap of {MOST_FINDINGS} in a shard"
-            yield f"{row['brief']} listed {over[row['brief']]:,} findings beyond {cap}; they were not scored."
+            yield f"{row['brief']} listed more findings than {cap}: {over[row['brief']]:,} went unscored."
         if finished and not row["findings"]:
             yield f"No answer of {row['brief']} had a line that starts with a path:line in its shard."
         elif finished and row["findings"] >= 2 * FEWEST_SHARDS and not beats_chance(aim[row["brief"]]):

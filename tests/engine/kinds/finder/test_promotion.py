@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from armlab.engine.kinds.finder.promotion import NOISE, rule
@@ -40,3 +42,16 @@ def test_noise_says_how_many_plants_would_settle_it(first):
     ruling = rule({"a": first, "b": [0, 1, 0] * 5}, 30, 15)
     assert ruling.plants_needed > 30
     assert f"About {ruling.plants_needed:,} plants would settle" in ruling.refusal
+
+
+def test_after_an_exact_tie_the_plants_named_would_settle_the_gap_four_times_in_five():
+    needed = rule({"a": [2] * 15, "b": [2] * 15}, 45, 15).plants_needed
+    rng, shards = random.Random(0), needed // 3
+    leads = ([sum(rng.random() < 0.1 for _ in range(3)) for _ in range(shards)] for _ in range(200))
+    promoted = sum(not rule({"a": lead, "b": [0] * shards}, needed, shards).refusal for lead in leads)
+    assert promoted >= 160
+
+
+def test_a_clear_win_in_practice_asks_only_for_a_full_contest():
+    ruling = rule({"a": [3] * 10, "b": [0] * 10}, 29, 10)
+    assert ruling.refusal.endswith("promotion takes 30 in 15.") and ruling.plants_needed is None

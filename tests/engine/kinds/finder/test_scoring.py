@@ -23,6 +23,7 @@ def shard(*lines):
         "src\\a.py:12:5 wrong",
         "/tmp/copy/src/a.py:L12",
         "a.py:12 wrong",
+        "### 1. `src/a.py:12` wrong",
         "| src/a.py:11-13 | wrong |",
         "src/a.py:10-200 all of it",
     ],
