@@ -211,7 +211,8 @@ def main():
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        os.environ["ARMLAB_HOME"] = scratch
+        os.environ.update(ARMLAB_HOME=scratch, PYTHONPYCACHEPREFIX=f"{scratch}/bytecode")
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # every app gets cached bytecode, as when installed
         for part in arguments.parts:
             size = arguments.seconds if part == "wall" else arguments.rounds
             {"wall": wall, "start": start, "scale": scale}[part](Path(scratch), size)

@@ -1,6 +1,7 @@
 """The lab. Screens and the engine's heavier parts are imported when they are first needed."""
 
 import contextlib
+import gc
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -203,6 +204,7 @@ class Lab(App[None], inherit_bindings=False):
 
 
 def run_lab(store_path: Path, screen: Start = "home", run_id: str | None = None) -> None:
+    gc.freeze()  # modules never become garbage, and walking them on each collection slows the start
     lab = Lab(store_path, screen, run_id)
     lab.run()
     if lab.return_code:

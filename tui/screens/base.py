@@ -17,12 +17,13 @@ if TYPE_CHECKING:
 
 FRAME = 1 / 18  # seconds between two paints of what streams
 WIDE = 130  # columns from which a screen shows its side panels
+TALL = 36
 
 
 class LabScreen(Screen[None], inherit_bindings=False):
     BINDINGS = bind("lab.back", "lab.copy", "move.focus_next", "move.focus_previous")
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]  # noqa: RUF012
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (36, "-tall")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (TALL, "-tall")]  # noqa: RUF012
 
     view = ""  # its tab in the top bar
 
@@ -36,6 +37,8 @@ class LabScreen(Screen[None], inherit_bindings=False):
         return {}
 
     def compose(self) -> ComposeResult:
+        width, height = self.app.size  # set now, or the first resize would style every widget again
+        self.add_class("-wide" if width >= WIDE else "-narrow", "-tall" if height >= TALL else "-short")
         yield TopBar(self.view)
         yield from self.compose_body()
         yield KeyBar()
