@@ -12,12 +12,11 @@ MASK = "▒▒▒"  # the same for every name, so that its width tells nothing
 # Ordinary words that also name tools and arms. Masking each use would leave no answer to grade.
 _ORDINARY = re.compile(
     r"read|find|search|write|edit|list|get|with|without|on|off|old|new|before|after|local|default|command|"
-    r"model|test|files?|code|query|context|index|cache|graph|memory|node|status|fetch|impact|callers|"
-    r"callees|references|definition|symbols?|.",
+    r"model|tests?|files?|code|docs|query|context|index|cached?|graph|memory|node|status|fetch|impact|"
+    r"callers|callees|references|definition|symbols?|base|main|plain|full|none|good|bad|yes|no|true|false|"
+    r"short|long|small|large|fast|slow|low|high|first|second|same|strict|sync|async|[\d.]+|.",
     re.IGNORECASE,
 )
-# An arm is not told its name, so `cache` or `20` in an answer is no sign of the arm of that name.
-_PLAIN_ARM = re.compile(r"(?!(?:baseline|candidate)$)(?:[^\W\d_]+|[\d.]+)", re.IGNORECASE)
 _AGENTS = {"claude": ("claude code", "anthropic"), "codex": ("openai",)}
 
 
@@ -52,11 +51,11 @@ def mask_answer(answer: str, manifest: Manifest, task: Task, called: Iterable[st
     """The same names are masked in every arm's answers; `called` adds the tools that a session used.
 
     An ordinary word is masked only where it is used as a name: in backticks, as a call, or beside "tool",
-    "arm" or "model". A name that the task itself uses, or an arm's that is one word or number, may be the
+    "arm" or "model". A name that the task itself uses, or an arm's that is an ordinary word, may be the
     very fact to grade, and is masked only beside those three. Paths are left whole.
     """
     topic = f"{task.prompt}\n{task.answer or ''}".casefold()
-    plain_arms = set(filter(_PLAIN_ARM.fullmatch, manifest.arms))
+    plain_arms = set(filter(_ORDINARY.fullmatch, manifest.arms))
     telling = {*_names(manifest), *called, *(manifest.arms.keys() - plain_arms)} - {""}
     names = sorted(telling | plain_arms, key=lambda name: (-len(name), name))
     anywhere = [r"mcp__\w+"]
