@@ -9,11 +9,12 @@ from typing import Any
 import regex
 
 from armlab.engine.arms.base import ArmType
-from armlab.engine.arms.pipelines.output import read_pieces
+from armlab.engine.arms.pipelines.output import json_hits, read_pieces
 from armlab.engine.arms.pipelines.pieces import calling, finish, top_k, words_of
 from armlab.engine.config.spec import ArmSpec, McpCall, RetrievalSpec
 from armlab.engine.core.errors import InputError, ToolError
 from armlab.engine.core.events import Ended, Note, Piece, Prompted
+from armlab.engine.core.patterns import compile_pattern
 from armlab.engine.core.protocols import Arm
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
@@ -46,15 +47,6 @@ def _filled(value: Any, values: Values) -> Any:
     return fill(value, {name: str(item) for name, item in values.items()})
 
 
-def _listed(reply: str) -> list[Any] | None:
-    try:
-        value = json.loads(reply)
-    except (ValueError, RecursionError):
-        return None
-    lists = value.values() if isinstance(value, dict) else [value]
-    return next((item for item in lists if isinstance(item, list)), None)
-
-
 def _hits(reply: str, pick: str | None, snapshot: Snapshot) -> Iterator[Values]:
     """What each hit offers to the fetch tool's arguments, best first."""
     if pick:
@@ -63,7 +55,7 @@ def _hits(reply: str, pick: str | None, snapshot: Snapshot) -> Iterator[Values]:
                 yield {"hit": match[1 if match.re.groups else 0], **match.groupdict("")}
         except TimeoutError:
             raise ToolError(f"The pattern `pick` took over {_PICK_SECONDS} s.") from None
-    elif (items := _listed(reply)) is not None:
+    elif (items := json_hits(reply)) is not None:
         for item in items:
             yield (
                 {"hit": item.get("id") or item.get("path"), **item}
@@ -86,6 +78,17 @@ def _fetched(hit: Values, text: str, snapshot: Snapshot) -> Piece:
         first = source.count("\n", 0, at) + 1
         return Piece(found.path, first, first + body.count("\n"), text=text)
     return Piece(found.path, found.start, found.end, text=text)
+
+
+def _quoted(reply: str, pieces: list[Piece]) -> list[str]:
+    """The pieces' texts that stand in the reply. The others were read from the corpus."""
+    values = (
+        value
+        for hit in json_hits(reply) or ()
+        for value in (hit.values() if isinstance(hit, dict) else [hit])
+    )
+    lines = {line for text in (reply, *values) if isinstance(text, str) for line in ("", *text.split("\n"))}
+    return [piece.text for piece in pieces if lines.issuperset(piece.text.split("\n"))]
 
 
 @dataclass(frozen=True)
@@ -143,10 +146,12 @@ class McpPipeline:
         return pieces
 
     def _whole(self, reply: str, snapshot: Snapshot) -> list[Piece]:
-        """All of a reply is paid for, the keys and brackets of JSON too."""
+        """All of a reply is paid for, JSON's keys and brackets too, and so is a place that it only names."""
         pieces = read_pieces(reply, snapshot)
         encoding = self.settings.encoding
-        rest = count_tokens(reply, encoding) - sum(count_tokens(piece.text, encoding) for piece in pieces)
+        rest = count_tokens(reply, encoding) - sum(
+            count_tokens(text, encoding) for text in _quoted(reply, pieces)
+        )
         return [*pieces, Piece("", tokens=rest)] if rest > 0 else pieces
 
 
@@ -165,8 +170,8 @@ class McpPipelineType(ArmType):
             _filled(
                 spec.search.arguments, dict.fromkeys(("query", "terms", "top_k", "corpus", "home", "set"))
             )
-            regex.compile(spec.search.pick or "")
-        except (ToolError, regex.error) as error:
+            compile_pattern(spec.search.pick or "")
+        except (ToolError, ValueError) as error:
             raise InputError(f"The `search` of arm '{name}' is wrong: {error}") from None
 
     async def describe(self, context: RunContext, name: str) -> dict[str, Any]:

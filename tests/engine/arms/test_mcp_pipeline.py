@@ -64,3 +64,28 @@ async def test_one_failed_fetch_is_flagged_and_the_others_count(run):
 async def test_a_pipeline_that_cannot_work_is_refused(run, keys, said):
     with pytest.raises(InputError, match=said):
         await run(**keys)
+
+
+HITS = [{"id": "src/retry.py::MAX_ATTEMPTS", "path": "src/retry.py", "line": 1, "tags": ["a"]}] * 2
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "\n".join(json.dumps(hit, indent=2) for hit in HITS),  # as the official SDK sends a list
+        json.dumps(HITS[0]),
+        json.dumps({"warnings": [], "terms": ["max"], "found": HITS}),
+        json.dumps({"data": {"results": HITS}}),
+    ],
+)
+async def test_hits_are_found_in_each_shape_of_json(run, reply):
+    search = {"tool": "echo", "arguments": {"query": "{query}", "reply": reply}}
+    _, pieces = await run(search=search, fetch={"tool": "source", "arguments": {"id": "{id}"}})
+    assert [(piece.path, piece.start) for piece in pieces] == [("", 0), ("src/retry.py", 1)]
+
+
+@pytest.mark.parametrize(("quoted", "read"), [({}, "MAX_ATTEMPTS = 3\n"), ({"text": "MAX_ATTEMPTS = 3"}, "")])
+async def test_a_place_that_is_only_named_is_paid_for_besides_the_reply(run, quoted, read):
+    reply = json.dumps([HITS[0] | quoted])
+    _, pieces = await run(search={"tool": "echo", "arguments": {"query": "{query}", "reply": reply}})
+    assert sum(piece.tokens for piece in pieces) == count_tokens(reply) + count_tokens(read)
