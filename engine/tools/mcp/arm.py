@@ -94,7 +94,7 @@ class McpTools:
         """One that has crashed or hung is replaced, so that later sessions do not pay for it."""
         async with self._lock:
             server = self._shared.get((name, corpus))
-            if server is None or server.ended or server.has_hung:
+            if server is None or not await server.is_usable():
                 server = self._shared[name, corpus] = await self.start(name, corpus, self._context.stack)
             return server
 

@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 _MOST_TOOLS = 10_000
 _MOST_STRAY_LINES = 50
+_PROBE_SECONDS = 2
 for _name in ("mcp", "client"):  # With no handler, the SDK's log would reach the screen.
     logging.getLogger(_name).addHandler(logging.NullHandler())
 
@@ -46,7 +47,8 @@ class Server:
         self.command: list[str] = []
         self.tools: list[types.Tool] = []
         self.ended = ""  # how, once it can answer no more
-        self.has_hung = False
+        self._has_hung = False
+        self._was_cut_off = False  # a session ended in the middle of a call
         self.client: Client
         self._process: Process | None = None
         self._stray: list[str] = []
@@ -153,8 +155,11 @@ class Server:
         try:
             async with asyncio.timeout(self.spec.timeout):
                 return await request
+        except asyncio.CancelledError:
+            self._was_cut_off = True
+            raise
         except TimeoutError:
-            self.has_hung = True
+            self._has_hung = True
             raise Broken(
                 f"The MCP server '{self.name}' did not answer within {self.spec.timeout:g} s."
             ) from None
@@ -165,6 +170,16 @@ class Server:
             raise Broken(
                 f"The MCP server '{self.name}' {self.ended or 'failed: ' + _cause(error)}."
             ) from None
+
+    async def is_usable(self) -> bool:
+        """A deadline may have come before `timeout` did, and left it stuck on that call."""
+        if self._was_cut_off and not (self.ended or self._has_hung):
+            self._was_cut_off = False
+            try:
+                await asyncio.wait_for(self.client.list_tools(), _PROBE_SECONDS)
+            except Exception:
+                self._has_hung = True
+        return not (self.ended or self._has_hung)
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> types.CallToolResult:
         if self.ended:

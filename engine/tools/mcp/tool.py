@@ -71,6 +71,10 @@ class McpTool:
         except Broken as error:
             session.emit(Note("flag", str(error)))
             raise
+        except asyncio.CancelledError:
+            cut = f"The MCP server '{self.server.name}' was cut off before it answered {self.listed.name}."
+            session.emit(Note("flag", cut))
+            raise
 
     async def text(self, arguments: dict[str, Any], session: Session) -> str:
         self._check(arguments)

@@ -176,3 +176,13 @@ async def test_a_server_over_http_with_a_key(run, store, monkeypatch):
 async def test_a_server_that_is_pointed_past_its_copy_is_flagged(run, flags, flagged):
     [session] = (await run(with_toy(*flags), "big")).sessions
     assert ["not its copy of the corpus" in flag for flag in session.flags] == [True] * flagged
+
+
+async def test_a_hang_that_the_deadline_cuts_off_is_flagged_and_spares_later_sessions(
+    store, server, tmp_path
+):
+    server.script = [Say(calls=[("big", {})]), Say(calls=[("hang", {})])]
+    results = await results_of(store, set_of(tmp_path, with_toy(shared=True), tasks=2), server, deadline=1.5)
+    for session in results.sessions:
+        assert returned(store, session)[0].outcome == "ok"
+        assert session.status == "timeout" and "cut off before it answered hang" in session.flags[0]
