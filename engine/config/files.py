@@ -201,18 +201,6 @@ def json_values(path: Path, text: str, *, numbers_as_text: bool = False) -> list
     return values
 
 
-def read_json(path: Path) -> Any:
-    text = without_extras(unfenced(read_text(path)))
-    values = json_values(path, text)
-    if not values:
-        raise InputError(at(path, 1, "The file is empty."), "It should hold JSON.")
-    if len(values) > 1:
-        raise InputError(
-            at(path, line_at(text, values[1][0]), "Text follows the end of the JSON."), "Remove it."
-        )
-    return values[0][1]
-
-
 def _toml_fix(line: str) -> str:
     if re.search("[“”‘’]", line):
         return "Use straight quotes."
@@ -237,7 +225,3 @@ def parse_toml(path: Path, text: str) -> dict[str, Any]:
         raise InputError(at(path, line, cause), _toml_fix(lines[line - 1])) from None
     _check_depth(path, 0, data)
     return data
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    return parse_toml(path, unfenced(read_text(path, TOML_BYTES)))

@@ -10,10 +10,13 @@ from armlab.engine.reports.render import Page
 from armlab.engine.reports.report import Report
 
 _MARKUP = re.compile(
-    r"[\\`*\[\]|~#]"
+    r"[\\`*|#]"
+    r"|^\[|\](?=[(\[:])"  # other brackets make no link
+    r"|(?<=\S)~|~(?!\d)"  # the sign of an estimate, as in ~584, cannot close a strikethrough
     r"|(?<![^\W_])_|_(?![^\W_])"  # inside a word, as in ranked_search, an underscore is only text
     r"|\$(?!\d)"  # a formula needs a closing dollar sign that no digit follows
-    r"|:(?=//)|(?<=www)\.|@"  # bare links and mentions
+    r"|:(?=//)|(?<=www)\."  # bare links
+    r"|(?<![A-Za-z])@|@(?!\d)|@(?=[\w-]*\.[\w-])"  # mentions and addresses, but not recall@2k
     r"|^[-+=](?!\d)"
 )
 _NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")

@@ -14,7 +14,7 @@ from armlab.engine.core import blocks as b
 from armlab.engine.core.events import Prompted, Text, ToolCalled, ToolReturned
 from armlab.engine.core.task import Task
 from armlab.engine.reports.build import build_report
-from armlab.engine.reports.formats import html
+from armlab.engine.reports.formats import html, markdown
 from armlab.engine.reports.render import FORMATS, render
 from tests.support.reported import by_arm, report_of, store_run
 
@@ -192,3 +192,15 @@ def test_csv_rows_carry_the_alerts_and_the_limits(store):
     rows = list(csv.DictReader(io.StringIO(render(report, "csv", store))))
     alert = "In ranked, 8 of 8 sessions failed and count as wrong: 8 timed out."
     assert {(row["alerts"], row["limits"]) for row in rows} == {(alert, "One repository.")}
+
+
+@pytest.mark.parametrize(
+    ("text", "escaped"),
+    [
+        ("recall@2k, NDCG@10. Used ~584 and ~590. [provisional]", None),
+        ("@ann @2k a@b.example a@2k.example", r"\@ann \@2k a\@b.example a\@2k.example"),
+        ("[a]: b [c](d) [e][f] ~1~ ~g", r"\[a\]: b [c\](d) [e\][f] ~1\~ \~g"),
+    ],
+)
+def test_markdown_escapes_only_what_could_act(text, escaped):
+    assert markdown.escape(text) == (escaped or text)
