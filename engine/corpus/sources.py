@@ -32,11 +32,6 @@ def locate(spec: CorpusSpec, folder: Path, progress: Progress = no_progress) -> 
     return Path(os.path.normpath(folder / os.path.expanduser(spec.path or ".")))  # noqa: PTH111 (never raises)
 
 
-def is_fetched(spec: CorpusSpec, folder: Path) -> bool:
-    """Whether `locate` would return without a download."""
-    return not (spec.git or spec.pypi) or _cached(spec, folder).is_dir()
-
-
 def _git_url(url: str, folder: Path) -> str:
     return url if ":" in url else str(folder / url)
 

@@ -7,7 +7,7 @@ import pytest
 
 from armlab.engine.config.spec import CorpusSpec
 from armlab.engine.core.errors import InputError
-from armlab.engine.corpus.sources import is_fetched, locate
+from armlab.engine.corpus.sources import locate
 
 
 @pytest.fixture
@@ -31,7 +31,6 @@ def commits(tmp_path):
 
 def test_a_git_corpus_is_that_revision_without_history_and_is_fetched_once(commits, tmp_path):
     specs = [CorpusSpec(git="origin", rev=rev) for rev in ("one", commits, commits[:8], None)]
-    assert not is_fetched(specs[0], tmp_path)
     folders = [locate(spec, tmp_path) for spec in specs]
     assert [(folder / "a.txt").read_text() for folder in folders] == ["one", "one", "one", "two"]
     assert [path.name for path in folders[0].iterdir()] == ["a.txt"]
@@ -44,7 +43,8 @@ def test_an_unknown_revision_is_named_and_nothing_is_kept(commits, tmp_path, rev
     spec = CorpusSpec(git="origin", rev=rev)
     with pytest.raises(InputError, match=rev):
         locate(spec, tmp_path)
-    assert not is_fetched(spec, tmp_path)
+    with pytest.raises(InputError):  # The failure left nothing in the cache to be taken for the corpus.
+        locate(spec, tmp_path)
 
 
 @pytest.fixture
