@@ -101,7 +101,7 @@ def test_missing_truth_and_missing_paths_score_0_with_a_warning(tmp_path):
     report = armlab_json("tokens", *flags, "--skip-ripgrep")
     assert [row["recall_at_10k"] for row in rows_of(report, "symbols")] == [0, 0]
     assert "no ground truth" in report["warnings"][0]
-    assert "Did you mean shop/cart.py?" in report["warnings"][1]
+    assert "Did you mean 'shop/cart.py'?" in report["warnings"][1]
 
 
 def test_expected_lines_get_line_hits(tmp_path):

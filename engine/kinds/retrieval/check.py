@@ -1,31 +1,13 @@
 """What can be wrong with a retrieval set's truth, and takes the corpus to see."""
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 
 from armlab.engine.config.loaded import LoadedSet
 from armlab.engine.core.protocols import Progress
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Task
 from armlab.engine.core.text import one_line
-
-_NAMED = 50  # missing paths that get a warning each
-
-
-def missing_paths(tasks: Sequence[Task], snapshots: Mapping[str, Snapshot]) -> Iterator[str]:
-    missing = [
-        (task, path) for task in tasks for path in task.files if path not in snapshots[task.corpus].files
-    ]
-    for task, path in missing[:_NAMED]:
-        ending = "/" + path.rpartition("/")[2].lower()
-        near = [known for known in snapshots[task.corpus].files if f"/{known}".lower().endswith(ending)]
-        hint = f" Did you mean {near[0]}?" if len(near) == 1 else ""
-        yield (
-            f"The query '{one_line(task.prompt, 60)}' expects {one_line(path)}, which does not exist in the "
-            f"corpus, so no pipeline can return it.{hint}"
-        )
-    if len(missing) > _NAMED:
-        yield f"{len(missing) - _NAMED:,} more expected paths do not exist. Is this the right corpus?"
 
 
 async def check_queries(

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from armlab.engine.config.loaded import LoadedSet
 from armlab.engine.config.manifest import Manifest
+from armlab.engine.config.relevant import missing_file_warnings
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.events import Event
 from armlab.engine.core.metrics import Metrics
@@ -15,7 +16,6 @@ from armlab.engine.core.text import suggest
 from armlab.engine.core.tokens import ENCODINGS
 from armlab.engine.kinds.base import Kind, Preparation, Section
 from armlab.engine.kinds.retrieval import ranking
-from armlab.engine.kinds.retrieval.check import missing_paths
 from armlab.engine.kinds.retrieval.measure import FIRST_HIT, MRR, NDCG, RECALLS, TOKENS, measure
 from armlab.engine.kinds.retrieval.pipelines import CONTROL, STANDARD
 from armlab.engine.kinds.retrieval.section import section
@@ -54,7 +54,7 @@ class Retrieval(Kind):
             a.pipeline != CONTROL for a in arms.values()
         ):
             arms = {**arms, CONTROL: STANDARD[CONTROL]}  # It was left out with --arms.
-        warnings = (*manifest.warnings, *missing_paths(manifest.tasks, preparation.snapshots))
+        warnings = (*manifest.warnings, *missing_file_warnings(manifest.tasks, preparation.snapshots))
         preparation.manifest = replace(manifest, spec=replace(manifest.spec, arms=arms), warnings=warnings)
 
     def measure(self, manifest: Manifest, task: Task, arm: str, events: Sequence[Event]) -> Metrics:
