@@ -112,11 +112,13 @@ def main():
         small, _ = armlab_cost(url, 1000)
         if inspect:
             peer = inspect_cost(inspect, url, 1000)
+            # Seconds for 1,000 sessions are milliseconds for one.
             show("CPU a session, against Inspect", small.cpu, peer.cpu, "ms", 0.1)
             show("peak memory at 1,000 sessions, against Inspect", small.megabytes, peer.megabytes, "MB", 0.6)
             show("--help, against Inspect", help_seconds(ARMLAB), help_seconds(inspect), "s", 0.1)
         large, _ = armlab_cost(url, 10_000)
         show("peak memory at 10,000 sessions, against 1,000", large.megabytes, small.megabytes, "MB", 1.3)
+        show("CPU at 10,000 sessions, against 1,000", large.cpu, small.cpu, "s", 10)
         show("time at 10,000 sessions, against 1,000", large.wall, small.wall, "s", 10)
     with scripted_process(*SCRIPT, "--rate", 50) as url:
         _, alone = armlab_cost(url, 2, parallel=2)

@@ -14,7 +14,7 @@ from armlab.engine.core.paths import cache_dir
 from armlab.engine.corpus.index.grammars import GRAMMARS
 from armlab.engine.corpus.index.outline import Outline
 
-_MAKERS = ("grammars", "outline", "syntax", "terms", "words")
+_MAKERS = ("bodies", "grammars", "outline", "syntax", "terms", "words")
 _DECODER = msgspec.msgpack.Decoder(Outline)
 
 

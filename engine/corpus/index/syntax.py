@@ -9,7 +9,8 @@ import time
 from msgspec import Struct
 from tree_sitter import Node, Parser
 
-from armlab.engine.corpus.index.grammars import Grammar, load
+from armlab.engine.corpus.index.bodies import without_bodies
+from armlab.engine.corpus.index.grammars import GRAMMARS, Grammar, load
 
 TYPES = frozenset({"class", "interface", "enum", "struct", "impl", "type"})
 _CONTAINERS = frozenset({"class", "interface", "enum", "impl", "namespace"})
@@ -41,6 +42,15 @@ def parse(source: bytes, grammar: Grammar) -> list[Definition] | None:
     """Definitions in source order, outer before inner. None if the parser could not get through."""
     if _FAR_INDENTED.search(source) and len(set(_INDENT.findall(source))) > _MOST_INDENTS:
         return None
+    if grammar is GRAMMARS["python"]:  # Parsing is the largest part of a cold index.
+        short = without_bodies(source)
+        if (root := _tree(short, grammar)) and not root.has_error:
+            return _Walk(short, grammar).run(root)
+    root = _tree(source, grammar)
+    return _Walk(source, grammar).run(root) if root else None
+
+
+def _tree(source: bytes, grammar: Grammar) -> Node | None:
     give_up = time.thread_time() + _PARSE_SECONDS
 
     def read(offset: int, _: object) -> bytes:
@@ -48,9 +58,7 @@ def parse(source: bytes, grammar: Grammar) -> list[Definition] | None:
         return source[offset : offset + _READ_BYTES] if time.thread_time() < give_up else b""
 
     tree = Parser(load(grammar)).parse(source if len(source) <= _READ_BYTES else read)
-    if tree is None or time.thread_time() >= give_up:
-        return None
-    return _Walk(source, grammar).run(tree.root_node)
+    return None if tree is None or time.thread_time() >= give_up else tree.root_node
 
 
 class _Walk:
