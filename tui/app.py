@@ -66,6 +66,9 @@ class Lab(App[None], inherit_bindings=False):
         for complaint in self._complaints:
             self.tell(f"{settings_path().name}: {complaint}", warning=True)
 
+    def on_ready(self) -> None:
+        gc.enable()
+
     def _remember_theme(self, _: object) -> None:
         if self.theme != (self.choices.theme or DARK.name):
             self.choices.theme = self.theme
@@ -204,8 +207,11 @@ class Lab(App[None], inherit_bindings=False):
 
 
 def run_lab(store_path: Path, screen: Start = "home", run_id: str | None = None) -> None:
-    gc.freeze()  # modules never become garbage, and walking them on each collection slows the start
-    lab = Lab(store_path, screen, run_id)
-    lab.run()
+    gc.disable()  # until the first screen is up: starting makes many objects and little garbage
+    try:
+        lab = Lab(store_path, screen, run_id)
+        lab.run()
+    finally:
+        gc.enable()
     if lab.return_code:
         raise SystemExit(lab.return_code)
