@@ -20,7 +20,7 @@ from armlab.engine.runs.signals import run_interruptibly
 from armlab.engine.store.records import Run, SessionRecord
 from armlab.engine.store.store import Store, store_path
 
-_LINES = 100  # a longer run reports about this many of its sessions, and every one that failed
+_QUIET_S = 0.5  # between lines about sessions that went well; every failure gets its own
 _EXIT_CODES = {"done": 0, "stopped": 3}
 
 
@@ -45,11 +45,14 @@ class Tally:
     def __init__(self, run: Run) -> None:
         self._planned = run.planned
         self._ended = run.finished
+        self._said_at = 0.0
 
     def __call__(self, session: SessionRecord) -> None:
         self._ended += 1
-        if session.status == "done" and self._ended % max(1, self._planned // _LINES):
+        too_soon = time.monotonic() - self._said_at < _QUIET_S
+        if session.status == "done" and too_soon and self._ended < self._planned:
             return
+        self._said_at = time.monotonic()
         figures = [format_figure(session.metrics.get("wall_s"), "seconds")] if session.metrics else []
         if (tokens := session.metrics.get("total_tokens")) is not None:
             figures.append(f"{'~' * session.estimated}{tokens:,.0f} tokens")
