@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from textual import work
+from textual import events, work
 from textual.actions import ActionParseResult
 from textual.app import App, SystemCommand
 from textual.dom import DOMNode
@@ -15,7 +15,7 @@ from textual.screen import Screen
 
 from armlab.engine.config.manifest import Manifest
 from armlab.engine.config.settings import load_settings, settings_path
-from armlab.engine.core.errors import ArmlabError, StoreError
+from armlab.engine.core.errors import ArmlabError, InputError, StoreError
 from armlab.engine.core.text import printable, suggest
 from armlab.engine.store.records import Run, SessionRecord
 from armlab.engine.store.store import Store
@@ -26,6 +26,7 @@ from armlab.tui.theme import DARK, LIGHT
 
 if TYPE_CHECKING:
     from armlab.tui.screens.base import LabScreen
+    from armlab.tui.typeahead import Typeahead
 
 Start = Literal["home", "watch", "replay", "grade"]
 
@@ -66,8 +67,37 @@ class Lab(App[None], inherit_bindings=False):
         for complaint in self._complaints:
             self.tell(f"{settings_path().name}: {complaint}", warning=True)
 
+    @cached_property
+    def _typeahead(self) -> "Typeahead":
+        from armlab.tui.typeahead import Typeahead
+
+        return Typeahead(self, self._deliver)
+
+    async def _deliver(self, event: events.Event) -> None:
+        if not self.left_deleted_run():
+            await super().on_event(event)
+
+    def left_deleted_run(self) -> bool:
+        """Another command may delete the run on screen. One check here spares every action its own."""
+        if not self.current_run or not any(getattr(each, "of_run", False) for each in self.screen_stack):
+            return False
+        with contextlib.suppress(StoreError):  # whatever next needs the store explains that
+            try:
+                self.store.runs.find(self.current_run.id)
+            except InputError:
+                gone, self.current_run = self.current_run, None
+                self.action_go("runs")
+                self.tell(f"Run {gone.id} was deleted by another command.", warning=True)
+                return True
+        return False
+
+    async def on_event(self, event: events.Event) -> None:
+        typed = isinstance(event, events.Key | events.Paste | events.MouseDown | events.MouseUp)
+        await (self._typeahead.take if typed and not event.is_forwarded else super().on_event)(event)
+
     def on_ready(self) -> None:
         gc.enable()
+        self.set_interval(0.5, self.left_deleted_run)
 
     def _remember_theme(self, _: object) -> None:
         if self.theme != (self.choices.theme or DARK.name):

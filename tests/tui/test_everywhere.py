@@ -3,6 +3,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from textual import events
 
 from armlab.engine.config.settings import settings_path
 from armlab.engine.core import events as ev
@@ -127,13 +128,43 @@ async def test_every_screen_survives_another_theme_and_a_tiny_terminal(store, ru
         await user.sees("Canonically 3 attempts.", "0 of 4 graded")
 
 
-async def test_a_run_deleted_elsewhere_does_not_trap_the_user(store, run):
+@pytest.mark.parametrize(
+    ("before", "after"), [("w", ""), ("g", "1"), ("g 1", "u"), ("g v", "y"), ("w enter", "1"), ("p", "c")]
+)
+async def test_a_run_deleted_elsewhere_is_left_for_the_list_of_runs(store, run, before, after):
+    async with open_lab(store, "watch", run) as user:
+        await user.press(*before.split())
+        store.runs.delete(run)
+        await user.press(*after.split())
+        await user.sees("This store has no runs yet")
+        await user.until(lambda: f"Run {run} was deleted" in user.told)
+
+
+def burst(user, *keys):
+    """All at once, as over a slow link."""
+    for key in keys:
+        user.lab.post_message(events.Key(key, key if len(key) == 1 else None))
+
+
+async def test_keys_typed_ahead_go_where_they_would_have_gone_one_by_one(store, run):
     async with open_lab(store, "watch", run) as user:
         await user.sees("4 of 4")
-        store.runs.delete(run)
-        await user.sees("The store has no run")
-        await user.press("escape", "q")
-        await user.until(lambda: user.lab.return_code == 0)
+        burst(user, "g", "n", "1", "s", "t", "enter", "3", "n", "2", "enter", "1")
+        await user.sees("2 of 4 graded")
+    assert [(g.ruling, g.note) for g in store.grades.standing(run)] == [("wrong", "1st"), ("correct", "2")]
+
+
+async def test_a_double_click_beside_the_palette_closes_only_the_palette(store, run):
+    async with open_lab(store, "grade", run) as user:
+        await user.press("ctrl+p")
+        await user.sees("Choose a theme")
+        await user.pilot.resize_terminal(4, 30)
+        await user.pilot.resize_terminal(*LARGE)
+        await user.pilot.pause()
+        for kind in (events.MouseDown, events.MouseUp) * 2:
+            user.lab.post_message(kind(None, 9, 47, 0, 0, 1, False, False, False, 9, 47))
+        burst(user, "1")
+        await user.sees("1 of 4 graded")
 
 
 async def test_a_file_that_is_no_store_is_explained(tmp_path):

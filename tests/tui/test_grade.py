@@ -163,3 +163,23 @@ async def test_a_key_runs_the_judge_and_its_disagreement_comes_first(store, fold
             await user.press("1")
             await user.sees_no("≠ disputed")
             assert "The judge ruled" not in user.text  # it would sway a first ruling
+
+
+async def test_a_note_and_marks_wait_with_their_answer_while_another_is_shown(store, folder):
+    run = await finished_run(store, folder, own_answer)
+    async with open_lab(store, "grade", run) as user:
+        await user.sees("Answer number")
+        first = on_card(user, store, run)
+        await user.press("5", "n", "x", "enter", "s", "1", "1", "1", "3")
+        await user.sees("4 of 4 graded")
+    noted = [(g.session, g.note, g.marks) for g in store.grades.standing(run) if g.note or g.marks]
+    assert noted == [(first.id, "x", ("conditions",))]
+
+
+async def test_a_search_hit_masks_the_names_in_an_answer_that_is_still_to_be_graded(store, tmp_path):
+    folder = write_set(tmp_path, tasks=1, arms=TELLING_ARMS)
+    await finished_run(store, folder, lambda record: f"I, {record.arm}, count three attempts.", model=None)
+    async with open_lab(store) as user:
+        await user.press("b", "/")
+        await user.type("three")
+        await user.until(lambda: user.text.count("I, ▒▒▒, count three attempts.") == 2)

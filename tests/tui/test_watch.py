@@ -156,3 +156,22 @@ async def test_the_mouse_picks_a_pane_and_opens_it(store, run):
 def test_sixteen_panes_fit_a_large_terminal():
     assert tiling(16, 165, 47) == (4, 4)
     assert tiling(16, 10, 3) == (1, 1)
+
+
+async def test_a_ruling_does_not_land_on_an_answer_that_the_cursor_has_just_slipped_to(
+    store, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("armlab.tui.screens.watch._REACTION", 600)
+    live = await stage(store, write_set(tmp_path, tasks=3), time.time())
+    live.play(0, "The one being read.", at=0)
+    async with open_lab(store, "watch", live.run) as user:
+        await user.sees("The one being read.")
+        live.play(1, "Another.", at=1)
+        live.play(2, "A third.", at=2)
+        await user.sees("A third.")
+        await user.press("1")
+        assert "Nothing was graded" in user.told
+        assert store.grades.standing(live.run) == []
+        await user.press("1")
+        assert len(store.grades.standing(live.run)) == 1
+    live.finish()

@@ -26,6 +26,7 @@ class LabScreen(Screen[None], inherit_bindings=False):
     VERTICAL_BREAKPOINTS = [(0, "-short"), (TALL, "-tall")]  # noqa: RUF012
 
     view = ""  # its tab in the top bar
+    of_run = True  # whether it shows the lab's current run
 
     @property
     def lab(self) -> "Lab":
@@ -62,7 +63,8 @@ class LabScreen(Screen[None], inherit_bindings=False):
                 work()
             except ArmlabError as error:
                 timer.stop()
-                self.lab.fail(error)
+                if not self.lab.left_deleted_run():
+                    self.lab.fail(error)
             rested = time.monotonic() + (time.thread_time() - spent) * (10 if seconds > 2 * FRAME else 1)
 
         timer = self.set_interval(seconds, guarded)

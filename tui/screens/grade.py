@@ -39,9 +39,11 @@ class GradeScreen(LabScreen):
         self.note = Input(placeholder="A note, saved with your ruling", compact=True, id="note")
         self.nothing = Document(self._draw_nothing, id="nothing")
         self.marks: set[str] = set()
+        self._drafts: dict[str, tuple[set[str], str]] = {}  # marks and notes that await a ruling
         self._card: Card | None = None
         self._reveal: Reveal | None = None
         self._page: TranscriptPage | None = None
+        self._progress = self.lab.store.runs.get(run)
         self._last = ""  # the ruling just given
 
     @property
@@ -91,11 +93,13 @@ class GradeScreen(LabScreen):
     def _show(self) -> None:
         card, before = self.queue.current, self._card
         self._card = card
+        if before and (not card or before.session != card.session) and (self.marks or self.note.value):
+            self._drafts[before.session] = self.marks, self.note.value
         self.set_class(card is None, "-nothing")
         if card and (not before or before.session != card.session):
             self._reveal = None
-            self.marks = set(card.mine.marks) if card.mine else set()
-            self.note.value = plain(row(card.mine.note)) if card.mine else ""
+            saved = (set(card.mine.marks), plain(row(card.mine.note))) if card.mine else (set(), "")
+            self.marks, self.note.value = self._drafts.pop(card.session, saved)
             self.answer.focus()
         if card:
             self.prompt.name_panel(f"Task {card.task.id}", card.task.category)
@@ -108,6 +112,7 @@ class GradeScreen(LabScreen):
             self.answer.show(lambda sheet: self._draw_answer(sheet, card))
             self.cited.show(lambda sheet: drawn.draw_cited_lines(sheet, card, self._reveal))
         else:
+            self._progress = self.lab.store.runs.get(self.run)
             self.nothing.redraw()
             self.set_focus(None)
         self.note.display = bool(self.note.value) or self.note.has_focus
@@ -129,7 +134,7 @@ class GradeScreen(LabScreen):
             self.answer.redraw()
 
     def _draw_nothing(self, sheet: Sheet) -> None:
-        queue, run = self.queue, self.lab.store.runs.get(self.run)
+        queue, run = self.queue, self._progress
         hints = [("go.results", "See the results")]
         if not queue.graded_kind:
             sheet.line(
@@ -179,6 +184,7 @@ class GradeScreen(LabScreen):
     def action_rule(self, ruling: Ruling) -> None:
         self.queue.rule(ruling, self.note.value.strip(), tuple(mark for mark in MARKS if mark in self.marks))
         self._last = ruling
+        self.marks, self.note.value = set(), ""
         self._show()
 
     def action_undo(self) -> None:

@@ -39,6 +39,7 @@ class PickScreen(LabScreen):
     BINDINGS = bind("pick.start", "pick.open", "pick.reload", "wall.mask")
     AUTO_FOCUS = "#sets"
     view = "sets"
+    of_run = False
 
     def __init__(self) -> None:
         super().__init__()

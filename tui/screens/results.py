@@ -130,10 +130,10 @@ class ResultsScreen(LabScreen):
                 records = records or self.lab.store.sessions.many(
                     selected.value
                 )  # another run's, shown beside
-            if len(records) == 1:
-                self.lab.open_sessions(records)
-            elif records:
-                self.app.push_screen(BehindScreen(records))
+                if len(records) == 1:
+                    self.lab.open_sessions(records)
+                elif records:
+                    self.app.push_screen(BehindScreen(records))
 
     def _draw(self, sheet: Sheet) -> None:
         if self.report:

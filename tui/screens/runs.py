@@ -1,6 +1,7 @@
 """Runs: browse and filter them, and search every answer and tool call."""
 
 import asyncio
+import functools
 import re
 import time
 from typing import get_args
@@ -10,6 +11,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 from textual.widgets import Input, Label
 
+from armlab.engine.core.errors import ArmlabError
 from armlab.engine.core.text import one_line
 from armlab.engine.store.records import Run, RunStatus, SessionRecord
 from armlab.engine.store.store import Store
@@ -64,6 +66,7 @@ class RunsScreen(LabScreen):
     BINDINGS = bind(*group("runs"))
     AUTO_FOCUS = "#runs"
     view = "runs"
+    of_run = False
 
     def __init__(self, store: Store) -> None:
         super().__init__()
@@ -77,6 +80,7 @@ class RunsScreen(LabScreen):
         self._limit = _PAGE
         self._baseline: Run | None = None
         self._words = re.compile("$^")
+        self._manifest = functools.lru_cache(maxsize=64)(store.runs.manifest)
 
     @property
     def key_labels(self) -> dict[str, str]:
@@ -112,17 +116,30 @@ class RunsScreen(LabScreen):
 
     def _hit_row(self, record: SessionRecord, width: int) -> Row:
         """The arm shows only where no blind grade is still to come."""
-        arm = (
-            (record.arm, "bold")
-            if not record.gradable or (record.grade and not record.judged)
-            else ("…", "faint")
-        )
+        known = not record.gradable or (record.grade and not record.judged)
+        arm = (record.arm, "bold") if known else ("…", "faint")
         line = row((f"{record.run[:7]} ", "muted")) + fit(row(record.task), 9) + fit(row(arm), 13)
         if not (found := self._words.search(record.answer)):
             return [*line, ("in a tool call", "muted italic")]
         start = max(found.start() - 24, 0)
-        snippet = safe("…" * (start > 0) + one_line(record.answer[start : start + 4 * width], width))
+        if known:
+            text = record.answer[start : start + 4 * width]
+        else:  # masked with a margin, so that the cut leaves no part of a name
+            before = self._masked(record, max(start - 200, 0), found.start())
+            whole = self._masked(record, max(start - 200, 0), start + 4 * width)
+            text = whole[max(len(before) - 24, 0) :]
+        snippet = safe("…" * (start > 0) + one_line(text, width))
         return line + marked(snippet, "", [(self._words, "warn bold")])
+
+    def _masked(self, record: SessionRecord, start: int, end: int) -> str:
+        from armlab.engine.grading.masking import mask_answer
+
+        try:
+            manifest = self._manifest(record.run)
+        except ArmlabError:  # deleted since the search
+            return ""
+        called = (name.removeprefix("calls.") for name in record.metrics if name.startswith("calls."))
+        return mask_answer(record.answer[start:end], manifest, manifest.task_by_id[record.task], called)
 
     def _list(self) -> None:
         status, kind, text = _STATUSES[self._status], _KINDS[self._kind], self.search.value.strip()

@@ -1,5 +1,7 @@
 """The grid beside the wall: the body of both Watch and Replay."""
 
+import time
+
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
@@ -20,6 +22,7 @@ class Stage(LabScreen):
         self.grid = Grid(board)
         self.wall = Wall(board)
         self.steered = False  # until the user moves the cursor, it stays with the wall
+        self.slipped_at = 0.0  # when the cursor last left a finished answer by itself
         self._changes = -1
         self._latest = ""
 
@@ -86,6 +89,8 @@ class Stage(LabScreen):
     def _keep_up(self, shown: list[SessionRecord]) -> None:
         current = self.grid.current
         if not current or all(record.id != current.id for record in shown):
+            if current and current.gradable and not current.grade and self._latest:
+                self.slipped_at = time.monotonic()
             self.grid.point_at(min(shown, key=lambda record: record.position))
             self.refresh_bindings()
         if (latest := max(shown, key=lambda record: record.position)).id != self._latest:

@@ -1,6 +1,7 @@
 """Watch: a run as it happens, in this process or any other."""
 
 import asyncio
+import time
 
 from textual import work
 from textual.app import ComposeResult
@@ -18,6 +19,7 @@ from armlab.tui.screens.stage import Stage
 from armlab.tui.widgets.lines import Line
 
 _SLOW_FRAME = 0.5  # seconds between looks at what no event announces
+_REACTION = 1.0  # seconds in which a key was meant for where the cursor stood before
 
 
 class WatchScreen(Stage):
@@ -108,7 +110,10 @@ class WatchScreen(Stage):
         return super().check_action(action, parameters)
 
     def action_rule(self, ruling: Ruling) -> None:
-        if (current := self.grid.current) and self.lab.rulings.rule(current, ruling):
+        if not self.steered and time.monotonic() < self.slipped_at + _REACTION:
+            self.steered = True
+            self.lab.tell("Nothing was graded: the wall had just moved the cursor to another session.")
+        elif (current := self.grid.current) and self.lab.rulings.rule(current, ruling):
             self.board.reload()
             if self.streams:
                 others = [pane.followed.record for pane in self.wall.panes]
