@@ -183,3 +183,9 @@ async def test_a_search_hit_masks_the_names_in_an_answer_that_is_still_to_be_gra
         await user.press("b", "/")
         await user.type("three")
         await user.until(lambda: user.text.count("I, ▒▒▒, count three attempts.") == 2)
+
+
+async def test_a_click_sets_a_mark(store, run):
+    async with open_lab(store, "grade", run) as user:
+        await user.click("[ ] archived")
+        await user.sees("[ ] conditions", "[x] archived", "[ ] citations")

@@ -110,3 +110,8 @@ async def test_two_arms_replay_side_by_side_on_one_clock(store, run):
         await user.until(lambda: user.text.count("It makes 3 attempts") == 2)
         await user.press("escape")
         await user.sees("4 of 4")
+
+
+async def test_a_notice_leaves_the_seek_bar_in_view(store, run):
+    async with open_lab(store, "replay", run, notifications=True) as user:
+        await user.sees("Grades of answers seen here", "true timing")

@@ -1,6 +1,6 @@
 """Grade: one blind answer at a time, beside the canonical one."""
 
-from textual import work
+from textual import events, work
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Input
@@ -39,6 +39,7 @@ class GradeScreen(LabScreen):
         self.note = Input(placeholder="A note, saved with your ruling", compact=True, id="note")
         self.nothing = Document(self._draw_nothing, id="nothing")
         self.marks: set[str] = set()
+        self._mark_columns: dict[str, range] = {}
         self._drafts: dict[str, tuple[set[str], str]] = {}  # marks and notes that await a ruling
         self._card: Card | None = None
         self._reveal: Reveal | None = None
@@ -171,7 +172,9 @@ class GradeScreen(LabScreen):
         for mark, long in MARKS.items():
             label = long if self.size.width >= WIDE else mark
             box = (f"[x] {label}", "warn bold") if mark in self.marks else (f"[ ] {label}", "muted")
+            start = width_of(marks)
             marks += row((f" {self.lab.key(f'grade.mark_{mark}')} ", "accent bold"), box, " ")
+            self._mark_columns[mark] = range(start, width_of(marks))
         self.marks_line.show(marks)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
@@ -213,6 +216,11 @@ class GradeScreen(LabScreen):
     def action_mark(self, mark: str) -> None:
         self.marks ^= {mark}
         self._show_status()
+
+    def on_click(self, event: events.Click) -> None:
+        for mark, columns in self._mark_columns.items():
+            if event.widget is self.marks_line and event.screen_x - self.marks_line.gutter.left in columns:
+                self.action_mark(mark)
 
     def action_citations(self) -> None:
         self.toggle_class("-cited")
