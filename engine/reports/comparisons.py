@@ -18,6 +18,7 @@ from armlab.engine.stats.signflip import ALPHA
 from armlab.engine.store.records import SessionRecord
 
 WORTH_DETECTING = 0.1  # ten points of a score, or a tenth of anything else
+COUNTED_DIFFERENTLY = "one side's tokens are an estimate, and the other's the provider's count"
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,6 +154,8 @@ def _objection(
     alpha: float,
 ) -> str | None:
     """Why a verdict that the test allows would mislead."""
+    if verdict in ("better", "worse") and counted_differently(metric, baseline, arm):
+        return COUNTED_DIFFERENTLY
     if verdict == "better" and metric.better == "lower":
         return _against_saving(metric, baseline, arm, paired)
     if verdict in ("better", "worse") and metric.name == GRADE:
@@ -174,10 +177,13 @@ def _against_saving(
     # The sessions with no figure may be the dear ones, such as those that called an unpriced scorer.
     if unknown := len(after) - len(known(arm.on(tasks), metric.name)):
         return f"the figure is unknown for {plural(unknown, 'session')}"
-    # tiktoken misses hidden reasoning and is not the provider's tokenizer, which alone can make a gap.
-    if metric.unit in ("tokens", "usd") and _estimated(baseline.on(tasks)) != _estimated(arm.on(tasks)):
-        return "one side's tokens are an estimate, and the other's the provider's count"
     return None
+
+
+def counted_differently(metric: Metric, baseline: Side, arm: Side) -> bool:
+    """tiktoken misses hidden reasoning and is not the provider's tokenizer, which alone can make a gap."""
+    tasks = shared_tasks(baseline, arm)
+    return metric.unit in ("tokens", "usd") and _estimated(baseline.on(tasks)) != _estimated(arm.on(tasks))
 
 
 def _estimated(sessions: Sequence[SessionRecord]) -> bool:

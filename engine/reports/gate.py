@@ -11,7 +11,13 @@ from armlab.engine.core.text import plural, suggest
 from armlab.engine.kinds.base import kind_named
 from armlab.engine.kinds.figures import GRADE, known
 from armlab.engine.reports import caveats, wording
-from armlab.engine.reports.comparisons import Finding, compare_sides, shared_tasks
+from armlab.engine.reports.comparisons import (
+    COUNTED_DIFFERENTLY,
+    Finding,
+    compare_sides,
+    counted_differently,
+    shared_tasks,
+)
 from armlab.engine.reports.report import Report
 from armlab.engine.stats.paired import MIN_TASKS
 
@@ -70,4 +76,6 @@ def _gap(findings: Sequence[Finding]) -> str | None:
     for finding in findings:
         if (c := finding.comparison).verdict == "too_few_tasks":
             return f"A verdict takes {MIN_TASKS} tasks or more, and {finding.arm.name} has {c.tasks}."
+        if counted_differently(metric, finding.baseline, finding.arm):
+            return f"For {finding.arm.name}, {COUNTED_DIFFERENTLY}."
     return None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.core.text import plural
 from armlab.engine.kinds.figures import GRADE, figure, mean, total
-from armlab.engine.reports.comparisons import Comparison, Finding, Side, shared_tasks
+from armlab.engine.reports.comparisons import COUNTED_DIFFERENTLY, Comparison, Finding, Side, shared_tasks
 from armlab.engine.stats.paired import MIN_TASKS
 
 TOKENS = "total_tokens"
@@ -95,7 +95,8 @@ def sentence(finding: Finding) -> str:
     if c.withheld and c.metric == GRADE:
         return f"No verdict on grades yet: {c.withheld}."
     if c.withheld:
-        return f"{_change(finding, c.effect)}, but that is no saving: {c.withheld}."
+        claim = "verdict" if c.withheld == COUNTED_DIFFERENTLY else "saving"
+        return f"{_change(finding, c.effect)}, but that is no {claim}: {c.withheld}."
     if c.verdict in ("better", "worse"):
         return f"{_change(finding, c.effect)}."
     plan = ""

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from armlab.engine.core import blocks
@@ -9,14 +9,12 @@ from armlab.tui.drawing.rows import Flow, fit, plain, prose, row, safe, unwrappe
 from armlab.tui.drawing.sheet import Sheet
 
 TEXT = st.text("ab 漢é\n\r\t\x1b[/", max_size=80)
-seeded = settings(derandomize=True, database=None, deadline=None)
 
 
 def lines(rows):
     return [plain(line).rstrip() for line in rows]
 
 
-@seeded
 @given(TEXT, st.integers(2, 20))
 def test_wrapping_loses_nothing_and_stays_within_the_width(text, width):
     for rows in (prose(text, width), wrap(row(text[:9], (text[9:], "bold")), width)):

@@ -9,7 +9,6 @@ from armlab.engine.config.notes import Notes
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.task import Span, Verify
 
-SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=80)
 PAGE = """\
 # Shop tasks
 
@@ -205,7 +204,7 @@ WORDS = st.lists(
 )
 
 
-@SEEDED
+@settings(max_examples=80)
 @given(st.lists(st.tuples(WORDS, WORDS), min_size=1, max_size=4), st.data())
 def test_any_layout_of_the_same_tasks_reads_the_same(pairs, data):
     def pick(*choices):
@@ -242,7 +241,7 @@ PIECES = [
 ]
 
 
-@SEEDED
+@settings(max_examples=80)
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=12), max_size=30))
 def test_any_text_gives_tasks_or_a_message_with_a_line(lines):
     text = "\n".join(lines)

@@ -181,7 +181,7 @@ CELL = st.text('ab é,;"|\t\n`[{', max_size=12).map(lambda text: f"x{text}y")
 
 @pytest.mark.parametrize("separator", ",;\t")
 def test_any_text_survives_a_spreadsheet(separator):
-    @settings(derandomize=True, deadline=None, database=None, max_examples=60)
+    @settings(max_examples=60)
     @given(st.lists(st.tuples(CELL, CELL), min_size=1, max_size=4))
     def survives(pairs):
         text = separated([{"prompt": prompt, "answer": answer} for prompt, answer in pairs], separator)
@@ -194,7 +194,7 @@ def test_any_text_survives_a_spreadsheet(separator):
 def test_a_damaged_file_gives_tasks_or_a_message_that_names_it(name):
     data = FORMATS[name].encode()
 
-    @settings(derandomize=True, deadline=None, database=None, max_examples=50)
+    @settings(max_examples=50)
     @given(
         st.integers(0, len(data)),
         st.integers(0, 40),

@@ -19,7 +19,6 @@ from tests.support.asking import SPECS
 from tests.support.scripted_wire import Say, Seen, Tokens, frames, sse
 
 RECORDED = Path(__file__).with_name("recorded")  # from llama.cpp's server
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 cut_points = st.lists(st.integers(0, 10_000), max_size=40)
 
 
@@ -55,7 +54,7 @@ def sent_back(reply, protocol="chat"):
 
 
 @pytest.mark.parametrize("protocol", SPECS)
-@seeded
+@settings(max_examples=60)
 @given(st.text(), st.text(), st.text(), st.sampled_from([b"\n", b"\r\n", b"\r"]), cut_points)
 def test_a_stream_may_be_cut_at_any_byte(protocol, text, reasoning, path, newline, cuts):
     stream = b"".join(scripted(Say(text, [("read", {"path": path})], reasoning), protocol))

@@ -239,6 +239,19 @@ def test_an_estimate_is_no_saving_on_a_providers_count(store, baseline_estimated
     assert comparison(report_of(store, outcome), "total_tokens").verdict == verdict
 
 
+@pytest.mark.parametrize("estimated", ["baseline", "ranked"])
+def test_an_estimate_against_a_providers_count_neither_fails_nor_passes_a_gate(store, estimated):
+    def dearer(task, arm, repetition):
+        return {"total_tokens": 1000 if arm == "baseline" else 1400 + task, "estimated": arm == estimated}
+
+    report = report_of(store, dearer)
+    assert comparison(report, "total_tokens").verdict == "unclear"
+    assert "used 40% more tokens" in report.headline
+    assert "but that is no verdict: one side's tokens are an estimate" in report.headline
+    assert check_gate(report, "total_tokens").status == "not_evaluated"
+    assert check_gate(report, "wall_s").status == "passed"
+
+
 def test_with_three_arms_the_caveats_and_the_gate_cover_them_all(store):
     report = report_of(store, lambda *_: {}, arms=("baseline", "a", "b"))
     assert [line.endswith("[provisional: 0 of 24 graded]") for line in report.headline.split("\n")] == [

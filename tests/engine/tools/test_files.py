@@ -110,7 +110,7 @@ async def test_grep(arguments, expected):
     assert (await call("grep", **arguments)).text.split("\n") == expected.split("|")
 
 
-@settings(max_examples=300, derandomize=True, deadline=None)
+@settings(max_examples=300)
 @given(
     st.text("ab \n", max_size=12),
     st.lists(

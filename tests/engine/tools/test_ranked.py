@@ -79,7 +79,7 @@ async def test_wrong_arguments_are_validation_failures(arguments):
     assert (await search({"a": "port"}, **arguments)).outcome == "invalid"
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
+@settings(max_examples=60)
 @given(st.lists(st.sampled_from(["", " ", "a", "b" * 90, "c" * 750]), max_size=60))
 def test_passages_hold_every_line_at_its_number(lines):
     text = "\n".join(lines)

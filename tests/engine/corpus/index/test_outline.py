@@ -107,7 +107,7 @@ def test_a_parse_that_takes_too_long_falls_back_to_windows(monkeypatch):
     assert {symbol.kind for symbol in index.symbols_in("a.py")} == {"lines"}
 
 
-@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@settings(max_examples=150)
 @given(st.sampled_from(list(SOURCES)), st.data())
 def test_symbols_stay_inside_a_damaged_file_and_cover_its_words(path, data):
     source = SOURCES[path][0]

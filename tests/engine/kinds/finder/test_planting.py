@@ -49,7 +49,7 @@ def patched(lines, plants):
     return lines
 
 
-@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@settings(max_examples=40)
 @given(
     extension=st.sampled_from(list(SOURCES)),
     ending=st.sampled_from(["\n", "\r\n"]),
