@@ -76,7 +76,7 @@ async def test_a_missing_key_is_named_and_no_run_is_made(store, folder):
     async with open_lab(store) as user:
         await user.sees("api.openai.com")
         await user.press("s")
-        await user.sees("That did not work", "OPENAI_API_KEY")
+        await user.sees("That did not work", "OPENAI_API_KEY", "Reopen")
     assert store.runs.count() == 0
 
 

@@ -14,6 +14,7 @@ from textual.widgets import Input, Label
 
 from armlab.engine.core.errors import ArmlabError
 from armlab.engine.core.protocols import Progress
+from armlab.tui.drawing.plan import advice
 from armlab.tui.drawing.rows import Row, joined, row
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.keys import bind
@@ -209,7 +210,7 @@ def problem(error: ArmlabError, name: str = "That did not work") -> Reader:
         sheet.text(error.cause.rstrip(), "bad")
         if error.fix:
             sheet.gap()
-            sheet.text(error.fix)
+            sheet.text(advice(error))
 
     dialog = Reader(name, draw)
     dialog.add_class("problem")
