@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
-from armlab.engine.core import limits
+from armlab.engine.core.limits import PARALLEL
 
 Count = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[float, Meta(gt=0, le=7 * 86400)]
@@ -172,7 +172,7 @@ class SetSpec(ModelKeys, frozen=True, kw_only=True):
     corpora: dict[str, CorpusSpec] = {}
     tasks: str | None = None
     repetitions: Count = 1
-    parallel: Annotated[int, Meta(ge=1, le=limits.PARALLEL)] = 1
+    parallel: Annotated[int, Meta(ge=1, le=PARALLEL)] = 1
     deadline: Seconds = 300
     seed: int | None = None
     primary: str | None = None  # the one metric that gets a confirmatory verdict
