@@ -171,7 +171,8 @@ async def test_a_file_that_is_no_store_is_explained(tmp_path):
     (tmp_path / "notes.txt").write_text("Not a database, though it is long enough to be taken for one." * 9)
     async with open_lab(SimpleNamespace(path=tmp_path / "notes.txt")) as user:
         await user.press("b")
-        await user.sees("untouched", "Choose another file")  # the path decides where its line wraps
+        await user.sees("untouched", "Choose another file")
+        assert re.search(r"not\W+an\W+armlab\W+store", user.text)  # the path decides where it wraps
         await user.press("escape")
         await user.sees("Before you start")
 
