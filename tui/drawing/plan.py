@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 from armlab.engine.config.loaded import LoadedSet
 from armlab.engine.config.sets import SetListing
-from armlab.engine.core.errors import ArmlabError
 from armlab.engine.core.text import plural
 from armlab.tui.drawing.rows import row, wrap
 from armlab.tui.drawing.sheet import Sheet
@@ -51,14 +50,3 @@ def draw_plan(sheet: Sheet, draft: "Draft") -> None:
         sheet.line(notice, bullet=("• ", "faint"))
     for label in manifest.labels:
         sheet.line((label, "muted"), bullet=("• ", "faint"))
-
-
-def advice(error: ArmlabError) -> str:
-    """The error's fix, as it applies in the lab, which cannot see a variable set after it opened."""
-    return f"{error.fix} Reopen the lab after an export." if "`export " in error.fix else error.fix
-
-
-def draw_problem(sheet: Sheet, error: ArmlabError) -> None:
-    for line in error.cause.strip().split("\n")[:50]:
-        sheet.line((line, "bad"), bullet=("! ", "bad bold"))
-    sheet.text(advice(error), indent=2)

@@ -14,7 +14,7 @@ from textual.widgets import Input, Label
 
 from armlab.engine.core.errors import ArmlabError
 from armlab.engine.core.protocols import Progress
-from armlab.tui.drawing.plan import advice
+from armlab.tui.drawing.problems import advice
 from armlab.tui.drawing.rows import Row, joined, row
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.keys import bind

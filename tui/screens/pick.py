@@ -15,7 +15,8 @@ from armlab.engine.core.task import Task
 from armlab.engine.core.text import one_line
 from armlab.tui import picking
 from armlab.tui.choices import SetChoices
-from armlab.tui.drawing.plan import draw_plan, draw_problem, draw_set
+from armlab.tui.drawing.plan import draw_plan, draw_set
+from armlab.tui.drawing.problems import draw_problem
 from armlab.tui.drawing.rows import Row, fit, row, spread
 from armlab.tui.keys import bind
 from armlab.tui.screens.base import LabScreen

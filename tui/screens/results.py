@@ -12,7 +12,7 @@ from textual.containers import Horizontal, Vertical
 from armlab.engine.core.errors import ArmlabError, InputError
 from armlab.engine.core.paths import write_atomically
 from armlab.tui.drawing.blocks import ALERT, draw_blocks
-from armlab.tui.drawing.plan import draw_problem
+from armlab.tui.drawing.problems import draw_problem
 from armlab.tui.drawing.rows import prose, row
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.keys import bind, group
