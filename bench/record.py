@@ -4,8 +4,8 @@ import sys
 
 import msgspec
 
-from armlab.engine.config.manifest import digest
-from armlab.engine.runs.exchange import RECORDING
+from armlab.engine.core.manifest import digest
+from armlab.engine.exchange import RECORDING
 from armlab.engine.store.connection import to_json
 from armlab.engine.store.store import Store
 from armlab.engine.store.transfer import copy_run, seal

@@ -15,12 +15,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from armlab.engine.config.spec import ArmSpec
-from armlab.engine.kinds.retrieval.benchmark import Benchmark, benchmark_set
+from armlab.cli.kinds.tokens_set import Benchmark, benchmark_set
+from armlab.engine.core.spec import ArmSpec
+from armlab.engine.planning.create import create_run
+from armlab.engine.planning.draft import draft_run
 from armlab.engine.reports.build import build_report
-from armlab.engine.runs.create import create_run
-from armlab.engine.runs.draft import draft_run
-from armlab.engine.runs.runner import execute
+from armlab.engine.running.runner import execute
 from armlab.engine.store.store import Store
 from bench.retrieval_data import query_sets
 from bench.retrieval_semble import ask_semble

@@ -10,9 +10,9 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from armlab.engine.config.spec import CorpusSpec
-from armlab.engine.core.paths import cache_dir
+from armlab.engine.core.spec import CorpusSpec
 from armlab.engine.corpus.sources import locate
+from armlab.engine.system.paths import cache_dir
 
 RELEASES = {
     "semble-axios": "npm axios@1.13.2",

@@ -13,12 +13,12 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import minimize
 
-from armlab.engine.config.queries import load_queries
 from armlab.engine.core.task import Task
+from armlab.engine.corpus.folder_snapshot import take_snapshot
 from armlab.engine.corpus.index.index import SymbolIndex, build_index
 from armlab.engine.corpus.index.ranking import WEIGHTS, score, search
-from armlab.engine.corpus.take import take_snapshot
 from armlab.engine.kinds.retrieval.measure import rank_scores
+from armlab.engine.tasks.queries import load_queries
 from bench.retrieval_data import query_sets
 
 FILES, SYMBOLS_A_FILE, SHRINK, SHARPNESS = 80, 6, 0.002, 2.0

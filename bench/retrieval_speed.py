@@ -42,8 +42,8 @@ def timed(work, *arguments, **keywords) -> float:
 def measure(corpus: Path, copies: int, edit: bool) -> dict:
     """Each copy's text differs, so that the cache cannot share the work between copies."""
     from armlab.engine.core.snapshot import Snapshot
+    from armlab.engine.corpus.folder_snapshot import take_snapshot
     from armlab.engine.corpus.index.index import build_index
-    from armlab.engine.corpus.take import take_snapshot
     from armlab.engine.tools.symbols import SearchArguments, search_symbols
 
     started, cpu, files = time.perf_counter(), time.process_time(), {}

@@ -24,8 +24,8 @@ from pathlib import Path
 import psutil
 from msgspec.structs import replace
 
-from armlab.engine.runs.launch import launch
-from armlab.engine.runs.plan import plan
+from armlab.engine.planning.plan import plan
+from armlab.engine.running.launch import launch
 from armlab.engine.store.sessions import Batch
 from armlab.engine.store.store import Store
 from tests.support.lab import ARMLAB, create, wait_for, write_set

@@ -6,7 +6,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from armlab.engine.runs.exchange import add_recording
+from armlab.engine.exchange import add_recording
 from armlab.engine.store.store import Store
 from tests.support.screens import open_lab
 

@@ -8,11 +8,11 @@ import click
 from armlab.cli import common
 
 if TYPE_CHECKING:
-    from armlab.engine.runs.check import Checked
+    from armlab.engine.planning.set_check import Checked
 
 
 def _summary(checked: "Checked") -> str:
-    from armlab.engine.core.text import plural
+    from armlab.engine.text.strings import plural
 
     loaded = checked.loaded
     parts = [plural(len(loaded.spec.arms), "arm")]
@@ -46,8 +46,8 @@ def check(reference: str, repo: Path | None, strict: bool, format_: str, store_p
     """
     import asyncio
 
-    from armlab.cli.running import Activity
-    from armlab.engine.runs.check import check_set
+    from armlab.cli.progress import Activity
+    from armlab.engine.planning.set_check import check_set
     from armlab.engine.store import store
 
     activity = Activity()

@@ -43,8 +43,8 @@ def format_option(*formats: str) -> Callable[[F], F]:
 
 
 def _safe(text: str) -> str:
-    from armlab.engine.core.secrets import redact
-    from armlab.engine.core.text import printable
+    from armlab.engine.system.secrets import redact
+    from armlab.engine.text.strings import printable
 
     return printable(redact(text))
 
@@ -67,7 +67,7 @@ def print_json(**keys: object) -> None:
 
     import msgspec
 
-    from armlab.engine.config.manifest import FORMAT_VERSION
+    from armlab.engine.core.manifest import FORMAT_VERSION
 
     click.echo(json.dumps(msgspec.to_builtins({"format_version": FORMAT_VERSION, **keys}), indent=1))
 

@@ -17,7 +17,7 @@ def compare(
     before: str, after: str, format_: str, out: Path | None, gates: Sequence[str], store_path: Path | None
 ) -> None:
     """Compare two runs of one set, paired by task and arm. The first is the baseline."""
-    from armlab.engine.reports.compare import compare_runs
+    from armlab.engine.reports.two_runs import compare_runs
 
     with open_run(store_path, before) as (store, first):
         deliver(compare_runs(store, first, store.runs.find(after)), store, format_, out, gates)

@@ -17,8 +17,8 @@ def export(reference: str, file: Path, format_: str, store_path: Path | None) ->
 
     A FILE that ends in .jsonl gets the manifest, session summaries and raw events as JSON lines.
     """
+    from armlab.engine.exchange import export_jsonl, export_run
     from armlab.engine.reports.build import build_report
-    from armlab.engine.runs.exchange import export_jsonl, export_run
 
     with common.open_run(store_path, reference) as (store, run):
         report = build_report(store, run)
@@ -43,7 +43,7 @@ def import_(file: Path, format_: str, store_path: Path | None) -> None:
 
     Importing it again adds only what is new, such as a colleague's grades.
     """
-    from armlab.engine.runs.exchange import import_runs
+    from armlab.engine.exchange import import_runs
     from armlab.engine.store.store import Store
 
     with Store(store_path) as store:

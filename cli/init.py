@@ -23,7 +23,7 @@ from armlab.cli import common
 @common.store_option
 def init(folder: Path, kind: str, repo: Path | None, format_: str, store_path: Path | None) -> None:
     """Write a commented set that runs as it is. Never overwrites a file."""
-    from armlab.engine.runs.scaffold import init_set
+    from armlab.engine.sets.scaffold import init_set
 
     files = init_set(folder, kind, repo)
     if format_ == "json":

@@ -35,11 +35,11 @@ def judge(
     It rules on each against the canonical answer. Run the command again to go on where it stopped.
     A person's grade always outranks the judge's.
     """
-    from armlab.cli.running import Activity
+    from armlab.cli.progress import Activity
     from armlab.engine.core.errors import FatalError
     from armlab.engine.grading.judge import answers_to_judge, judge_run
-    from armlab.engine.grading.judges import choose_judge
-    from armlab.engine.runs.signals import run_interruptibly
+    from armlab.engine.grading.judge_models import choose_judge
+    from armlab.engine.system.signals import run_interruptibly
 
     with common.open_run(store_path, run) as (store, run_id):
         results = store.results(run_id)

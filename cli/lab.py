@@ -17,7 +17,7 @@ def open_lab(
 ) -> None:
     run = None
     if reference == "recording":
-        from armlab.engine.runs.exchange import add_recording
+        from armlab.engine.exchange import add_recording
         from armlab.engine.store.store import Store
 
         with Store(store_path) as store:

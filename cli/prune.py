@@ -17,7 +17,7 @@ def prune(models: bool, dry_run: bool, format_: str, store_path: Path | None) ->
 
     No run or grade is touched.
     """
-    from armlab.engine.runs.pruning import prune_cache, shrink_store
+    from armlab.engine.store.pruning import prune_cache, shrink_store
 
     freed = prune_cache(models=models, dry_run=dry_run)
     if not dry_run:

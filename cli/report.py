@@ -89,8 +89,8 @@ def _print(pieces: Iterable[str], for_terminal: bool) -> None:
 
 def _save(built: "Report", store: "Store", format_: str, out: Path) -> None:
     from armlab.engine.core.errors import InputError
-    from armlab.engine.core.paths import write_atomically
     from armlab.engine.reports.render import render
+    from armlab.engine.system.paths import write_atomically
 
     data = render(built, format_, store).encode()
     try:

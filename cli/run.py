@@ -8,7 +8,7 @@ import click
 from armlab.cli import common
 
 if TYPE_CHECKING:
-    from armlab.engine.runs.draft import Draft
+    from armlab.engine.planning.draft import Draft
 
 
 def _names(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
@@ -19,8 +19,8 @@ def _names(_context: click.Context, _option: click.Parameter, values: tuple[str,
 
 
 def _print_plan(draft: "Draft", format_: str) -> None:
-    from armlab.cli.running import describe_draft
-    from armlab.engine.runs.plan import plan
+    from armlab.cli.progress import describe_draft
+    from armlab.engine.planning.plan import plan
 
     manifest = draft.manifest
     sessions = plan([task.id for task in manifest.tasks], list(manifest.arms), manifest.spec.repetitions)
@@ -80,11 +80,11 @@ def run(
 
     SET is a bundled set's name, a folder or a task file.
     """
-    from armlab.cli.running import exit_as, start
-    from armlab.engine.config.loaded import RunOptions
-    from armlab.engine.config.sets import load_set, load_task_file
+    from armlab.cli.progress import exit_as, start
     from armlab.engine.core.errors import InputError
-    from armlab.engine.runs.draft import draft_run
+    from armlab.engine.core.loaded_set import RunOptions
+    from armlab.engine.planning.draft import draft_run
+    from armlab.engine.sets.loading import load_set, load_task_file
     from armlab.engine.store.store import Store
 
     if set_ and task_set:
@@ -117,7 +117,7 @@ def resume(reference: str, max_cost: float | None, format_: str, store_path: Pat
 
     Finished sessions never run again.
     """
-    from armlab.cli.running import exit_as, proceed
+    from armlab.cli.progress import exit_as, proceed
 
     with common.open_run(store_path, reference) as (store, run_id):
         state = proceed(store, run_id, max_cost)

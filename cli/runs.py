@@ -71,7 +71,7 @@ def cancel(reference: str, store_path: Path | None) -> None:
 def delete(reference: str, yes: bool, store_path: Path | None) -> None:
     """Delete a run with its sessions and grades."""
     from armlab.engine.core.errors import InputError
-    from armlab.engine.core.text import one_line, plural
+    from armlab.engine.text.strings import one_line, plural
 
     with common.open_run(store_path, reference) as (store, run):
         state = store.runs.get(run)

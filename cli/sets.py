@@ -12,8 +12,8 @@ from armlab.cli import common
 @common.store_option
 def sets(format_: str, store_path: Path | None) -> None:
     """List the sets under ./sets and the bundled ones."""
-    from armlab.engine.config.sets import list_sets
-    from armlab.engine.core.text import one_line
+    from armlab.engine.sets.loading import list_sets
+    from armlab.engine.text.strings import one_line
 
     found = list_sets()
     if format_ == "json":

@@ -22,7 +22,7 @@ def isolated(request, tmp_path, tmp_path_factory, monkeypatch):
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
     if any(request.node.get_closest_marker(mark) for mark in ("model", "registry")):
-        from armlab.engine.core.paths import cache_dir
+        from armlab.engine.system.paths import cache_dir
 
         cache_dir().mkdir(parents=True, exist_ok=True)
         (home / "cache").symlink_to(cache_dir())

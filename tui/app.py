@@ -13,12 +13,12 @@ from textual.app import App, SystemCommand
 from textual.dom import DOMNode
 from textual.screen import Screen
 
-from armlab.engine.config.manifest import Manifest
-from armlab.engine.config.settings import load_settings, settings_path
 from armlab.engine.core.errors import ArmlabError, InputError, StoreError
-from armlab.engine.core.text import printable, suggest
+from armlab.engine.core.manifest import Manifest
 from armlab.engine.store.records import Run, SessionRecord
 from armlab.engine.store.store import Store
+from armlab.engine.text.strings import printable, suggest
+from armlab.engine.userfiles.settings import load_settings, settings_path
 from armlab.tui import keys
 from armlab.tui.choices import load_choices
 from armlab.tui.rulings import Rulings

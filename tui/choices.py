@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field
 
-from armlab.engine.core.paths import config_dir, write_atomically
+from armlab.engine.system.paths import config_dir, write_atomically
 
 
 class SetChoices(Struct, omit_defaults=True):

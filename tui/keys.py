@@ -7,7 +7,7 @@ from textual.binding import Binding, BindingType
 from textual.keys import format_key
 from textual.screen import Screen
 
-from armlab.engine.core.text import suggest
+from armlab.engine.text.strings import suggest
 
 
 class Action(NamedTuple):

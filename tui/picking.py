@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from armlab.engine.config.loaded import LoadedSet, RunOptions
-from armlab.engine.config.sets import SET_FILE, SetListing, find_set, load_set
 from armlab.engine.core.errors import InputError
+from armlab.engine.core.loaded_set import LoadedSet, RunOptions
+from armlab.engine.sets.loading import SET_FILE, SetListing, find_set, load_set
 
 if TYPE_CHECKING:
-    from armlab.engine.runs.draft import Draft
+    from armlab.engine.planning.draft import Draft
 
 
 def with_opened(listed: Sequence[SetListing], opened: Sequence[str]) -> list[SetListing]:
@@ -42,7 +42,7 @@ def load(path: Path) -> LoadedSet:
 
 def preview(loaded: LoadedSet, options: RunOptions) -> "Draft":
     """A set with no canonical answers previews as cost only, which starting it then asks about."""
-    from armlab.engine.runs.draft import MissingAnswers, draft_run
+    from armlab.engine.planning.draft import MissingAnswers, draft_run
 
     try:
         return draft_run(loaded, options)

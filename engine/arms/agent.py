@@ -7,24 +7,24 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from armlab.engine.arms.base import ArmType
-from armlab.engine.config.spec import ArmSpec
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.events import Ended, Note, Prompted, ToolCalled, TurnStarted
 from armlab.engine.core.messages import Message, Request, ToolCall, ToolMessage, UserMessage
 from armlab.engine.core.protocols import Arm, Model, Tool
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.models.asking import ask
+from armlab.engine.core.spec import ArmSpec
 from armlab.engine.models.embedded.catalog import describe
 from armlab.engine.models.providers import EMBEDDED
+from armlab.engine.models.turn import ask
 from armlab.engine.tools.base import call_tool
-from armlab.engine.tools.context import RunContext
 from armlab.engine.tools.functions import function_tool
 from armlab.engine.tools.registry import check_tool_names, open_tools, tool_names
-from armlab.engine.tools.workspace import open_workspace
+from armlab.engine.workspace.context import RunContext
+from armlab.engine.workspace.workspace import open_workspace
 
 if TYPE_CHECKING:
-    from armlab.engine.tools.mcp.arm import McpTools
+    from armlab.engine.tools.mcp.toolset import McpTools
 
 DEFAULT_TURNS = 30
 _EXTERNAL_KEYS = ("command", "args", "extensions", "shell", "write", "forbid")
@@ -105,7 +105,7 @@ async def open_agent(context: RunContext, name: str) -> Agent:
     spec = context.manifest.arms[name]
     servers = None
     if spec.mcp:
-        from armlab.engine.tools.mcp.arm import open_mcp
+        from armlab.engine.tools.mcp.toolset import open_mcp
 
         servers = await open_mcp(context, name)
     tools = await open_tools(context, name, tool_names(spec))
@@ -135,7 +135,7 @@ class AgentType(ArmType):
 
             facts["scorer"] = describe_scorer(spec)
         if spec.mcp:
-            from armlab.engine.tools.mcp.arm import describe_mcp
+            from armlab.engine.tools.mcp.toolset import describe_mcp
 
             facts["mcp"] = await describe_mcp(context, name)
         return facts

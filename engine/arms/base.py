@@ -3,9 +3,9 @@
 import importlib
 from typing import Any
 
-from armlab.engine.config.spec import ArmSpec
 from armlab.engine.core.protocols import Arm
-from armlab.engine.tools.context import RunContext
+from armlab.engine.core.spec import ArmSpec
+from armlab.engine.workspace.context import RunContext
 
 
 class ArmType:

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from armlab.engine.arms.agent import DEFAULT_TURNS, Agent, converse, open_agent
 from armlab.engine.arms.base import ArmType, arm_type
-from armlab.engine.config.briefs import in_order, split_brief
-from armlab.engine.config.spec import ArmSpec, Step
+from armlab.engine.arms.briefs import in_order, split_brief
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.events import Ended, Event, Note, TurnStarted
 from armlab.engine.core.protocols import Arm
 from armlab.engine.core.session import Session
-from armlab.engine.tools.context import RunContext
+from armlab.engine.core.spec import ArmSpec, Step
+from armlab.engine.workspace.context import RunContext
 
 # With any of these a hunter could reach the original, or files that the other hunters lack.
 _NOT_READ_ONLY = ("shell", "write", "mcp", "setup", "files", "remove", "home", "extensions")

@@ -1,1 +1,1 @@
-"""The types and small services that every other layer shares."""
+"""The types that every other layer shares."""

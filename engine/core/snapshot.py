@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from armlab.engine.core.text import split_lines
+from armlab.engine.text.strings import split_lines
 
 
 def decode_source(data: bytes) -> str | None:

@@ -5,14 +5,14 @@ import posixpath
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
-from armlab.engine.config.spec import ArmSpec
 from armlab.engine.core import limits
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.snapshot import Snapshot
+from armlab.engine.core.spec import ArmSpec
 from armlab.engine.corpus import private
+from armlab.engine.corpus.folder_snapshot import take_snapshot
 from armlab.engine.corpus.patterns import Patterns
-from armlab.engine.corpus.take import take_snapshot
-from armlab.engine.corpus.workcopy import is_inside
+from armlab.engine.system.paths import is_inside
 
 
 def arm_snapshots(

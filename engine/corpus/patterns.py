@@ -9,7 +9,7 @@ from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.snapshot import decode_source
-from armlab.engine.core.text import split_lines
+from armlab.engine.text.strings import split_lines
 
 
 class Patterns:

@@ -14,7 +14,7 @@ from unearth.preparer import noop_unpack_reporter, unpack_archive
 
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.protocols import Progress
-from armlab.engine.core.text import one_line
+from armlab.engine.text.strings import one_line
 
 _INDEX_VARIABLES = ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")
 logging.getLogger("unearth").addHandler(logging.NullHandler())

@@ -9,11 +9,11 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from armlab.engine.config.spec import CorpusSpec
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.paths import cache_dir
 from armlab.engine.core.protocols import Progress, no_progress
-from armlab.engine.core.text import one_line
+from armlab.engine.core.spec import CorpusSpec
+from armlab.engine.system.paths import cache_dir
+from armlab.engine.text.strings import one_line
 
 _GIT_SECONDS = 1800
 _COMMIT = re.compile("[0-9a-f]{4,40}")

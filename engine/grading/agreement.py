@@ -7,10 +7,10 @@ import msgspec
 from msgspec import Struct
 
 from armlab.engine.core.blocks import Block, Cell, Heading, Paragraph, Table
-from armlab.engine.core.text import plural
 from armlab.engine.kinds.base import Section
 from armlab.engine.store.records import SCORES, Grade, Judgement, Results, Ruling
 from armlab.engine.store.store import Store
+from armlab.engine.text.strings import plural
 
 FEW = 20  # Below this many answers, one changed ruling moves kappa by about a tenth.
 _SMALL_JUDGES = ("local", "local/tiny")

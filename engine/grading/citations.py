@@ -12,8 +12,8 @@ from msgspec import Struct
 from armlab.engine.core.events import Event, ToolReturned
 from armlab.engine.core.snapshot import decode_source
 from armlab.engine.core.task import Span
-from armlab.engine.core.text import plural, split_lines
 from armlab.engine.store.store import Store
+from armlab.engine.text.strings import plural, split_lines
 
 MOST_CITATIONS = 500  # of one answer
 _CITATION = re.compile(

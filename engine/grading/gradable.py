@@ -1,7 +1,7 @@
 """Which runs take grades."""
 
-from armlab.engine.config.manifest import Manifest
 from armlab.engine.core.errors import InputError
+from armlab.engine.core.manifest import Manifest
 from armlab.engine.kinds.base import kind_named
 
 

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from armlab.engine.config.notes import Notes, at
-from armlab.engine.config.tables import Row, read_rows
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.text import one_line, plural
 from armlab.engine.grading.gradable import require_graded
 from armlab.engine.grading.rulings import ruling_named
 from armlab.engine.store.records import SCORES, Grade, Ruling
 from armlab.engine.store.store import Store
+from armlab.engine.text.strings import one_line, plural
+from armlab.engine.userfiles.notes import Notes, at
+from armlab.engine.userfiles.tables import Row, read_rows
 
 _COLUMNS = {
     "session": ("session id", "id"),

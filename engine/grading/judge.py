@@ -12,18 +12,18 @@ from armlab.engine.core.events import Event, Usage
 from armlab.engine.core.protocols import Model, Progress, no_progress
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.core.text import plural
 from armlab.engine.grading import rubric
 from armlab.engine.grading.gradable import require_graded
-from armlab.engine.grading.judges import Judge
+from armlab.engine.grading.judge_models import Judge
 from armlab.engine.grading.masking import mask_answer
 from armlab.engine.grading.rulings import read_ruling
-from armlab.engine.models.asking import ask
 from armlab.engine.models.failures import SettingRefused
 from armlab.engine.models.prices import cost_of
+from armlab.engine.models.turn import ask
 from armlab.engine.store.lease import Lease, take_lease
 from armlab.engine.store.records import Grade, Judgement, Results, SessionRecord
 from armlab.engine.store.store import Store
+from armlab.engine.text.strings import plural
 
 PARALLEL = 4
 DEADLINE_S = 300.0

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from armlab.engine.config.manifest import Manifest
+from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.task import Task
 
 MASK = "▒▒▒"  # the same for every name, so that its width tells nothing

@@ -6,7 +6,6 @@ import os
 from collections import defaultdict
 from dataclasses import dataclass
 
-from armlab.engine.config.settings import load_settings
 from armlab.engine.core.events import Event
 from armlab.engine.core.task import Task
 from armlab.engine.grading.citations import Citation, CorpusFiles, Reading, reading_of
@@ -15,6 +14,7 @@ from armlab.engine.kinds.base import kind_named
 from armlab.engine.kinds.qa.facts import check_facts
 from armlab.engine.store.records import Grade, Ruling, SessionRecord
 from armlab.engine.store.store import Store
+from armlab.engine.userfiles.settings import load_settings
 
 MARKS = {
     "facts": "wrong facts",

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from armlab.engine.core.text import one_line
 from armlab.engine.store.records import Ruling
+from armlab.engine.text.strings import one_line
 
 WORDS: dict[str, Ruling] = {
     "partially correct": "partial",

@@ -6,10 +6,10 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from typing import Any
 
-from armlab.engine.config.loaded import LoadedSet, RunOptions
-from armlab.engine.config.manifest import Manifest
 from armlab.engine.core.blocks import Block
 from armlab.engine.core.events import Event
+from armlab.engine.core.loaded_set import LoadedSet, RunOptions
+from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metric, Metrics
 from armlab.engine.core.protocols import Progress
 from armlab.engine.core.snapshot import Snapshot

@@ -10,16 +10,17 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from armlab.engine.config.manifest import Endpoint
-from armlab.engine.core import limits, secrets
+from armlab.engine.core import limits
 from armlab.engine.core.errors import FatalError, ProviderError
+from armlab.engine.core.manifest import Endpoint
 from armlab.engine.core.messages import Reply, Request
-from armlab.engine.core.text import one_line
 from armlab.engine.models.failures import URL_FIX, Reworded, Unreachable, error_message, failure
 from armlab.engine.models.pool import SILENCE_S, ClientPool
 from armlab.engine.models.wire import wire_for
 from armlab.engine.models.wire.base import Choice, OnDelta, Reader, StreamError, overlay
 from armlab.engine.models.wire.codec import EventSplitter, encode
+from armlab.engine.system import secrets
+from armlab.engine.text.strings import one_line
 
 _ERROR_BYTES = 16 * 1024
 _USAGE_GRACE_S = 10.0  # how long usage may lag behind the end of the answer

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from armlab.engine.config.manifest import Endpoint
-from armlab.engine.core import secrets
 from armlab.engine.core.errors import ContextOverflow, FatalError, ProviderError
-from armlab.engine.core.text import one_line
+from armlab.engine.core.manifest import Endpoint
+from armlab.engine.system import secrets
+from armlab.engine.text.strings import one_line
 
 URL_FIX = "Check the base URL: it goes up to and including /v1."
 

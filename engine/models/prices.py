@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from armlab.engine.config.manifest import Endpoint, Price
-from armlab.engine.config.spec import PriceSpec
+from armlab.engine.core.manifest import Endpoint, Price
 from armlab.engine.core.messages import TokenCounts
+from armlab.engine.core.spec import PriceSpec
 from armlab.engine.models.providers import EMBEDDED, PRESETS, is_loopback
 
 _SELF_HOSTED = {EMBEDDED, "", "ollama", "lmstudio", "vllm", "llamacpp"}

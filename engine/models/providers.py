@@ -5,11 +5,11 @@ import re
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from armlab.engine.config.manifest import Endpoint
-from armlab.engine.config.spec import ProviderSpec
-from armlab.engine.core import secrets
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.text import one_line, suggest
+from armlab.engine.core.manifest import Endpoint
+from armlab.engine.core.spec import ProviderSpec
+from armlab.engine.system import secrets
+from armlab.engine.text.strings import one_line, suggest
 
 EMBEDDED = "local"
 PRESETS = {

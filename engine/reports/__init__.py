@@ -1,1 +1,1 @@
-"""Comparisons and their renderings."""
+"""A run's report and its formats."""

@@ -4,19 +4,19 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from armlab.engine.config.differences import differences
-from armlab.engine.config.manifest import Manifest
+from armlab.engine.analysis.comparisons import Finding, Side, compare_sides
+from armlab.engine.analysis.differences import differences
+from armlab.engine.analysis.figures import GRADE, counted_sessions, figure, known, mean
 from armlab.engine.core.blocks import Block, Heading, Paragraph, Table
+from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metric, format_figure
-from armlab.engine.core.text import plural
 from armlab.engine.grading.agreement import judge_section
 from armlab.engine.kinds.base import Kind, Section, kind_named
-from armlab.engine.kinds.figures import GRADE, counted_sessions, figure, known, mean
 from armlab.engine.reports import caveats, wording
-from armlab.engine.reports.comparisons import Finding, Side, compare_sides
 from armlab.engine.reports.report import EXPLORATORY, Report
 from armlab.engine.store.records import Results
 from armlab.engine.store.store import Store
+from armlab.engine.text.strings import plural
 
 
 def build_report(store: Store, run_id: str, *, lean: bool = False) -> Report:

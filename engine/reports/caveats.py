@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from armlab.engine.core.text import one_line, plural
-from armlab.engine.kinds.figures import cancelled_tasks, counted_sessions, some_names
+from armlab.engine.analysis.figures import cancelled_tasks, counted_sessions, some_names
 from armlab.engine.store.records import Results, SessionRecord
+from armlab.engine.text.strings import one_line, plural
 
 COST_ONLY = "Cost only: quality not measured."
 _FAILURES = {

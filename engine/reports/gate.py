@@ -6,20 +6,20 @@ from typing import Literal
 
 from msgspec import Struct
 
-from armlab.engine.core.errors import InputError
-from armlab.engine.core.text import plural, suggest
-from armlab.engine.kinds.base import kind_named
-from armlab.engine.kinds.figures import GRADE, known
-from armlab.engine.reports import caveats, wording
-from armlab.engine.reports.comparisons import (
+from armlab.engine.analysis.comparisons import (
     COUNTED_DIFFERENTLY,
     Finding,
     compare_sides,
     counted_differently,
     shared_tasks,
 )
+from armlab.engine.analysis.figures import GRADE, known
+from armlab.engine.core.errors import InputError
+from armlab.engine.kinds.base import kind_named
+from armlab.engine.reports import caveats, wording
 from armlab.engine.reports.report import Report
 from armlab.engine.stats.paired import MIN_TASKS
+from armlab.engine.text.strings import plural, suggest
 
 
 class Gate(Struct, frozen=True):

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.text import suggest
 from armlab.engine.reports.report import Report
 from armlab.engine.store.store import Store
+from armlab.engine.text.strings import suggest
 
 FORMATS = ("text", "markdown", "json", "csv", "html")
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import msgspec
 
-from armlab.engine.config.manifest import FORMAT_VERSION
+from armlab.engine.analysis.comparisons import Comparison, Finding, Side
+from armlab.engine.analysis.figures import GRADE
+from armlab.engine.analysis.task_classes import Classes, classify
 from armlab.engine.core.blocks import Block
+from armlab.engine.core.manifest import FORMAT_VERSION
 from armlab.engine.core.metrics import Metric
 from armlab.engine.kinds.base import Section
-from armlab.engine.kinds.figures import GRADE
-from armlab.engine.reports.classes import Classes, classify
-from armlab.engine.reports.comparisons import Comparison, Finding, Side
-from armlab.engine.reports.figures import Figures
+from armlab.engine.reports.figure_tables import Figures
 from armlab.engine.reports.verdicts import verdict_blocks
 from armlab.engine.store.records import Results, Run, SessionRecord
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from armlab.engine.analysis.comparisons import Finding
+from armlab.engine.analysis.figures import some_names
+from armlab.engine.analysis.task_classes import Classes
 from armlab.engine.core.blocks import Block, Cell, Interval, Intervals, Paragraph, Table
-from armlab.engine.kinds.figures import some_names
 from armlab.engine.reports import wording
-from armlab.engine.reports.classes import Classes
-from armlab.engine.reports.comparisons import Finding
 from armlab.engine.stats.paired import MIN_TASKS
 
 

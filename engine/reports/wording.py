@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from armlab.engine.analysis.comparisons import COUNTED_DIFFERENTLY, Comparison, Finding, Side, shared_tasks
+from armlab.engine.analysis.figures import GRADE, figure, mean, total
 from armlab.engine.core.metrics import format_figure
-from armlab.engine.core.text import plural
-from armlab.engine.kinds.figures import GRADE, figure, mean, total
-from armlab.engine.reports.comparisons import COUNTED_DIFFERENTLY, Comparison, Finding, Side, shared_tasks
 from armlab.engine.stats.paired import MIN_TASKS
+from armlab.engine.text.strings import plural
 
 TOKENS = "total_tokens"
 _NOUNS = {GRADE: "grades", TOKENS: "tokens"}

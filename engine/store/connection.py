@@ -12,8 +12,8 @@ from typing import Any
 import msgspec
 
 from armlab.engine.core.errors import StoreError
-from armlab.engine.core.secrets import redact
-from armlab.engine.core.text import storable
+from armlab.engine.system.secrets import redact
+from armlab.engine.text.strings import storable
 
 APPLICATION_ID = 0x41524D4C  # "ARML"
 STORE_VERSION = 1  # the number of migrations in schema.py

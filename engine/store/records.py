@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from armlab.engine.config.manifest import Manifest
 from armlab.engine.core.events import FAILURES, RESULTS, Event, SessionStatus
+from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.messages import TokenCounts
 from armlab.engine.core.metrics import Metrics
 

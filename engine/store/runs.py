@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 import msgspec
 
-from armlab.engine.config.manifest import Manifest, digest
 from armlab.engine.core.errors import InputError, StoreError
+from armlab.engine.core.manifest import Manifest, digest
 from armlab.engine.store.connection import RUN_KEY, Connection, clean, new_id, to_json
 from armlab.engine.store.lease import is_held
 from armlab.engine.store.records import Run, RunStatus
 
-Request = Literal["", "pause", "cancel"]
+RunnerOrder = Literal["", "pause", "cancel"]
 
 _COLUMNS = """id, set_name, kind, status, reason, activity, created_at, ended_at, manifest_hash, arms, models,
     planned, max_cost, origin, (
@@ -168,12 +168,12 @@ class Runs:
                 (run,),
             )
 
-    def ask(self, run: str, request: Request) -> None:
+    def ask(self, run: str, request: RunnerOrder) -> None:
         """Ask the runner to pause (running sessions finish), to cancel, or with "" to go on."""
         self._db.change("update runs set request = ? where id = ? and request != 'cancel'", (request, run))
 
-    def request(self, run: str) -> Request:
-        request: Request = self._db.value("select request from runs where id = ?", (run,))
+    def request(self, run: str) -> RunnerOrder:
+        request: RunnerOrder = self._db.value("select request from runs where id = ?", (run,))
         return request
 
     def note(self, run: str, name: str, value: object) -> None:

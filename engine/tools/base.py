@@ -13,7 +13,7 @@ from armlab.engine.core.events import ToolReturned
 from armlab.engine.core.messages import ToolCall, ToolSpec
 from armlab.engine.core.protocols import Tool, ToolOutput
 from armlab.engine.core.session import Session
-from armlab.engine.core.text import storable, suggest
+from armlab.engine.text.strings import storable, suggest
 
 
 class Arguments(msgspec.Struct, forbid_unknown_fields=True):

@@ -9,11 +9,11 @@ from armlab.engine.core.errors import ToolError
 from armlab.engine.core.protocols import Tool, ToolOutput
 from armlab.engine.core.session import Session
 from armlab.engine.core.task import Span
-from armlab.engine.core.text import split_lines
+from armlab.engine.text.strings import split_lines
 from armlab.engine.tools.base import Arguments, TypedTool, in_thread
-from armlab.engine.tools.context import RunContext
 from armlab.engine.tools.grep import GrepArguments, grep
 from armlab.engine.tools.listing import fit, glob_filter, listing_of
+from armlab.engine.workspace.context import RunContext
 
 Limit = Annotated[int, Meta(ge=1)]
 

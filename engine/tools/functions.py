@@ -15,9 +15,9 @@ import msgspec
 from armlab.engine.core.errors import InputError, ToolError
 from armlab.engine.core.protocols import Tool, ToolOutput
 from armlab.engine.core.session import Session
-from armlab.engine.corpus.workcopy import working_copy
 from armlab.engine.tools.base import Arguments, TypedTool
-from armlab.engine.tools.context import RunContext
+from armlab.engine.workspace.context import RunContext
+from armlab.engine.workspace.copies import working_copy
 
 FOLDER = "folder"  # a parameter of this name gets a copy of the corpus, and the model never sees it
 

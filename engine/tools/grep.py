@@ -10,11 +10,11 @@ import regex
 from msgspec import Meta, field
 
 from armlab.engine.core.errors import InvalidCall, ToolError
-from armlab.engine.core.patterns import compile_pattern
 from armlab.engine.core.protocols import ToolOutput
 from armlab.engine.core.session import Session
 from armlab.engine.core.task import Span
-from armlab.engine.core.text import split_lines
+from armlab.engine.text.patterns import compile_pattern
+from armlab.engine.text.strings import split_lines
 from armlab.engine.tools.base import Arguments
 from armlab.engine.tools.listing import SECONDS, Listing, fit, glob_filter, listing_of
 

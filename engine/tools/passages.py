@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Span
-from armlab.engine.core.text import split_lines
+from armlab.engine.text.strings import split_lines
 from armlab.engine.tools.listing import listing_of
 from armlab.engine.tools.scorers.lexical import bm25
 

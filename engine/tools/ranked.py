@@ -8,16 +8,16 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from armlab.engine.config.spec import ArmSpec, ScorerSpec
 from armlab.engine.core.errors import InvalidCall
 from armlab.engine.core.protocols import Score, Scorer, Tool, ToolOutput
 from armlab.engine.core.session import Session
+from armlab.engine.core.spec import ArmSpec, ScorerSpec
 from armlab.engine.core.task import Span
 from armlab.engine.corpus.index.words import keywords
 from armlab.engine.tools.base import Arguments, TypedTool
-from armlab.engine.tools.context import RunContext
 from armlab.engine.tools.passages import Passage, passages_of
 from armlab.engine.tools.scorers.choice import endpoint_of, key_of, open_scorer, pin
+from armlab.engine.workspace.context import RunContext
 
 NAME = "ranked_search"
 MOST_TERMS = 32

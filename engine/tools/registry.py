@@ -6,11 +6,11 @@ before the first session's clock starts. A module is imported only if an arm use
 
 import importlib
 
-from armlab.engine.config.spec import ArmSpec
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.protocols import Tool
-from armlab.engine.core.text import suggest
-from armlab.engine.tools.context import RunContext
+from armlab.engine.core.spec import ArmSpec
+from armlab.engine.text.strings import suggest
+from armlab.engine.workspace.context import RunContext
 
 FILE_TOOLS = ("read", "grep", "find", "ls")
 SYMBOL_TOOLS = ("search_symbols", "get_symbol_source", "find_usages")

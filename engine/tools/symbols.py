@@ -15,13 +15,13 @@ from armlab.engine.core.protocols import Tool, ToolOutput
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Span
-from armlab.engine.core.text import plural
 from armlab.engine.corpus.index.index import SOURCE_LINES, Symbol, SymbolIndex, build_index
 from armlab.engine.corpus.index.lookup import is_under, occurrences, resolve
 from armlab.engine.corpus.index.ranking import search
+from armlab.engine.text.strings import plural
 from armlab.engine.tools.base import A, Arguments, TypedTool, in_thread
-from armlab.engine.tools.context import RunContext
 from armlab.engine.tools.listing import fit, listing_of
+from armlab.engine.workspace.context import RunContext
 
 _LINE_WIDTH = 2000
 _OTHERS = 5  # further symbols of the same name that a reply mentions

@@ -10,16 +10,16 @@ from typing import Any, Literal, TypedDict, TypeVar, Unpack
 
 import msgspec
 
-from armlab.engine.config import sets
-from armlab.engine.config.loaded import LoadedSet, RunOptions
 from armlab.engine.core.errors import ArmlabError as ArmlabError
 from armlab.engine.core.errors import InputError
+from armlab.engine.core.loaded_set import LoadedSet, RunOptions
 from armlab.engine.grading.queue import grader_name
+from armlab.engine.planning.create import create_run
+from armlab.engine.planning.draft import draft_run
 from armlab.engine.reports.build import build_report
 from armlab.engine.reports.render import render
-from armlab.engine.runs.create import create_run
-from armlab.engine.runs.draft import draft_run
-from armlab.engine.runs.runner import execute
+from armlab.engine.running.runner import execute
+from armlab.engine.sets import loading
 from armlab.engine.store.records import SCORES, Grade
 from armlab.engine.store.store import Store, store_path
 
@@ -83,7 +83,7 @@ class Set:
             keys["tools"] = [named(tool) for tool in tools]
         if pipeline is not None:
             keys["pipeline"] = named(pipeline)
-        return Set(sets.with_arm(self._loaded, name, keys), functions)
+        return Set(loading.with_arm(self._loaded, name, keys), functions)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -194,7 +194,7 @@ def _wait(job: Coroutine[Any, Any, T]) -> T:
 
 def load_set(reference: str | Path, *, repo: str | Path | None = None) -> Set:
     """Read a set by its name, its folder or a task file. `repo` replaces its corpus."""
-    return Set(sets.load_set(str(reference), repo=None if repo is None else Path(repo)))
+    return Set(loading.load_set(str(reference), repo=None if repo is None else Path(repo)))
 
 
 async def run_async(

@@ -121,7 +121,7 @@ def test_no_key_reaches_the_store_the_output_or_an_export(tmp_path, server, monk
 
 
 def test_deleting_needs_a_yes_and_pruning_spares_runs_and_models(tmp_path, server):
-    from armlab.engine.core.paths import cache_dir
+    from armlab.engine.system.paths import cache_dir
 
     kept, deleted = (
         armlab_json("run", write_set(tmp_path), *model_flags(server))["run"]["id"] for _ in range(2)

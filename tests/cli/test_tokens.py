@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from armlab.engine.core.tokens import count_tokens
+from armlab.engine.text.tokens import count_tokens
 from tests.support.lab import armlab, armlab_json
 from tests.support.retrieval import SHOP, needs_rg, rows_of, write_queries
 

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from armlab.engine.config.sets import load_set
+from armlab.engine.sets.loading import load_set
 from tests.support.lab import armlab_json
 
 

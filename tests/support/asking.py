@@ -5,9 +5,9 @@ from contextlib import asynccontextmanager
 from armlab.engine.core.messages import Request, ToolSpec, UserMessage
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.models.asking import ask
 from armlab.engine.models.connect import open_model
 from armlab.engine.models.providers import resolve
+from armlab.engine.models.turn import ask
 from tests.support.scripted import ScriptedServer
 
 SPECS = {

@@ -14,11 +14,11 @@ import time
 from click.testing import CliRunner
 
 from armlab.cli.main import main
-from armlab.engine.config.loaded import RunOptions
-from armlab.engine.config.sets import load_set
-from armlab.engine.runs.create import create_run
-from armlab.engine.runs.draft import draft_run
-from armlab.engine.runs.runner import execute
+from armlab.engine.core.loaded_set import RunOptions
+from armlab.engine.planning.create import create_run
+from armlab.engine.planning.draft import draft_run
+from armlab.engine.running.runner import execute
+from armlab.engine.sets.loading import load_set
 from tests.support.scripted import Say
 
 ARMLAB = [sys.executable, "-m", "armlab"]

@@ -1,8 +1,8 @@
 """Runs written straight into a store, for tests of what is reported about them."""
 
-from armlab.engine.config.manifest import Manifest
-from armlab.engine.config.spec import ArmSpec, SetSpec
 from armlab.engine.core.events import FAILURES, Ended, Prompted, Text
+from armlab.engine.core.manifest import Manifest
+from armlab.engine.core.spec import ArmSpec, SetSpec
 from armlab.engine.core.task import Task
 from armlab.engine.reports.build import build_report
 from armlab.engine.store.records import Grade

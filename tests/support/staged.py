@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from armlab.engine.core import events as ev
 from armlab.engine.core.messages import TokenCounts, ToolSpec
 from armlab.engine.core.task import Span
-from armlab.engine.runs.recorder import measure
+from armlab.engine.running.recorder import measure
 from armlab.engine.store.lease import take_lease
 from armlab.engine.store.sessions import Batch
 from tests.support.lab import create

@@ -5,11 +5,11 @@ from types import SimpleNamespace
 import pytest
 from textual import events
 
-from armlab.engine.config.settings import settings_path
 from armlab.engine.core import events as ev
 from armlab.engine.core.errors import StoreError
 from armlab.engine.store.grades import Grades
 from armlab.engine.store.records import Grade
+from armlab.engine.userfiles.settings import settings_path
 from armlab.tui.choices import Choices, load_choices
 from armlab.tui.drawing import rows
 from armlab.tui.drawing.states import STATES

@@ -1,4 +1,4 @@
-from armlab.engine.runs.draft import Draft
+from armlab.engine.planning.draft import Draft
 from armlab.tui.choices import Choices
 from tests.support.lab import ARMS, READ_THEN_ANSWER, write_set
 from tests.support.screens import LARGE, open_lab
@@ -7,7 +7,7 @@ from tests.support.staged import NEVER_CALLED, finished_run
 
 
 def never_launch(monkeypatch):
-    monkeypatch.setattr("armlab.engine.runs.launch.launch", lambda store, run: None)
+    monkeypatch.setattr("armlab.engine.running.launch.launch", lambda store, run: None)
     Choices(**NEVER_CALLED).save()
 
 

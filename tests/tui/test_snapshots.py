@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from armlab.engine.config import sets
 from armlab.engine.core import blocks
 from armlab.engine.core.events import Text
 from armlab.engine.reports.build import build_report
+from armlab.engine.sets import loading as sets
 from armlab.engine.store.records import Grade
 from armlab.tui.choices import Choices
 from armlab.tui.playback import board

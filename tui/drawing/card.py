@@ -2,9 +2,9 @@
 
 import re
 
-from armlab.engine.core.text import plural
 from armlab.engine.grading.citations import Citation
 from armlab.engine.grading.queue import Card, Reveal
+from armlab.engine.text.strings import plural
 from armlab.tui.drawing.code import listing
 from armlab.tui.drawing.rows import Mark, prose, row, safe, unwrapped, wrap
 from armlab.tui.drawing.sheet import Sheet

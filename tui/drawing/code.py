@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from armlab.engine.core.text import split_lines
+from armlab.engine.text.strings import split_lines
 from armlab.tui.drawing.rows import Row, Span, prose, safe, wrap
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ import msgspec
 
 from armlab.engine.core import events as ev
 from armlab.engine.core.task import Span
-from armlab.engine.core.text import one_line, plural
 from armlab.engine.core.transcript import Call, Said
+from armlab.engine.text.strings import one_line, plural
 from armlab.tui.drawing.rows import Flow, Row, row
 from armlab.tui.drawing.states import STATES, size
 

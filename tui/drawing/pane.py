@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from armlab.engine.analysis.session_metrics import running_totals
 from armlab.engine.core import events as ev
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.core.task import Task
-from armlab.engine.core.text import one_line
 from armlab.engine.core.transcript import Call, Entry, Said
-from armlab.engine.kinds.measure import running_totals
 from armlab.engine.store.records import SessionRecord
+from armlab.engine.text.strings import one_line
 from armlab.tui.drawing import entries
 from armlab.tui.drawing.rows import Row, clip, fit, joined, row, width_of, wrap
 from armlab.tui.drawing.states import clock, session_name, state_of

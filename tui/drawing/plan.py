@@ -2,14 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from armlab.engine.config.loaded import LoadedSet
-from armlab.engine.config.sets import SetListing
-from armlab.engine.core.text import plural
+from armlab.engine.core.loaded_set import LoadedSet
+from armlab.engine.sets.loading import SetListing
+from armlab.engine.text.strings import plural
 from armlab.tui.drawing.rows import row, wrap
 from armlab.tui.drawing.sheet import Sheet
 
 if TYPE_CHECKING:
-    from armlab.engine.runs.draft import Draft
+    from armlab.engine.planning.draft import Draft
 
 
 def _fact(sheet: Sheet, label: str, *spans: str | tuple[str, str]) -> None:

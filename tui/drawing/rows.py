@@ -7,7 +7,7 @@ from typing import overload
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
-from armlab.engine.core.text import printable
+from armlab.engine.text.strings import printable
 
 Span = tuple[str, str]  # text, and its roles such as "muted bold", which `Ink` turns into a style
 Row = list[Span]

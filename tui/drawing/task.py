@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from armlab.engine.analysis.figures import GRADE, figure
 from armlab.engine.core.metrics import Metric, format_figure
 from armlab.engine.core.task import Task
-from armlab.engine.kinds.figures import GRADE, figure
 from armlab.engine.store.records import Grade, SessionRecord
 from armlab.tui.drawing.code import listing
 from armlab.tui.drawing.rows import row, spread, unwrapped, wrap

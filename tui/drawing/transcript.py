@@ -8,8 +8,8 @@ import msgspec
 from armlab.engine.core import events as ev
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.core.task import Task
-from armlab.engine.core.text import one_line, plural
 from armlab.engine.core.transcript import Call, Entry, Said, Transcript
+from armlab.engine.text.strings import one_line, plural
 from armlab.tui.drawing import entries
 from armlab.tui.drawing.code import listing
 from armlab.tui.drawing.markdown import MOST, markdown

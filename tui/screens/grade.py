@@ -5,10 +5,10 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Input
 
-from armlab.engine.core.text import plural
 from armlab.engine.core.transcript import Transcript
 from armlab.engine.grading.queue import MARKS, Card, GradingQueue, Reveal
 from armlab.engine.store.records import Ruling
+from armlab.engine.text.strings import plural
 from armlab.tui.drawing import card as drawn
 from armlab.tui.drawing.rows import Row, clip, joined, plain, row, unwrapped, width_of
 from armlab.tui.drawing.sheet import Sheet

@@ -18,7 +18,7 @@ _ABOUT = (
 async def judge(lab: "Lab", run: str) -> None:
     """Raises ArmlabError."""
     from armlab.engine.grading.judge import judge_run
-    from armlab.engine.grading.judges import choose_judge
+    from armlab.engine.grading.judge_models import choose_judge
 
     choices = lab.choices
     fields = (

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from armlab.engine.core.errors import ArmlabError
-from armlab.engine.core.text import one_line
 from armlab.engine.store.records import Run
+from armlab.engine.text.strings import one_line
 from armlab.tui.screens.dialogs import Option, Question
 
 if TYPE_CHECKING:

@@ -7,12 +7,12 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Button, Checkbox, Input
 
-from armlab.engine.config.loaded import LoadedSet, RunOptions
-from armlab.engine.config.sets import SetListing, list_sets
-from armlab.engine.config.spec import ArmSpec
 from armlab.engine.core.errors import ArmlabError, InputError
+from armlab.engine.core.loaded_set import LoadedSet, RunOptions
+from armlab.engine.core.spec import ArmSpec
 from armlab.engine.core.task import Task
-from armlab.engine.core.text import one_line
+from armlab.engine.sets.loading import SetListing, list_sets
+from armlab.engine.text.strings import one_line
 from armlab.tui import picking
 from armlab.tui.choices import SetChoices
 from armlab.tui.drawing.plan import draw_plan, draw_set

@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
 from armlab.engine.core.errors import ArmlabError, InputError
-from armlab.engine.core.paths import write_atomically
+from armlab.engine.system.paths import write_atomically
 from armlab.tui.drawing.blocks import ALERT, draw_blocks
 from armlab.tui.drawing.problems import draw_problem
 from armlab.tui.drawing.rows import prose, row
@@ -87,7 +87,7 @@ class ResultsScreen(LabScreen):
 
     def _build(self) -> "Report":
         from armlab.engine.reports.build import build_report
-        from armlab.engine.reports.compare import compare_runs
+        from armlab.engine.reports.two_runs import compare_runs
 
         store = self.lab.store
         report = (

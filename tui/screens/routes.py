@@ -17,7 +17,7 @@ def _run(lab: "Lab") -> str | None:
             return lab.store.runs.find(lab.current_run.id)
     if lab.store.runs.count():
         return lab.store.runs.find("last")
-    from armlab.engine.runs.exchange import add_recording
+    from armlab.engine.exchange import add_recording
 
     return add_recording(lab.store)
 

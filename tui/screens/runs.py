@@ -12,9 +12,9 @@ from textual.containers import Horizontal
 from textual.widgets import Input, Label
 
 from armlab.engine.core.errors import ArmlabError
-from armlab.engine.core.text import one_line
 from armlab.engine.store.records import Run, RunStatus, SessionRecord
 from armlab.engine.store.store import Store
+from armlab.engine.text.strings import one_line
 from armlab.tui.drawing.rows import Row, fit, marked, row, safe
 from armlab.tui.drawing.states import STATES
 from armlab.tui.keys import bind, group
@@ -223,7 +223,7 @@ class RunsScreen(LabScreen):
                 )
 
     def action_recording(self) -> None:
-        from armlab.engine.runs.exchange import add_recording
+        from armlab.engine.exchange import add_recording
 
         if not add_recording(self.store):
             self.lab.tell("This copy of armlab has no recording.")

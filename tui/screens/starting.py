@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 from textual.suggester import Suggester
 
-from armlab.engine.config.loaded import LoadedSet, RunOptions
+from armlab.engine.core.loaded_set import LoadedSet, RunOptions
 from armlab.engine.core.protocols import Progress
-from armlab.engine.runs.draft import Draft, MissingAnswers, draft_run
+from armlab.engine.planning.draft import Draft, MissingAnswers, draft_run
 from armlab.engine.store.store import Store
 from armlab.tui.screens.dialogs import Busy, Field, Form, Option, Question
 
@@ -38,8 +38,8 @@ class Paths(Suggester):
 
 
 async def _create(store: Store, draft: Draft, progress: Progress) -> str:
-    from armlab.engine.runs.create import create_run
-    from armlab.engine.runs.launch import launch
+    from armlab.engine.planning.create import create_run
+    from armlab.engine.running.launch import launch
 
     run = await create_run(store, draft, progress)
     await asyncio.sleep(0)  # a cancel that came while the manifest was stored must not start the run
@@ -80,7 +80,7 @@ async def _draft(lab: "Lab", make: Callable[[RunOptions], Draft], options: RunOp
 
 async def start_run(lab: "Lab", loaded: LoadedSet, options: RunOptions) -> None:
     """Raises ArmlabError."""
-    from armlab.engine.runs.amendments import AmendmentNeeded
+    from armlab.engine.planning.amendments import AmendmentNeeded
 
     while draft := await _draft(lab, partial(draft_run, loaded), options):
         finished = await lab.push_screen_wait(

@@ -8,8 +8,8 @@ from textual.app import ComposeResult
 
 from armlab.engine.core.errors import ArmlabError
 from armlab.engine.core.metrics import format_figure
-from armlab.engine.core.text import plural
 from armlab.engine.store.records import Ruling
+from armlab.engine.text.strings import plural
 from armlab.tui.drawing.rows import Row, clip, joined, row, width_of, wrap
 from armlab.tui.drawing.states import STATES, meter, roughly, session_name
 from armlab.tui.keys import bind, group
@@ -140,7 +140,7 @@ class WatchScreen(Stage):
 
     @work(exclusive=True)
     async def action_resume(self) -> None:
-        from armlab.engine.runs.launch import launch
+        from armlab.engine.running.launch import launch
 
         try:
             await asyncio.to_thread(launch, self.board.store, self.board.run.id)

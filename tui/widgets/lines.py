@@ -7,7 +7,7 @@ from textual.geometry import Region
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from armlab.engine.core.text import one_line
+from armlab.engine.text.strings import one_line
 from armlab.tui.drawing.rows import Row, clip
 from armlab.tui.theme import Ink
 

@@ -6,27 +6,27 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from armlab.engine.arms.base import ArmType
+from armlab.engine.arms.external.agent_process import Running, examine, start_agent
 from armlab.engine.arms.external.bridge import Offer, Relay, bridge, call_key
-from armlab.engine.arms.external.driver import Driver, Job, driver_of
+from armlab.engine.arms.external.driver import Driver, Invocation, driver_of
 from armlab.engine.arms.external.forbid import Watch, forbidden_commands
 from armlab.engine.arms.external.route import Route, route_of
-from armlab.engine.arms.external.running import Running, examine, start_agent
-from armlab.engine.config.settings import load_settings
-from armlab.engine.config.spec import ArmSpec
 from armlab.engine.core.errors import FatalError, InputError
 from armlab.engine.core.events import Ended, Note, Prompted
 from armlab.engine.core.messages import ToolSpec
 from armlab.engine.core.protocols import Arm, Tool
 from armlab.engine.core.session import Session
-from armlab.engine.corpus.workcopy import context_above
-from armlab.engine.tools.context import RunContext
-from armlab.engine.tools.place import Place
+from armlab.engine.core.spec import ArmSpec
 from armlab.engine.tools.registry import FILE_TOOLS, MODULES, open_tools, tool_names
-from armlab.engine.tools.workspace import Workspace, off_the_clock, open_workspace
+from armlab.engine.userfiles.settings import load_settings
+from armlab.engine.workspace.context import RunContext
+from armlab.engine.workspace.copies import context_above
+from armlab.engine.workspace.place import Place
+from armlab.engine.workspace.workspace import Workspace, off_the_clock, open_workspace
 
 if TYPE_CHECKING:
-    from armlab.engine.tools.mcp.arm import McpTools
     from armlab.engine.tools.mcp.tool import McpTool
+    from armlab.engine.tools.mcp.toolset import McpTools
 
 OWN_SERVER = "armlab"  # under which an agent finds armlab's tools, such as ranked_search
 _NEEDS = {"bash": "shell", "powershell": "shell", "edit": "write", "write": "write", "notebookedit": "write"}
@@ -51,8 +51,10 @@ class ExternalAgent:
     servers: "McpTools | None" = None
     changed: bool = False  # since the run was made, as by an update before a resume
 
-    def job(self, place: Place, prompt: str = "", servers: Mapping[str, str] | None = None) -> Job:
-        return Job(
+    def invocation(
+        self, place: Place, prompt: str = "", servers: Mapping[str, str] | None = None
+    ) -> Invocation:
+        return Invocation(
             spec=self.spec,
             route=self.route,
             place=place,
@@ -84,19 +86,19 @@ class ExternalAgent:
                 offers |= self._offers(tools, session, place)
             urls = await stack.enter_async_context(bridge(offers))
 
-            transcript = self.driver.transcript(session, place, self.driver.title)
-            transcript.names = {**self.driver.names, **_full_names(offers)}
-            transcript.on_ready = lambda tools: self._prompted(session, tools, offers.values())
+            stream = self.driver.stream(session, place, self.driver.title)
+            stream.names = {**self.driver.names, **_full_names(offers)}
+            stream.on_ready = lambda tools: self._prompted(session, tools, offers.values())
             if self.served:
                 shown = offers[OWN_SERVER].shown
-                transcript.shown_by_bridge = lambda name, arguments: shown.get(call_key(name, arguments))
-            job = self.job(place, session.prompt, urls)
+                stream.shown_by_bridge = lambda name, arguments: shown.get(call_key(name, arguments))
+            invocation = self.invocation(place, session.prompt, urls)
             watch = Watch(self.forbidden, session, place)
-            yield await stack.enter_async_context(start_agent(self.driver, job, transcript, watch))
+            yield await stack.enter_async_context(start_agent(self.driver, invocation, stream, watch))
 
     def _offers(self, tools: Sequence["McpTool"], session: Session, place: Place) -> dict[str, Offer]:
-        from armlab.engine.tools.mcp.arm import instructions_of, note_clashes
         from armlab.engine.tools.mcp.tool import plain_name
+        from armlab.engine.tools.mcp.toolset import instructions_of, note_clashes
 
         offers: dict[str, Offer] = {}
         for server in dict.fromkeys(tool.server for tool in tools):
@@ -150,7 +152,7 @@ async def _agent(context: RunContext, name: str) -> ExternalAgent:
 
 async def _examined(agent: ExternalAgent, recorded: Mapping[str, Any] | None = None) -> dict[str, Any]:
     async with agent.workspace.place(next(iter(agent.workspace.corpora))) as place:
-        return await examine(agent.driver, agent.job(place), recorded)
+        return await examine(agent.driver, agent.invocation(place), recorded)
 
 
 class ExternalType(ArmType):
@@ -185,7 +187,7 @@ class ExternalType(ArmType):
 
             facts["scorer"] = describe_scorer(agent.spec)
         if agent.spec.mcp:
-            from armlab.engine.tools.mcp.arm import describe_mcp
+            from armlab.engine.tools.mcp.toolset import describe_mcp
 
             facts["mcp"] = await describe_mcp(context, name)
         return facts
@@ -200,7 +202,7 @@ class ExternalType(ArmType):
         served = await open_tools(context, name, _split(agent.spec, context.functions)[1])
         if not agent.spec.mcp:
             return replace(agent, served=served)
-        from armlab.engine.tools.mcp.arm import open_mcp
+        from armlab.engine.tools.mcp.toolset import open_mcp
 
         return replace(agent, served=served, servers=await open_mcp(context, name))
 

@@ -7,20 +7,20 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from armlab.engine.arms.external.driver import Job, driver_of
+from armlab.engine.arms.external.agent_process import examine, start_agent
+from armlab.engine.arms.external.driver import Invocation, driver_of
 from armlab.engine.arms.external.route import route_of
-from armlab.engine.arms.external.running import examine, start_agent
-from armlab.engine.config.settings import load_settings
-from armlab.engine.config.spec import ArmSpec
 from armlab.engine.core.errors import InputError, ProviderError
 from armlab.engine.core.events import Event, Reasoning, Text, Usage
 from armlab.engine.core.messages import AssistantMessage, Reply, Request, TokenCounts
 from armlab.engine.core.protocols import Model, Progress, no_progress
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.corpus.workcopy import filled_folder
-from armlab.engine.tools.place import Place
-from armlab.engine.tools.workspace import lay_out
+from armlab.engine.core.spec import ArmSpec
+from armlab.engine.userfiles.settings import load_settings
+from armlab.engine.workspace.copies import filled_folder
+from armlab.engine.workspace.place import Place
+from armlab.engine.workspace.workspace import lay_out
 
 REPLY_SECONDS = 600
 _EMPTY = Snapshot({})
@@ -37,10 +37,12 @@ class AgentModel:
         self._route = route_of(spec, load_settings().providers, self.driver.native)
 
     @asynccontextmanager
-    async def job(self, system: str = "", prompt: str = "") -> AsyncIterator[Job]:
+    async def invocation(self, system: str = "", prompt: str = "") -> AsyncIterator[Invocation]:
         async with filled_folder(lambda root: lay_out(root, _EMPTY, _EMPTY)) as root:
             place = Place(root, Path.cwd(), self._spec.env)
-            yield Job(spec=replace(self._spec, system=system), route=self._route, place=place, prompt=prompt)
+            yield Invocation(
+                spec=replace(self._spec, system=system), route=self._route, place=place, prompt=prompt
+            )
 
     async def reply(self, request: Request, on_delta: Callable[[Text | Reasoning], None]) -> Reply:
         usages: list[Usage] = []
@@ -54,9 +56,9 @@ class AgentModel:
         prompt = "\n\n".join(message.text for message in request.messages)
         session = Session(prompt=prompt, snapshot=_EMPTY, emit=emit)
         try:
-            async with self.job(request.system, prompt) as job, asyncio.timeout(REPLY_SECONDS):
-                transcript = self.driver.transcript(session, job.place, self.driver.title)
-                async with start_agent(self.driver, job, transcript) as running:
+            async with self.invocation(request.system, prompt) as invocation, asyncio.timeout(REPLY_SECONDS):
+                stream = self.driver.stream(session, invocation.place, self.driver.title)
+                async with start_agent(self.driver, invocation, stream) as running:
                     await running.follow()
         except TimeoutError:
             raise ProviderError(f"{self.driver.title} gave no reply within {REPLY_SECONDS} s.") from None
@@ -86,6 +88,6 @@ async def open_agent_model(
         raise InputError("A plain command cannot be the judge.", "Choose claude, pi or codex.")
     opened = AgentModel(ArmSpec(agent=agent, model=model, base_url=base_url, tools=(), env=_NETWORK))
     progress(f"Checking {opened.driver.title}")
-    async with opened.job() as job:
-        await examine(opened.driver, job)
+    async with opened.invocation() as invocation:
+        await examine(opened.driver, invocation)
     yield opened

@@ -18,7 +18,7 @@ from armlab.engine.core.protocols import Tool
 from armlab.engine.core.session import Session
 from armlab.engine.core.task import Span
 from armlab.engine.tools.base import call_tool
-from armlab.engine.tools.place import Place
+from armlab.engine.workspace.place import Place
 
 if TYPE_CHECKING:
     from armlab.engine.tools.mcp.tool import McpTool

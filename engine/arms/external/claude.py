@@ -2,13 +2,13 @@
 
 import json
 
-from armlab.engine.arms.external.claude_stream import ClaudeTranscript
-from armlab.engine.arms.external.driver import Driver, Job, Launch
+from armlab.engine.arms.external.claude_stream import ClaudeStream
+from armlab.engine.arms.external.driver import Driver, Invocation, Launch
 from armlab.engine.arms.external.route import Route
-from armlab.engine.config.spec import ArmSpec
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.processes import named_variables
-from armlab.engine.core.text import storable
+from armlab.engine.core.spec import ArmSpec
+from armlab.engine.system.processes import named_variables
+from armlab.engine.text.strings import storable
 
 _TOOLS = {
     "read": "Read",
@@ -42,7 +42,7 @@ class Claude(Driver):
     native = ("anthropic",)
     refuses = ("extensions",)
     names = {theirs: ours for ours, theirs in _TOOLS.items()}  # noqa: RUF012
-    transcript = ClaudeTranscript
+    stream = ClaudeStream
 
     def check(self, name: str, spec: ArmSpec, chosen: tuple[str, ...]) -> None:
         for tool in chosen:
@@ -71,11 +71,11 @@ class Claude(Driver):
         )
         return self.first_login(spec, _LOGINS, fix)
 
-    def launch(self, job: Job) -> Launch:
-        spec, place = job.spec, job.place
-        tools = [_TOOLS.get(tool, tool) for tool in job.tools]
+    def launch(self, invocation: Invocation) -> Launch:
+        spec, place = invocation.spec, invocation.place
+        tools = [_TOOLS.get(tool, tool) for tool in invocation.tools]
         allowed = [tool for tool in tools if tool not in _WITHIN_THE_CORPUS]
-        allowed += [f"mcp__{server}" for server in job.servers]
+        allowed += [f"mcp__{server}" for server in invocation.servers]
         allowed += [f"Read(/{place.home}/**)"] if spec.home or spec.setup else []
         allowed += [f"Edit(/{place.corpus}/**)"] if spec.write else []
         settings: dict[str, object] = {"permissions": {"allow": allowed}}
@@ -84,30 +84,30 @@ class Claude(Driver):
         arguments = [
             *("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"),
             *("--tools", ",".join(tools)),
-            *("--mcp-config", str(job.mcp_config()), "--strict-mcp-config"),
+            *("--mcp-config", str(invocation.mcp_config()), "--strict-mcp-config"),
             *("--settings", str(place.write("settings.json", json.dumps(settings)))),
             *("--permission-mode", "dontAsk", "--no-session-persistence"),
         ]
         for flag, text in (("system-prompt", spec.system), ("append-system-prompt", spec.append_system)):
             if text:
                 arguments += [f"--{flag}-file", str(place.write(f"{flag}.txt", text))]
-        if job.route.name:
-            arguments += [f"--model={job.route.name}"]
+        if invocation.route.name:
+            arguments += [f"--model={invocation.route.name}"]
         if spec.max_turns:
             arguments += ["--max-turns", str(spec.max_turns)]
         # Without the space, a task about "/login" would run Claude Code's command of that name.
-        prompt = " " * job.prompt.startswith("/") + storable(job.prompt)
-        return Launch(arguments, _QUIET | self._settings(job), prompt)
+        prompt = " " * invocation.prompt.startswith("/") + storable(invocation.prompt)
+        return Launch(arguments, _QUIET | self._settings(invocation), prompt)
 
-    def _settings(self, job: Job) -> dict[str, str]:
-        spec, env = job.spec, {}
-        if job.route.url:
-            env["ANTHROPIC_BASE_URL"] = job.route.url.removesuffix("/v1")
+    def _settings(self, invocation: Invocation) -> dict[str, str]:
+        spec, env = invocation.spec, {}
+        if invocation.route.url:
+            env["ANTHROPIC_BASE_URL"] = invocation.route.url.removesuffix("/v1")
         if spec.thinking is False:
             env["MAX_THINKING_TOKENS"] = "0"
         if spec.max_tokens:
             env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(spec.max_tokens)
-        if fields := job.request_fields:
+        if fields := invocation.request_fields:
             env["CLAUDE_CODE_EXTRA_BODY"] = json.dumps(fields)
         return env
 

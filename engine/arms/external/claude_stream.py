@@ -4,11 +4,11 @@ import re
 
 from msgspec.structs import replace
 
-from armlab.engine.arms.external.transcript import Json, Outcome, Transcript, text_of
+from armlab.engine.arms.external.stream import AgentStream, Json, Outcome, text_of
 from armlab.engine.core import events as ev
 from armlab.engine.core.errors import FatalError, ProviderError
 from armlab.engine.core.messages import TokenCounts
-from armlab.engine.core.tokens import count_tokens
+from armlab.engine.text.tokens import count_tokens
 
 _INVALID = re.compile(r"InputValidationError|No such tool available|MCP error -32602")
 _FIELDS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
@@ -20,7 +20,7 @@ def _tokens(counts: list[int]) -> TokenCounts:
     return TokenCounts(input=uncached + read + written, output=output, cache_read=read, cache_write=written)
 
 
-class ClaudeTranscript(Transcript):
+class ClaudeStream(AgentStream):
     """Usage comes with each request, and once more in all at the end, with subagents and compaction."""
 
     _message = ""  # the id of the reply under way

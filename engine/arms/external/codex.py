@@ -6,13 +6,13 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from armlab.engine.arms.external.codex_stream import CodexTranscript
-from armlab.engine.arms.external.driver import Driver, Job, Launch
+from armlab.engine.arms.external.codex_stream import CodexStream
+from armlab.engine.arms.external.driver import Driver, Invocation, Launch
 from armlab.engine.arms.external.route import Route
-from armlab.engine.config.spec import ArmSpec
-from armlab.engine.core import secrets
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.text import storable
+from armlab.engine.core.spec import ArmSpec
+from armlab.engine.system import secrets
+from armlab.engine.text.strings import storable
 from armlab.engine.tools.registry import FILE_TOOLS
 
 _AUTH_FILE = "CODEX_AUTH_JSON"  # armlab's own: what a subscriber's ~/.codex/auth.json holds
@@ -61,7 +61,7 @@ class Codex(Driver):
     install = "npm install -g @openai/codex"
     native = ("openai", "openai-responses")
     refuses = ("extensions", "temperature", "max_tokens", "extra")
-    transcript = CodexTranscript
+    stream = CodexStream
 
     def check(self, name: str, spec: ArmSpec, chosen: tuple[str, ...]) -> None:
         if chosen and set(chosen) - {"bash", "edit", "write"} != set(FILE_TOOLS):
@@ -93,26 +93,26 @@ class Codex(Driver):
                 secrets.remember(token)
         return {"CODEX_API_KEY" if variable == "OPENAI_API_KEY" else variable: value}
 
-    def launch(self, job: Job) -> Launch:
-        home = job.place.home / ".codex"
+    def launch(self, invocation: Invocation) -> Launch:
+        home = invocation.place.home / ".codex"
         home.mkdir(exist_ok=True)
-        config = _merged(_merged(_DEFAULTS, _arms_own(home / "config.toml")), self._config(job))
+        config = _merged(_merged(_DEFAULTS, _arms_own(home / "config.toml")), self._config(invocation))
         lines = [f"{_toml(key)} = {_toml(value)}\n" for key, value in config.items()]
         (home / "config.toml").write_text(storable("".join(lines)), encoding="utf-8")
-        if auth := self.login(job.spec, job.route).get(_AUTH_FILE):
+        if auth := self.login(invocation.spec, invocation.route).get(_AUTH_FILE):
             (home / "auth.json").write_text(auth, encoding="utf-8")
         arguments = ["exec", "--json", "--skip-git-repo-check"]
-        return Launch(arguments, {"CODEX_HOME": str(home)}, storable(job.prompt))
+        return Launch(arguments, {"CODEX_HOME": str(home)}, storable(invocation.prompt))
 
-    def _config(self, job: Job) -> dict[str, Any]:
-        spec, route = job.spec, job.route
+    def _config(self, invocation: Invocation) -> dict[str, Any]:
+        spec, route = invocation.spec, invocation.route
         waits = max((server.timeout for server in spec.mcp.values()), default=600) + 10
         server = {"required": True, "default_tools_approval_mode": "approve", "tool_timeout_sec": waits}
         config: dict[str, Any] = {
             "approval_policy": "never",
             "sandbox_mode": "workspace-write" if spec.shell or spec.write else "read-only",
-            "features": {"shell_tool": "bash" in job.tools},
-            "mcp_servers": {name: {"url": url, **server} for name, url in job.servers.items()},
+            "features": {"shell_tool": "bash" in invocation.tools},
+            "mcp_servers": {name: {"url": url, **server} for name, url in invocation.servers.items()},
         }
         if route.name:
             config["model"] = route.name
@@ -120,7 +120,7 @@ class Codex(Driver):
             provider = {"name": "armlab", "base_url": route.url, "env_key": "ARMLAB_MODEL_KEY"}
             config |= {"model_provider": "armlab", "model_providers": {"armlab": provider}}
         if spec.system:
-            config["model_instructions_file"] = str(job.place.write("system.txt", spec.system))
+            config["model_instructions_file"] = str(invocation.place.write("system.txt", spec.system))
         if spec.append_system:
             config["developer_instructions"] = spec.append_system
         if spec.thinking is not None:

@@ -5,11 +5,11 @@ import json
 import re
 from pathlib import Path
 
-from armlab.engine.arms.external.transcript import Json, Outcome, Transcript, text_of
+from armlab.engine.arms.external.stream import AgentStream, Json, Outcome, text_of
 from armlab.engine.core import events as ev
 from armlab.engine.core.messages import TokenCounts
 from armlab.engine.core.session import Session
-from armlab.engine.tools.place import Place
+from armlab.engine.workspace.place import Place
 
 _FIELDS = {
     "input": "input_tokens",  # cached tokens included
@@ -23,7 +23,7 @@ _INVALID = re.compile(
 )
 
 
-class CodexTranscript(Transcript):
+class CodexStream(AgentStream):
     """It prints usage only at a proper end, and leaves out calls that it refuses.
 
     Both are in the logs that it keeps in its home, which are read alongside. There usage is cumulative.

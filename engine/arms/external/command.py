@@ -1,19 +1,19 @@
 """Any command that takes a prompt and prints an answer. Its usage and its tool calls are unknown."""
 
-from armlab.engine.arms.external.driver import Driver, Job, Launch
-from armlab.engine.arms.external.transcript import Transcript
-from armlab.engine.config.spec import ArmSpec
+from armlab.engine.arms.external.driver import Driver, Invocation, Launch
+from armlab.engine.arms.external.stream import AgentStream
 from armlab.engine.core import events as ev
 from armlab.engine.core import limits
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.processes import OutputTooLong
 from armlab.engine.core.session import Session
-from armlab.engine.core.text import storable
-from armlab.engine.tools.place import Place
+from armlab.engine.core.spec import ArmSpec
+from armlab.engine.system.processes import OutputTooLong
+from armlab.engine.text.strings import storable
 from armlab.engine.tools.registry import FILE_TOOLS, tool_names
+from armlab.engine.workspace.place import Place
 
 
-class PlainTranscript(Transcript):
+class PlainStream(AgentStream):
     announces_itself = False
 
     def __init__(self, session: Session, place: Place, title: str) -> None:
@@ -40,7 +40,7 @@ def _mentions(spec: ArmSpec, placeholder: str) -> bool:
 class Command(Driver):
     title = "The agent's command"
     refuses = ("extensions", "temperature", "thinking", "max_tokens", "max_turns", "extra")
-    transcript = PlainTranscript
+    stream = PlainStream
 
     def check(self, name: str, spec: ArmSpec, chosen: tuple[str, ...]) -> None:
         if not spec.command:
@@ -58,17 +58,17 @@ class Command(Driver):
     def own_tools(self, spec: ArmSpec, chosen: tuple[str, ...], has_skills: bool) -> tuple[str, ...]:
         return ()
 
-    def launch(self, job: Job) -> Launch:
-        spec, prompt = job.spec, job.prompt
+    def launch(self, invocation: Invocation) -> Launch:
+        spec, prompt = invocation.spec, invocation.prompt
         if spec.system_prompt and not _mentions(spec, "system"):
             prompt = f"{spec.system_prompt}\n\n{prompt}"
         values = {
             "prompt": prompt,
-            "prompt_file": str(job.place.write("prompt.txt", prompt)),
+            "prompt_file": str(invocation.place.write("prompt.txt", prompt)),
             "system": spec.system_prompt,
-            "mcp_config": str(job.mcp_config()),
-            "model": job.route.name,
-            "base_url": job.route.url or "",
+            "mcp_config": str(invocation.mcp_config()),
+            "model": invocation.route.name,
+            "base_url": invocation.route.url or "",
         }
         told = _mentions(spec, "prompt") or _mentions(spec, "prompt_file")
         return Launch([], {}, "" if told else storable(prompt), values)

@@ -8,20 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from armlab.engine.arms.external.route import Route
-from armlab.engine.arms.external.transcript import Transcript
-from armlab.engine.config.spec import ArmSpec
-from armlab.engine.core import secrets
+from armlab.engine.arms.external.stream import AgentStream
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.processes import named_variables
-from armlab.engine.core.text import suggest
-from armlab.engine.tools.place import Place
+from armlab.engine.core.spec import ArmSpec
+from armlab.engine.system import secrets
+from armlab.engine.system.processes import named_variables
+from armlab.engine.text.strings import suggest
 from armlab.engine.tools.registry import FILE_TOOLS
+from armlab.engine.workspace.place import Place
 
 AGENTS = ("claude", "pi", "codex", "command")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job:
+class Invocation:
     """One start of an agent."""
 
     spec: ArmSpec
@@ -59,7 +59,7 @@ class Driver:
     refuses: tuple[str, ...] = ()  # keys of an arm that it has no way to honour
     namespaces = True  # whether it puts the server's name before that of an MCP tool
     names: Mapping[str, str] = {}  # armlab's word for each of its own tools
-    transcript: type[Transcript]
+    stream: type[AgentStream]
 
     def check(self, name: str, spec: ArmSpec, chosen: tuple[str, ...]) -> None:
         """Refusals beyond `refuses`. `chosen` is the arm's `tools`, less those that armlab serves."""
@@ -75,15 +75,15 @@ class Driver:
     def command(self, spec: ArmSpec) -> tuple[str, ...]:
         return spec.command or (self.program,)
 
-    def require(self, job: Job) -> None:
+    def require(self, invocation: Invocation) -> None:
         """Raise InputError for anything else that it needs and that is missing."""
 
-    def files(self, job: Job) -> list[str]:
+    def files(self, invocation: Invocation) -> list[str]:
         """Files of the set that it loads, beyond those on its command line."""
         return []
 
-    def launch(self, job: Job) -> Launch:
-        """Write its configuration into the job's place, and say how to start it."""
+    def launch(self, invocation: Invocation) -> Launch:
+        """Write its configuration into the invocation's place, and say how to start it."""
         raise NotImplementedError
 
     def first_login(self, spec: ArmSpec, variables: tuple[str, ...], fix: str) -> dict[str, str]:

@@ -5,10 +5,10 @@ import shutil
 from collections.abc import Mapping
 
 from armlab.engine.arms.external.shell import WRAPPERS, commands, program_name, unwrapped
-from armlab.engine.config.spec import ArmSpec
 from armlab.engine.core.events import Note
 from armlab.engine.core.session import Session
-from armlab.engine.tools.place import Place
+from armlab.engine.core.spec import ArmSpec
+from armlab.engine.workspace.place import Place
 
 # The agents run these for their own purposes, so only the model's own commands are searched for them.
 _HOUSEHOLD = WRAPPERS | {

@@ -6,13 +6,13 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from armlab.engine.arms.external.driver import Driver, Job, Launch
-from armlab.engine.arms.external.pi_stream import TOOLS_FILE, PiTranscript
+from armlab.engine.arms.external.driver import Driver, Invocation, Launch
+from armlab.engine.arms.external.pi_stream import TOOLS_FILE, PiStream
 from armlab.engine.arms.external.route import Route
-from armlab.engine.config.spec import ArmSpec
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.processes import named_variables
-from armlab.engine.core.text import storable
+from armlab.engine.core.spec import ArmSpec
+from armlab.engine.system.processes import named_variables
+from armlab.engine.text.strings import storable
 from armlab.engine.tools.registry import FILE_TOOLS
 
 _EXTENSION = Path(__file__).with_name("pi_extension.mjs")
@@ -30,27 +30,27 @@ class Pi(Driver):
     native = ("anthropic", "openai", "openai-responses", "openrouter", "zai", "deepseek", "gemini")
     refuses = ("max_tokens",)
     namespaces = False
-    transcript = PiTranscript
+    stream = PiStream
 
     def check(self, name: str, spec: ArmSpec, chosen: tuple[str, ...]) -> None:
         for tool in chosen:
             if tool not in _TOOLS and not spec.extensions:
                 raise self.unknown_tool(name, tool, _TOOLS)
 
-    def require(self, job: Job) -> None:
+    def require(self, invocation: Invocation) -> None:
         for tool, programs in _HELPERS.items():
-            path = job.place.env["PATH"]
-            if tool in job.tools and not any(shutil.which(program, path=path) for program in programs):
+            path = invocation.place.env["PATH"]
+            if tool in invocation.tools and not any(shutil.which(program, path=path) for program in programs):
                 fix = f"Install {programs[0]}, or leave {tool} out of the arm's `tools`."
                 raise InputError(f"Pi's {tool} tool needs {programs[0]}, which is not installed.", fix)
-        for extension, path in zip(job.spec.extensions, self.files(job), strict=True):
+        for extension, path in zip(invocation.spec.extensions, self.files(invocation), strict=True):
             if not Path(path).exists():
                 fix = "Give the path of its file or folder, relative to set.toml."
                 raise InputError(f"The Pi extension {extension} does not exist.", fix)
 
-    def files(self, job: Job) -> list[str]:
-        paths = job.place.expand(job.spec.extensions)
-        return [str(job.place.folder / Path(path).expanduser()) for path in paths]
+    def files(self, invocation: Invocation) -> list[str]:
+        paths = invocation.place.expand(invocation.spec.extensions)
+        return [str(invocation.place.folder / Path(path).expanduser()) for path in paths]
 
     def login(self, spec: ArmSpec, route: Route) -> dict[str, str]:
         if not route.name or not (route.provider or route.url):
@@ -63,14 +63,14 @@ class Pi(Driver):
         variables = ("ANTHROPIC_OAUTH_TOKEN", usual) if route.provider == "anthropic" else (usual,)
         return self.first_login(spec, variables, f"Set {' or '.join(variables)}.")
 
-    def launch(self, job: Job) -> Launch:
-        spec, place, route = job.spec, job.place, job.route
+    def launch(self, invocation: Invocation) -> Launch:
+        spec, place, route = invocation.spec, invocation.place, invocation.route
         home = place.home / ".pi" / "agent"
         home.mkdir(parents=True, exist_ok=True)
         if not (home / "settings.json").exists():  # Pi reports no usage for its compaction.
             (home / "settings.json").write_text(json.dumps({"compaction": {"enabled": False}}))
         if route.url:
-            (home / "models.json").write_text(json.dumps({"providers": {"armlab": _provider(job)}}))
+            (home / "models.json").write_text(json.dumps({"providers": {"armlab": _provider(invocation)}}))
         _adapt_fd(home / "bin", place.env["PATH"])
         provider = "armlab" if route.url else _PROVIDERS.get(route.provider, route.provider)
         arguments = [
@@ -78,7 +78,7 @@ class Pi(Driver):
             *("--no-extensions", "--no-prompt-templates", "--no-themes"),
             *("--provider", provider, "--model", route.name),
         ]
-        for extension in (*self.files(job), str(_EXTENSION)):
+        for extension in (*self.files(invocation), str(_EXTENSION)):
             arguments += ["--extension", extension]
         for flag, text in (("system-prompt", spec.system), ("append-system-prompt", spec.append_system)):
             if text:
@@ -88,17 +88,17 @@ class Pi(Driver):
         told = {
             "root": str(place.root),
             "corpus": str(place.corpus),
-            "servers": list(job.servers.values()),
-            "tools": job.tools,
+            "servers": list(invocation.servers.values()),
+            "tools": invocation.tools,
             "everyExtensionTool": spec.tools is None,
             "toolsFile": str(place.root / "given" / TOOLS_FILE),
-            "fields": job.request_fields,
+            "fields": invocation.request_fields,
         }
         env = {
             "PI_CODING_AGENT_DIR": str(home),
             "ARMLAB_PI_JOB": str(place.write("pi.json", json.dumps(told))),
         }
-        return Launch(arguments, _QUIET | env, storable(job.prompt))
+        return Launch(arguments, _QUIET | env, storable(invocation.prompt))
 
 
 def _adapt_fd(folder: Path, path: str) -> None:
@@ -115,9 +115,9 @@ def _adapt_fd(folder: Path, path: str) -> None:
         (folder / "fd").chmod(0o755)
 
 
-def _provider(job: Job) -> dict[str, Any]:
-    protocol, url = job.route.protocol or "chat", job.route.url or ""
-    model: dict[str, Any] = {"id": job.route.name, "reasoning": bool(job.spec.thinking)}
+def _provider(invocation: Invocation) -> dict[str, Any]:
+    protocol, url = invocation.route.protocol or "chat", invocation.route.url or ""
+    model: dict[str, Any] = {"id": invocation.route.name, "reasoning": bool(invocation.spec.thinking)}
     return {
         "baseUrl": url.removesuffix("/v1") if protocol == "messages" else url,
         "api": _APIS[protocol],

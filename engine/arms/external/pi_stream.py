@@ -3,7 +3,7 @@
 import json
 import re
 
-from armlab.engine.arms.external.transcript import Json, Outcome, Transcript, text_of
+from armlab.engine.arms.external.stream import AgentStream, Json, Outcome, text_of
 from armlab.engine.core import events as ev
 from armlab.engine.core.messages import TokenCounts
 
@@ -11,7 +11,7 @@ TOOLS_FILE = "pi-tools.json"  # where armlab's extension lists the tools that Pi
 _INVALID = re.compile(r"Validation failed for tool|Tool \S+ not found|MCP error -32602")
 
 
-class PiTranscript(Transcript):
+class PiStream(AgentStream):
     """Usage comes with each reply, without the cached tokens. Pi exits with 0 even after an error."""
 
     _retrying = False

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from armlab.engine.config.spec import ArmSpec, Protocol, ProviderSpec
-from armlab.engine.core import secrets
 from armlab.engine.core.errors import InputError
+from armlab.engine.core.spec import ArmSpec, Protocol, ProviderSpec
 from armlab.engine.models.providers import EMBEDDED, PRESETS, checked_url, resolve
+from armlab.engine.system import secrets
 
 NO_KEY = "none"  # for a server that wants none, since the agents refuse to start without one
 

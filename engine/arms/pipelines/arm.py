@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from typing import Any
 
 from armlab.engine.arms.base import ArmType
-from armlab.engine.config.spec import ArmSpec
 from armlab.engine.core.errors import InputError, ToolError
 from armlab.engine.core.events import Ended, Note
 from armlab.engine.core.protocols import Arm
 from armlab.engine.core.session import Session
-from armlab.engine.core.text import one_line, suggest
-from armlab.engine.core.tokens import encoding
-from armlab.engine.tools.context import RunContext
+from armlab.engine.core.spec import ArmSpec
+from armlab.engine.text.strings import one_line, suggest
+from armlab.engine.text.tokens import encoding
+from armlab.engine.workspace.context import RunContext
 
 PIPELINES = {
     "ripgrep-full": ("ripgrep", "FULL"),

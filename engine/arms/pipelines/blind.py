@@ -11,9 +11,9 @@ from armlab.engine.core.events import Ended, Piece, Prompted
 from armlab.engine.core.protocols import Arm
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.core.tokens import count_tokens
 from armlab.engine.corpus.index.roles import Role, role_of
-from armlab.engine.tools.context import RunContext
+from armlab.engine.text.tokens import count_tokens
+from armlab.engine.workspace.context import RunContext
 
 _LINE_WIDTH = 120
 

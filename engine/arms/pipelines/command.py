@@ -7,17 +7,17 @@ from typing import Any
 from armlab.engine.arms.base import ArmType
 from armlab.engine.arms.pipelines.output import read_pieces
 from armlab.engine.arms.pipelines.pieces import calling, finish, top_k
-from armlab.engine.config.spec import ArmSpec
 from armlab.engine.core import limits
 from armlab.engine.core.errors import InputError, ToolError
 from armlab.engine.core.events import Ended, Note, Prompted
-from armlab.engine.core.processes import Finished, run_command
 from armlab.engine.core.protocols import Arm
 from armlab.engine.core.session import Session
-from armlab.engine.core.text import one_line, storable
-from armlab.engine.tools.context import RunContext
-from armlab.engine.tools.place import Place
-from armlab.engine.tools.workspace import describe_workspace, open_workspace
+from armlab.engine.core.spec import ArmSpec
+from armlab.engine.system.processes import Finished, run_command
+from armlab.engine.text.strings import one_line, storable
+from armlab.engine.workspace.context import RunContext
+from armlab.engine.workspace.place import Place
+from armlab.engine.workspace.workspace import describe_workspace, open_workspace
 
 
 class Command:

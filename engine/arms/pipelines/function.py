@@ -14,8 +14,8 @@ from armlab.engine.core.errors import InputError, ToolError
 from armlab.engine.core.events import Ended, Prompted
 from armlab.engine.core.protocols import Arm
 from armlab.engine.core.session import Session
-from armlab.engine.corpus.workcopy import working_copy
-from armlab.engine.tools.context import RunContext
+from armlab.engine.workspace.context import RunContext
+from armlab.engine.workspace.copies import working_copy
 
 
 def _wanted(name: str, function: Callable[..., Any]) -> list[tuple[inspect.Parameter, str]]:

@@ -11,20 +11,20 @@ import regex
 from armlab.engine.arms.base import ArmType
 from armlab.engine.arms.pipelines.output import json_hits, read_pieces
 from armlab.engine.arms.pipelines.pieces import calling, finish, top_k, words_of
-from armlab.engine.config.spec import ArmSpec, McpCall, RetrievalSpec
 from armlab.engine.core.errors import InputError, ToolError
 from armlab.engine.core.events import Ended, Note, Piece, Prompted
-from armlab.engine.core.patterns import compile_pattern
 from armlab.engine.core.protocols import Arm
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.core.text import one_line, suggest
-from armlab.engine.core.tokens import count_tokens
-from armlab.engine.tools.context import RunContext
-from armlab.engine.tools.mcp.arm import McpTools, describe_mcp, open_mcp
+from armlab.engine.core.spec import ArmSpec, McpCall, RetrievalSpec
+from armlab.engine.corpus.named_files import mentions
+from armlab.engine.text.patterns import compile_pattern
+from armlab.engine.text.strings import one_line, suggest
+from armlab.engine.text.tokens import count_tokens
 from armlab.engine.tools.mcp.tool import McpTool, plain_name
-from armlab.engine.tools.mentions import mentions
-from armlab.engine.tools.place import fill
+from armlab.engine.tools.mcp.toolset import McpTools, describe_mcp, open_mcp
+from armlab.engine.workspace.context import RunContext
+from armlab.engine.workspace.place import fill
 
 Values = dict[str, Any]
 

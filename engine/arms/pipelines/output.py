@@ -19,7 +19,7 @@ from armlab.engine.core.errors import ToolError
 from armlab.engine.core.events import Piece
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Span
-from armlab.engine.core.text import one_line
+from armlab.engine.text.strings import one_line
 
 _BULLET = re.compile(r"\s*(?:(?:[-*#=>]+|\d+[.)])\s+)*[`\"'\[]?")
 _PATH_END = re.compile(r"[-:#\s`\"'\](,\0]|$")

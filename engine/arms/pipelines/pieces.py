@@ -10,14 +10,14 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from armlab.engine.config.manifest import Manifest
 from armlab.engine.core.errors import ToolError
 from armlab.engine.core.events import Ended, Piece, Retrieved, ToolCalled, ToolReturned
+from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Span
-from armlab.engine.core.text import plural, storable
-from armlab.engine.core.tokens import count_tokens
+from armlab.engine.text.strings import plural, storable
+from armlab.engine.text.tokens import count_tokens
 
 LARGEST_BUDGET = 128_000  # tokens; past it no metric needs single pieces, so they are stored file by file
 MOST_FILES = 1000  # that are stored by name past that budget

@@ -6,14 +6,13 @@ from typing import Any
 
 from armlab.engine.arms.base import ArmType
 from armlab.engine.arms.pipelines.pieces import calling, finish
-from armlab.engine.config.spec import ArmSpec
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.events import Ended, Piece, Prompted, Retrieved
 from armlab.engine.core.protocols import Arm
 from armlab.engine.core.session import Session
-from armlab.engine.core.text import storable
-from armlab.engine.core.tokens import count_tokens
-from armlab.engine.tools.context import RunContext
+from armlab.engine.core.spec import ArmSpec
+from armlab.engine.text.strings import storable
+from armlab.engine.text.tokens import count_tokens
 from armlab.engine.tools.ranked import (
     NAME,
     Candidate,
@@ -25,6 +24,7 @@ from armlab.engine.tools.ranked import (
     terms_for,
 )
 from armlab.engine.tools.scorers.choice import pin
+from armlab.engine.workspace.context import RunContext
 
 POOL = "candidates"  # the stages of `Retrieved` before the result
 LEXICAL = "lexical"

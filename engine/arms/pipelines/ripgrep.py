@@ -15,14 +15,14 @@ from armlab.engine.arms.pipelines.pieces import calling, finish, read_piece, top
 from armlab.engine.core import limits
 from armlab.engine.core.errors import InputError, ToolError
 from armlab.engine.core.events import Ended, Note, Piece, Prompted
-from armlab.engine.core.processes import find_program, run_command
 from armlab.engine.core.protocols import Arm
 from armlab.engine.core.session import Session
-from armlab.engine.core.text import one_line, plural, storable
-from armlab.engine.core.tokens import count_tokens
 from armlab.engine.corpus.index.words import keywords
-from armlab.engine.corpus.workcopy import working_copy
-from armlab.engine.tools.context import RunContext
+from armlab.engine.system.processes import find_program, run_command
+from armlab.engine.text.strings import one_line, plural, storable
+from armlab.engine.text.tokens import count_tokens
+from armlab.engine.workspace.context import RunContext
+from armlab.engine.workspace.copies import working_copy
 
 CONTEXT_LINES = 50
 KEYWORD_CONTEXT_LINES = 2

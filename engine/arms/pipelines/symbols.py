@@ -7,11 +7,11 @@ from armlab.engine.arms.pipelines.pieces import calling, finish, top_k, words_of
 from armlab.engine.core.events import Ended, Piece, Prompted
 from armlab.engine.core.protocols import Arm
 from armlab.engine.core.session import Session
-from armlab.engine.core.tokens import count_tokens
 from armlab.engine.corpus.index.index import SymbolIndex
 from armlab.engine.corpus.index.ranking import search
-from armlab.engine.tools.context import RunContext
+from armlab.engine.text.tokens import count_tokens
 from armlab.engine.tools.symbols import list_symbols, open_index, show_symbol
+from armlab.engine.workspace.context import RunContext
 
 
 class Symbols:

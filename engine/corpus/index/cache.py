@@ -10,9 +10,9 @@ from pathlib import Path
 
 import msgspec
 
-from armlab.engine.core.paths import cache_dir
 from armlab.engine.corpus.index.grammars import GRAMMARS
 from armlab.engine.corpus.index.outline import Outline
+from armlab.engine.system.paths import cache_dir
 
 _MAKERS = ("bodies", "grammars", "outline", "syntax", "terms", "words")
 _DECODER = msgspec.msgpack.Decoder(Outline)

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from armlab.engine.core.text import split_lines
 from armlab.engine.corpus.index.index import Symbol, SymbolIndex
 from armlab.engine.corpus.index.outline import own_name
 from armlab.engine.corpus.index.roles import module_of
+from armlab.engine.text.strings import split_lines
 
 _PLACE = re.compile(r"(.+?):(\d{1,9})(?:-(\d{1,9}))?(?:\s.*)?", re.S)
 _SEPARATORS = re.compile(r"\.|::|#(?=\w)|->")

@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, structs
 
-from armlab.engine.config.keys import read_keys
-from armlab.engine.config.spec import Keys
+from armlab.engine.core.spec import Keys
+from armlab.engine.userfiles.toml_keys import read_keys
 
 _LACK = "missing|dropped|omitted|forgotten|forgot|forget|lost|removed|absent|lacking|skipped|ignored"
 _BETWEEN = 3  # other words that may stand among a phrase's own

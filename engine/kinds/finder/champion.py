@@ -6,16 +6,15 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from armlab.engine.config.briefs import RECORD_MARK, Candidate, as_file, read_candidate, split_brief
-from armlab.engine.config.loaded import LoadedSet
-from armlab.engine.config.rules import resolve_path
-from armlab.engine.config.spec import ArmSpec
+from armlab.engine.arms.briefs import RECORD_MARK, Candidate, as_file, read_candidate, split_brief
 from armlab.engine.core.errors import FatalError, InputError
-from armlab.engine.core.paths import write_atomically
-from armlab.engine.core.text import one_line, plural
+from armlab.engine.core.loaded_set import LoadedSet
+from armlab.engine.core.spec import ArmSpec
 from armlab.engine.kinds.finder.contest import STATEMENT, contest_of, plant_count
-from armlab.engine.kinds.finder.promotion import Ruling
+from armlab.engine.kinds.finder.promotion import Decision
 from armlab.engine.store.records import Results
+from armlab.engine.system.paths import resolve_path, write_atomically
+from armlab.engine.text.strings import one_line, plural
 
 _PLAIN_NAME = re.compile(r"\w(?:[\w-]|\.(?!\.)){0,63}")
 
@@ -65,35 +64,36 @@ def is_same(arm: ArmSpec, champion: Candidate) -> bool:
     return split_brief(arm.brief or "")[1] == split_brief(champion.text)[1] and arm.steps == champion.steps
 
 
-def _file_text(results: Results, ruling: Ruling) -> str:
+def _file_text(results: Results, decision: Decision) -> str:
     manifest = results.manifest
-    arm, runner_up = manifest.arms[ruling.leader], list(ruling.caught)[1]
+    arm, runner_up = manifest.arms[decision.leader], list(decision.caught)[1]
     return (
         f"{as_file(Candidate(arm.brief or '', arm.steps)).strip()}\n\n{RECORD_MARK}\n"
-        f"Champion: {ruling.leader}, delta +{ruling.delta} over {runner_up}, K = {plant_count(manifest)}, "
-        f"p = {ruling.p:.2g}, {arm.model or arm.agent}, run {results.run.id}.\n\n"
+        f"Champion: {decision.leader}, delta +{decision.delta} over {runner_up}, "
+        f"K = {plant_count(manifest)}, "
+        f"p = {decision.p:.2g}, {arm.model or arm.agent}, run {results.run.id}.\n\n"
         f"A synthetic-plant selection signal, to use as a prior and not as a guarantee. {STATEMENT}\n"
     )
 
 
-def settle(results: Results, ruling: Ruling) -> Outcome:
+def settle(results: Results, decision: Decision) -> Outcome:
     """Write the champion if it is earned. Doing so again for the same run changes nothing."""
     contest = contest_of(results.manifest)
     named = "" if contest.champion == "champion" else f", {contest.champion},"
-    if ruling.refusal:
+    if decision.refusal:
         stays = f" The standing champion{named} stays." if contest.champion else ""
-        return Outcome(None, ruling.refusal + stays)
-    if ruling.leader == contest.champion:
+        return Outcome(None, decision.refusal + stays)
+    if decision.leader == contest.champion:
         return Outcome(None, f"no promotion — the standing champion{named} won again.")
-    path, data = Path(contest.champion_path), _file_text(results, ruling).encode()
+    path, data = Path(contest.champion_path), _file_text(results, decision).encode()
     found = file_hash(path)
     if found not in ("", contest.champion_hash, hashlib.sha256(data).hexdigest()):
-        cause = f"the champion at {path} changed during this contest, and {ruling.leader} has not met it"
+        cause = f"the champion at {path} changed during this contest, and {decision.leader} has not met it"
         return Outcome(None, f"no promotion — {cause}. Run the contest again.")
     try:
         write_atomically(path, data)
     except OSError as error:
         fix = f"Make the folder writable, then run: armlab resume {results.run.id}"
         raise FatalError(f"Cannot write the champion to {path}: {error.strerror}.", fix) from None
-    rivals = plural(len(ruling.p_against), "rival")
-    return Outcome(str(path), f"{ruling.leader} beat {rivals} and is promoted: {path}")
+    rivals = plural(len(decision.p_against), "rival")
+    return Outcome(str(path), f"{decision.leader} beat {rivals} and is promoted: {path}")

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.processes import Finished, find_program, run_command
 from armlab.engine.core.protocols import Progress
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.core.text import printable
-from armlab.engine.corpus.workcopy import working_copy
 from armlab.engine.kinds.finder.key import Change, applied
+from armlab.engine.system.processes import Finished, find_program, run_command
+from armlab.engine.text.strings import printable
+from armlab.engine.workspace.copies import working_copy
 
 _LONGEST = 1800  # seconds, for the tests without a plant
 

@@ -3,7 +3,7 @@
 import msgspec
 from msgspec import Struct
 
-from armlab.engine.config.manifest import Manifest
+from armlab.engine.core.manifest import Manifest
 
 STATEMENT = "This is relative prompt-selection on synthetic plants; not a recall figure for any real repo."
 

@@ -6,15 +6,15 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from armlab.engine.config.briefs import front_matter, read_candidate, split_brief
-from armlab.engine.config.loaded import LoadedSet
-from armlab.engine.config.rules import resolve_path
-from armlab.engine.config.spec import ArmSpec
+from armlab.engine.arms.briefs import front_matter, read_candidate, split_brief
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.text import one_line, plural, suggest
+from armlab.engine.core.loaded_set import LoadedSet
+from armlab.engine.core.spec import ArmSpec
 from armlab.engine.kinds.finder.catalog import Catalog, load_catalog, named_in
 from armlab.engine.kinds.finder.champion import champion_path, is_same, standing_champion
 from armlab.engine.kinds.finder.mistakes.table import can_plant, compiled
+from armlab.engine.system.paths import resolve_path
+from armlab.engine.text.strings import one_line, plural, suggest
 
 FEWEST_ARCHETYPES = 6
 _OWN_KEYS = ("description", "brief", "steps")

@@ -3,16 +3,16 @@
 import dataclasses
 from collections.abc import Sequence
 
-from armlab.engine.config.loaded import LoadedSet
-from armlab.engine.config.manifest import Manifest
 from armlab.engine.core.events import Ended, Event
+from armlab.engine.core.loaded_set import LoadedSet
+from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metric, Metrics
 from armlab.engine.core.task import Task
 from armlab.engine.kinds.base import Kind, Preparation, Section
 from armlab.engine.kinds.finder import entrants
 from armlab.engine.kinds.finder.champion import settle
 from armlab.engine.kinds.finder.prepare import prepare_contest
-from armlab.engine.kinds.finder.promotion import FEWEST_PLANTS, ruling_on
+from armlab.engine.kinds.finder.promotion import FEWEST_PLANTS, decision_of
 from armlab.engine.kinds.finder.scoring import score
 from armlab.engine.kinds.finder.section import OUTCOME, contest_section
 from armlab.engine.store.records import Results
@@ -44,7 +44,7 @@ class Finder(Kind):
     def conclude(self, store: Store, results: Results) -> None:
         # The path in an imported manifest is someone else's.
         if OUTCOME not in results.notes and results.run.origin == "local":
-            store.runs.note(results.run.id, OUTCOME, settle(results, ruling_on(results)))
+            store.runs.note(results.run.id, OUTCOME, settle(results, decision_of(results)))
 
     def section(self, store: Store, results: Results) -> Section:
         return contest_section(results)

@@ -8,15 +8,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from armlab.engine.arms.agent import converse
-from armlab.engine.config.manifest import Endpoint, Manifest, Price
-from armlab.engine.config.settings import load_settings
-from armlab.engine.config.spec import ArmSpec
 from armlab.engine.core.errors import ContextOverflow, FatalError, InputError, ProviderError, ToolError
 from armlab.engine.core.events import Event, Usage
+from armlab.engine.core.manifest import Endpoint, Manifest, Price
 from armlab.engine.core.protocols import Model, ToolOutput
 from armlab.engine.core.session import DEFAULT_TOOL_BYTES, Session
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.core.text import plural, storable
+from armlab.engine.core.spec import ArmSpec
 from armlab.engine.kinds.base import Preparation
 from armlab.engine.kinds.finder.catalog import Catalog
 from armlab.engine.kinds.finder.contest import PlantAgent
@@ -28,8 +26,10 @@ from armlab.engine.kinds.finder.source import Function
 from armlab.engine.models.connect import open_model
 from armlab.engine.models.prices import cost_of, price_of
 from armlab.engine.models.providers import EMBEDDED, require_key, resolve
+from armlab.engine.text.strings import plural, storable
 from armlab.engine.tools.base import Arguments, TypedTool
 from armlab.engine.tools.files import TOOLS
+from armlab.engine.userfiles.settings import load_settings
 
 _SYSTEM = (
     "You help to test code reviewers by putting one realistic defect into a copy of some code. Make it with "

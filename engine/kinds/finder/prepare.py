@@ -9,11 +9,10 @@ import msgspec
 from msgspec.structs import replace
 
 from armlab.engine.arms.findings import hunt_prompt
-from armlab.engine.config.spec import FinderSpec
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.snapshot import Snapshot
+from armlab.engine.core.spec import FinderSpec
 from armlab.engine.core.task import Span, Task
-from armlab.engine.core.text import plural
 from armlab.engine.kinds.base import Preparation
 from armlab.engine.kinds.finder import champion, entrants
 from armlab.engine.kinds.finder.catalog import Catalog
@@ -24,6 +23,7 @@ from armlab.engine.kinds.finder.planting import MOST_IN_SHARD, is_usable, plant_
 from armlab.engine.kinds.finder.scoring import random_control
 from armlab.engine.kinds.finder.shards import Shard, cut, territory, usual_count
 from armlab.engine.kinds.finder.source import is_target
+from armlab.engine.text.strings import plural
 
 USUAL_PLANTS = 120
 MOST_PLANTS = 2000

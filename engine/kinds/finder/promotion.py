@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from armlab.engine.core.text import plural
-from armlab.engine.kinds.figures import counted_sessions, some_names
+from armlab.engine.analysis.figures import counted_sessions, some_names
 from armlab.engine.kinds.finder.contest import contest_of, plant_count
 from armlab.engine.stats.power import tasks_needed
 from armlab.engine.stats.signflip import ALPHA, p_value
 from armlab.engine.store.records import Results
+from armlab.engine.text.strings import plural
 
 FEWEST_PLANTS = 30
 FEWEST_SHARDS = 15
@@ -21,7 +21,7 @@ ByShard = Mapping[str, Sequence[float]]  # for each brief, a figure for each sha
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ruling:
+class Decision:
     caught: dict[str, float]  # best first
     delta: float  # the leader's, over the runner-up
     p_against: dict[str, float]  # by rival
@@ -59,7 +59,7 @@ def _plants_needed(differences: Sequence[float], plants: int, threshold: float) 
     return math.ceil(max(max(shards, FEWEST_SHARDS) * each, FEWEST_PLANTS, plants + 1) / 10) * 10
 
 
-def rule(caught: ByShard, plants: int, shards: int, aim: ByShard | None = None, barred: str = "") -> Ruling:
+def rule(caught: ByShard, plants: int, shards: int, aim: ByShard | None = None, barred: str = "") -> Decision:
     """`shards` counts those with a plant. `aim` is each brief's edge over its own findings thrown blind."""
     totals = {name: whole(math.fsum(values)) for name, values in caught.items()}
     leader, *rivals = ranked = sorted(totals, key=lambda name: -totals[name])
@@ -84,7 +84,7 @@ def rule(caught: ByShard, plants: int, shards: int, aim: ByShard | None = None, 
             refusal += f" About {needed:,} plants would settle {gap}."
     elif aim is not None and not beats_chance(aim[leader]):
         refusal = f"no promotion — {leader} leads, but did no better than its own findings thrown at random."
-    return Ruling(
+    return Decision(
         caught={name: totals[name] for name in ranked},
         delta=delta,
         p_against=against,
@@ -108,7 +108,7 @@ def by_shard(results: Results, metric: str) -> tuple[list[str], dict[str, list[f
     return done, {arm: [fmean(values[arm, task]) for task in done] for arm in manifest.arms}
 
 
-def ruling_on(results: Results) -> Ruling:
+def decision_of(results: Results) -> Decision:
     manifest, contest = results.manifest, contest_of(results.manifest)
     done, caught = by_shard(results, "caught")
     barred = ""

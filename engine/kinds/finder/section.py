@@ -7,25 +7,25 @@ from typing import Any
 
 import msgspec
 
+from armlab.engine.analysis.figures import counted_sessions, figure, ids, total
+from armlab.engine.analysis.session_metrics import COST_METRICS
 from armlab.engine.arms.findings import MOST_FINDINGS
 from armlab.engine.core.blocks import Block, Cell, Heading, Listing, Paragraph, Table
 from armlab.engine.core.metrics import format_figure
-from armlab.engine.core.text import plural
 from armlab.engine.kinds.base import Section
-from armlab.engine.kinds.figures import counted_sessions, figure, ids, total
 from armlab.engine.kinds.finder.champion import Outcome
 from armlab.engine.kinds.finder.contest import STATEMENT, Contest, contest_of, plant_count
 from armlab.engine.kinds.finder.promotion import (
     FEWEST_SHARDS,
-    Ruling,
+    Decision,
     beats_chance,
     by_shard,
-    ruling_on,
+    decision_of,
     whole,
 )
 from armlab.engine.kinds.finder.scoring import WINDOW, caught_by
-from armlab.engine.kinds.measure import COST_METRICS
 from armlab.engine.store.records import Results
+from armlab.engine.text.strings import plural
 
 OUTCOME = "promotion"  # the run's note
 _COSTS = [metric for metric in COST_METRICS if metric.name in ("total_tokens", "cost_usd")]
@@ -35,7 +35,7 @@ def _sums(results: Results, metric: str) -> dict[str, float]:
     return {arm: whole(round(math.fsum(values), 1)) for arm, values in by_shard(results, metric)[1].items()}
 
 
-def _ranking(results: Results, ruling: Ruling, contest: Contest) -> list[dict[str, Any]]:
+def _ranking(results: Results, decision: Decision, contest: Contest) -> list[dict[str, Any]]:
     findings, chance = _sums(results, "findings"), _sums(results, "caught_by_chance")
     return [
         {
@@ -43,14 +43,16 @@ def _ranking(results: Results, ruling: Ruling, contest: Contest) -> list[dict[st
             "caught": caught,
             "findings": findings[name],
             "by_chance": chance[name],
-            "p": ruling.p_against.get(name),
+            "p": decision.p_against.get(name),
             "champion": name == contest.champion,
         }
-        for name, caught in ruling.caught.items()
+        for name, caught in decision.caught.items()
     ]
 
 
-def _ranking_table(results: Results, ruling: Ruling, ranking: list[dict[str, Any]], control: float) -> Table:
+def _ranking_table(
+    results: Results, decision: Decision, ranking: list[dict[str, Any]], control: float
+) -> Table:
     sessions = counted_sessions(results)
     rows: list[tuple[Cell | str, ...]] = [
         (
@@ -71,7 +73,7 @@ def _ranking_table(results: Results, ruling: Ruling, ranking: list[dict[str, Any
             f"A finding catches one plant within {WINDOW} lines. The control guesses {MOST_FINDINGS} lines "
             "of code in each shard, which is the cap on findings; 'by chance' is what a brief's own findings "
             "would catch if thrown blind. p is the one-sided sign-flip test of the leader against that brief "
-            f"over the shards; promotion takes {ruling.threshold:.3g} or less against each."
+            f"over the shards; promotion takes {decision.threshold:.3g} or less against each."
         ),
     )
 
@@ -153,26 +155,26 @@ def _alerts(results: Results, ranking: list[dict[str, Any]]) -> Iterator[str]:
             yield f"The findings of {row['brief']} were no nearer to the plants than guesses would be."
 
 
-def _outcome(results: Results, ruling: Ruling) -> Outcome:
+def _outcome(results: Results, decision: Decision) -> Outcome:
     if OUTCOME in results.notes:
         return msgspec.convert(results.notes[OUTCOME], Outcome)
-    return Outcome(None, ruling.refusal or "no promotion — the run has not ended.")
+    return Outcome(None, decision.refusal or "no promotion — the run has not ended.")
 
 
 def contest_section(results: Results) -> Section:
-    manifest, contest, ruling = results.manifest, contest_of(results.manifest), ruling_on(results)
-    outcome, k = _outcome(results, ruling), plant_count(manifest)
+    manifest, contest, decision = results.manifest, contest_of(results.manifest), decision_of(results)
+    outcome, k = _outcome(results, decision), plant_count(manifest)
     done = by_shard(results, "caught")[0]
     control = round(math.fsum(contest.control[task] for task in done), 1)
-    ranking = _ranking(results, ruling, contest)
+    ranking = _ranking(results, decision, contest)
     plants = [] if results.run.live else _plants(results)
-    counts = ", ".join(f"{name} {caught}" for name, caught in ruling.caught.items())
-    blocks: list[Block] = [_ranking_table(results, ruling, ranking, control)]
+    counts = ", ".join(f"{name} {caught}" for name, caught in decision.caught.items())
+    blocks: list[Block] = [_ranking_table(results, decision, ranking, control)]
     if plants:
         blocks += _archetypes(results, contest, plants)
     blocks += [Paragraph(remark, "note") for remark in _remarks(results, contest, plants)]
     return Section(
-        headline=f"Synthetic plants caught: {counts} (delta {ruling.delta}, K = {k}); {outcome.note}",
+        headline=f"Synthetic plants caught: {counts} (delta {decision.delta}, K = {k}); {outcome.note}",
         alerts=tuple(_alerts(results, ranking)),
         labels=(STATEMENT,),
         blocks=(*blocks, *(_diffs(results, plants) if plants else ())),
@@ -180,14 +182,14 @@ def contest_section(results: Results) -> Section:
             "task_class": contest.task_class,
             "ranking": ranking,
             "k": k,
-            "delta": ruling.delta,
-            "p": ruling.p,
-            "p_threshold": ruling.threshold,
+            "delta": decision.delta,
+            "p": decision.p,
+            "p_threshold": decision.threshold,
             "held_out": contest.held_out,
             "left_out": contest.named,
             "promoted": outcome.promoted,
             "note": f"{outcome.note.rstrip()}{'' if outcome.note.endswith('.') else '.'} {STATEMENT}",
-            "plants_needed": ruling.plants_needed,
+            "plants_needed": decision.plants_needed,
             "control": control,
             "shards": len(manifest.tasks),
             "seed": manifest.seed,

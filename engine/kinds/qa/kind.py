@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from armlab.engine.config.manifest import Manifest
-from armlab.engine.config.relevant import missing_file_warnings
+from armlab.engine.analysis.session_metrics import COST_METRICS
 from armlab.engine.core.events import Ended, Event, ToolReturned
+from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metric, Metrics
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Task
 from armlab.engine.kinds.base import Kind, Preparation, Section
-from armlab.engine.kinds.measure import COST_METRICS
 from armlab.engine.kinds.qa.facts import fact_score
 from armlab.engine.store.records import Results
 from armlab.engine.store.store import Store
+from armlab.engine.tasks.relevant_files import missing_file_warnings
 
 _TELLING = 40  # characters of a prompt and an answer that are no coincidence
 _PROSE = (".md", ".txt", ".csv", ".tsv", ".json", ".jsonl", ".bak", ".orig", "~")

@@ -1,8 +1,8 @@
 """The `qa` kind's part of the report: the tools' use, and what the whole session cost."""
 
+from armlab.engine.analysis.figures import counted_sessions, known
 from armlab.engine.core.blocks import Block
 from armlab.engine.kinds.base import Section
-from armlab.engine.kinds.figures import counted_sessions, known
 from armlab.engine.kinds.qa import spending, tool_use
 from armlab.engine.store.records import Results
 from armlab.engine.store.store import Store

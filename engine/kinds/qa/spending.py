@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from armlab.engine.analysis.figures import ByArm, figure, ids, mean
 from armlab.engine.core.blocks import Bars, Block, Cell, Table
 from armlab.engine.core.metrics import Metric, format_figure
-from armlab.engine.kinds.figures import ByArm, figure, ids, mean
 from armlab.engine.store.records import SessionRecord
 
 _PREFIX = "context."

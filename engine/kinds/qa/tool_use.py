@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from armlab.engine.config.manifest import Manifest
+from armlab.engine.analysis.figures import ByArm, known, some_names
 from armlab.engine.core.blocks import Block, Cell, Table
-from armlab.engine.core.text import plural
-from armlab.engine.kinds.figures import ByArm, known, some_names
+from armlab.engine.core.manifest import Manifest
 from armlab.engine.store.records import SessionRecord
+from armlab.engine.text.strings import plural
 
 
 @dataclass

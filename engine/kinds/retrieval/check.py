@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Mapping
 
-from armlab.engine.config.loaded import LoadedSet
+from armlab.engine.core.loaded_set import LoadedSet
 from armlab.engine.core.protocols import Progress
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Task
-from armlab.engine.core.text import one_line
+from armlab.engine.text.strings import one_line
 
 
 async def check_queries(

@@ -6,13 +6,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from armlab.engine.core.text import plural
-from armlab.engine.kinds.figures import counted_sessions, known
+from armlab.engine.analysis.figures import counted_sessions, known
 from armlab.engine.kinds.retrieval.pipelines import BASELINE, SUBJECT
 from armlab.engine.store.records import Results, SessionRecord
+from armlab.engine.text.strings import plural
 
 
-class Gate(Struct, frozen=True):
+class BudgetGate(Struct, frozen=True):
     status: Literal["passed", "failed", "disabled", "not_evaluated"]
     reason: str
     ratio: float | None = None
@@ -31,24 +31,24 @@ def arm_of(results: Results, pipeline: str) -> str | None:
     return next((name for name, arm in results.manifest.arms.items() if arm.pipeline == pipeline), None)
 
 
-def budget_gate(results: Results) -> Gate:
+def budget_gate(results: Results) -> BudgetGate:
     most = results.manifest.spec.retrieval.budget_ratio
     if most == 0:
-        return Gate("disabled", "the budget ratio is 0.")
+        return BudgetGate("disabled", "the budget ratio is 0.")
     counted, medians = counted_sessions(results), []
     for pipeline in (SUBJECT, BASELINE):
         if (arm := arm_of(results, pipeline)) is None:
-            return Gate("not_evaluated", f"{pipeline} was not run.")
+            return BudgetGate("not_evaluated", f"{pipeline} was not run.")
         planned = sum(session.arm == arm for session in results.sessions)
         if missing := planned - len(known(counted[arm], "tokens")):
-            return Gate("not_evaluated", f"{pipeline} has no figure for {plural(missing, 'session')}.")
+            return BudgetGate("not_evaluated", f"{pipeline} has no figure for {plural(missing, 'session')}.")
         medians.append(median(counted[arm], "tokens") or 0)
     subject, baseline = medians
     if baseline == 0:
-        return Gate(
+        return BudgetGate(
             "not_evaluated", f"the median of {BASELINE} is 0 tokens, since most queries match nothing."
         )
-    return Gate(
+    return BudgetGate(
         "failed" if subject > most * baseline else "passed",
         f"the median of {SUBJECT} is {subject:,.0f} tokens, {subject / baseline:.3g}× the {baseline:,.0f} of "
         f"{BASELINE}; the limit is {most:g}×.",

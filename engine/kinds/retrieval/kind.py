@@ -5,15 +5,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from armlab.engine.config.loaded import LoadedSet
-from armlab.engine.config.manifest import Manifest
-from armlab.engine.config.relevant import missing_file_warnings
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.events import Event
+from armlab.engine.core.loaded_set import LoadedSet
+from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metrics
 from armlab.engine.core.task import Task
-from armlab.engine.core.text import suggest
-from armlab.engine.core.tokens import ENCODINGS
 from armlab.engine.kinds.base import Kind, Preparation, Section
 from armlab.engine.kinds.retrieval import ranking
 from armlab.engine.kinds.retrieval.measure import FIRST_HIT, MRR, NDCG, RECALLS, TOKENS, measure
@@ -21,6 +18,9 @@ from armlab.engine.kinds.retrieval.pipelines import CONTROL, STANDARD
 from armlab.engine.kinds.retrieval.section import section
 from armlab.engine.store.records import Results
 from armlab.engine.store.store import Store
+from armlab.engine.tasks.relevant_files import missing_file_warnings
+from armlab.engine.text.strings import suggest
+from armlab.engine.text.tokens import ENCODINGS
 
 
 class Retrieval(Kind):

@@ -1,6 +1,6 @@
 """The pipelines that a retrieval set has when it names none."""
 
-from armlab.engine.config.spec import ArmSpec
+from armlab.engine.core.spec import ArmSpec
 
 BASELINE, SUBJECT, CONTROL = "ripgrep-full", "symbols", "query-blind"
 STANDARD = {

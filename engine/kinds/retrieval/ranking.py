@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from armlab.engine.config.manifest import Manifest
-from armlab.engine.config.spec import ScorerSpec, SetSpec
+from armlab.engine.analysis.figures import counted_sessions, mean, mean_cell
 from armlab.engine.core.blocks import Block, Cell, Heading, Paragraph, Table
 from armlab.engine.core.events import Event, Piece, Retrieved
+from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metric, Metrics, format_figure
+from armlab.engine.core.spec import ScorerSpec, SetSpec
 from armlab.engine.core.task import Span, Task
-from armlab.engine.core.text import plural
 from armlab.engine.kinds.base import Section
-from armlab.engine.kinds.figures import counted_sessions, mean, mean_cell
 from armlab.engine.store.records import Results, SessionRecord
 from armlab.engine.store.store import Store
+from armlab.engine.text.strings import plural
 
 SCORED = Metric("scored_recall", "recall, scored top", "score", "higher")
 LEXICAL = Metric("lexical_recall", "recall, lexical top", "score", "higher")

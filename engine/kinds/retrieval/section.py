@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from armlab.engine.analysis.figures import counted_sessions, ids, known, mean, mean_cell
 from armlab.engine.core.blocks import Block, Cell, Curves, Paragraph, Table
 from armlab.engine.core.metrics import Metric, format_figure
-from armlab.engine.core.text import one_line, plural
 from armlab.engine.corpus.index.words import is_identifier
 from armlab.engine.kinds.base import Section
-from armlab.engine.kinds.figures import counted_sessions, ids, known, mean, mean_cell
-from armlab.engine.kinds.retrieval.gate import Gate, arm_of, budget_gate, median
+from armlab.engine.kinds.retrieval.gate import BudgetGate, arm_of, budget_gate, median
 from armlab.engine.kinds.retrieval.measure import (
     LINE_METRICS,
     QUERY_TIME,
@@ -22,6 +21,7 @@ from armlab.engine.kinds.retrieval.measure import (
 from armlab.engine.kinds.retrieval.pipelines import CONTROL, STANDARD, SUBJECT, is_ripgrep
 from armlab.engine.store.records import Results, SessionRecord
 from armlab.engine.store.store import Store
+from armlab.engine.text.strings import one_line, plural
 
 CURVE = (250, 500, 1_000, 2_000, 4_000, 10_000, 20_000, 50_000, 100_000)
 _TYPES = {"identifier": "Identifier queries", "natural_language": "Natural-language queries"}
@@ -155,7 +155,7 @@ class _Figures:
             f"Ignoring the query gives {scores(control)}."
         )
 
-    def data(self, gate: Gate) -> dict[str, Any]:
+    def data(self, gate: BudgetGate) -> dict[str, Any]:
         settings = self._manifest.spec.retrieval
         return {
             "gate": gate.status,

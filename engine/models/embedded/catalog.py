@@ -5,8 +5,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.paths import cache_dir
 from armlab.engine.models.embedded.hub import HubFile, missing_bytes, size_text
+from armlab.engine.system.paths import cache_dir
 
 _CHOICES = "Use local, local/tiny, local/PATH.gguf or local/OWNER/REPO/FILE.gguf."
 _CONVERSION = 1  # Raise this when convert.py's output changes, so that older files are not reused.

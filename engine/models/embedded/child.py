@@ -14,11 +14,11 @@ import msgspec
 from msgspec import Struct
 
 from armlab.engine.core.errors import FatalError
-from armlab.engine.core.processes import Process, start_process
 from armlab.engine.core.protocols import Progress
-from armlab.engine.core.text import one_line
 from armlab.engine.models.embedded.catalog import Embedded
 from armlab.engine.models.embedded.hub import HubFile
+from armlab.engine.system.processes import Process, start_process
+from armlab.engine.text.strings import one_line
 
 
 class Fetch(Struct, tag=True):

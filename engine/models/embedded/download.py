@@ -21,8 +21,8 @@ from msgspec.structs import replace
 
 from armlab.engine.core.errors import ArmlabError, FatalError
 from armlab.engine.core.protocols import Progress
-from armlab.engine.core.text import one_line
 from armlab.engine.models.embedded.hub import HubFile, missing_bytes, size_text
+from armlab.engine.text.strings import one_line
 
 
 @contextmanager

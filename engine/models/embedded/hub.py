@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from armlab.engine.core.paths import cache_dir
+from armlab.engine.system.paths import cache_dir
 
 
 class HubFile(Struct, frozen=True):

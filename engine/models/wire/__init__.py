@@ -2,7 +2,7 @@
 
 import importlib
 
-from armlab.engine.config.manifest import Endpoint
+from armlab.engine.core.manifest import Endpoint
 from armlab.engine.models.wire.base import Wire
 
 

@@ -8,12 +8,12 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from armlab.engine.config.manifest import Endpoint
 from armlab.engine.core.errors import ProviderError
 from armlab.engine.core.events import Reasoning, Text
+from armlab.engine.core.manifest import Endpoint
 from armlab.engine.core.messages import AssistantMessage, Reply, Request, TokenCounts, ToolCall
-from armlab.engine.core.text import storable
 from armlab.engine.models.wire.codec import mended
+from armlab.engine.text.strings import storable
 
 OnDelta = Callable[[Text | Reasoning], None]
 Fields = dict[str, Any]

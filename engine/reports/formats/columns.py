@@ -6,8 +6,8 @@ from itertools import zip_longest
 from rich.cells import cell_len, chop_cells
 
 from armlab.engine.core.blocks import Table
-from armlab.engine.core.text import printable
 from armlab.engine.reports.formats.plots import cell_text
+from armlab.engine.text.strings import printable
 
 GAP = "  "
 _NARROWEST_WORDS = 16

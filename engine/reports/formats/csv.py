@@ -4,10 +4,10 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 
-from armlab.engine.core.text import printable
-from armlab.engine.kinds.figures import GRADE
+from armlab.engine.analysis.figures import GRADE
 from armlab.engine.reports.render import Page
 from armlab.engine.reports.report import Report
+from armlab.engine.text.strings import printable
 
 _BEFORE = (
     *("run", "session", "task", "category", "arm", "repetition", "attempt", "status", "counted"),

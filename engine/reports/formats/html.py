@@ -9,16 +9,16 @@ import jinja2
 from markupsafe import Markup
 from msgspec.structs import replace
 
+from armlab.engine.analysis.figures import GRADE, figure
 from armlab.engine.core.blocks import Cell, Curves
 from armlab.engine.core.metrics import Metric
 from armlab.engine.core.task import Task
-from armlab.engine.core.text import one_line, printable
 from armlab.engine.core.transcript import Entry, Transcript
-from armlab.engine.kinds.figures import GRADE, figure
 from armlab.engine.reports.formats import plots
 from armlab.engine.reports.render import Page
 from armlab.engine.reports.report import Report
 from armlab.engine.store.records import Grade, SessionRecord
+from armlab.engine.text.strings import one_line, printable
 
 _MOST_TEXT = 20_000  # characters of one message or tool result
 _MOST_TRANSCRIPTS = 50_000_000  # characters in all, past which a browser struggles

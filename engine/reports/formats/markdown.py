@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 
 from armlab.engine.core.blocks import Bars, Block, Curves, Heading, Intervals, Listing, Paragraph, Table
-from armlab.engine.core.text import printable
 from armlab.engine.reports.formats.plots import bars_table, cell_text, curves_table
 from armlab.engine.reports.render import Page
 from armlab.engine.reports.report import Report
+from armlab.engine.text.strings import printable
 
 _MARKUP = re.compile(
     r"[\\`*|#]"

@@ -8,11 +8,11 @@ from rich.cells import cell_len, chop_cells
 from rich.style import Style
 
 from armlab.engine.core.blocks import Bars, Block, Curves, Heading, Intervals, Listing, Paragraph, Table
-from armlab.engine.core.text import printable, split_lines
 from armlab.engine.reports.formats.columns import GAP, flat, pad, table_lines, wrap
 from armlab.engine.reports.formats.plots import bars_table, curves_table, number, positions
 from armlab.engine.reports.render import Page
 from armlab.engine.reports.report import Report
+from armlab.engine.text.strings import printable, split_lines
 
 _MOST_ROWS, _SAMPLE_ROWS = 400, 30
 _MOST_LISTINGS = 6

@@ -10,14 +10,14 @@ from typing import Any, Literal, TypeVar
 from mcp import Client, types
 from mcp.shared.exceptions import MCPError
 
-from armlab.engine.config.spec import McpSpec
-from armlab.engine.core import secrets
 from armlab.engine.core.errors import ArmlabError, InputError, InvalidCall, ToolError
 from armlab.engine.core.events import Note
-from armlab.engine.core.processes import Process, start_process
-from armlab.engine.core.text import one_line, storable
+from armlab.engine.core.spec import McpSpec
+from armlab.engine.system import secrets
+from armlab.engine.system.processes import Process, start_process
+from armlab.engine.text.strings import one_line, storable
 from armlab.engine.tools.mcp.transport import over_http, over_stdio
-from armlab.engine.tools.place import Place
+from armlab.engine.workspace.place import Place
 
 T = TypeVar("T")
 

@@ -16,9 +16,9 @@ from armlab.engine.core.events import Note
 from armlab.engine.core.messages import ToolSpec
 from armlab.engine.core.protocols import ToolOutput
 from armlab.engine.core.session import Session
-from armlab.engine.core.text import one_line, suggest
+from armlab.engine.corpus.named_files import lines_named
+from armlab.engine.text.strings import one_line, suggest
 from armlab.engine.tools.mcp.server import Broken, Server
-from armlab.engine.tools.mentions import lines_named
 
 
 def plain_name(name: str) -> str:

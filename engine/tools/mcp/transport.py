@@ -13,8 +13,8 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
 from armlab.engine.core import limits
-from armlab.engine.core.processes import OutputTooLong, Process
-from armlab.engine.core.text import storable
+from armlab.engine.system.processes import OutputTooLong, Process
+from armlab.engine.text.strings import storable
 
 
 def _message(line: str) -> SessionMessage | None:

@@ -5,15 +5,15 @@ import re
 from contextlib import aclosing
 from typing import Any
 
-from armlab.engine.config.manifest import Endpoint
-from armlab.engine.config.spec import ScorerSpec
-from armlab.engine.core import secrets
 from armlab.engine.core.errors import InputError
+from armlab.engine.core.manifest import Endpoint
 from armlab.engine.core.protocols import Scorer
+from armlab.engine.core.spec import ScorerSpec
 from armlab.engine.models.embedded.child import fetch_files
 from armlab.engine.models.embedded.hub import HubFile
 from armlab.engine.models.providers import checked_url, require_key
-from armlab.engine.tools.context import RunContext
+from armlab.engine.system import secrets
+from armlab.engine.workspace.context import RunContext
 
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 _REVISION = "233902d25c440f23af6f7d6e94d2946bac0bee0a"

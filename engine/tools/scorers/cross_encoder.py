@@ -20,7 +20,7 @@ from armlab.engine.core.events import Usage
 from armlab.engine.core.messages import TokenCounts
 from armlab.engine.core.protocols import Score
 from armlab.engine.core.session import Session
-from armlab.engine.core.text import storable
+from armlab.engine.text.strings import storable
 
 Floats = NDArray[np.float32]
 

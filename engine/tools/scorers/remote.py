@@ -7,17 +7,18 @@ from typing import Any, TypeVar
 import httpx
 import msgspec
 
-from armlab.engine.config.manifest import Endpoint
-from armlab.engine.core import limits, secrets
+from armlab.engine.core import limits
 from armlab.engine.core.errors import ProviderError, ToolError
 from armlab.engine.core.events import Usage
+from armlab.engine.core.manifest import Endpoint
 from armlab.engine.core.messages import TokenCounts
 from armlab.engine.core.session import Session
-from armlab.engine.core.text import one_line
-from armlab.engine.core.tokens import count_tokens
 from armlab.engine.models.failures import failure
 from armlab.engine.models.pool import ClientPool
 from armlab.engine.models.wire.codec import encode
+from armlab.engine.system import secrets
+from armlab.engine.text.strings import one_line
+from armlab.engine.text.tokens import count_tokens
 
 T = TypeVar("T")
 RETRIES = 2

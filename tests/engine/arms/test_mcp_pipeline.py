@@ -4,7 +4,7 @@ import pytest
 
 from armlab.engine.core import events as ev
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.tokens import count_tokens
+from armlab.engine.text.tokens import count_tokens
 from tests.support.programs import arms_toml, events_of, results_of, set_of, toy
 
 SEARCH = {"tool": "search", "arguments": {"query": "{query}"}}

@@ -5,8 +5,8 @@ import tarfile
 
 import pytest
 
-from armlab.engine.config.spec import CorpusSpec
 from armlab.engine.core.errors import InputError
+from armlab.engine.core.spec import CorpusSpec
 from armlab.engine.corpus.sources import locate
 
 

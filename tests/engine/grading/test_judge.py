@@ -6,11 +6,11 @@ import pytest
 from msgspec.structs import replace
 
 from armlab.engine.core.errors import FatalError, InputError
-from armlab.engine.core.paths import config_dir, write_atomically
 from armlab.engine.grading.judge import judge_run
-from armlab.engine.grading.judges import choose_judge
+from armlab.engine.grading.judge_models import choose_judge
 from armlab.engine.store.records import Grade
 from armlab.engine.store.store import Store
+from armlab.engine.system.paths import config_dir, write_atomically
 from tests.support.judging import answered as answered
 from tests.support.judging import ruling
 from tests.support.lab import armlab, run_set, until, write_set

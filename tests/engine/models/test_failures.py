@@ -11,10 +11,10 @@ import pytest
 from armlab.engine.core import limits
 from armlab.engine.core.errors import ContextOverflow, FatalError, ProviderError
 from armlab.engine.core.events import Retried, Text, Usage, Waited
-from armlab.engine.core.tokens import encoding
-from armlab.engine.models.asking import RATE_LIMIT_RETRIES, RETRIES
 from armlab.engine.models.connect import open_model
 from armlab.engine.models.providers import resolve
+from armlab.engine.models.turn import RATE_LIMIT_RETRIES, RETRIES
+from armlab.engine.text.tokens import encoding
 from tests.support.asking import SPECS, Asker, asking
 from tests.support.scripted import Fail, Raw, Say, in_order
 from tests.support.scripted_wire import sse

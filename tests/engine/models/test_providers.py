@@ -3,9 +3,9 @@ import sys
 
 import pytest
 
-from armlab.engine.config.spec import PriceSpec, ProviderSpec
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.messages import TokenCounts
+from armlab.engine.core.spec import PriceSpec, ProviderSpec
 from armlab.engine.models.prices import cost_of, price_of
 from armlab.engine.models.providers import require_key, resolve
 

@@ -9,9 +9,9 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
-from armlab.engine.config.manifest import Amendment
 from armlab.engine.core import blocks as b
 from armlab.engine.core.events import Prompted, Text, ToolCalled, ToolReturned
+from armlab.engine.core.manifest import Amendment
 from armlab.engine.core.task import Task
 from armlab.engine.reports.build import build_report
 from armlab.engine.reports.formats import html, markdown

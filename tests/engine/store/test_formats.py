@@ -4,7 +4,7 @@ import json
 import pytest
 
 from armlab.engine.core.events import Ended
-from armlab.engine.runs.exchange import add_recording
+from armlab.engine.exchange import add_recording
 from armlab.engine.store.connection import STORE_VERSION
 from armlab.engine.store.store import Store
 from tests.support.format_fixture import FORMATS, contents

@@ -8,7 +8,7 @@ from sqlite_utils import Migrations
 from armlab.engine.core.errors import FatalError, InputError, StoreError
 from armlab.engine.reports.build import build_report
 from armlab.engine.reports.render import FORMATS, render
-from armlab.engine.runs.runner import execute
+from armlab.engine.running.runner import execute
 from armlab.engine.store import connection, schema
 from armlab.engine.store.records import Grade
 from armlab.engine.store.store import Store

@@ -9,7 +9,7 @@ from armlab.engine.core.messages import ToolCall
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Span
-from armlab.engine.core.text import split_lines
+from armlab.engine.text.strings import split_lines
 from armlab.engine.tools import grep
 from armlab.engine.tools.base import call_tool
 from armlab.engine.tools.files import TOOLS

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from armlab.engine.config.spec import ScorerSpec
 from armlab.engine.core.messages import ToolCall
 from armlab.engine.core.protocols import Score
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
+from armlab.engine.core.spec import ScorerSpec
 from armlab.engine.core.task import Span
-from armlab.engine.core.text import split_lines
+from armlab.engine.text.strings import split_lines
 from armlab.engine.tools.base import TypedTool, call_tool
 from armlab.engine.tools.passages import split
 from armlab.engine.tools.ranked import RankedSearch, SearchArguments

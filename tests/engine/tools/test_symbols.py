@@ -3,15 +3,15 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from armlab.engine.config.manifest import Manifest
-from armlab.engine.config.spec import SetSpec
+from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.messages import ToolCall
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
+from armlab.engine.core.spec import SetSpec
 from armlab.engine.core.task import Span, Task
 from armlab.engine.tools.base import call_tool
-from armlab.engine.tools.context import RunContext
 from armlab.engine.tools.registry import SYMBOL_TOOLS, open_tools
+from armlab.engine.workspace.context import RunContext
 from tests.support.retrieval import SHOP
 
 LONG = "class Big:\n    'Doc.'\n" + "".join(f"    def m{n}(self):\n        pass\n" for n in range(70))

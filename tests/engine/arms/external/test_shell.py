@@ -3,11 +3,11 @@ from pathlib import Path
 import pytest
 
 from armlab.engine.arms.external.forbid import Watch, forbidden_commands
-from armlab.engine.arms.external.seen import Seen
-from armlab.engine.config.spec import ArmSpec, McpSpec
+from armlab.engine.arms.external.shown_lines import Seen
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.tools.place import Place
+from armlab.engine.core.spec import ArmSpec, McpSpec
+from armlab.engine.workspace.place import Place
 
 USES = [
     "seek x",

@@ -3,15 +3,15 @@ import sys
 
 import pytest
 
-from armlab.engine.config.loaded import RunOptions
-from armlab.engine.config.sets import load_set
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.tokens import count_tokens
+from armlab.engine.core.loaded_set import RunOptions
+from armlab.engine.planning.create import create_run
+from armlab.engine.planning.draft import draft_run
 from armlab.engine.reports.build import build_report
-from armlab.engine.runs.create import create_run
-from armlab.engine.runs.draft import draft_run
-from armlab.engine.runs.runner import execute
+from armlab.engine.running.runner import execute
+from armlab.engine.sets.loading import load_set
 from armlab.engine.store.store import Store
+from armlab.engine.text.tokens import count_tokens
 from tests.support.retrieval import SHOP, needs_rg, rows_of, write_queries
 
 TRUTH = {"total_price": ["shop/cart.py"], "$(touch x); {top_k}": ["README.md"]}

@@ -2,7 +2,6 @@ import threading
 
 import pytest
 
-from armlab.engine.core.paths import cache_dir
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.corpus.index import workers
 from armlab.engine.corpus.index.cache import OutlineCache
@@ -10,6 +9,7 @@ from armlab.engine.corpus.index.index import build_index
 from armlab.engine.corpus.index.outline import outline_file
 from armlab.engine.corpus.index.ranking import search
 from armlab.engine.corpus.index.terms import Vocabulary
+from armlab.engine.system.paths import cache_dir
 from tests.support.lab import wait_for
 from tests.support.retrieval import SHOP, index_of
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from armlab.engine.runs.runner import execute
+from armlab.engine.running.runner import execute
 from armlab.engine.store.store import Store
 from tests.support.lab import armlab, armlab_json, create, model_flags
 from tests.support.scripted import Fail, Say

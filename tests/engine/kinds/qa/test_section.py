@@ -1,7 +1,7 @@
 import pytest
 
-from armlab.engine.config.spec import ArmSpec
 from armlab.engine.core.blocks import Bars
+from armlab.engine.core.spec import ArmSpec
 from armlab.engine.reports.render import render
 from armlab.engine.store.store import Store
 from tests.support.lab import armlab_json

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from armlab.engine.config.sets import load_set
 from armlab.engine.core.events import Retrieved
+from armlab.engine.sets.loading import load_set
 from armlab.engine.store.store import Store
 from tests.support.lab import armlab, armlab_json, model_flags
 from tests.support.scripted import Say, ScriptedServer

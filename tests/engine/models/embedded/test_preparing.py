@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 
 from armlab.engine.core.errors import FatalError
-from armlab.engine.core.paths import cache_dir
 from armlab.engine.models.embedded.catalog import Embedded, describe
 from armlab.engine.models.embedded.child import fetch_files
 from armlab.engine.models.embedded.convert import convert
 from armlab.engine.models.embedded.hub import HubFile
 from armlab.engine.models.embedded.model import serve
+from armlab.engine.system.paths import cache_dir
 from tests.support.web import web_server
 
 COMMIT = "c" * 40

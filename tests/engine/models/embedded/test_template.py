@@ -2,8 +2,8 @@ import re
 
 import jinja2
 
-from armlab.engine.config.sets import load_set
 from armlab.engine.models.embedded.model import MOST_CALLS, TEMPLATE
+from armlab.engine.sets.loading import load_set
 from armlab.engine.tools.registry import MODULES
 
 SYSTEM = "THE SYSTEM PROMPT"

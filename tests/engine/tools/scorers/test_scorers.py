@@ -4,15 +4,15 @@ from contextlib import AsyncExitStack
 import pytest
 from typesafe_sdk._schemas.models import SystemOneRequest, SystemOneResponse
 
-from armlab.engine.config.spec import ArmSpec, ScorerSpec
 from armlab.engine.core.errors import InputError, ToolError
 from armlab.engine.core.events import Usage, Waited
 from armlab.engine.core.messages import TokenCounts
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.tools.context import RunContext
+from armlab.engine.core.spec import ArmSpec, ScorerSpec
 from armlab.engine.tools.ranked import describe_scorer, scorer_url
 from armlab.engine.tools.scorers.choice import CROSS_ENCODER, open_scorer
+from armlab.engine.workspace.context import RunContext
 from tests.support.web import web_server
 
 KEY = "ts-0123456789"

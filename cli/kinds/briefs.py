@@ -1,0 +1,110 @@
+"""`armlab briefs`."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from armlab.cli import common
+
+if TYPE_CHECKING:
+    from armlab.engine.core.spec import ArmSpec
+
+_COUNT = click.IntRange(min=1)
+_PATH = click.Path(path_type=Path)
+
+
+def _arms(files: tuple[Path, ...]) -> dict[str, "ArmSpec"]:
+    from armlab.engine.core.errors import InputError
+    from armlab.engine.core.spec import ArmSpec
+
+    arms: dict[str, ArmSpec] = {}
+    for file in files:
+        name = re.sub(r"[^\w.+=-]+", "-", file.stem).lstrip(".+=-")[:64] or "brief"
+        if name in arms:
+            raise InputError(f"Two briefs are named '{name}'.", "A brief takes its file's name: rename one.")
+        arms[name] = ArmSpec(brief=str(file.expanduser().absolute()))
+    return arms
+
+
+def _command(_context: click.Context, _option: click.Parameter, line: str | None) -> tuple[str, ...]:
+    try:
+        return tuple(shlex.split(line or ""))
+    except ValueError as error:
+        raise click.BadParameter(f"it is not a command line: {error}.") from None
+
+
+@click.command()
+@click.argument("task_class")
+@click.option("--repo", type=_PATH, required=True, metavar="PATH", help="The target. Plants go in a copy.")
+@click.option(
+    "--brief", "files", type=_PATH, multiple=True, required=True, metavar="FILE", help="Repeatable."
+)
+@click.option("--plants", type=_COUNT, metavar="K", help="Default: 120, or as many as the target takes.")
+@common.model_option
+@common.base_url_option
+@common.parallel_option
+@common.seed_option
+@click.option("--planter", type=click.Choice(["code", "agent"]), help="Default: code.")
+@click.option("--plant-model", metavar="SPEC", help="Plant with this model. Default: the hunters'.")
+@click.option("--catalog", type=_PATH, metavar="FILE", help="Further archetypes.")
+@click.option(
+    "--test-command", callback=_command, metavar="COMMAND", help="Mark the plants that it fails on."
+)
+@click.option("--shards", type=_COUNT, metavar="N", help="Default: one for three plants.")
+@click.option("--max-turns", type=_COUNT, metavar="N", help="For each brief on each shard.")
+@click.option("--deadline", type=float, metavar="SECONDS", help="For each brief on each shard.")
+@common.max_cost_option
+@click.option("--agent", metavar="NAME", help="claude, pi or codex, in place of armlab's own agent.")
+@common.format_option(*common.REPORT_FORMATS)
+@common.store_option
+def briefs(
+    task_class: str,
+    repo: Path,
+    files: tuple[Path, ...],
+    plants: int | None,
+    planter: str | None,
+    plant_model: str | None,
+    catalog: Path | None,
+    test_command: tuple[str, ...],
+    shards: int | None,
+    max_turns: int | None,
+    format_: str,
+    store_path: Path | None,
+    **options: Any,
+) -> None:
+    """Rank finder briefs on planted defects, and promote a clear winner.
+
+    TASK_CLASS names the champion's file, .claude/graph-memory/TASK_CLASS.md in the target.
+    """
+    from armlab.cli.progress import exit_as, start
+    from armlab.engine.core.errors import InputError
+    from armlab.engine.core.loaded_set import RunOptions
+    from armlab.engine.core.spec import CorpusSpec, FinderSpec, SetSpec
+    from armlab.engine.kinds.finder.champion import checked_task_class
+    from armlab.engine.planning.draft import draft_run
+    from armlab.engine.sets.loading import build_set
+    from armlab.engine.store.store import Store
+
+    if plant_model and planter == "code":
+        raise InputError("--plant-model does not apply to the code planter.", "Leave one of them out.")
+    catalog = catalog and catalog.expanduser().absolute()
+    finder = FinderSpec(
+        task_class=checked_task_class(task_class),
+        plants=plants,
+        planter="agent" if plant_model or planter == "agent" else "code",
+        plant_model=plant_model,
+        catalog=str(catalog) if catalog else None,
+        test_command=test_command,
+        shards=shards,
+    )
+    corpus = CorpusSpec(path=str(repo.expanduser().absolute()))
+    spec = SetSpec(kind="finder", corpus=corpus, finder=finder, max_turns=max_turns, arms=_arms(files))
+    loaded = build_set(task_class, Path.cwd(), spec, own_files=filter(None, [catalog]))
+    draft = draft_run(loaded, RunOptions(**options))
+    with Store(store_path) as store:
+        state = start(store, draft)
+        common.print_report(store, state.id, format_)
+        exit_as(store, state)

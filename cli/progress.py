@@ -1,0 +1,130 @@
+"""Creating and executing a run from the command line, with progress on standard error."""
+
+import dataclasses
+import shlex
+import shutil
+import sys
+import time
+from contextlib import suppress
+
+import click
+import msgspec
+
+from armlab.cli.common import interactive, warn
+from armlab.engine.core.metrics import format_figure
+from armlab.engine.planning.create import create_run
+from armlab.engine.planning.draft import Draft
+from armlab.engine.running.runner import execute
+from armlab.engine.store.records import Run, SessionRecord
+from armlab.engine.store.store import Store, store_path
+from armlab.engine.system.signals import run_interruptibly
+from armlab.engine.text.strings import one_line, plural
+
+_QUIET_S = 0.5  # between lines about sessions that went well; every failure gets its own
+_EXIT_CODES = {"done": 0, "stopped": 3}
+
+
+class Activity:
+    """A `Progress`: one line that is rewritten on a terminal, and an occasional line elsewhere."""
+
+    def __init__(self) -> None:
+        self._last = ""
+        self._at = 0.0
+
+    def __call__(self, text: str) -> None:
+        if sys.stderr.isatty():
+            with suppress(OSError):
+                line = one_line(text, shutil.get_terminal_size().columns - 1)
+                click.echo(f"\r\x1b[K{line}", err=True, nl=False)
+        elif text and (text[:12] != self._last[:12] or time.monotonic() - self._at > 5):
+            warn(text)
+            self._last, self._at = text, time.monotonic()
+
+
+class Tally:
+    def __init__(self, run: Run) -> None:
+        self._planned = run.planned
+        self._ended = run.finished
+        self._said_at = 0.0
+
+    def __call__(self, session: SessionRecord) -> None:
+        self._ended += 1
+        too_soon = time.monotonic() - self._said_at < _QUIET_S
+        if session.status == "done" and too_soon and self._ended < self._planned:
+            return
+        self._said_at = time.monotonic()
+        figures = [format_figure(session.metrics.get("wall_s"), "seconds")] if session.metrics else []
+        if (tokens := session.metrics.get("total_tokens")) is not None:
+            figures.append(f"{'~' * session.estimated}{tokens:,.0f} tokens")
+        if calls := session.metrics.get("tool_calls"):
+            figures.append(plural(int(calls), "tool call"))
+        count = f"[{self._ended:>{len(str(self._planned))}}/{self._planned}]"
+        what = f"{one_line(session.task, 40)} {session.arm} #{session.repetition}"
+        warn(f"{count} {what}: {', '.join([session.status, *figures])}")
+
+
+def describe_draft(draft: Draft) -> list[str]:
+    manifest = draft.manifest
+    spec = manifest.spec
+    size = f"{plural(len(manifest.arms), 'arm')} ({', '.join(manifest.arms)})"
+    if draft.sessions:
+        size = f"{plural(len(manifest.tasks), 'task')} × {size} × {plural(spec.repetitions, 'repetition')}"
+        size += f" = {plural(draft.sessions, 'session')}"
+    lines = [f"{manifest.set_name}: {size}, {spec.parallel} at a time."]
+    if spec.kind == "qa":
+        lines += [f"{each.arm} differs in {each.summary}" for each in draft.differences]
+    if draft.hosts:
+        lines.append(f"Corpus text goes to: {', '.join(draft.hosts)}.")
+    return [*lines, *draft.notices]
+
+
+def _ask_trust(draft: Draft) -> Draft:
+    if not draft.needs_trust or not interactive():
+        return draft
+    warn(f"The set '{draft.loaded.name}' would:" + "".join(f"\n  - {each}" for each in draft.commands))
+    if not click.confirm("Trust it?", err=True):
+        raise SystemExit(2)
+    draft.grant_trust()
+    return dataclasses.replace(draft, options=msgspec.structs.replace(draft.options, trust=True))
+
+
+def command_for(name: str, store: Store, run: str) -> str:
+    """A command that the user can paste."""
+    flag = [] if store.path == store_path() else ["--store", str(store.path)]
+    return shlex.join(["armlab", name, run, *flag])
+
+
+def start(store: Store, draft: Draft) -> Run:
+    """Say what will run, ask for trust if need be, store the run and execute it."""
+    for line in describe_draft(draft):
+        warn(line)
+    draft = _ask_trust(draft)
+    activity = Activity()
+    try:
+        run = run_interruptibly(create_run(store, draft, activity))
+    finally:
+        activity("")
+    for warning in store.runs.manifest(run).warnings:
+        if warning not in draft.manifest.warnings:
+            warn(f"Warning: {warning}")
+    warn(f"Run {run}. To follow it in the lab: {command_for('watch', store, run)}")
+    return proceed(store, run)
+
+
+def proceed(store: Store, run: str, max_cost: float | None = None) -> Run:
+    """Execute a stored run. Ctrl-C leaves it resumable, and exits with 130."""
+    activity, tally = Activity(), Tally(store.runs.get(run))
+    try:
+        return run_interruptibly(execute(store, run, max_cost=max_cost, progress=activity, on_session=tally))
+    except KeyboardInterrupt:
+        activity("")
+        warn(f"Interrupted; nothing is lost. To go on: {command_for('resume', store, run)}")
+        raise
+
+
+def exit_as(store: Store, run: Run) -> None:
+    """After the report is printed: say why a run is unfinished, and exit with its code."""
+    if run.status != "done":
+        warn(f"The run {'stopped' if run.status == 'stopped' else 'was cancelled'}. {run.reason}".rstrip())
+        warn(f"Its evidence is kept. To go on: {command_for('resume', store, run.id)}")
+        raise SystemExit(_EXIT_CODES.get(run.status, 130))

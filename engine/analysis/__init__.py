@@ -1,0 +1,1 @@
+"""From sessions to figures and comparisons. It knows no kind, and draws nothing."""

@@ -1,0 +1,88 @@
+"""Figures over a group of sessions, for any part of a report. An unknown value never counts as 0."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from armlab.engine.core.blocks import Cell
+from armlab.engine.core.metrics import Metric, format_figure
+from armlab.engine.store.records import Results, SessionRecord
+from armlab.engine.text.strings import one_line
+
+GRADE = "grade"
+
+ByArm = dict[str, list[SessionRecord]]
+
+
+def cancelled_tasks(results: Results) -> list[str]:
+    """Tasks with a cancelled session, in the set's order."""
+    cancelled = {session.task for session in results.sessions if session.status == "cancelled"}
+    return [task.id for task in results.manifest.tasks if task.id in cancelled]
+
+
+def counted_sessions(results: Results) -> ByArm:
+    """Each arm's sessions that have a result. A cancelled session takes its task out of every arm."""
+    left_out = set(cancelled_tasks(results))
+    by_arm: ByArm = {arm: [] for arm in results.manifest.arms}
+    for session in results.sessions:
+        if session.has_result and session.task not in left_out:
+            by_arm[session.arm].append(session)
+    return by_arm
+
+
+def known(sessions: Iterable[SessionRecord], metric: str) -> list[float]:
+    return [value for session in sessions if (value := session.value(metric)) is not None]
+
+
+def total(sessions: Iterable[SessionRecord], metric: str) -> float | None:
+    values = known(sessions, metric)
+    return math.fsum(values) if values else None
+
+
+def mean(sessions: Sequence[SessionRecord], metric: str) -> float | None:
+    """The mean over the sessions whose value is known."""
+    if metric == GRADE:
+        return _mean_grade(sessions)
+    values = known(sessions, metric)
+    return math.fsum(values) / len(values) if values else None
+
+
+def _mean_grade(sessions: Sequence[SessionRecord]) -> float | None:
+    """A failure is wrong at once while answers wait for a grade, so a plain mean would start at 0.
+
+    The graded answers therefore stand for the ungraded ones. Once all are graded this is the plain mean.
+    """
+    answers = [session for session in sessions if not session.failed]
+    if not answers:
+        return 0.0 if sessions else None
+    scores = known(answers, GRADE)
+    return math.fsum(scores) / len(scores) * len(answers) / len(sessions) if scores else None
+
+
+def ids(sessions: Iterable[SessionRecord]) -> tuple[str, ...]:
+    return tuple(session.id for session in sessions)
+
+
+def figure(value: float | None, metric: Metric, sessions: Iterable[SessionRecord]) -> str:
+    """A value as text, with `~` before it when it rests on a tiktoken estimate."""
+    if value is None and metric.name == GRADE:
+        return "ungraded"
+    estimated = value is not None and metric.unit in ("tokens", "usd") and any(s.estimated for s in sessions)
+    return "~" * estimated + format_figure(value, metric.unit)
+
+
+def mean_cell(sessions: Sequence[SessionRecord], metric: Metric, behind: tuple[str, ...] = ()) -> Cell:
+    """Pass `behind`, the sessions' ids, to share one tuple among the cells of a row."""
+    if not sessions:
+        return Cell("–")
+    value = mean(sessions, metric.name)
+    # One decimal throughout keeps a column of mean counts aligned.
+    text = (
+        f"{value:,.1f}" if value is not None and metric.unit == "count" else figure(value, metric, sessions)
+    )
+    return Cell(text, behind or ids(sessions))
+
+
+def some_names(names: Sequence[str], most: int | None = 20) -> str:
+    """A list for a sentence. None names them all."""
+    shown = ", ".join(one_line(name, 60) for name in names[:most])
+    return shown if most is None or len(names) <= most else f"{shown} and {len(names) - most:,} more"

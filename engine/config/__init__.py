@@ -1,1 +1,0 @@
-"""Reading and checking the files that users write."""

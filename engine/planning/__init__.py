@@ -1,0 +1,1 @@
+"""From a set to a stored run: draft, trust, manifest and plan."""

@@ -1,0 +1,126 @@
+"""`armlab check`: all that can be known to be wrong with a set before it runs.
+
+It may fetch the corpus. It calls no model and runs none of the set's commands.
+"""
+
+import asyncio
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from armlab.engine.core.errors import InputError
+from armlab.engine.core.loaded_set import LoadedSet, RunOptions
+from armlab.engine.core.protocols import Progress, no_progress
+from armlab.engine.core.snapshot import Snapshot
+from armlab.engine.corpus.overlay import arm_snapshots
+from armlab.engine.kinds.base import kind_named
+from armlab.engine.kinds.retrieval.check import check_queries
+from armlab.engine.models.providers import EMBEDDED
+from armlab.engine.planning.corpora import snapshot_corpora
+from armlab.engine.planning.draft import draft_run
+from armlab.engine.planning.verify import run_verify_lines
+from armlab.engine.sets.loading import find_set, read_set
+from armlab.engine.tasks.curation import Curation
+from armlab.engine.userfiles.files import read_text
+from armlab.engine.userfiles.notes import Notes
+from armlab.engine.userfiles.toml_keys import Source
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checked:
+    loaded: LoadedSet
+    errors: list[str]
+    warnings: list[str]
+    verified: int  # Verify calls that passed
+
+    def as_json(self) -> dict[str, Any]:
+        keys = ("id", "category", "prompt", "answer", "title", "corpus", "files", "line")
+        return {
+            "set": self.loaded.name,
+            "kind": self.loaded.spec.kind,
+            "arms": list(self.loaded.spec.arms),
+            "tasks": [{key: getattr(task, key) for key in keys} for task in self.loaded.tasks],
+            "verified": self.verified,
+            "errors": self.errors,
+            "warnings": self.warnings,
+        }
+
+
+def _check_arms(loaded: LoadedSet, file: Path, snapshots: dict[str, Snapshot], notes: Notes) -> LoadedSet:
+    """Draft a run of each arm alone, so that a fault gets its arm's line. Returns the set as it would run."""
+    source = Source(file, read_text(file))
+    try:
+        adjusted = kind_named(loaded.spec.kind).adjust(loaded)
+    except InputError as error:
+        notes.error(file, 0, str(error))
+        return loaded
+    notes.warnings += adjusted.warnings[len(loaded.warnings) :]
+    faults: dict[str, list[str]] = {}
+    for name, arm in adjusted.spec.arms.items():
+        # A set may leave its model to the command line, and missing answers are noted apart.
+        model = EMBEDDED if arm.uses_model and not arm.model else None
+        options = RunOptions(arms=(name,), model=model, cost_only=True)
+        try:
+            draft_run(loaded, options)
+            arm_snapshots(name, arm, loaded.folder, snapshots)
+        except InputError as error:
+            faults.setdefault(str(error), []).append(name)
+    for fault, names in faults.items():
+        own = len(names) == 1 and (len(adjusted.spec.arms) > 1 or f"'{names[0]}'" in fault)
+        keys = ("arms", names[0]) if own else ()
+        notes.error(file, _line_of(source, fault, source.line(keys) if own else 0), fault)
+    return adjusted
+
+
+def _line_of(source: Source, fault: str, start: int) -> int:
+    """The first line from `start` on that holds the value which the fault quotes."""
+    values = [f'"{value}' for value in re.findall(r"'([^'\s]+)'", fault.partition(". ")[0])[-1:]]
+    lines = enumerate(source.text.split("\n"), 1)
+    return next(
+        (n for n, line in lines if n >= start and any(v in line.partition("#")[0] for v in values)), start
+    )
+
+
+def _in_file_order(messages: list[str]) -> list[str]:
+    def place(message: str) -> tuple[str, int]:
+        found = re.match(r"(.*?):(\d+): ", message)
+        return (found[1], int(found[2])) if found else ("", 0)
+
+    return sorted(dict.fromkeys(messages), key=place)
+
+
+async def check_set(
+    ref: str, repo: Path | None = None, *, store: Path | None = None, progress: Progress = no_progress
+) -> Checked:
+    """Raises InputError only for a set that cannot be read at all."""
+    notes = Notes()
+    loaded, file = read_set(ref, repo, notes), find_set(ref)
+    has_set_file, kind = file.suffix.lower() == ".toml", loaded.spec.kind
+    curation = Curation(loaded, notes)
+    if kind == "qa":
+        curation.check_questions()
+    snapshots: dict[str, Snapshot] = {}
+    try:
+        snapshots, left_out = await asyncio.to_thread(
+            snapshot_corpora, loaded, loaded.spec.corpora, progress, store
+        )
+        notes.warnings += left_out
+    except InputError as error:
+        if has_set_file or repo:
+            notes.error(file, 0, str(error))
+        elif curation.needs_corpus():
+            notes.warn(file, 0, f"The answers were not checked against a corpus; pass --repo. {error.cause}")
+    if has_set_file:
+        loaded = _check_arms(loaded, file, snapshots, notes)
+    await asyncio.to_thread(curation.check_against, snapshots, answers=kind == "qa")
+    verified = await run_verify_lines(loaded, snapshots, notes, progress)
+    if kind == "retrieval":
+        for task, message in await check_queries(loaded, snapshots, progress):
+            notes.warn(loaded.task_file, task.line, message)
+    return Checked(
+        loaded=loaded,
+        errors=_in_file_order(notes.errors),
+        warnings=_in_file_order(notes.warnings),
+        verified=verified,
+    )

@@ -1,0 +1,141 @@
+"""Plain figures for each arm, category and task, as tables and as JSON. None of them is a verdict."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from armlab.engine.analysis.comparisons import Side
+from armlab.engine.analysis.figures import GRADE, ids, known, mean, mean_cell, total
+from armlab.engine.analysis.task_classes import NAMES, Letter
+from armlab.engine.core.blocks import Block, Cell, Table
+from armlab.engine.core.metrics import Metric
+from armlab.engine.core.task import Task
+from armlab.engine.store.records import SCORES, SessionRecord
+
+TableRow = tuple[Cell | str, ...]
+
+_UNCATEGORISED = "(none)"
+_CLASSES = {letter: f"({letter}) {name}" for letter, name in NAMES.items()}
+_COLUMNS = (GRADE, "total_tokens", "cost_usd", "wall_s", "tool_calls")
+
+
+@dataclass(frozen=True)
+class Figures:
+    sides: Sequence[Side]
+    tasks: Sequence[Task]
+    metrics: Sequence[Metric]  # the primary one first
+    letters: dict[Side, dict[str, Letter]]
+
+    def arm_table(self) -> Table:
+        rows: list[TableRow] = [
+            ("sessions", *(_count(side.sessions) for side in self.sides)),
+            ("failed", *(_count([s for s in side.sessions if s.failed]) for side in self.sides)),
+        ]
+        for metric in self.metrics:
+            if metric.name == GRADE:
+                for ruling in (*SCORES, None):
+                    groups = [[s for s in side.sessions if s.grade == ruling] for side in self.sides]
+                    if any(groups):
+                        rows.append((ruling or "ungraded", *map(_count, groups)))
+        for metric in self.metrics:
+            if metric.name in _COLUMNS or self._is_known(metric):
+                rows.append((metric.label, *(self._arm_cell(side, metric) for side in self.sides)))
+        columns = ("", *(side.name for side in self.sides))
+        return Table("Arms", columns, tuple(rows), note="Metrics are means per session.")
+
+    def _arm_cell(self, side: Side, metric: Metric) -> Cell:
+        cell = mean_cell(side.sessions, metric, side.ids)
+        count = len(known(side.sessions, metric.name))
+        if metric.name != GRADE and 0 < count < len(side.sessions):
+            return Cell(f"{cell.text} ({count:,} known)", cell.sessions)
+        return cell
+
+    def breakdown(self) -> Iterator[Block]:
+        """The tables per category and per task."""
+        shown = [metric for metric in self.metrics[1:] if metric.name in _COLUMNS] or self.metrics[1:3]
+        shown = [metric for metric in (*self.metrics[:1], *shown) if self._is_known(metric)]
+        labels = [metric.label for metric in shown]
+
+        def cells(sessions: list[SessionRecord]) -> list[Cell]:
+            behind = ids(sessions)
+            return [mean_cell(sessions, metric, behind) for metric in shown]
+
+        if len(categories := self._categories()) > 1:
+            rows: tuple[TableRow, ...] = tuple(
+                (name, side.name, f"{sum(task in side.by_task for task in tasks):,}", *cells(side.on(tasks)))
+                for name, tasks in categories.items()
+                for side in self.sides
+            )
+            yield Table("Per category", ("category", "arm", "tasks", *labels), rows, text_columns=2)
+
+        classed = any(self.letters.values())
+        by_task: tuple[TableRow, ...] = tuple(
+            (task.id, side.name, *[self._class(side, task.id)] * classed, *cells(sessions))
+            for task in self.tasks
+            for side in self.sides
+            if (sessions := side.by_task.get(task.id))
+        )
+        if by_task:
+            columns = ("task", "arm", *["class"] * classed, *labels)
+            note = "Means over repetitions. Categories and tasks get figures, not verdicts."
+            yield Table("Per task", columns, by_task, text_columns=2 + classed, note=note)
+
+    def _class(self, side: Side, task: str) -> str:
+        letter = self.letters.get(side, {}).get(task)
+        return "" if letter is None else _CLASSES[letter]
+
+    def _is_known(self, metric: Metric) -> bool:
+        return any(s.value(metric.name) is not None for side in self.sides for s in side.sessions)
+
+    def _categories(self) -> dict[str, list[str]]:
+        categories: dict[str, list[str]] = {}
+        for task in self.tasks:
+            categories.setdefault(task.category or _UNCATEGORISED, []).append(task.id)
+        return categories
+
+    def data(self) -> dict[str, Any]:
+        """The long lists are iterators, so that a large report is written without being held whole."""
+        return {
+            "arms": [self._arm_data(side) for side in self.sides],
+            "categories": (
+                {"category": name if name != _UNCATEGORISED else None, **self._group(side, side.on(tasks))}
+                for name, tasks in self._categories().items()
+                for side in self.sides
+            ),
+            "tasks": (
+                {
+                    "task": task.id,
+                    "category": task.category or None,
+                    "class": self.letters.get(side, {}).get(task.id),
+                    **self._group(side, sessions),
+                }
+                for task in self.tasks
+                for side in self.sides
+                if (sessions := side.by_task.get(task.id))
+            ),
+        }
+
+    def _group(self, side: Side, sessions: list[SessionRecord]) -> dict[str, Any]:
+        return {
+            "arm": side.arm,
+            "run": side.run,
+            "sessions": len(sessions),
+            "failed": sum(session.failed for session in sessions),
+            "means": {metric.name: mean(sessions, metric.name) for metric in self.metrics},
+        }
+
+    def _arm_data(self, side: Side) -> dict[str, Any]:
+        grades = Counter(session.grade for session in side.sessions)
+        totals = {
+            metric.name: total(side.sessions, metric.name)
+            if len(known(side.sessions, metric.name)) == len(side.sessions)
+            else None  # a part of a sum is not the sum
+            for metric in self.metrics
+        }
+        counts = {ruling or "ungraded": grades[ruling] for ruling in (*SCORES, None)}
+        return {**self._group(side, side.sessions), "totals": totals, "grades": counts}
+
+
+def _count(sessions: Sequence[SessionRecord]) -> Cell:
+    return Cell(f"{len(sessions):,}", ids(sessions))

@@ -1,0 +1,206 @@
+"""Two runs of one set, paired by task and arm: release over release."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from armlab.engine.analysis.comparisons import Side
+from armlab.engine.analysis.differences import differences
+from armlab.engine.analysis.figures import counted_sessions, some_names
+from armlab.engine.core.blocks import Block, Paragraph, Table
+from armlab.engine.core.errors import InputError
+from armlab.engine.core.manifest import Manifest, digest
+from armlab.engine.core.task import Task
+from armlab.engine.kinds.base import Section, kind_named
+from armlab.engine.reports import caveats, wording
+from armlab.engine.reports.build import describe, exploratory, find_all, metrics_of, notices, qualify
+from armlab.engine.reports.report import Report
+from armlab.engine.store.records import Results
+from armlab.engine.store.store import Store
+from armlab.engine.text.strings import one_line, plural
+
+_WHEN = ("before", "after")
+_LEFT_OUT = {
+    "changed": "the prompt or the expectations changed",
+    "removed": "only in the first run",
+    "added": "only in the second run",
+}
+
+
+def compare_runs(store: Store, first: str, second: str) -> Report:
+    """The first run is the baseline of each arm's comparison."""
+    if first == second:
+        raise InputError(f"Both names mean run {first}.", "Name two runs; `armlab runs` lists them.")
+    runs = before, after = store.results(first), store.results(second)
+    if "finder" in (before.run.kind, after.run.kind):
+        cause = "Each contest has its own plants, so it cannot be paired with another run."
+        raise InputError(cause, "Enter both briefs in one contest.")
+    shared, left_out = _pair_tasks(before, after)
+    arms = _pair_arms(before, after)
+    kind = kind_named(after.manifest.spec.kind)
+    graded = kind.graded and not any(results.manifest.cost_only for results in runs)
+    # The earlier run's choice was made before either result was known.
+    metrics = metrics_of(kind, before.manifest.primary, graded=graded)
+    if not graded and before.manifest.primary != metrics[0].name:
+        metrics = metrics_of(kind, after.manifest.primary, graded=graded)
+
+    def side(results: Results, arm: str, when: str) -> Side:
+        sessions = [session for session in counted_sessions(results)[arm] if session.task in shared]
+        return Side(arm, results.run.id, f"{arm} ({when})", sessions)
+
+    pairs = [(side(before, old, "before"), side(after, new, "after")) for old, new in arms]
+    sides = [side for pair in pairs for side in pair]
+    findings = find_all(pairs, metrics)
+    changes = list(_changes(before.manifest, after.manifest, arms, shared))
+    own = [kind.section(store, results) for results in runs]
+    labels = [[*caveats.labels(r, graded=graded), *s.labels] for r, s in zip(runs, own, strict=True)]
+    alerts = [[*caveats.alerts(r, graded=graded), *s.alerts] for r, s in zip(runs, own, strict=True)]
+    data = {
+        "left_out": left_out,
+        "changes": [dict(zip(("setting", *_WHEN), change, strict=True)) for change in changes],
+    }
+    return Report(
+        results=after,
+        earlier=before,
+        title=f"{after.run.set_name} · run {second} (after) against run {first} (before)",
+        subtitle=f"Before: {describe(before)}. After: {describe(after)}.",
+        headline=qualify(wording.headline(findings), runs, sides, graded=graded),
+        alerts=(*_mismatches(before, after, arms, changes), *_by_run(*alerts)),
+        labels=(*_by_run(*labels), *_pairing_labels(left_out, pairs, graded), *exploratory(findings)),
+        metrics=metrics,
+        sides=tuple(sides),
+        pairs=tuple(pairs),
+        findings=tuple(findings),
+        section=Section(blocks=(_changes_block(changes),), data=data),
+        closing=tuple(notices(after.manifest)),
+    )
+
+
+def _essence(task: Task) -> Task:
+    """What must be the same for two answers to be compared."""
+    return msgspec.structs.replace(task, title="", category="", line=0, verify=(), absent=())
+
+
+def _pair_tasks(before: Results, after: Results) -> tuple[set[str], dict[str, list[str]]]:
+    old, new = before.manifest.task_by_id, after.manifest.task_by_id
+    if any(results.manifest.cost_only for results in (before, after)):  # No answer is used.
+        old, new = ({i: msgspec.structs.replace(t, answer=None) for i, t in ts.items()} for ts in (old, new))
+    same = {task for task in new if task in old and _essence(old[task]) == _essence(new[task])}
+    left_out = {
+        "changed": [task for task in new if task in old and task not in same],
+        "removed": [task for task in old if task not in new],
+        "added": [task for task in new if task not in old],
+    }
+    a, b = before.run, after.run
+    # A copied or renamed set is still one set, if every task is the same.
+    if a.kind != b.kind or (a.set_name != b.set_name and any(left_out.values())):
+        cause = f"Run {a.id} is of the {a.kind} set '{a.set_name}', and {b.id} of the {b.kind} set"
+        raise InputError(f"{cause} '{b.set_name}'.", "Name two runs of one set; `armlab runs` lists them.")
+    if not same:
+        cause = f"Runs {a.id} and {b.id} have no task with the same id, prompt and expectations."
+        raise InputError(cause, "Run the same tasks in both.")
+    return same, left_out
+
+
+def _pair_arms(before: Results, after: Results) -> list[tuple[str, str]]:
+    old, new = list(before.manifest.arms), list(after.manifest.arms)
+    if shared := [(arm, arm) for arm in new if arm in old]:
+        return shared
+    if len(old) == len(new) == 1:
+        return [(old[0], new[0])]
+    cause = f"The runs have no arm in common: one has {some_names(old)}, and the other {some_names(new)}."
+    raise InputError(cause, "Give the arms the same names, or run one arm each time with --arms.")
+
+
+def _changes(
+    before: Manifest, after: Manifest, arms: list[tuple[str, str]], tasks: set[str]
+) -> Iterator[tuple[str, str, str]]:
+    """Each setting that differs, with its two values."""
+
+    def settings(manifest: Manifest, own_arms: list[str]) -> dict[str, object]:
+        spec = manifest.spec
+        found: dict[str, object] = {
+            f"corpus {name}": manifest.snapshots.get(name, "")[:12]
+            for name in sorted({manifest.task_by_id[task].corpus for task in tasks})
+        }
+        found |= {key: getattr(spec, key) for key in ("deadline", "parallel", "repetitions")}
+        found |= {"primary": manifest.primary, "armlab": manifest.armlab_version}
+        found |= {f"retrieval.{key}": value for key, value in msgspec.structs.asdict(spec.retrieval).items()}
+        for (_, name), arm in zip(arms, own_arms, strict=True):
+            price, endpoint = manifest.price(arm), manifest.endpoints.get(arm)
+            found[f"{name}: prices"] = price and price.rates
+            found[f"{name}: endpoint"] = endpoint and endpoint.base_url
+            found |= {f"{name}: {key}": value for key, value in manifest.facts.get(arm, {}).items()}
+        return found
+
+    old, new = settings(before, [arm for arm, _ in arms]), settings(after, [arm for _, arm in arms])
+    for key in old | new:
+        if old.get(key) != new.get(key):
+            yield key, _short(old.get(key)), _short(new.get(key))
+    for old_arm, new_arm in arms:
+        for change in differences(_side_by_side((before, old_arm), (after, new_arm))):
+            yield f"{new_arm}: {change.key}", one_line(change.baseline, 200), one_line(change.value, 200)
+
+
+def _side_by_side(*arms: tuple[Manifest, str]) -> Manifest:
+    """One arm of each run, as if they were two arms of one."""
+    specs, snapshots = {}, {}
+    for when, (manifest, arm) in zip(_WHEN, arms, strict=True):
+        specs[when] = manifest.arms[arm]
+        for name, snapshot in manifest.snapshots.items():
+            if name.endswith(f"@{arm}"):
+                snapshots[name.removesuffix(arm) + when] = snapshot
+    return msgspec.structs.replace(
+        manifest, spec=msgspec.structs.replace(manifest.spec, arms=specs), snapshots=snapshots
+    )
+
+
+def _short(value: object) -> str:
+    text = (
+        "(none)"
+        if value is None
+        else value
+        if isinstance(value, str)
+        else msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
+    )
+    return text if len(text) <= 80 else f"hash {digest(value)[:12]}"
+
+
+def _changes_block(changes: list[tuple[str, str, str]]) -> Block:
+    note = "The runs took place at different times, so a provider's load or updates can also move a figure."
+    if not changes:
+        return Paragraph(f"The two runs have the same corpus and settings. {note}")
+    return Table("What changed between the runs", ("setting", *_WHEN), tuple(changes), 3, note)
+
+
+def _mismatches(
+    before: Results, after: Results, arms: list[tuple[str, str]], changes: list[tuple[str, str, str]]
+) -> Iterator[str]:
+    if before.run.set_name != after.run.set_name:
+        yield f"The sets differ in name ({before.run.set_name}, {after.run.set_name}) but not in their tasks."
+    if changes:
+        changed = some_names([setting for setting, _, _ in changes], 8)
+        yield f"Changed between the runs, so any of these may explain a difference: {changed}."
+    paired = {arm for pair in arms for arm in pair}
+    if alone := [arm for results in (before, after) for arm in results.manifest.arms if arm not in paired]:
+        yield f"Only one run has {some_names(alone)}, which is left out."
+
+
+def _by_run(before: list[str], after: list[str]) -> list[str]:
+    """What holds of one run alone says which."""
+    lines = [line if line in after else f"Before: {line}" for line in before]
+    return list(dict.fromkeys(lines + [f"After: {line}" for line in after if line not in before]))
+
+
+def _pairing_labels(
+    left_out: dict[str, list[str]], pairs: list[tuple[Side, Side]], graded: bool
+) -> Iterator[str]:
+    for why, tasks in left_out.items():
+        if tasks:
+            yield f"{plural(len(tasks), 'task')} left out ({_LEFT_OUT[why]}): {some_names(tasks, 200)}."
+    old, new = (
+        sorted({s.graded_by for side in run for s in side.sessions if s.graded_by and not s.failed})
+        for run in zip(*pairs, strict=True)
+    )
+    if graded and old and new and old != new:
+        yield f"The runs had different graders: {some_names(old)} before, and {some_names(new)} after."

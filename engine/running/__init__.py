@@ -1,0 +1,1 @@
+"""Working through a stored run: runner, executor and recorder."""

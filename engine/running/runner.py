@@ -1,0 +1,211 @@
+"""The runner: it holds a run's lease, works through its plan, and obeys what the store asks of it."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AsyncExitStack, suppress
+from typing import Any
+
+from armlab.engine.arms.base import arm_type
+from armlab.engine.core.errors import ArmlabError, FatalError, StoreError
+from armlab.engine.core.events import CUT_OFF, Ended
+from armlab.engine.core.protocols import Arm, Progress, no_progress
+from armlab.engine.kinds.base import kind_named
+from armlab.engine.running.executor import first_cause, run_session
+from armlab.engine.running.load_meter import LoadMeter
+from armlab.engine.running.recorder import Recorder
+from armlab.engine.running.resume import begin_run
+from armlab.engine.store.lease import Lease
+from armlab.engine.store.records import Run, RunStatus, SessionRecord
+from armlab.engine.store.store import Store
+from armlab.engine.text.strings import plural
+from armlab.engine.text.tokens import DEFAULT_ENCODING, encoding
+from armlab.engine.workspace.context import RunContext
+
+TICK = 0.05  # seconds between batches
+_PROVIDER_FAILURES = 3  # in a row, before the provider is taken to be down
+
+OnSession = Callable[[SessionRecord], None]
+Functions = Mapping[str, Callable[..., Any]]
+
+
+class Runner:
+    def __init__(
+        self, store: Store, run: str, progress: Progress, on_session: OnSession | None, functions: Functions
+    ) -> None:
+        self._store = store
+        self._run = store.runs.get(run)
+        self._manifest = store.runs.manifest(run)
+        self._progress = progress
+        self._on_session = on_session
+        self._functions = functions
+        self._recorder = Recorder(store, run, self._manifest)
+        self._meter = LoadMeter(TICK)
+        self._spent = store.sessions.spent(run)
+        self._running: dict[str, asyncio.Task[Ended]] = {}
+        self._cancelled: set[str] = set()
+        self._unpaused = asyncio.Event()
+        self._failures = 0
+        self._last_failure = ""
+        self._activity = self._stored_activity = ""
+        self._timings: dict[str, float] = {}
+        self._outcome: tuple[RunStatus, str] | None = None
+
+    async def run(self) -> None:
+        self._unpaused.set()
+        work = asyncio.create_task(self._work())
+        try:
+            self._obey(work)
+            while not work.done():
+                await asyncio.wait([work], timeout=TICK)
+                self._meter.tick(len(self._running))
+                self._flush()
+                self._obey(work)
+        except BaseException as error:
+            interrupted = not isinstance(error, Exception)
+            self._outcome = ("interrupted", "") if interrupted else ("stopped", str(error))
+            work.cancel()
+            await asyncio.wait([work])
+            with suppress(StoreError):  # then the free lease shows that the run was interrupted
+                self._finish()
+            if isinstance(error, StoreError):
+                raise FatalError(error.cause, error.fix) from error
+            raise
+        failure = None if work.cancelled() else work.exception()
+        if failure:
+            failure = first_cause(failure)
+            self._outcome = self._outcome or ("stopped", str(failure))
+        self._finish()
+        if failure and not isinstance(failure, ArmlabError):
+            raise failure
+
+    def _say(self, activity: str) -> None:
+        """May be called from any thread."""
+        self._activity = activity
+        self._progress(activity)
+
+    async def _work(self) -> None:
+        manifest = self._manifest
+        if not self._store.sessions.counts(self._run.id).get("pending"):
+            return
+        snapshots = {each: self._store.snapshots.load(each) for each in set(manifest.snapshots.values())}
+        async with AsyncExitStack() as stack:
+            context = RunContext(
+                manifest=manifest,
+                snapshots={name: snapshots[each] for name, each in manifest.snapshots.items()},
+                stack=stack,
+                progress=self._say,
+                functions=self._functions,
+                timings=self._timings,
+            )
+            arms = {name: await arm_type(arm).open(context, name) for name, arm in manifest.arms.items()}
+            encoding(DEFAULT_ENCODING)  # loaded now, so that no session's clock runs while it loads
+            self._say("")
+            pending = self._store.sessions.pending(self._run.id)
+            async with asyncio.TaskGroup() as slots:
+                for _ in range(manifest.spec.parallel):
+                    slots.create_task(self._slot(context, arms, pending))
+
+    async def _slot(
+        self, context: RunContext, arms: dict[str, Arm], pending: Iterator[SessionRecord]
+    ) -> None:
+        while await self._unpaused.wait() and not self._outcome:
+            if (record := next(pending, None)) is None:
+                return
+            if record.id in self._cancelled:
+                continue
+            if self._run.max_cost is not None and self._spent >= self._run.max_cost:
+                reason = f"It reached its cost cap: ${self._spent:.4f} spent of ${self._run.max_cost:g}."
+                self._outcome = "stopped", f"{reason} Resume it with a higher --max-cost, or with none."
+                return
+            await self._session(context, arms[record.arm], record)
+
+    async def _session(self, context: RunContext, arm: Arm, record: SessionRecord) -> None:
+        log = self._recorder.start(record)
+        task = self._running[record.id] = asyncio.create_task(run_session(context, arm, log))
+        ended = Ended("interrupted", reason="The run stopped first.")
+        try:
+            ended = await task
+        except FatalError as error:
+            ended = Ended("provider_error", reason=str(error))
+            raise
+        except asyncio.CancelledError:
+            slot = asyncio.current_task()
+            if record.id not in self._cancelled or (slot and slot.cancelling()):
+                raise
+            ended = Ended("cancelled", reason="Cancelled by the user.")
+        finally:
+            del self._running[record.id]
+            self._recorder.end(log, ended)
+            self._spent += record.metrics.get("cost_usd") or record.metrics.get("model_cost_usd") or 0
+        self._failures = self._failures + 1 if ended.status == "provider_error" else 0
+        if self._failures:
+            self._last_failure = ended.reason
+        if self._failures >= _PROVIDER_FAILURES and not self._outcome:
+            self._outcome = "stopped", f"{self._failures} sessions in a row failed: {ended.reason}"
+
+    def _flush(self) -> None:
+        for record in self._recorder.flush():
+            if self._on_session:
+                self._on_session(record)
+        if (activity := self._activity) != self._stored_activity:
+            self._store.runs.set_activity(self._run.id, activity)
+            self._stored_activity = activity
+
+    def _obey(self, work: asyncio.Task[None]) -> None:
+        run = self._run.id
+        request = self._store.runs.request(run)
+        if request == "cancel":
+            if not work.done() and not work.cancelling():
+                self._outcome = "cancelled", ""
+                work.cancel()
+        elif (paused := request == "pause" and not self._outcome) == self._unpaused.is_set():
+            self._store.runs.set_paused(run, paused)
+            self._unpaused.clear() if paused else self._unpaused.set()
+        for record in self._store.sessions.to_cancel(run):
+            if record.id not in self._cancelled:
+                self._cancelled.add(record.id)
+                if record.id in self._running:
+                    self._running[record.id].cancel()
+                else:
+                    self._recorder.drop(record)
+
+    def _finish(self) -> None:
+        store, run = self._store, self._run.id
+        self._flush()
+        if self._timings:
+            store.runs.note(run, "timings", {**self._timings, **store.runs.notes(run).get("timings", {})})
+        if warning := self._meter.warning():
+            store.runs.note(run, "load", warning)
+        counts = store.sessions.counts(run)
+        if left := sum(counts.get(status, 0) for status in (*CUT_OFF, "pending", "running")):
+            failed = f"{plural(left, 'session')} failed at the provider: {self._last_failure}"
+            store.runs.end(run, *(self._outcome or ("stopped", failed)))
+            return
+        kind = kind_named(self._manifest.spec.kind)
+        try:
+            kind.conclude(store, store.results(run, answers=not kind.graded))
+        except ArmlabError as error:
+            store.runs.end(run, "stopped", str(error))
+        else:
+            store.runs.end(run, "done")
+
+
+async def execute(
+    store: Store,
+    run: str,
+    *,
+    max_cost: float | None = None,
+    progress: Progress = no_progress,
+    on_session: OnSession | None = None,
+    functions: Functions | None = None,
+    lease: Lease | None = None,
+) -> Run:
+    """Start or resume a run, and give its state at the end. Cancelling this interrupts the run.
+
+    `on_session` hears of each session once it is stored. `lease` is for a run that `launch` began.
+    """
+    lease = lease or begin_run(store, run, max_cost, tuple(functions or ()))
+    if lease:
+        with lease:
+            await Runner(store, run, progress, on_session, functions or {}).run()
+    return store.runs.get(run)

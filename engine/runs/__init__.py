@@ -1,1 +1,0 @@
-"""From a set to a finished run: manifest, plan, runner and resume."""

@@ -1,0 +1,1 @@
+"""A set's folder and its set.toml, read and written."""

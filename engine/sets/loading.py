@@ -1,0 +1,246 @@
+"""Finding a set and reading it."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from msgspec import structs
+
+from armlab.engine.core.errors import ArmlabError, InputError
+from armlab.engine.core.loaded_set import LoadedSet
+from armlab.engine.core.spec import ArmSpec, CorpusSpec, SetSpec
+from armlab.engine.core.task import DEFAULT_CORPUS, Task
+from armlab.engine.sets.folding import fold_arm, fold_set
+from armlab.engine.sets.rules import check_arm, check_spec, is_name
+from armlab.engine.system.paths import package_dir, resolve_path
+from armlab.engine.tasks.queries import read_queries
+from armlab.engine.tasks.task_files import read_tasks
+from armlab.engine.text.strings import suggest
+from armlab.engine.userfiles.files import missing_fix
+from armlab.engine.userfiles.notes import Notes, at
+from armlab.engine.userfiles.toml_keys import KeyPath, Source, convert_keys, read_keys
+
+SET_FILE = "set.toml"
+SYSTEM = (
+    "You answer questions about a code repository. Use the tools to find and read the relevant code "
+    "before you answer, and cite path:line. If what is asked about does not exist, say so."
+)
+_FILE_TOOLS = ("read", "grep", "find", "ls")
+_TASK_FILE_ARMS = {
+    "baseline": ArmSpec(description="The four file tools", tools=_FILE_TOOLS),
+    "symbols": ArmSpec(
+        description="The file tools and the symbol tools",
+        tools=(*_FILE_TOOLS, "search_symbols", "get_symbol_source", "find_usages"),
+    ),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetListing:
+    name: str
+    path: Path  # its folder, which `load_set` takes even where two sets share a name
+    kind: str = ""
+    description: str = ""
+    bundled: bool = False
+    error: str | None = None  # why its set.toml cannot be read
+
+
+def _set_folders() -> Iterator[Path]:
+    """The user's sets come first, so theirs wins a shared name."""
+    for root in dict.fromkeys((Path("sets").resolve(), package_dir() / "sets")):
+        yield from sorted(file.parent for file in root.glob(f"*/{SET_FILE}"))
+
+
+def _is_bundled(folder: Path) -> bool:
+    return folder.parent == package_dir() / "sets"
+
+
+def list_sets() -> list[SetListing]:
+    """Those under ./sets, then the bundled ones. Reads only each set.toml."""
+    found = []
+    for folder in _set_folders():
+        listing = SetListing(name=folder.name, path=folder, bundled=_is_bundled(folder))
+        try:
+            spec, _ = read_keys(folder / SET_FILE, SetSpec)
+            found.append(replace(listing, kind=spec.kind, description=spec.description))
+        except ArmlabError as error:
+            found.append(replace(listing, error=str(error)))
+    return found
+
+
+def find_set(ref: str) -> Path:
+    """The set file or task file that a name or a path stands for."""
+    named = {folder.name: folder for folder in reversed(list(_set_folders()))}
+    path = Path(ref).expanduser().absolute()
+    try:
+        if path.exists() and not path.is_dir():
+            return path.parent.resolve() / path.name
+        if (path / SET_FILE).exists():
+            return path.resolve() / SET_FILE
+    except OSError as error:
+        raise InputError(at(path, 0, f"It cannot be read: {error.strerror}.")) from None
+    if ref in named:  # before the folder, since ./httpx is likelier to be a checkout than a set
+        return named[ref].resolve() / SET_FILE
+    if path.is_dir():
+        raise InputError(
+            f"The folder {ref} has no {SET_FILE}.", "Name a task file, or make a set with `armlab init`."
+        )
+    if "/" in ref or path.suffix:
+        raise InputError(f"There is no set or task file at {ref}.", missing_fix(path))
+    raise InputError(f"There is no set named '{ref}'.", suggest(ref, sorted(named)))
+
+
+def build_set(
+    name: str,
+    folder: Path,
+    spec: SetSpec,
+    tasks: Iterable[Task] = (),
+    *,
+    task_file: Path | None = None,
+    own_files: Iterable[Path] = (),
+    warnings: Iterable[str] = (),
+    trusted: bool = True,
+) -> LoadedSet:
+    """Check and fold a set made in code, as `load_set` does one that it reads."""
+    notes = Notes()
+    check_spec(Source(), spec, folder)
+    loaded = LoadedSet(
+        name=name,
+        folder=folder.resolve(),
+        spec=spec,
+        tasks=tuple(tasks),
+        task_file=task_file,
+        own_files=(*filter(None, [task_file]), *own_files),
+        warnings=tuple(warnings),
+        trusted=trusted,
+    )
+    loaded = fold_set(loaded, notes)
+    notes.raise_errors()
+    return loaded
+
+
+def _repo_corpus(repo: Path, replaced: CorpusSpec | None = None) -> CorpusSpec:
+    path = repo.expanduser().resolve()
+    if not path.is_dir():
+        raise InputError(f"--repo {repo} is not a folder.", missing_fix(path))
+    return structs.replace(
+        replaced or CorpusSpec(), path=str(path), git=None, rev=None, pypi=None, sha256=None
+    )
+
+
+def _corpora_under(repo: CorpusSpec, names: set[str]) -> dict[str, CorpusSpec]:
+    """With no set.toml, tasks that name one corpus mean the repo, and several mean folders in it."""
+    root, usable = Path(repo.path or ""), sorted(filter(is_name, names))
+    if len(names) == 1 and usable:
+        return {usable[0]: repo}
+    corpora = {name: CorpusSpec(path=str(root / name)) for name in usable if (root / name).is_dir()}
+    return {**corpora, DEFAULT_CORPUS: repo} if DEFAULT_CORPUS in names or not corpora else corpora
+
+
+def _read_task_file(file: Path, repo: Path | None, notes: Notes) -> LoadedSet:
+    tasks = read_tasks(file, notes)
+    corpora = _corpora_under(_repo_corpus(repo or Path()), {task.corpus for task in tasks})
+    spec = SetSpec(corpora=corpora, tasks=file.name, system=SYSTEM, arms=_TASK_FILE_ARMS)
+    loaded = LoadedSet(
+        name=file.stem,
+        folder=file.parent,
+        spec=spec,
+        tasks=tasks,
+        task_file=file,
+        own_files=(file,),
+        trusted=True,
+    )
+    return fold_set(loaded, notes)
+
+
+def _named_files(spec: SetSpec) -> Iterator[tuple[KeyPath, str | None]]:
+    yield ("tasks",), spec.tasks
+    yield ("retrieval", "groundtruth"), spec.retrieval.groundtruth
+    yield ("retrieval", "spans"), spec.retrieval.spans
+    yield ("finder", "catalog"), spec.finder.catalog
+    for name, arm in spec.arms.items():
+        yield ("arms", name, "brief"), arm.brief
+        for index, step in enumerate(arm.steps):
+            yield ("arms", name, "steps", index, "brief"), step.brief
+
+
+def _read_set_file(file: Path, repo: Path | None, other_tasks: Path | None, notes: Notes) -> LoadedSet:
+    folder = file.parent
+    spec, source = read_keys(file, SetSpec)
+    if repo is not None:
+        only = next(iter(spec.corpora)) if len(spec.corpora) == 1 and not spec.corpus else DEFAULT_CORPUS
+        corpus = _repo_corpus(repo, spec.corpora.get(only, spec.corpus))
+        spec = structs.replace(spec, corpus=None, corpora={**spec.corpora, only: corpus})
+    check_spec(source, spec, folder)
+    if spec.tasks is None and spec.kind != "finder":
+        usual = [name for name in ("tasks.md", "queries.json") if (folder / name).exists()]
+        if not usual and not spec.retrieval.groundtruth and not other_tasks:
+            raise source.error((), "The set names no tasks.", 'Add tasks = "tasks.md" at the top.')
+        spec = structs.replace(spec, tasks=next(iter(usual), None))
+    files = {
+        keys: resolve_path(folder, written) for keys, written in _named_files(spec) if written is not None
+    }
+    for keys, path in files.items():
+        if not path.is_file() and not (other_tasks and keys == ("tasks",)):
+            raise source.error(keys, f"There is no file {path}.", missing_fix(path))
+    if other_tasks and spec.kind == "finder":
+        raise InputError("A finder set plants its own tasks.", "Leave out --task-set.")
+    task_file, truth = other_tasks or files.get(("tasks",)), files.get(("retrieval", "groundtruth"))
+    if other_tasks:
+        label = f"The tasks come from {other_tasks.name}; what the set says of its own tasks may not apply."
+        spec = structs.replace(spec, tasks=str(other_tasks), labels=(*spec.labels, label))
+    if spec.kind == "retrieval":
+        tasks = read_queries(task_file, truth, files.get(("retrieval", "spans")), notes)
+    else:
+        tasks = read_tasks(task_file, notes) if task_file else ()
+    loaded = LoadedSet(
+        name=folder.name if file.name == SET_FILE else file.stem,
+        folder=folder,
+        spec=spec,
+        tasks=tasks,
+        task_file=task_file or truth,
+        own_files=(file, *files.values(), *filter(None, [other_tasks])),
+        trusted=_is_bundled(folder),
+    )
+    return fold_set(loaded, notes)
+
+
+def read_set(ref: str, repo: Path | None, notes: Notes, task_file: Path | None = None) -> LoadedSet:
+    """`load_set`, but faults of single tasks go to `notes`, so that all can be reported."""
+    file = find_set(ref)
+    if file.suffix.lower() == ".toml":
+        return _read_set_file(file, repo, task_file and task_file.expanduser().absolute(), notes)
+    if task_file:
+        raise InputError(f"{ref} is itself a task file.", "Name a set, or leave out --task-set.")
+    return _read_task_file(file, repo, notes)
+
+
+def load_set(ref: str, *, repo: Path | None = None, task_file: Path | None = None) -> LoadedSet:
+    """`ref` is a set's name, its folder, its set.toml or a task file.
+
+    `repo` replaces the default corpus, and `task_file` the tasks.
+    """
+    notes = Notes()
+    loaded = read_set(ref, repo, notes, task_file)
+    notes.raise_errors()
+    return loaded
+
+
+def with_arm(loaded: LoadedSet, name: str, keys: Mapping[str, Any]) -> LoadedSet:
+    """The set with an arm added or replaced. `keys` are those of [arms.NAME]."""
+    arm = convert_keys(dict(keys), ArmSpec, ("arms", name))
+    check_arm(Source(), name, arm, loaded.spec)
+    spec = structs.replace(loaded.spec, arms={**loaded.spec.arms, name: fold_arm(loaded.spec, arm)})
+    briefs = [
+        resolve_path(loaded.folder, each) for each in (arm.brief, *(step.brief for step in arm.steps)) if each
+    ]
+    return replace(loaded, spec=spec, own_files=tuple(dict.fromkeys((*loaded.own_files, *briefs))))
+
+
+def load_task_file(file: Path, repo: Path | None = None) -> LoadedSet:
+    """A task file alone, with the arms `baseline` and `symbols`, over `repo` or the working directory."""
+    notes = Notes()
+    loaded = _read_task_file(file.expanduser().absolute(), repo, notes)
+    notes.raise_errors()
+    return loaded

@@ -1,0 +1,101 @@
+"""What a set's keys must satisfy together, beyond the type of each."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from armlab.engine.core.spec import ArmSpec, CorpusSpec, SetSpec
+from armlab.engine.core.task import DEFAULT_CORPUS
+from armlab.engine.system.paths import resolve_path
+from armlab.engine.userfiles.files import missing_fix
+from armlab.engine.userfiles.toml_keys import KeyPath, Source, dotted
+
+_NAME = re.compile(r"\w[\w.+=-]{0,63}")
+_NAME_RULE = "Use up to 64 letters, digits and . _ + = -, starting with a letter or a digit."
+_ONLY_FOR = {
+    "retrieval": ("retrieval", "pipeline", "top_k", "search", "fetch"),
+    "finder": ("finder", "brief", "steps"),
+}
+_NEEDS_A_MODEL = (
+    *("model", "base_url", "system", "append_system", "prompt_prefix", "temperature", "thinking"),
+    *("max_tokens", "max_turns", "extra", "agent", "tools", "extensions", "shell", "write", "forbid"),
+)
+
+
+def is_name(name: str) -> bool:
+    """Names become parts of snapshot keys such as CORPUS@ARM, and of lists such as --arms A,B."""
+    return _NAME.fullmatch(name) is not None
+
+
+def _given(table: msgspec.Struct) -> Iterator[str]:
+    blank = type(table)()
+    return (key for key in table.__struct_fields__ if getattr(table, key) != getattr(blank, key))
+
+
+def _check_kind(source: Source, keys: KeyPath, table: SetSpec | ArmSpec, kind: str) -> None:
+    for key in _given(table):
+        for other, own in _ONLY_FOR.items():
+            if key in own and other != kind:
+                cause = f"'{dotted((*keys, key))}' does not apply to a {kind} set."
+                raise source.error((*keys, key), cause, f'Remove it, or set kind = "{other}".')
+        if kind == "retrieval" and key in _NEEDS_A_MODEL:
+            cause = f"'{dotted((*keys, key))}' does not apply to a retrieval set, which calls no model."
+            raise source.error((*keys, key), cause, "Remove it.")
+
+
+def _check_corpus(source: Source, keys: KeyPath, corpus: CorpusSpec, folder: Path) -> None:
+    if sum(each is not None for each in (corpus.path, corpus.git, corpus.pypi)) != 1:
+        raise source.error(keys, f"'{dotted(keys)}' must have one source.", "Give one of path, git and pypi.")
+    for key, owner in (("rev", "git"), ("sha256", "pypi")):
+        if getattr(corpus, key) is not None and getattr(corpus, owner) is None:
+            raise source.error((*keys, key), f"'{key}' goes only with '{owner}'.", "Remove it.")
+    if corpus.sha256 is not None and not re.fullmatch(r"[0-9a-fA-F]{64}", corpus.sha256):
+        raise source.error((*keys, "sha256"), "'sha256' is not a SHA-256.", "It has 64 hexadecimal digits.")
+    if corpus.path is not None and not (path := resolve_path(folder, corpus.path)).is_dir():
+        if re.match(r"\w+://|git@", corpus.path):
+            fix = f'Write {{ git = "{corpus.path}", rev = "..." }}.'
+            raise source.error((*keys, "path"), "A corpus path cannot be a URL.", fix)
+        cause = (
+            f"The corpus {path} is a file." if path.exists() else f"The corpus folder {path} does not exist."
+        )
+        fix = "Name its folder." if path.exists() else missing_fix(path)
+        raise source.error((*keys, "path"), cause, fix)
+
+
+def check_arm(source: Source, name: str, arm: ArmSpec, spec: SetSpec) -> None:
+    keys = ("arms", name)
+    if not is_name(name):
+        raise source.error(keys, f"'{name}' cannot be an arm's name.", _NAME_RULE)
+    _check_kind(source, keys, arm, spec.kind)
+    if arm.tools and len(set(arm.tools)) < len(arm.tools):
+        raise source.error((*keys, "tools"), f"Arm '{name}' lists a tool twice.", "Keep one.")
+    for server, mcp in arm.mcp.items():
+        if (mcp.command is None) == (mcp.url is None):
+            cause = f"The MCP server '{server}' must have one of command and url."
+            raise source.error((*keys, "mcp", server), cause, "Give exactly one.")
+
+
+def check_spec(source: Source, spec: SetSpec, folder: Path) -> None:
+    _check_kind(source, (), spec, spec.kind)
+    if spec.kind == "finder" and spec.tasks is not None:
+        raise source.error(("tasks",), "A finder set plants its own tasks.", "Remove 'tasks'.")
+    if spec.corpus is not None:
+        if DEFAULT_CORPUS in spec.corpora and spec.corpora[DEFAULT_CORPUS] != spec.corpus:
+            cause = f"'corpus' and [corpora.{DEFAULT_CORPUS}] both name the default corpus."
+            raise source.error(("corpus",), cause, "Keep one.")
+        _check_corpus(source, ("corpus",), spec.corpus, folder)
+    elif not spec.corpora:
+        raise source.error(
+            (), "The set names no corpus.", 'Add corpus = "FOLDER" at the top, or pass --repo.'
+        )
+    for name, corpus in spec.corpora.items():
+        if not is_name(name):
+            raise source.error(("corpora", name), f"'{name}' cannot be a corpus's name.", _NAME_RULE)
+        _check_corpus(source, ("corpora", name), corpus, folder)
+    if not spec.arms and spec.kind != "retrieval":  # that kind has arms of its own
+        key = 'brief = "FILE"' if spec.kind == "finder" else 'tools = ["read", "grep", "find", "ls"]'
+        raise source.error(("arms",), "The set has no arms.", f"Add a table [arms.baseline] with {key}.")
+    for name, arm in spec.arms.items():
+        check_arm(source, name, arm, spec)

@@ -1,0 +1,69 @@
+"""The label that starts a field, however it is dressed: `**Canonical answer** (verified by grep):`."""
+
+import difflib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from armlab.engine.tasks.markdown.outline import Line
+
+PROMPT, ANSWER = "prompt", "canonical answer"
+FIELDS = (PROMPT, ANSWER, "corpus", "relevant files", "search terms", "fact checks", "verify", "absent")
+_OTHER_NAMES = {
+    "question": PROMPT,
+    "query": PROMPT,
+    "answer": ANSWER,
+    "expected answer": ANSWER,
+    "reference answer": ANSWER,
+    "expected files": "relevant files",
+    "relevant file": "relevant files",
+    "search term": "search terms",
+    "fact check": "fact checks",
+}
+
+_ASIDE = r"(?:\s*+\((?:`[^`]*+`|\([^()]*+\)|[^()`])*+\))?"
+_START = r" {0,3}(?:[-*+]\s++)?"
+_NAME = r"(?P<name>[^\W\d_][\w -]{1,30}?)"
+_BOLD = re.compile(
+    rf"{_START}(?P<bold>\*\*?|__?) ?{_NAME}{_ASIDE} *+"
+    rf"(?:[:：] ?(?P=bold)|(?P=bold){_ASIDE} *+(?:[:：]|[—–-](?=\s)|(?=\n)|$))"
+)
+_PLAIN = re.compile(rf"{_START}{_NAME}{_ASIDE} *+[:：]")
+_MAY_START = re.compile(r" {0,3}[*_+-]|[\w -]{2,36}[(:：]")
+_WRAPPED_LINES = 6  # how far a label's aside may wrap
+
+
+@dataclass(frozen=True)
+class Label:
+    name: str  # in lower case, as written
+    bold: bool
+    rest: Line  # what follows it on its last line
+    lines: int = 1
+
+    @property
+    def field(self) -> str | None:
+        return self.name if self.name in FIELDS else _OTHER_NAMES.get(self.name)
+
+    @property
+    def nearest_field(self) -> str | None:
+        return next(iter(difflib.get_close_matches(self.name, FIELDS, n=1, cutoff=0.82)), None)
+
+
+def _plain_words(name: str) -> str:
+    return " ".join(re.split(r"[\s_-]+", name.strip().lower()))
+
+
+def label_at(lines: Sequence[Line], index: int) -> Label | None:
+    line = lines[index]
+    if line.level:
+        return Label(_plain_words(re.sub(r"[*:]|\(.*", "", line.heading)), True, Line(line.number, ""))
+    if line.code or not _MAY_START.match(line.text):
+        return None
+    text = "\n".join(each.text[:1000] for each in lines[index : index + _WRAPPED_LINES])
+    bold = _BOLD.match(text)
+    if not (found := bold or _PLAIN.match(text)):
+        return None
+    count = found[0].count("\n") + 1
+    last = lines[index + count - 1]
+    rest = last.text[len(found[0].rpartition("\n")[2]) :].strip()
+    return Label(_plain_words(found["name"]), bool(bold), Line(last.number, rest), count)

@@ -1,0 +1,1 @@
+"""Strings as data: decoding, safe display, patterns and token counts."""

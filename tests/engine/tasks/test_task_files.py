@@ -1,0 +1,244 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from armlab.engine.core.errors import InputError
+from armlab.engine.tasks.task_files import read_tasks
+from armlab.engine.userfiles.notes import Notes
+
+ROWS = [
+    {
+        "id": "1.1",
+        "prompt": "How many tries; at most, I mean?",
+        "answer": 'Three,\nsays "café".',
+        "files": "a.py",
+    },
+    {"id": "1.10", "prompt": "Which port?", "answer": "8080", "files": "a.py, docs/b.md"},
+]
+WANTED = [(row["id"], row["prompt"], row["answer"], tuple(row["files"].split(", "))) for row in ROWS]
+
+
+def separated(rows=ROWS, separator=",", **options):
+    out = io.StringIO()
+    writer = csv.DictWriter(out, list(rows[0]), delimiter=separator, lineterminator="\n", **options)
+    writer.writeheader()
+    writer.writerows(rows)
+    return out.getvalue()
+
+
+FORMATS = {
+    "t.csv": separated(),
+    "t.tsv": separated(separator="\t"),
+    "t.json": json.dumps(ROWS, indent=1, ensure_ascii=False),
+    "t.jsonl": "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in ROWS),
+    "t.md": "".join(
+        f"### {r['id']} T\n**Prompt**: {r['prompt']}\n"
+        f"**Canonical answer**: {r['answer']}\n**Relevant files**: {r['files']}\n"
+        for r in ROWS
+    ),
+}
+SAVED_AS = {
+    "plain": str.encode,
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16 without a bom": lambda text: text.encode("utf-16-be"),
+    "windows-1252": lambda text: text.replace("\n", "\r\n").encode("cp1252"),
+    "old mac": lambda text: text.replace("\n", "\r").encode(),
+    "pasted from a chat": lambda text: f"\n```text\n{text}\n```\n".replace(" ", "\xa0").encode(),
+}
+
+
+def read(name, content):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    notes = Notes()
+    tasks = read_tasks(Path(name), notes)
+    notes.raise_errors()
+    return tasks, notes.warnings
+
+
+def summary(name, content):
+    tasks, warnings = read(name, content)
+    assert warnings == []
+    return [(task.id, task.prompt, task.answer, task.files) for task in tasks]
+
+
+@pytest.mark.parametrize("saved", SAVED_AS)
+@pytest.mark.parametrize("name", FORMATS)
+def test_every_format_reads_the_same_however_it_was_saved(name, saved):
+    assert summary(name, SAVED_AS[saved](FORMATS[name])) == WANTED
+
+
+def test_a_csv_saved_by_excel_gives_the_same_tasks():
+    text = separated(separator=";").replace("id;prompt;answer;files", "ID;Question;Target;Relevant Files")
+    text = "sep=;\nQuestions;;;\n;;;\n" + text.replace("1.1", "1,1") + ";;;\n\n"
+    assert summary("t.csv", text.replace("\n", "\r\n").encode("utf-8-sig")) == WANTED
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("t.csv", separated(separator="|")),
+        ("t.txt", separated(separator="\t")),
+        ("t.csv", separated(ROWS[:1]) + separated(ROWS[1:])),
+        ("t.csv", separated(quoting=csv.QUOTE_ALL).replace('","', '" , "')),
+        (
+            "t.csv",
+            separated([{"": n, **row, "files": str(row["files"].split(", "))} for n, row in enumerate(ROWS)]),
+        ),
+        ("t.json", json.dumps({"version": 1, "tags": ["a"], "tasks": ROWS})),
+        ("t.json", json.dumps({row["id"]: {k: v for k, v in row.items() if k != "id"} for row in ROWS})),
+        ("t.json", FORMATS["t.jsonl"]),
+        (
+            "t.json",
+            "// mine\n" + FORMATS["t.json"].replace('"1.10"', "1.10").replace('"8080"', "8080")[:-1] + ",]",
+        ),
+        (
+            "t.jsonl",
+            "\n\n".join(
+                json.dumps(
+                    {
+                        "id": i,
+                        "input": [{"role": "user", "content": p}],
+                        "target": [a],
+                        "metadata": {"cited_files": f},
+                    }
+                )
+                for i, p, a, f in WANTED
+            ),
+        ),
+    ],
+)
+def test_other_shapes_give_the_same_tasks(name, text):
+    assert summary(name, text) == WANTED
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("t.txt", "Why, then?\n\nquery\n"),
+        ("t.json", '["Why, then?", "query"]'),
+        ("t.csv", "Questions\n\nquestion\nWhy, then?\nquery\n"),
+    ],
+)
+def test_bare_questions_are_numbered_and_have_no_answer(name, text):
+    assert summary(name, text) == [("1", "Why, then?", None, ()), ("2", "query", None, ())]
+
+
+def test_a_tsv_may_leave_its_quotes_as_they_are():
+    assert summary("t.tsv", 'prompt\tanswer\n"a" or b?\tb\n') == [("1", '"a" or b?', "b", ())]
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_each_task_knows_its_line(name):
+    lines = FORMATS[name].split("\n")
+    task = read(name, FORMATS[name])[0][1]
+    assert "1.10" in "".join(lines[task.line - 1 : task.line + 1])
+    assert "1.10" not in "".join(lines[: task.line - 1])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "said"),
+    [
+        ("t.csv", "prompt,answer\na,b\nWhy, then?,So\n", "t.csv:3: This row has more cells"),
+        ("t.csv", 'prompt,answer\n"Why?,So\nHow?,"Thus"\n', "t.csv:2: The quotes in this row do not pair up"),
+        ("t.csv", "prompt,answer\n,So\n", "t.csv:2: This row has no prompt"),
+        ("t.csv", "frage,antwort\na,b\n", "t.csv:1: No header names 'prompt'"),
+        ("t.csv", "prompt,answer,Answer\na,b,c\n", "t.csv:1: Two columns are named"),
+        ("t.csv", "prompt\n", "t.csv:1: The file holds no tasks"),
+        ("t.csv", b"PK\x03\x04\x00", "Save it as CSV"),
+        ("t.csv", "prompt\nПочему так?\n".encode("cp1251"), "t.csv:2: The text is not UTF-8"),
+        ("t.csv", "prompt\ncafé\n".encode() + b"caf\xe9\n", "t.csv:3: The text is not UTF-8"),
+        ("t.json", '[\n{"prompt": "a"}\n{"prompt": "b"}]', "t.json:3: This is not valid JSON"),
+        ("t.json", '[{"prompt": "a",\n"prompt": "b"}]', "t.json:2: The key 'prompt' is given twice"),
+        ("t.json", '[\n{"prompt": {"a": 1}}]', "t.json:2: The prompt must be text"),
+        ("t.jsonl", '{"prompt": "a"}\n3\n', "t.jsonl:2: This row is not a JSON object"),
+        ("t.jsonl", '{"prompt": "a", "fact_checks": ["\\b3"]}', "it holds a backspace"),
+        ("t.yaml", "- prompt: a\n", "Use Markdown, CSV"),
+        ("t.md", "Just words.\n", "t.md:1: The file holds no tasks"),
+    ],
+)
+def test_what_cannot_be_read_as_meant_is_refused_with_its_place(name, content, said):
+    with pytest.raises(InputError) as caught:
+        read(name, content)
+    assert said in str(caught.value)
+
+
+def test_a_column_that_seems_meant_for_armlab_is_not_dropped_in_silence():
+    _, warnings = read("t.csv", "question,input,anwser,difficulty\na,b,c,d\n")
+    assert warnings == [
+        "t.csv:2: The column 'input' is not read: another gives the prompt.",
+        "t.csv:2: The column 'anwser' is not read. Did you mean 'answer'?",
+    ]
+
+
+CELL = st.text('ab é,;"|\t\n`[{', max_size=12).map(lambda text: f"x{text}y")
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_any_text_survives_a_spreadsheet(separator):
+    @settings(max_examples=60)
+    @given(st.lists(st.tuples(CELL, CELL), min_size=1, max_size=4))
+    def survives(pairs):
+        text = separated([{"prompt": prompt, "answer": answer} for prompt, answer in pairs], separator)
+        assert [(task.prompt, task.answer) for task in read("t.csv", text)[0]] == pairs
+
+    survives()
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_damaged_file_gives_tasks_or_a_message_that_names_it(name):
+    data = FORMATS[name].encode()
+
+    @settings(max_examples=50)
+    @given(
+        st.integers(0, len(data)),
+        st.integers(0, 40),
+        st.binary(max_size=2) | st.sampled_from([b'"', b"[", b"}", b"\n"]),
+    )
+    def damaged(start, length, added):
+        try:
+            assert all(
+                task.id and task.prompt
+                for task in read(name, data[:start] + added + data[start + length :])[0]
+            )
+        except InputError as error:
+            assert error.cause.startswith(f"{name}:")
+
+    damaged()
+
+
+@pytest.mark.parametrize("column", [list, lambda cells: dict(enumerate(cells))])
+def test_json_saved_by_columns_gives_one_task_for_each_row(column):
+    tasks, _ = read("t.json", json.dumps({name: column(row[name] for row in ROWS) for name in ROWS[0]}))
+    assert [(task.id, task.prompt, task.answer, task.files) for task in tasks] == WANTED
+
+
+def test_a_relevant_file_may_be_a_markdown_link():
+    (task,), _ = read("t.md", "### 1.1 T\n**Prompt**: Q?\n**Relevant files**: [a](src/a.py#L3), b.py\n")
+    assert task.files == ("src/a.py", "b.py")
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        {"questions": [{"question": "A?"}, {"question": "B?"}]},
+        {"queries": [{"query": "A?"}, {"query": "B?"}], "repos": [{"name": "shop"}]},
+        {"queries": {"a": {"query": "A?"}, "b": {"query": "B?"}}},
+        {"queries": ["A?", "B?"]},
+        {"title": "Mine", "questions": ["A?", "B?"], "answers": ["x", "y"]},
+        {"task": "code questions", "data": [{"input": "A?"}, {"input": "B?"}]},
+    ],
+)
+def test_a_key_that_also_names_the_prompt_column_may_wrap_the_rows(saved):
+    tasks, _ = read("t.json", json.dumps(saved))
+    assert [task.prompt for task in tasks] == ["A?", "B?"]
+
+
+def test_columns_of_unequal_length_are_not_paired():
+    with pytest.raises(InputError, match=r"t\.json:1: The columns differ in length"):
+        read("t.json", json.dumps({"question": ["A?", "B?"], "answer": ["y"]}))
