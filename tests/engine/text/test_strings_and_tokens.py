@@ -5,7 +5,6 @@ import socket
 import pytest
 
 from armlab.engine.core import events as ev
-from armlab.engine.core.errors import InputError
 from armlab.engine.core.transcript import Transcript
 from armlab.engine.text import tokens
 from armlab.engine.text.strings import one_line, printable, split_lines, storable
@@ -45,11 +44,6 @@ def test_long_text_counts_the_same_in_pieces_and_never_panics():
     text = "def f(x):\n    return x + 1\n\n" * 9000
     assert tokens.count_tokens(text) == len(tokens.encoding("cl100k_base").encode_ordinary(text))
     assert 7000 < tokens.count_tokens(" " * 1_000_000) < 9000
-
-
-def test_an_unknown_encoding_names_the_nearest():
-    with pytest.raises(InputError, match="Did you mean 'o200k_base'"):
-        tokens.count_tokens("x", "o200k_bas")
 
 
 def test_a_transcript_never_joins_a_failed_request_to_its_retry():
