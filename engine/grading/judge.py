@@ -15,7 +15,7 @@ from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.grading import rubric
 from armlab.engine.grading.gradable import require_graded
 from armlab.engine.grading.judge_models import Judge
-from armlab.engine.grading.masking import mask_answer
+from armlab.engine.grading.masking import blind_answer
 from armlab.engine.grading.rulings import read_ruling
 from armlab.engine.models.failures import SettingRefused
 from armlab.engine.models.prices import cost_of
@@ -158,9 +158,7 @@ class _Round:
         """Grade one answer, or say why not."""
         manifest = self.results.manifest
         task = manifest.task_by_id[session.task]
-        prompt = rubric.prompt_for(
-            task.prompt, task.answer or "", mask_answer(session.answer, manifest, task)
-        )
+        prompt = rubric.prompt_for(task.prompt, task.answer or "", blind_answer(session, manifest))
         try:
             for reminder in ("", rubric.AGAIN):
                 if await self._ask(session, prompt + reminder):

@@ -1,4 +1,4 @@
-"""Masking, inside an answer, the names that could tell a grader which arm gave it."""
+"""The blind view of an answer: the names that could tell a grader which arm gave it are masked."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,6 +6,7 @@ from typing import Any
 
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.task import Task
+from armlab.engine.store.records import SessionRecord
 
 MASK = "▒▒▒"  # the same for every name, so that its width tells nothing
 
@@ -47,22 +48,32 @@ def _spelled(name: str) -> str:
     return r"[-_ ]?".join(map(re.escape, re.split(r"[-_ ]", name)))
 
 
-def mask_answer(answer: str, manifest: Manifest, task: Task, called: Iterable[str] = ()) -> str:
-    """The same names are masked in every arm's answers; `called` adds the tools that a session used.
+def blind_answer(session: SessionRecord, manifest: Manifest, part: slice = slice(None)) -> str:
+    """The answer, or a part of it, as every grader sees it, person or judge."""
+    # An agent's extension brings tools that no manifest lists.
+    tools = [name.partition(".")[2] for name in session.metrics if name.startswith(("calls.", "offered."))]
+    arms = {name for name in manifest.arms if not _ORDINARY.fullmatch(name)}
+    telling = {*_names(manifest), *tools, *arms} - {""}
+    pattern = _pattern(telling, manifest.arms.keys(), manifest.task_by_id[session.task])
+    return re.sub(pattern, MASK, session.answer[part], flags=re.IGNORECASE)
 
-    An ordinary word is masked only where it is used as a name: in backticks, as a call, or beside "tool",
-    "arm" or "model". A name that the task itself uses, or an arm's that is an ordinary word, may be the
-    very fact to grade, and is masked only beside those three. Paths are left whole.
+
+def _pattern(telling: set[str], arms: Iterable[str], task: Task) -> str:
+    """An ordinary word is masked only where it is used as a name: in backticks, as a call, or beside
+    "tool", "arm" or "model". A name that the task itself uses, or an arm's that is an ordinary word, may
+    be the very fact to grade, and is masked only beside those three. Paths are left whole.
     """
     topic = f"{task.prompt}\n{task.answer or ''}".casefold()
-    plain_arms = set(filter(_ORDINARY.fullmatch, manifest.arms))
-    telling = {*_names(manifest), *called, *(manifest.arms.keys() - plain_arms)} - {""}
-    names = sorted(telling | plain_arms, key=lambda name: (-len(name), name))
+    names = sorted(telling.union(arms), key=lambda name: (-len(name), name))
     anywhere = [r"mcp__\w+"]
-    as_code: list[str] = []
+    as_code = []
     for name in names:
-        if name in telling and not re.search(rf"\b{re.escape(name.casefold())}\b", topic):
-            (as_code if _ORDINARY.fullmatch(name) else anywhere).append(_spelled(name))
+        if name not in telling or re.search(rf"\b{re.escape(name.casefold())}\b", topic):
+            continue
+        if _ORDINARY.fullmatch(name):
+            as_code.append(_spelled(name))
+        else:
+            anywhere.append(_spelled(name))
     every = "|".join(map(_spelled, names))
     pattern = (
         rf"(?<![\w/])(?:{'|'.join(anywhere)})(?!\w|/|\.\w)"
@@ -71,4 +82,4 @@ def mask_answer(answer: str, manifest: Manifest, task: Task, called: Iterable[st
     )
     if code := "|".join(as_code):
         pattern += rf"|(?<=`)(?:{code})(?=`)|(?<![\w./])(?:{code})(?=\()"
-    return re.sub(pattern, MASK, answer, flags=re.IGNORECASE)
+    return pattern

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from armlab.engine.core.events import Event
 from armlab.engine.core.task import Task
 from armlab.engine.grading.citations import Citation, CorpusFiles, Reading, reading_of
-from armlab.engine.grading.masking import mask_answer
+from armlab.engine.grading.masking import blind_answer
 from armlab.engine.kinds.base import kind_named
 from armlab.engine.kinds.qa.facts import check_facts
 from armlab.engine.store.records import Grade, Ruling, SessionRecord
@@ -143,8 +143,7 @@ class GradingQueue:
         task = self._manifest.task_by_id[record.task]
         snapshot = self._manifest.snapshot_id(task.corpus, record.arm)
         files = self._files.setdefault(snapshot, CorpusFiles(self._store, snapshot))
-        called = (name.removeprefix("calls.") for name in record.metrics if name.startswith("calls."))
-        answer = mask_answer(record.answer, self._manifest, task, called)
+        answer = blind_answer(record, self._manifest)
         mine = self._mine(session)
         return Card(
             session=session,

@@ -132,14 +132,13 @@ class RunsScreen(LabScreen):
         return line + marked(snippet, "", [(self._words, "warn bold")])
 
     def _masked(self, record: SessionRecord, start: int, end: int) -> str:
-        from armlab.engine.grading.masking import mask_answer
+        from armlab.engine.grading.masking import blind_answer
 
         try:
             manifest = self._manifest(record.run)
         except ArmlabError:  # deleted since the search
             return ""
-        called = (name.removeprefix("calls.") for name in record.metrics if name.startswith("calls."))
-        return mask_answer(record.answer[start:end], manifest, manifest.task_by_id[record.task], called)
+        return blind_answer(record, manifest, slice(start, end))
 
     def _list(self) -> None:
         status, kind, text = _STATUSES[self._status], _KINDS[self._kind], self.search.value.strip()

@@ -1,11 +1,10 @@
 import pytest
 
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.core.task import Task
 from armlab.engine.grading.citations import CorpusFiles
-from armlab.engine.grading.masking import MASK, mask_answer
+from armlab.engine.grading.masking import MASK, blind_answer
 from armlab.engine.grading.queue import GradingQueue
-from armlab.engine.store.records import Grade
+from armlab.engine.store.records import Grade, SessionRecord
 from tests.support.lab import draft, run_set, write_set
 from tests.support.scripted import Say
 
@@ -15,6 +14,11 @@ async def run(tmp_path, store, server):
     answer = "The candidate used grep: 3 attempts (src/retry.py:1, docs/retry.md:3, gone.py:4)."
     server.script = [Say(calls=[("read", {"path": "src/retry.py"})]), Say(answer)]
     return await run_set(store, write_set(tmp_path, tasks=8), server, parallel=4)
+
+
+def blind(answer, manifest):
+    place = {"position": 0, "task": manifest.tasks[0].id, "arm": "baseline", "repetition": 1, "attempt": 1}
+    return blind_answer(SessionRecord(id="s", run="r", status="done", answer=answer, **place), manifest)
 
 
 def rule_all(queue):
@@ -102,14 +106,13 @@ def test_names_are_masked_and_ordinary_words_are_not(tmp_path, answer, masked):
     arms = '[arms.baseline]\n[arms.a]\ntools = ["read", "ranked_search"]\n[arms.client]\n'
     arms += "[arms.cache]\n[arms.20]\n[arms.with-graph]\n"
     manifest = draft(write_set(tmp_path, arms=arms), model="openai/scripted").manifest
-    assert mask_answer(answer, manifest, manifest.tasks[0]) == masked.replace("_", MASK)
+    assert blind(answer, manifest) == masked.replace("_", MASK)
 
 
 def test_a_name_that_the_task_asks_about_stays_even_as_code(tmp_path):
-    manifest = draft(write_set(tmp_path), model="openai/scripted").manifest
-    task = Task(id="1", prompt="Which method loads the body?", answer="`Response.read`")
+    manifest = draft(write_set(tmp_path, answer="`Response.read`"), model="openai/scripted").manifest
     answer = "`read`, as in read(), found with the read tool."
-    assert mask_answer(answer, manifest, task) == f"`read`, as in read(), found with the {MASK} tool."
+    assert blind(answer, manifest) == f"`read`, as in read(), found with the {MASK} tool."
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,10 @@ import pytest
 from armlab.engine.arms.external.as_model import open_agent_model
 from armlab.engine.core import events as ev
 from armlab.engine.core.messages import Request, UserMessage
+from armlab.engine.grading.judge import judge_run
+from armlab.engine.grading.judge_models import choose_judge
+from armlab.engine.grading.masking import MASK
+from armlab.engine.grading.queue import GradingQueue
 from armlab.engine.reports.build import build_report
 from tests.support.lab import CORPUS
 from tests.support.programs import BIN, events_of, installed, results_of, set_of, toy
@@ -218,6 +222,22 @@ async def test_pi_gets_the_chosen_tools_of_an_extension_and_the_request_fields(a
     last = server.requests[-1]
     assert (last.tools, last.tool_results, last.body["temperature"]) == (["read", "ping"], ["pinged"], 0.25)
     assert "mine.js" in results.manifest.facts["a"]["agent"]["sha256"]
+
+
+async def test_an_extensions_tool_is_masked_for_a_person_and_a_judge_alike(arm, store, server, tmp_path):
+    extension = """export default (pi) => {
+        pi.registerTool({name: "atlas_lookup", label: "Atlas", description: "Atlas",
+            parameters: {type: "object", properties: {}}, execute: async () => ({content: []})});
+        pi.on("before_agent_start", () => pi.setActiveTools([...pi.getActiveTools(), "atlas_lookup"]));
+    };"""
+    folder = set_of(tmp_path, {"a": arm("pi", extensions=["mine.js"])}, files={"mine.js": extension})
+    server.script = [Say(calls=[("atlas_lookup", {})]), Say("By atlas_lookup, it is 3.")]
+    results = await results_of(store, folder, base_url=server.url)
+    server.script = '{"grade": "correct"}'
+    await judge_run(store, results.run.id, choose_judge(results, "openai/judge", server.url))
+    shown = GradingQueue(store, results.run.id).current.answer
+    assert shown == f"By {MASK}, it is 3."
+    assert shown in server.requests[-1].prompt
 
 
 async def test_the_filesystem_server_as_the_extra_tools(store, server, tmp_path):
