@@ -6,10 +6,12 @@ import { dirname, resolve, sep } from "node:path";
 
 const job = JSON.parse(readFileSync(process.env.ARMLAB_PI_JOB, "utf8"));
 const FILE_TOOLS = ["read", "grep", "find", "ls", "edit", "write"];
+const HEADERS = { "content-type": "application/json", accept: "application/json" };
+const HELLO = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "pi", version: "1" } };
 
 function ask(url, method, params, signal) {
   return new Promise((done, fail) => {
-    const sent = request(url, { method: "POST", signal }, (response) => {
+    const sent = request(url, { method: "POST", headers: HEADERS, signal }, (response) => {
       const chunks = [];
       response.on("data", (chunk) => chunks.push(chunk)).on("error", fail);
       response.on("end", () => {
@@ -31,7 +33,7 @@ export default async function (pi) {
   const served = [];
   const instructions = [];
   for (const url of job.servers) {
-    instructions.push((await ask(url, "initialize", {})).instructions);
+    instructions.push((await ask(url, "initialize", HELLO)).instructions);
     for (const { name, description = "", inputSchema } of (await ask(url, "tools/list", {})).tools) {
       served.push(name);
       pi.registerTool({
