@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.keys import format_key
 from textual.screen import Screen
@@ -159,3 +160,13 @@ def read_keymap(keys: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
         else:
             keymap[name] = ",".join(chosen)
     return keymap, problems
+
+
+def perform(app: App[Any], action: str) -> None:
+    """Do what an action's key would do on the screen that is on top."""
+    for node, binding, enabled, _ in app.screen.active_bindings.values():
+        if binding.id == action and enabled:
+            app.call_later(app.run_action, binding.action, node)
+            return
+    if action.startswith("go."):  # a text field is keeping the key for itself
+        app.call_later(app.run_action, f"go('{action.removeprefix('go.')}')")

@@ -1,18 +1,32 @@
 """One grading queue for each run, shared by the screens, so that any of them can undo a ruling."""
 
+import contextlib
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from armlab.engine.core.errors import StoreError
+from armlab.engine.core.manifest import Manifest
 from armlab.engine.store.records import Ruling, SessionRecord
+from armlab.engine.store.store import Store
 
 if TYPE_CHECKING:
     from armlab.engine.grading.queue import GradingQueue
-    from armlab.tui.app import Lab
+
+
+def graded(manifest: Manifest) -> bool:
+    from armlab.engine.kinds.base import kind_named
+
+    return kind_named(manifest.spec.kind).graded and not manifest.cost_only
 
 
 class Rulings:
-    def __init__(self, lab: "Lab") -> None:
-        self._lab = lab
+    def __init__(self, store: Store, tell: Callable[[str], None], undo_key: str) -> None:
+        self.warned = False  # of what watching does to blind grading
+        self._store = store
+        self._tell = tell
+        self._undo_key = undo_key
+        self._exposed: set[str] = set()
         self._queues: dict[str, GradingQueue] = {}
 
     @cached_property
@@ -25,33 +39,42 @@ class Rulings:
         from armlab.engine.grading.queue import GradingQueue
 
         if run not in self._queues:
-            self._queues[run] = GradingQueue(self._lab.store, run, self.grader)
+            self._queues[run] = GradingQueue(self._store, run, self.grader)
         return self._queues[run]
+
+    def expose(self, manifest: Manifest, records: Iterable[SessionRecord], how: str) -> bool:
+        """Call before showing sessions with their arms, so later grades are not blind. True if any is new."""
+        new = {record.id for record in records} - self._exposed
+        if new and graded(manifest):
+            with contextlib.suppress(StoreError):  # a store that cannot be written takes no grade either
+                self._store.grades.expose(new, self.grader, how)
+                self._exposed |= new
+                return True
+        return False
 
     def can_undo(self, run: str) -> bool:
         return run in self._queues and self._queues[run].can_undo
 
     def rule(self, record: SessionRecord, ruling: Ruling) -> bool:
         """Rule on an answer whose arm is on screen. False, with the reason shown, if it has no answer."""
-        lab = self._lab
         if not record.gradable:
             why = "It gave no answer, which counts as wrong." if record.failed else "It has not finished."
-            lab.tell(f"There is nothing to grade in {record.task} {record.arm}. {why}")
+            self._tell(f"There is nothing to grade in {record.task} {record.arm}. {why}")
             return False
-        lab.store.grades.expose([record.id], self.grader, "watched")
+        self._store.grades.expose([record.id], self.grader, "watched")
         queue = self.queue(record.run)
         queue.refresh()
         if queue.current and queue.current.session == record.id:
             queue.rule(ruling)
         else:
             queue.rule_on(record.id, ruling)
-        lab.tell(f"{record.task} {record.arm}: {ruling}, not blind. {lab.key('rule.undo')} undoes it.")
+        self._tell(f"{record.task} {record.arm}: {ruling}, not blind. {self._undo_key} undoes it.")
         return True
 
     def undo(self, run: str) -> SessionRecord | None:
         """Gives the session whose ruling was taken back, unless showing it would give away its arm."""
         queue = self.queue(run)
         queue.undo()
-        self._lab.tell("Took back the last ruling.")
+        self._tell("Took back the last ruling.")
         card = queue.current
-        return self._lab.store.sessions.get(card.session) if card and not card.blind else None
+        return self._store.sessions.get(card.session) if card and not card.blind else None

@@ -2,18 +2,17 @@
 
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, cast
 
+from textual import getters
 from textual.app import ComposeResult
 from textual.screen import Screen
 
 from armlab.engine.core.errors import ArmlabError
+from armlab.engine.text.strings import printable
+from armlab.tui.context import LabContext
 from armlab.tui.keys import bind
 from armlab.tui.widgets.bars import KeyBar, TopBar
 from armlab.tui.widgets.document import Document
-
-if TYPE_CHECKING:
-    from armlab.tui.app import Lab
 
 FRAME = 1 / 18  # seconds between two paints of what streams
 WIDE = 130  # columns from which a screen shows its side panels
@@ -25,12 +24,9 @@ class LabScreen(Screen[None], inherit_bindings=False):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-short"), (TALL, "-tall")]  # noqa: RUF012
 
+    lab = getters.app(LabContext)
     view = ""  # its tab in the top bar
     of_run = True  # whether it shows the lab's current run
-
-    @property
-    def lab(self) -> "Lab":
-        return cast("Lab", self.app)
 
     @property
     def key_labels(self) -> dict[str, str]:
@@ -40,7 +36,7 @@ class LabScreen(Screen[None], inherit_bindings=False):
     def compose(self) -> ComposeResult:
         width, height = self.app.size  # set now, or the first resize would style every widget again
         self.add_class("-wide" if width >= WIDE else "-narrow", "-tall" if height >= TALL else "-short")
-        yield TopBar(self.view)
+        yield TopBar(self.view, self.lab.key, lambda: self.lab.current_run)
         yield from self.compose_body()
         yield KeyBar()
 
@@ -75,7 +71,10 @@ class LabScreen(Screen[None], inherit_bindings=False):
         return ("this panel", self.focused.text) if isinstance(self.focused, Document) else ("", "")
 
     def action_copy(self) -> None:
-        self.lab.copy(*self.to_copy())
+        name, text = self.to_copy()
+        if text:
+            self.app.copy_to_clipboard(printable(text))
+        self.lab.tell(f"Copied {name}." if text else "There is nothing to copy here.")
 
     def action_back(self) -> None:
         self.lab.action_go("runs")

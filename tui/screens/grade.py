@@ -16,7 +16,7 @@ from armlab.tui.drawing.states import STATES, meter
 from armlab.tui.drawing.transcript import TranscriptPage
 from armlab.tui.keys import bind, group
 from armlab.tui.screens.base import WIDE, LabScreen
-from armlab.tui.screens.dialogs import Option, Question
+from armlab.tui.widgets.dialogs import Option, Question
 from armlab.tui.widgets.document import Document, Fitted
 from armlab.tui.widgets.lines import Line
 

@@ -1,13 +1,10 @@
 """Having a model judge a run's answers."""
 
 import asyncio
-from typing import TYPE_CHECKING
 
-from armlab.tui.screens.dialogs import Busy, Field, Form, Option, Question
+from armlab.tui.context import LabContext
+from armlab.tui.widgets.dialogs import Busy, Field, Form, Option, Question
 from armlab.tui.widgets.options import ModelNames
-
-if TYPE_CHECKING:
-    from armlab.tui.app import Lab
 
 _ABOUT = (
     "A model rules on each answer against the canonical answer, blind to the arm. Your grades outrank "
@@ -15,7 +12,7 @@ _ABOUT = (
 )
 
 
-async def judge(lab: "Lab", run: str) -> None:
+async def judge(lab: LabContext, run: str) -> None:
     """Raises ArmlabError."""
     from armlab.engine.grading.judge import judge_run
     from armlab.engine.grading.judge_models import choose_judge

@@ -2,27 +2,24 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from armlab.engine.core.errors import ArmlabError
 from armlab.engine.store.records import Run
 from armlab.engine.text.strings import one_line
-from armlab.tui.screens.dialogs import Option, Question
-
-if TYPE_CHECKING:
-    from armlab.tui.app import Lab
+from armlab.tui.context import LabContext
+from armlab.tui.widgets.dialogs import Option, Question
 
 
-def _live(lab: "Lab") -> Iterator[Run]:
+def _live(lab: LabContext) -> Iterator[Run]:
     for run_id in sorted(lab.started | ({lab.current_run.id} if lab.current_run else set())):
         with suppress(ArmlabError):  # neither a deleted run nor a broken store may keep the user here
             if (run := lab.store.runs.get(run_id)).live:
                 yield run
 
 
-async def leave(lab: "Lab") -> None:
+async def leave(lab: LabContext) -> None:
     live = list(_live(lab))
     if not live:
         lab.exit()

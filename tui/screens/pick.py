@@ -220,7 +220,7 @@ class PickScreen(LabScreen):
 
     def on_row_list_selected(self, selected: RowList.Selected) -> None:
         from armlab.tui.drawing.task import draw_task
-        from armlab.tui.screens.dialogs import Reader
+        from armlab.tui.widgets.dialogs import Reader
 
         if selected.source is self.tasks and (task := self.tasks.current):
             self.app.push_screen(Reader("Task", lambda sheet: draw_task(sheet, task)))
@@ -258,8 +258,7 @@ class PickScreen(LabScreen):
 
     @work(exclusive=True, group="open")
     async def action_open(self) -> None:
-        from armlab.tui.screens.dialogs import Field, Form
-        from armlab.tui.screens.starting import Paths
+        from armlab.tui.widgets.dialogs import Field, Form, Paths
 
         text = (
             "A folder with a set.toml, or a task file to run on the working directory. → completes the path."

@@ -16,9 +16,10 @@ from armlab.tui.drawing.problems import draw_problem
 from armlab.tui.drawing.rows import prose, row
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.keys import bind, group
+from armlab.tui.rulings import graded
 from armlab.tui.screens.base import WIDE, LabScreen
 from armlab.tui.screens.behind import BehindScreen
-from armlab.tui.screens.dialogs import Field, Form, Option, Question
+from armlab.tui.widgets.dialogs import Field, Form, Option, Paths, Question
 from armlab.tui.widgets.document import Document
 from armlab.tui.widgets.listing import RowList
 
@@ -119,7 +120,7 @@ class ResultsScreen(LabScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "judge":
-            return bool(self.report and self.lab.graded(self.report.results.manifest))
+            return bool(self.report and graded(self.report.results.manifest))
         return action != "save" or self.report is not None
 
     def on_document_selected(self, selected: Document.Selected) -> None:
@@ -171,8 +172,6 @@ class ResultsScreen(LabScreen):
 
     @work(exclusive=True)
     async def action_save(self) -> None:
-        from armlab.tui.screens.starting import Paths
-
         endings = ", ".join(_FORMATS)
         field = Field("File", f"armlab-{self.run}.html", suggester=Paths())
         typed = await self.app.push_screen_wait(

@@ -1,16 +1,13 @@
 """Which screen each tab of the top bar opens."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from armlab.engine.core.errors import InputError
+from armlab.tui.context import LabContext
 from armlab.tui.screens.base import LabScreen
 
-if TYPE_CHECKING:
-    from armlab.tui.app import Lab
 
-
-def _run(lab: "Lab") -> str | None:
+def _run(lab: LabContext) -> str | None:
     """The run last opened, or else the newest, or else for a newcomer the recording."""
     if lab.current_run:
         with suppress(InputError):  # another command may have deleted it
@@ -22,7 +19,7 @@ def _run(lab: "Lab") -> str | None:
     return add_recording(lab.store)
 
 
-def screen_for(lab: "Lab", view: str) -> LabScreen | None:
+def screen_for(lab: LabContext, view: str) -> LabScreen | None:
     if view == "sets":
         from armlab.tui.screens.pick import PickScreen
 

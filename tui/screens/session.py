@@ -12,6 +12,7 @@ from armlab.tui.drawing.task import draw_expectations, draw_figures, draw_grades
 from armlab.tui.keys import bind, group
 from armlab.tui.playback.board import Board
 from armlab.tui.playback.player import Player
+from armlab.tui.rulings import graded
 from armlab.tui.screens.base import FRAME, WIDE, LabScreen
 from armlab.tui.widgets.document import Document
 from armlab.tui.widgets.session_view import SessionView
@@ -28,7 +29,8 @@ class SessionScreen(LabScreen):
         self.board = board
         self.view = view
         self.among = among
-        self.views = [SessionView(board, record, self._epilogue) for record in board.only]
+        follow_key = self.lab.key("move.bottom")
+        self.views = [SessionView(board, record, self._epilogue, follow_key) for record in board.only]
         self.aside = Document(lambda sheet: self._about(sheet, self.views[0].record), id="aside")
         self._changes = -1
 
@@ -62,7 +64,7 @@ class SessionScreen(LabScreen):
 
     def paint(self) -> None:
         started = [view.record for view in self.views if view.followed.events]
-        self.lab.expose(self.board.manifest, started, "opened")
+        self.lab.rulings.expose(self.board.manifest, started, "opened")
         for view in self.views:
             view.update()
         if self._changes != self.board.changes:
@@ -89,7 +91,7 @@ class SessionScreen(LabScreen):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         match action:
             case "rule":
-                return self.lab.graded(self.board.manifest) and not self.board.replay
+                return graded(self.board.manifest) and not self.board.replay
             case "undo":
                 return self.lab.rulings.can_undo(self.board.run.id) and not self.board.replay
             case "compare":

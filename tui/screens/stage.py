@@ -8,6 +8,7 @@ from textual.containers import Horizontal
 from armlab.engine.store.records import SessionRecord
 from armlab.tui.keys import bind
 from armlab.tui.playback.board import Board
+from armlab.tui.rulings import graded
 from armlab.tui.screens.base import FRAME, LabScreen
 from armlab.tui.widgets.grid import Grid
 from armlab.tui.widgets.wall import Wall
@@ -29,7 +30,7 @@ class Stage(LabScreen):
     @property
     def masked(self) -> bool:
         """Only answers that get graded have anything to hide."""
-        return self.lab.choices.masked and self.lab.graded(self.board.manifest)
+        return self.lab.choices.masked and graded(self.board.manifest)
 
     @property
     def key_labels(self) -> dict[str, str]:
@@ -57,7 +58,7 @@ class Stage(LabScreen):
         self.grid.fit_into(self.size.width * 2 // 5)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return self.lab.graded(self.board.manifest) if action == "mask" else True
+        return graded(self.board.manifest) if action == "mask" else True
 
     def tick(self) -> None:
         self.paint()
@@ -73,8 +74,9 @@ class Stage(LabScreen):
             empty=self.waiting_for,
         )
         shown = [pane.followed.record for pane in self.wall.panes if pane.followed.events]
-        if not self.masked and self.lab.expose(board.manifest, shown, "watched") and not self.lab.warned:
-            self.lab.warned = True
+        rulings = self.lab.rulings
+        if not self.masked and rulings.expose(board.manifest, shown, "watched") and not rulings.warned:
+            rulings.warned = True
             self.lab.tell(
                 f"Grades of answers seen here are not blind. {self.lab.key('wall.mask')} masks the wall."
             )

@@ -3,38 +3,15 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
-from textual.suggester import Suggester
 
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
 from armlab.engine.core.protocols import Progress
 from armlab.engine.planning.draft import Draft, MissingAnswers, draft_run
 from armlab.engine.store.store import Store
-from armlab.tui.screens.dialogs import Busy, Field, Form, Option, Question
-
-if TYPE_CHECKING:
-    from armlab.tui.app import Lab
-
-
-class Paths(Suggester):
-    def __init__(self) -> None:
-        super().__init__(use_cache=False, case_sensitive=True)
-
-    async def get_suggestion(self, value: str) -> str | None:
-        folder, slash, start = value.rpartition("/")
-        try:
-            found = (
-                path
-                for path in Path(folder + slash).expanduser().iterdir()
-                if path.name.startswith(start) and path.name.isprintable()
-            )
-            path = min((path for path in found if start or not path.name.startswith(".")), default=None)
-            return None if path is None else folder + slash + path.name + "/" * path.is_dir()
-        except (OSError, RuntimeError, ValueError):
-            return None
+from armlab.tui.context import LabContext
+from armlab.tui.widgets.dialogs import Busy, Field, Form, Option, Question
 
 
 async def _create(store: Store, draft: Draft, progress: Progress) -> str:
@@ -47,7 +24,7 @@ async def _create(store: Store, draft: Draft, progress: Progress) -> str:
     return run
 
 
-async def _draft(lab: "Lab", make: Callable[[RunOptions], Draft], options: RunOptions) -> Draft | None:
+async def _draft(lab: LabContext, make: Callable[[RunOptions], Draft], options: RunOptions) -> Draft | None:
     try:
         draft = await asyncio.to_thread(make, options)
     except MissingAnswers as error:
@@ -78,7 +55,7 @@ async def _draft(lab: "Lab", make: Callable[[RunOptions], Draft], options: RunOp
     return draft
 
 
-async def start_run(lab: "Lab", loaded: LoadedSet, options: RunOptions) -> None:
+async def start_run(lab: LabContext, loaded: LoadedSet, options: RunOptions) -> None:
     """Raises ArmlabError."""
     from armlab.engine.planning.amendments import AmendmentNeeded
 

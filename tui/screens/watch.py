@@ -14,8 +14,9 @@ from armlab.tui.drawing.rows import Row, clip, joined, row, width_of, wrap
 from armlab.tui.drawing.states import STATES, meter, roughly, session_name
 from armlab.tui.keys import bind, group
 from armlab.tui.playback.board import Board
-from armlab.tui.screens.dialogs import Option, Question
+from armlab.tui.rulings import graded
 from armlab.tui.screens.stage import Stage
+from armlab.tui.widgets.dialogs import Option, Question
 from armlab.tui.widgets.lines import Line
 
 _SLOW_FRAME = 0.5  # seconds between looks at what no event announces
@@ -79,7 +80,7 @@ class WatchScreen(Stage):
             cap = f" of {format_figure(run.max_cost, 'usd')}" if run.max_cost else ""
             parts.append([(format_figure(spent, "usd") + cap, "muted")])
         if run.status == "done":
-            grade = f"{key('go.grade')} to grade, " * self.lab.graded(self.board.manifest)
+            grade = f"{key('go.grade')} to grade, " * graded(self.board.manifest)
             parts.append(row((f"{grade}{key('go.results')} for results", "accent")))
         head, tail = [(f"{state.glyph} {word} ", f"{state.role} bold")], [(" ", ""), *joined(parts)]
         width = max(self.status.room - width_of(head + tail), 4)
@@ -104,7 +105,7 @@ class WatchScreen(Stage):
             case "resume":
                 return run.resumable
             case "rule":
-                return self.lab.graded(self.board.manifest) and not self.masked
+                return graded(self.board.manifest) and not self.masked
             case "undo":
                 return self.lab.rulings.can_undo(run.id)
         return super().check_action(action, parameters)

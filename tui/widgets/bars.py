@@ -1,12 +1,14 @@
 """The first and last line of every screen: where you are, and what the keys do."""
 
+from collections.abc import Callable
 from itertools import groupby
 from operator import itemgetter
 
 from textual import events
 
+from armlab.engine.store.records import Run
 from armlab.tui.drawing.rows import Row, clip, row, spread, styled, width_of
-from armlab.tui.keys import ACTIONS, active_keys
+from armlab.tui.keys import ACTIONS, active_keys, perform
 from armlab.tui.widgets.lines import Lines
 
 VIEWS = ("sets", "runs", "watch", "grade", "results", "replay")
@@ -27,23 +29,26 @@ class Bar(Lines):
     def on_click(self, event: events.Click) -> None:
         for columns, action in self._places:
             if event.x in columns:
-                self.lab.perform(action)
+                perform(self.app, action)
 
 
 class TopBar(Bar):
-    def __init__(self, view: str) -> None:
+    def __init__(self, view: str, key: Callable[[str], str], run: Callable[[], Run | None]) -> None:
         super().__init__()
         self.view = view
+        self._key = key
+        self._run = run
 
     def row_at(self, y: int) -> Row:
         self._places = []
         line = [(" armlab ", "accent bold")]
         for view in VIEWS:
-            tab = row((f" {self.lab.key(f'go.{view}')}", "faint"), (f" {view.title()} ", "muted"))
+            tab = row((f" {self._key(f'go.{view}')}", "faint"), (f" {view.title()} ", "muted"))
             line += [("│", "rule")] * (view == "watch")
             self.place(line, styled(tab, "cursor") if view == self.view else tab, f"go.{view}")
         right: Row = []
-        if self.view in VIEWS[2:] and (run := self.lab.current_run):
+        run = self._run()
+        if run and self.view in VIEWS[2:]:
             room = self._room - width_of(line) - 1
             right = row(
                 (f"{run.set_name} ", "bold"), ("recording " if run.recording else f"{run.id} ", "muted")

@@ -1,7 +1,5 @@
 """The base of every widget that draws rows: only the lines in view are ever made."""
 
-from typing import TYPE_CHECKING, cast
-
 from textual.content import Content
 from textual.geometry import Region
 from textual.scroll_view import ScrollView
@@ -10,9 +8,6 @@ from textual.strip import Strip
 from armlab.engine.text.strings import one_line
 from armlab.tui.drawing.rows import Row, clip
 from armlab.tui.theme import Ink
-
-if TYPE_CHECKING:
-    from armlab.tui.app import Lab
 
 
 def title(text: str) -> Content:
@@ -25,10 +20,6 @@ class Lines(ScrollView, inherit_bindings=False, can_focus=False):
     ALLOW_MAXIMIZE = False
     _ink: Ink | None = None
     _room = 0
-
-    @property
-    def lab(self) -> "Lab":
-        return cast("Lab", self.app)
 
     @property
     def room(self) -> int:

@@ -17,12 +17,13 @@ from armlab.tui.widgets.document import Document
 
 class SessionView(Document):
     def __init__(
-        self, board: Board, record: SessionRecord, epilogue: Callable[[Sheet, SessionRecord], None]
+        self, board: Board, record: SessionRecord, epilogue: Callable[[Sheet, SessionRecord], None], key: str
     ) -> None:
         super().__init__(self._draw_session)
         self.board = board
         self._record = record
         self._epilogue = epilogue
+        self._key = key  # that goes back to following
         self.asked = board.manifest.task_by_id[record.task]
         self.transcript = TranscriptPage(self.asked, self._source)
         self.follows = self.following = board.replay or record.status in ("pending", "running")
@@ -60,7 +61,7 @@ class SessionView(Document):
         name = f"{session_name(record, self.board.manifest.spec.repetitions)} {record.arm}"
         details = figures(self.board, followed)
         if record.status == "running" and not self.following:
-            details.insert(0, [(f"{self.lab.key('move.bottom')} to follow", "")])
+            details.insert(0, [(f"{self._key} to follow", "")])
         self.name_panel(f"{name} · {state.glyph} {state.word}", plain(joined(details)))
 
     def on_document_selected(self, selected: Document.Selected) -> None:

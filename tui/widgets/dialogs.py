@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from textual import events
@@ -115,6 +116,24 @@ class Field(NamedTuple):
     value: str = ""
     hint: str = ""
     suggester: Suggester | None = None
+
+
+class Paths(Suggester):
+    def __init__(self) -> None:
+        super().__init__(use_cache=False, case_sensitive=True)
+
+    async def get_suggestion(self, value: str) -> str | None:
+        folder, slash, start = value.rpartition("/")
+        try:
+            found = (
+                path
+                for path in Path(folder + slash).expanduser().iterdir()
+                if path.name.startswith(start) and path.name.isprintable()
+            )
+            path = min((path for path in found if start or not path.name.startswith(".")), default=None)
+            return None if path is None else folder + slash + path.name + "/" * path.is_dir()
+        except (OSError, RuntimeError, ValueError):
+            return None
 
 
 class Form(Dialog[Sequence[str]]):
