@@ -4,19 +4,8 @@ import hashlib
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
+from armlab.engine.text.decoding import decode_source
 from armlab.engine.text.strings import split_lines
-
-
-def decode_source(data: bytes) -> str | None:
-    """The text of a corpus file, or None if it is binary. Never fails."""
-    if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
-        return data.decode("utf-16", "replace")
-    if b"\0" in data[:8192]:
-        return None
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
 
 
 class Snapshot:

@@ -8,7 +8,7 @@ from pathlib import Path
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.snapshot import decode_source
+from armlab.engine.text.decoding import decode_source
 from armlab.engine.text.strings import split_lines
 
 

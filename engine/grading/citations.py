@@ -10,9 +10,9 @@ from typing import Literal
 from msgspec import Struct
 
 from armlab.engine.core.events import Event, ToolReturned
-from armlab.engine.core.snapshot import decode_source
 from armlab.engine.core.task import Span
 from armlab.engine.store.store import Store
+from armlab.engine.text.decoding import decode_source
 from armlab.engine.text.strings import plural, split_lines
 
 MOST_CITATIONS = 500  # of one answer

@@ -39,7 +39,7 @@ def _check_count(path: Path, count: int) -> None:
 
 def read_tasks(path: Path, notes: Notes) -> tuple[Task, ...]:
     """A file that is neither Markdown nor a table holds one prompt on each line."""
-    text = unfenced(read_text(path))
+    text = unfenced(read_text(path, notes=notes))
     suffix = path.suffix.lower()
     if suffix in MARKDOWN_SUFFIXES or (suffix in ("", ".txt") and re.search(r"(?im)^\*\*prompt", text)):
         _check_count(path, text.count("\n#") // 2)

@@ -9,8 +9,9 @@ import weakref
 from collections.abc import Callable, Iterable
 
 from armlab.engine.core.errors import InvalidCall, ToolError
-from armlab.engine.core.snapshot import Snapshot, decode_source
+from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.corpus.patterns import Patterns
+from armlab.engine.text.decoding import decode_source
 
 SECONDS = 10.0  # for one search
 _HINT_BYTES = 90  # kept free for the line that says how to go on

@@ -1,6 +1,5 @@
 """Reading the files that users write, however their editor saved them."""
 
-import codecs
 import json
 import re
 import tomllib
@@ -10,19 +9,13 @@ from typing import Any
 
 from armlab.engine.core import limits
 from armlab.engine.core.errors import InputError
+from armlab.engine.text.decoding import encoding_of
 from armlab.engine.text.strings import one_line, suggest
-from armlab.engine.userfiles.notes import at
+from armlab.engine.userfiles.notes import Notes, at
 
 TOML_BYTES = limits.MIB  # tomllib is pure Python, and would take a minute over the general limit
 FILE_ITEMS = 2_000_000  # lines of a file, or values of a JSON file: each costs memory beyond its bytes
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
 _SAVE_AS_UTF8 = "Save it as UTF-8."
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
@@ -64,44 +57,23 @@ def _read_bytes(path: Path, limit: int) -> bytes:
     return data
 
 
-def _encoding(data: bytes) -> str | None:
-    for bom, name in _BOMS:
-        if data.startswith(bom):
-            return name
-    even, odd = data[0:512:2], data[1:512:2]
-    for zeros, letters, name in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
-        if zeros.count(0) * 2 > len(zeros) and letters.count(0) * 8 < len(letters):
-            return name
-    return None
-
-
-def _decode(path: Path, data: bytes) -> str:
+def _decode(path: Path, data: bytes, notes: Notes | None) -> str:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(at(path, 0, "This is a workbook or an archive, not text."), "Save it as CSV.")
-    encoding = _encoding(data)
+    encoding = encoding_of(data)
+    if notes and not encoding.startswith(("ascii", "utf")):
+        guess = f"It is not UTF-8 throughout, and is read as {encoding}."
+        notes.warn(path, 0, f"{guess} If letters come out wrong, save it as UTF-8.")
     try:
-        return data.decode(encoding or "utf-8")
+        return data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-    # Almost any bytes decode as Windows-1252, so it is believed only where the text looks Western:
-    # no part of it is UTF-8, and accented letters do not come in long runs.
-    if (
-        encoding is None
-        and data.decode("utf-8", "ignore").isascii()
-        and not re.search(b"[\xa1-\xff]{5}", data)
-    ):
-        try:
-            return data.decode("cp1252")
-        except UnicodeDecodeError:
-            pass
-    raise InputError(
-        at(path, line, "The text is not UTF-8, UTF-16 or Windows-1252 throughout."), _SAVE_AS_UTF8
-    )
+        raise InputError(at(path, line, f"This is not {encoding} text."), _SAVE_AS_UTF8) from None
 
 
-def read_text(path: Path, limit: int = limits.USER_FILE_BYTES) -> str:
-    """The text of a file in UTF-8, UTF-16 or Windows-1252, with no BOM and with every line ended by \\n."""
-    text = _decode(path, _read_bytes(path, limit)).lstrip("\ufeff").rstrip("\0\x1a")
+def read_text(path: Path, limit: int = limits.USER_FILE_BYTES, notes: Notes | None = None) -> str:
+    """With no BOM, and with every line ended by \\n. `notes` is told when the encoding is a guess."""
+    text = _decode(path, _read_bytes(path, limit), notes).lstrip("\ufeff").rstrip("\0\x1a")
     # A BOM at the start of a later line is left by joining files.
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
     text = text.replace("\xa0", " ")  # Web pages and word processors leave no-break spaces in pasted text.

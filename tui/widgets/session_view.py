@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from armlab.engine.core.events import Piece
-from armlab.engine.core.snapshot import decode_source
 from armlab.engine.store.records import SessionRecord
+from armlab.engine.text.decoding import decode_source
 from armlab.engine.text.strings import split_lines
 from armlab.tui.drawing.pane import figures
 from armlab.tui.drawing.rows import joined, plain

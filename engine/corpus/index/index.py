@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 import numpy as np
 from msgspec import Struct
 
-from armlab.engine.core.snapshot import Snapshot, decode_source
+from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Span
 from armlab.engine.corpus.index.cache import OutlineCache
 from armlab.engine.corpus.index.evidence import Evidence, Streams
@@ -79,10 +79,7 @@ def build_index(snapshot: Snapshot, stop: threading.Event | None = None) -> Symb
     keys = {path: (content, language_of(path)) for path, content in snapshot.hashes.items()}
     known = {key: outline for key in set(keys.values()) if (outline := cache.get(*key))}
     missing = {key: snapshot.files[path] for path, key in keys.items() if key not in known}
-    known |= {
-        key: Outline(skipped="binary") for key, data in missing.items() if decode_source(data[:8192]) is None
-    }
-    jobs = [(*key, data) for key, data in missing.items() if key not in known]
+    jobs = [(*key, data) for key, data in missing.items()]
     with shared_out(jobs) as ordered:
         for content, language, data in ordered:
             if stop and stop.is_set():

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from armlab.engine.core.limits import MIB
-from armlab.engine.core.snapshot import decode_source
 from armlab.engine.corpus.index.grammars import GRAMMARS
 from armlab.engine.corpus.index.syntax import Definition, parse
 from armlab.engine.corpus.index.terms import Vocabulary, blank_punctuation
+from armlab.engine.text.decoding import decode_source
 
 PARSED_BYTES = 2 * MIB  # a larger source file is divided into windows
 WINDOW_LINES = 60

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from armlab.engine.core.snapshot import decode_source
 from armlab.engine.core.task import Plant, Span
 from armlab.engine.kinds.finder.source import STRINGS, Function, Source
+from armlab.engine.text.decoding import encoding_of
 
 MOST_LINES = 6  # that one plant may remove or add
 _CONTEXT = 3
@@ -107,6 +107,7 @@ def plant_of(change: Change, siblings: list[Change], number: int) -> Plant:
         f"@@ -{change.skipped - len(above) + 1},{around + len(change.old)}"
         f" +{start - len(above) + 1},{around + len(change.new)} @@",
     ]
+    encoding = encoding_of(function.source.data)
     for mark, group in ((" ", above), ("-", change.old), ("+", change.new), (" ", below)):
-        diff += [mark + (decode_source(line) or "").rstrip("\r\n") for line in group]
+        diff += [mark + line.decode(encoding, "replace").rstrip("\r\n") for line in group]
     return Plant(f"P{number}", change.archetype, span, "\n".join(diff) + "\n")

@@ -47,7 +47,6 @@ SAVED_AS = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "utf-16 without a bom": lambda text: text.encode("utf-16-be"),
-    "windows-1252": lambda text: text.replace("\n", "\r\n").encode("cp1252"),
     "old mac": lambda text: text.replace("\n", "\r").encode(),
     "pasted from a chat": lambda text: f"\n```text\n{text}\n```\n".replace(" ", "\xa0").encode(),
 }
@@ -71,6 +70,18 @@ def summary(name, content):
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_format_reads_the_same_however_it_was_saved(name, saved):
     assert summary(name, SAVED_AS[saved](FORMATS[name])) == WANTED
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_guessed_encoding_is_named(name):
+    tasks, (warning,) = read(name, FORMATS[name].encode("cp1252"))
+    assert [task.answer for task in tasks] == [row["answer"] for row in ROWS]
+    assert warning.startswith(f"{name}: It is not UTF-8 throughout, and is read as cp125")
+
+
+def test_a_file_that_mixes_encodings_is_not_misread_in_silence():
+    _, (warning,) = read("t.csv", "prompt\ncafé\n".encode() + b"caf\xe9 au lait\n")
+    assert "not UTF-8 throughout" in warning
 
 
 def test_a_csv_saved_by_excel_gives_the_same_tasks():
@@ -151,8 +162,6 @@ def test_each_task_knows_its_line(name):
         ("t.csv", "prompt,answer,Answer\na,b,c\n", "t.csv:1: Two columns are named"),
         ("t.csv", "prompt\n", "t.csv:1: The file holds no tasks"),
         ("t.csv", b"PK\x03\x04\x00", "Save it as CSV"),
-        ("t.csv", "prompt\nПочему так?\n".encode("cp1251"), "t.csv:2: The text is not UTF-8"),
-        ("t.csv", "prompt\ncafé\n".encode() + b"caf\xe9\n", "t.csv:3: The text is not UTF-8"),
         ("t.json", '[\n{"prompt": "a"}\n{"prompt": "b"}]', "t.json:3: This is not valid JSON"),
         ("t.json", '[{"prompt": "a",\n"prompt": "b"}]', "t.json:2: The key 'prompt' is given twice"),
         ("t.json", '[\n{"prompt": {"a": 1}}]', "t.json:2: The prompt must be text"),
