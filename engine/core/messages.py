@@ -44,6 +44,7 @@ class Request(Struct, frozen=True, kw_only=True):
     temperature: float | None = None
     thinking: bool | None = None  # None leaves the provider's default
     max_tokens: int | None = None
+    schema: dict[str, Any] | None = None  # a JSON Schema for the reply, in what strict modes take
     seed: int | None = None  # used only by the embedded model; a set gives others theirs in `extra`
     extra: dict[str, Any] = {}  # laid over the request's body
 

@@ -118,9 +118,11 @@ def agreement_sentence(one: Agreement) -> str:
 
 def _cost(one: Agreement) -> str:
     tokens = "unknown tokens" if one.tokens is None else plural(one.tokens, "token")
+    if one.estimated:
+        tokens += " (a tiktoken estimate)"
     cost = "cost unknown" if one.cost_usd is None else f"${one.cost_usd:,.4f}"
     return (
         f"{one.judge} graded {plural(one.judged, 'answer')} (model-labelled) in "
-        f"{plural(one.requests, 'request')}: {tokens}{' (a tiktoken estimate)' * one.estimated}, {cost}. "
+        f"{plural(one.requests, 'request')}: {tokens}, {cost}. "
         "None of that counts toward an arm."
     )

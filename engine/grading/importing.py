@@ -60,8 +60,10 @@ def import_grades(store: Store, run_id: str, path: Path, grader: str) -> Importe
         elif session.failed:
             if ruling != "wrong":
                 notes.warn(path, row.line, f"Session {session.id} gave no answer, so it stays wrong.")
-        elif (first := chosen.setdefault(session.id, (row, ruling)))[1] != ruling:
-            notes.error(path, row.line, f"Line {first[0].line} grades this session {first[1]}. Keep one row.")
+        else:
+            first, earlier = chosen.setdefault(session.id, (row, ruling))
+            if earlier != ruling:
+                notes.error(path, row.line, f"Line {first.line} grades this session {earlier}. Keep one row.")
     notes.raise_errors()
 
     with store.atomic():

@@ -117,6 +117,7 @@ class _Round:
     max_cost: float | None
     progress: Progress
     temperature: float | None = 0.0
+    structured: bool | None = None  # whether the server takes a schema; None until that is known
     failures: int = 0  # in a row
     last_failure: str = ""
 
@@ -139,7 +140,9 @@ class _Round:
 
     async def _work(self, queue: Iterator[SessionRecord]) -> None:
         judged = self.judged
-        while (self.max_cost is None or judged.cost_usd < self.max_cost) and (session := next(queue, None)):
+        for session in queue:
+            if self.max_cost is not None and judged.cost_usd >= self.max_cost:
+                return
             if reason := await self._rule(session):
                 judged.ungraded[reason] += 1
             else:
@@ -158,10 +161,11 @@ class _Round:
         """Grade one answer, or say why not."""
         manifest = self.results.manifest
         task = manifest.task_by_id[session.task]
-        prompt = rubric.prompt_for(task.prompt, task.answer or "", blind_answer(session, manifest))
+        answer = blind_answer(session, manifest)
+        prompt = rubric.prompt_for(task.prompt, task.answer or "", answer)
         try:
             for reminder in ("", rubric.AGAIN):
-                if await self._ask(session, prompt + reminder):
+                if await self._ask(session, answer, prompt + reminder):
                     return ""
         except ContextOverflow:
             return "too long for the judge's context."
@@ -171,7 +175,7 @@ class _Round:
             return self.last_failure
         return "no readable ruling, though asked twice."
 
-    async def _ask(self, session: SessionRecord, prompt: str) -> bool:
+    async def _ask(self, session: SessionRecord, answer: str, prompt: str) -> bool:
         """Whether a grade came of it. Whatever was paid for is stored, even if it was cut off."""
         spent: list[Usage] = []
 
@@ -183,7 +187,7 @@ class _Round:
         try:
             text = await self._reply(Session(prompt=prompt, snapshot=Snapshot({}), emit=keep_usage))
             self.failures = 0
-            if ruled := read_ruling(text, session.answer):
+            if ruled := read_ruling(text, answer):
                 ruling, note = ruled
                 grade = Grade(
                     session=session.id, grader=self.judge.name, ruling=ruling, judge=True, note=note
@@ -198,14 +202,20 @@ class _Round:
 
     async def _reply(self, asking: Session) -> str:
         while True:
-            request = self.judge.request(asking.prompt, self.temperature)
+            request = self.judge.request(asking.prompt, self.temperature, self.structured is not False)
             try:
                 async with asking.deadline(self.deadline):
-                    return (await ask(self.model, request, asking)).message.text
-            except SettingRefused:
-                if request.temperature is None:
+                    reply = await ask(self.model, request, asking)
+            except (ProviderError, FatalError) as error:
+                if request.schema and not self.structured and "temperature" not in error.args[0]:
+                    self.structured = False  # Servers refuse a schema in any words, with any status.
+                elif request.temperature is not None and isinstance(error, SettingRefused):
+                    self.temperature = None  # Reasoning models take none.
+                else:
                     raise
-                self.temperature = None  # Reasoning models take none.
+            else:
+                self.structured = self.structured or request.schema is not None
+                return reply.message.text
 
     def _judgement(self, session: SessionRecord, prompt: str, reply: str, usage: Usage) -> Judgement:
         price = self.judge.price

@@ -48,15 +48,14 @@ class Judge:
 
         return open_agent_model(self.agent or "", self.model, self.base_url, progress)
 
-    def request(self, prompt: str, temperature: float | None) -> Request:
-        shape = {"response_format": {"type": "json_schema", "json_schema": {"schema": rubric.SCHEMA}}}
+    def request(self, prompt: str, temperature: float | None, structured: bool) -> Request:
         return Request(
             system=rubric.SYSTEM,
             messages=(UserMessage(prompt),),
             temperature=temperature,
             thinking=False if self.embedded else None,
             max_tokens=400 if self.embedded else None,
-            extra=shape if self.embedded else {},
+            schema=rubric.reply_schema(short=self.embedded) if structured and self.endpoint else None,
         )
 
 
@@ -69,7 +68,8 @@ def choose_judge(
     prices = settings.prices | spec.prices
     if agent:
         rates = prices.get(model or "")
-        name, price = f"{agent}:{model}" if model else agent, Price(rates, "set") if rates else None
+        name = f"{agent}:{model}" if model else agent
+        price = Price(rates, "set") if rates else None
         return Judge(name=name, price=price, agent=agent, model=model, base_url=base_url)
     if not model:
         model, base_url = settings.model, base_url or settings.base_url

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from typing import Any
 
 from armlab.engine.store.records import SCORES
 
@@ -25,18 +26,21 @@ AGAIN = """
 
 An earlier reply could not be read. Send only the JSON object, with exactly one grade, and quote nothing."""
 
-# llama.cpp turns this into a grammar, without which a very small model rarely writes JSON.
-SCHEMA = {
-    "type": "object",
-    "properties": {"reason": {"type": "string", "maxLength": 300}, "grade": {"enum": list(SCORES)}},
-    "required": ["reason", "grade"],
-    "additionalProperties": False,
-}
-
 # Some servers read a chat template's markers inside a message, which would let an answer start a new turn.
 _TURN_MARKERS = re.compile(
     r"<(?=[|｜]|/s>|(start|end)_of_turn>|</?SYS>>|eos>)|\[(?=/?(INST|SYSTEM_PROMPT)\])", re.IGNORECASE
 )
+
+
+def reply_schema(*, short: bool) -> dict[str, Any]:
+    """A very small model may run on unless its reason must be short. Anthropic refuses that limit."""
+    reason = {"type": "string", "maxLength": 300} if short else {"type": "string"}
+    return {
+        "type": "object",
+        "properties": {"reason": reason, "grade": {"type": "string", "enum": list(SCORES)}},
+        "required": ["reason", "grade"],
+        "additionalProperties": False,
+    }
 
 
 def prompt_for(question: str, canonical: str, answer: str) -> str:

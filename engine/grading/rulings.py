@@ -4,8 +4,7 @@ import itertools
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from armlab.engine.store.records import Ruling
 from armlab.engine.text.strings import one_line
@@ -19,27 +18,12 @@ WORDS: dict[str, Ruling] = {
     "wrong": "wrong",
 }
 _LONGEST_REPLY = 50_000
-_MOST_STATEMENTS = 200
+_MOST_OBJECTS = 200
 _REASON_CHARACTERS = 600
-_KEYS = ("grade", "ruling", "verdict", "judgement", "judgment", "rating", "label", "result")
-_REASONS = ("reason", "reasoning", "explanation", "rationale")
-_WORD = "|".join(word.replace(" ", "[ _-]") for word in WORDS)
-_MARKS = r"""[*_`"'\[\]]{0,4}"""
-# The word must end its phrase: "Correct answers name the limit" and "correct | wrong" rule nothing.
-_ALONE = (
-    rf"{_MARKS}(?P<word>{_WORD}){_MARKS}(?=[ \t]*(?:$|[.,:;!}}(<—–]|- ))"
-    rf"(?!, *(?:or )?{_MARKS}(?:{_WORD})\b)"
-)
-_LABELLED = re.compile(
-    rf"\b(?:{'|'.join(_KEYS)}){_MARKS}(?: ?[:=>]| is\b){_MARKS}\s{{0,8}}{_ALONE}",
-    re.IGNORECASE | re.MULTILINE,
-)
-_BARE = re.compile(rf"^[# ]{{0,5}}{_ALONE}", re.IGNORECASE | re.MULTILINE)
-_IN_PASSING = re.compile(rf"\b(?:this|the) answer is {_MARKS}(?P<word>{_WORD}){_MARKS}\.", re.IGNORECASE)
-_SENTENCE_START = re.compile(
-    r"""([\n.!]|```json|["'],)[\s*_#`"'<-]*((final|my|overall) )?\Z""", re.IGNORECASE
-)
-_THOUGHTS = re.compile(r"\s*<think>.*?(</think>|\Z)", re.DOTALL)
+_KEYS = ("grade", "ruling", "verdict")
+_THOUGHTS = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
+_LABELLED = re.compile(rf"(?:final )?(?:{'|'.join(_KEYS)})\W{{1,6}}({'|'.join(WORDS)})\b", re.IGNORECASE)
+_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=list)  # pairs, so that a repeated key shows
 
 
 class Ruled(NamedTuple):
@@ -47,10 +31,11 @@ class Ruled(NamedTuple):
     reason: str
 
 
-class _Said(NamedTuple):
+class _Statement(NamedTuple):
     ruling: Ruling | None  # None when it names a ruling that does not exist
     reason: str
-    source: str | None  # None for a mention, which can contradict a ruling but cannot give one
+    source: str
+    quoted: bool  # It is part of a sentence, so it can contradict a ruling but cannot give one.
 
 
 def ruling_named(word: str) -> Ruling | None:
@@ -58,77 +43,56 @@ def ruling_named(word: str) -> Ruling | None:
 
 
 def read_ruling(reply: str, answer: str = "") -> Ruled | None:
-    """The one ruling that a reply states. None if it states none, or two, or only quotes the answer's."""
-    if thoughts := _THOUGHTS.match(reply):
-        reply = reply[thoughts.end() :]
+    """The one ruling that a reply states. None if it states none, or two, or only quotes one."""
+    reply = _THOUGHTS.sub("", reply)
     if len(reply) > _LONGEST_REPLY:
         return None
-    said = list(_statements(reply.replace("\r\n", "\n").strip()))
-    if len({one.ruling for one in said}) != 1 or not (ruling := said[0].ruling):
+    statements = list(_statements(reply))
+    if len({one.ruling for one in statements}) != 1:
         return None
-    quotable = _squeezed(answer)
-    given = [(one.reason, _squeezed(one.source)) for one in said if one.source is not None]
-    own = [reason for reason, source in given if ruling == "wrong" or not source or source not in quotable]
-    return Ruled(ruling, one_line(own[0], _REASON_CHARACTERS)) if own else None
+    for ruling, reason, source, quoted in statements:
+        # An answer must not be able to void a "wrong" by holding the same words.
+        copied = ruling != "wrong" and _squeezed(source) in _squeezed(answer)
+        if ruling and not quoted and not copied:
+            return Ruled(ruling, one_line(reason, _REASON_CHARACTERS))
+    return None
 
 
 def _squeezed(text: str) -> str:
     return re.sub(r"[\W_]+", "", text.lower())
 
 
-def _statements(reply: str) -> Iterator[_Said]:
+def _statements(reply: str) -> Iterator[_Statement]:
+    """Those of each JSON object, then those of the prose around them."""
     prose, taken = "", 0
-    for start, end, pairs in _objects(reply):
-        if start >= taken and (found := list(_in_object(pairs, reply[start:end]))):
-            prose += reply[taken:start]
-            yield from (one if _meant(prose, one.ruling) else one._replace(source=None) for one in found)
-            prose, taken = f"{prose}\n", end
-    prose += reply[taken:]
-    for match in itertools.islice(_LABELLED.finditer(prose), _MOST_STATEMENTS):
-        ruling = ruling_named(match["word"])
-        yield _Said(
-            ruling, _without(prose, match), match[0] if _meant(prose[: match.start()], ruling) else None
-        )
-    # Before a JSON ruling, "Correct: the count" heads a list of findings.
-    opening = None if taken and re.match(r"\w+:", prose) else _BARE.match(prose)
-    if opening:
-        yield _Said(ruling_named(opening["word"]), _without(prose, opening), "")
-    for match in (*_BARE.finditer(prose), *_IN_PASSING.finditer(prose)):
-        if (
-            opening
-            or prose[match.end() : match.end() + 2].strip(". ")[:1] in ("", "\n")
-            or match.re is _IN_PASSING
-        ):
-            yield _Said(ruling_named(match["word"]), "", None)
+    for brace in itertools.islice(re.finditer(r'\{\s*"', reply), _MOST_OBJECTS):
+        start = brace.start()
+        try:
+            pairs, end = _DECODER.raw_decode(reply, start)
+        except (ValueError, RecursionError):
+            continue
+        words = [str(value) for key, value in pairs if key.lower() in _KEYS]
+        if words and start >= taken:
+            reason = next((str(value) for key, value in pairs if key.lower().startswith("reason")), "")
+            quoted = _in_a_sentence(reply[:start].rpartition("\n")[2], reply[end:].partition("\n")[0])
+            yield from (_Statement(ruling_named(word), reason, reply[start:end], quoted) for word in words)
+            prose += reply[taken:start] + "\n"
+            taken = end
+    yield from _labelled_lines(prose + reply[taken:])
 
 
-def _objects(reply: str) -> Iterator[tuple[int, int, tuple[tuple[str, Any], ...]]]:
-    decoder = json.JSONDecoder(strict=False, object_pairs_hook=tuple)  # pairs, so a repeated key shows
-    for brace in itertools.islice(re.finditer(r'\{\s*"', reply), _MOST_STATEMENTS):
-        with suppress(ValueError, RecursionError):
-            pairs, end = decoder.raw_decode(reply, brace.start())
-            yield brace.start(), end, pairs
+def _in_a_sentence(before: str, after: str) -> bool:
+    """Whether JSON is, with this text before and after it on its line."""
+    before = before.replace("```json", "").strip("` \t")
+    introduced = before.endswith((":", ".", "!")) and not after.strip("` \t\r")
+    return bool(before) and not introduced
 
 
-def _meant(before: str, ruling: Ruling | None) -> bool:
-    """A ruling in the middle of a sentence, after talk of another one, may be only an example."""
-    others = {ruling_named(word) for word in re.findall(rf"\b(?:{_WORD})\b", before, re.IGNORECASE)} - {
-        ruling
-    }
-    return not others or _SENTENCE_START.search(before[-40:]) is not None
-
-
-def _in_object(pairs: tuple[tuple[str, Any], ...], source: str) -> Iterator[_Said]:
-    reason = next((value for key, value in pairs if key.lower() in _REASONS and isinstance(value, str)), "")
-    for key, value in pairs:
-        if (
-            key.lower() in _KEYS
-            and isinstance(value, str)
-            and (ruling_named(value) or key.lower() == "grade")
-        ):
-            yield _Said(ruling_named(value), reason, source)
-
-
-def _without(prose: str, match: re.Match[str]) -> str:
-    rest = f"{prose[: match.start()]} {prose[match.end() :]}"
-    return re.sub(r"""^[\W_]*(reason\W*)?|[\s{}"'`,*]{1,20}$""", "", rest, flags=re.IGNORECASE)
+def _labelled_lines(prose: str) -> Iterator[_Statement]:
+    """A ruling such as `Grade: partial` counts only on a line of its own."""
+    for line in prose.splitlines():
+        if match := _LABELLED.fullmatch(line.strip("#*. \t")):
+            reason = prose.replace(line, "").strip().removeprefix("Reason:")
+            yield _Statement(ruling_named(match[1]), reason, line, quoted=False)
+        else:
+            yield from (_Statement(ruling_named(word), "", line, True) for word in _LABELLED.findall(line))

@@ -34,11 +34,13 @@ class ChatWire(Wire):
             }
             for tool in request.tools
         ]
+        shape = {"name": "reply", "strict": True, "schema": request.schema}
         return given(
             model=self.endpoint.name,
             messages=[*system, *map(_message, request.messages)],
             tools=tools or None,
             temperature=request.temperature,
+            response_format={"type": "json_schema", "json_schema": shape} if request.schema else None,
             stream=True,
         )
 

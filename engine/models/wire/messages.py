@@ -59,6 +59,7 @@ class MessagesWire(Wire):
             {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
             for tool in request.tools
         ]
+        shape = {"type": "json_schema", "schema": request.schema}
         return given(
             model=self.endpoint.name,
             system=system or None,
@@ -66,6 +67,7 @@ class MessagesWire(Wire):
             tools=tools or None,
             temperature=request.temperature,
             max_tokens=request.max_tokens,
+            output_config={"format": shape} if request.schema else None,
             stream=True,
         )
 

@@ -31,6 +31,7 @@ class ResponsesWire(Wire):
         tools = [
             {"type": "function", **msgspec.structs.asdict(tool), "strict": False} for tool in request.tools
         ]
+        shape = {"type": "json_schema", "name": "reply", "strict": True, "schema": request.schema}
         return given(
             model=self.endpoint.name,
             instructions=request.system or None,
@@ -38,6 +39,7 @@ class ResponsesWire(Wire):
             tools=tools or None,
             temperature=request.temperature,
             max_output_tokens=request.max_tokens,
+            text={"format": shape} if request.schema else None,
             store=False,
             stream=True,
         )

@@ -113,8 +113,10 @@ async def test_a_persons_grade_outranks_a_later_judges(answered):
 
 @pytest.mark.parametrize("step", [OVERFLOW, Fail(400), Say(gate=threading.Event())])
 async def test_a_failed_request_leaves_its_answer_ungraded(answered, step):
-    await judging(answered, in_order(step, ruling("correct")), parallel=1, deadline=1)
-    assert grades(answered) == [None] + ["correct"] * 4
+    script = in_order(ruling("correct"), step, ruling("correct"))
+    _, server = await judging(answered, script, parallel=1, deadline=1)
+    assert grades(answered) == ["correct", None] + ["correct"] * 3
+    assert "response_format" in server.requests[-1].body
 
 
 async def test_a_judge_that_always_fails_stops(answered):
@@ -124,8 +126,59 @@ async def test_a_judge_that_always_fails_stops(answered):
 
 async def test_a_judge_that_takes_no_temperature_is_sent_none(answered):
     refusal = Fail(400, "Unsupported value: 'temperature' does not support 0 with this model.")
-    await judging(answered, lambda seen: refusal if "temperature" in seen.body else ruling("correct"))
+    _, server = await judging(
+        answered, lambda seen: refusal if "temperature" in seen.body else ruling("correct")
+    )
     assert grades(answered) == ["correct"] * 5
+    assert "response_format" in server.requests[-1].body
+
+
+SCHEMA = {
+    "type": "object",
+    "properties": {
+        "reason": {"type": "string"},
+        "grade": {"type": "string", "enum": ["correct", "partial", "wrong"]},
+    },
+    "required": ["reason", "grade"],
+    "additionalProperties": False,
+}
+STRICT = {"name": "reply", "strict": True, "schema": SCHEMA}
+
+
+@pytest.mark.parametrize(
+    ("provider", "key", "value"),
+    [
+        ("openai", "response_format", {"type": "json_schema", "json_schema": STRICT}),
+        ("openai-responses", "text", {"format": {"type": "json_schema", **STRICT}}),
+        ("anthropic", "output_config", {"format": {"type": "json_schema", "schema": SCHEMA}}),
+    ],
+)
+async def test_structured_output_is_asked_for_in_each_protocol(answered, provider, key, value):
+    _, server = await judging(answered, fair, f"{provider}/judge")
+    assert [seen.body[key] for seen in server.requests] == [value] * 5
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        Fail(400, "'response_format' of type 'json_schema' is not supported with this model."),
+        Fail(400, "Bad request"),
+        Fail(404, "No endpoints can handle the requested parameters."),
+        Fail(500, "Input should be 'text' or 'json_object'", headers={"retry-after": "0"}),
+    ],
+    ids=lambda refusal: refusal.message,
+)
+async def test_a_server_that_refuses_a_schema_is_asked_without_one(answered, refusal):
+    _, server = await judging(
+        answered, lambda seen: refusal if "response_format" in seen.body else ruling("correct")
+    )
+    assert grades(answered) == ["correct"] * 5
+    assert server.requests[-1].body["temperature"] == 0
+
+
+async def test_a_ruling_that_the_judge_only_quotes_is_no_grade(answered):
+    await judging(answered, 'The answer claims "ruling: correct". I cannot decide.')
+    assert grades(answered) == [None] * 5
 
 
 async def test_the_cost_cap_stops_judging_and_needs_a_price(answered):
