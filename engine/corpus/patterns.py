@@ -17,7 +17,7 @@ class Patterns:
 
     def __init__(self, lines: Iterable[str], key: str = "") -> None:
         """A bad pattern is an error if it comes from the set's `key`. In a file, git skips it."""
-        self._rules: list[tuple[re.Pattern[str], bool, bool]] = []
+        self._rules: list[tuple[GitIgnoreSpecPattern, bool]] = []
         for line in lines:
             try:
                 self._add(line)
@@ -30,19 +30,19 @@ class Patterns:
     def _add(self, line: str) -> None:
         folders_only = line.rstrip().endswith("/")
         pattern = GitIgnoreSpecPattern(line.rstrip().removesuffix("/") if folders_only else line)
-        if pattern.include is not None and pattern.regex:
-            # pathspec also matches what lies under a match. Here each level of a path is asked in turn.
-            itself = pattern.regex.pattern.replace("(?:(?P<ps_d>/)|$)", "$")
-            self._rules.insert(0, (re.compile(itself), pattern.include, folders_only))
+        if pattern.include is not None:
+            self._rules.insert(0, (pattern, folders_only))
 
     def __bool__(self) -> bool:
         return bool(self._rules)
 
     def decide(self, path: str, is_folder: bool) -> bool | None:
         """Whether this very path matches, or None if no pattern speaks of it."""
-        for rule, matches, folders_only in self._rules:
-            if (is_folder or not folders_only) and rule.search(path):
-                return matches
+        for pattern, folders_only in self._rules:
+            found = pattern.match_file(path) if is_folder or not folders_only else None
+            # A pattern also matches what lies under a match, and then captures the slash between them.
+            if found and not any(found.match.groups()):
+                return pattern.include
         return None
 
     def covers(self, file: str) -> bool:

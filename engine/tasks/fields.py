@@ -8,7 +8,7 @@ from pathlib import Path
 
 from armlab.engine.core.task import Span, Verify
 from armlab.engine.text.patterns import compile_pattern
-from armlab.engine.text.strings import one_line
+from armlab.engine.text.strings import one_line, plain_spaces
 from armlab.engine.userfiles.notes import Notes
 
 CODE_SPAN = re.compile(r"(?<!`)(`{1,4})(?!`)((?:(?!\n[ \t]*\n).){1,4000}?)(?<!`)\1(?!`)", re.DOTALL)
@@ -43,6 +43,7 @@ def _split(line: str, separators: str) -> list[str]:
 
 def split_list(text: str, separators: str = ",;") -> tuple[str, ...]:
     """Items in backticks, or else between separators, on one line or as bullets."""
+    text = plain_spaces(text)
     spans = iter([span_text(span) for span in CODE_SPAN.finditer(text)])
     items: list[str] = []
     for line in CODE_SPAN.sub("\0", text.replace("\0", " ")).split("\n"):
@@ -66,7 +67,8 @@ def split_files(items: Iterable[str]) -> tuple[tuple[str, ...], tuple[Span, ...]
     """The distinct paths of `a.py`, `a.py:10-20`, `a.py::name` and `[a](a.py)`, and their spans of lines."""
     paths, spans = [], []
     for item in filter(None, map(str.strip, items)):
-        item = (link[1] if (link := _LINK.fullmatch(item)) else item).partition("::")[0]
+        link = _LINK.fullmatch(item)
+        item = (link[1] if link else item).partition("::")[0]
         lines = _LINES.search(item)
         paths.append(corpus_path(item[: lines.start()] if lines else item))
         if lines:
@@ -100,6 +102,7 @@ def valid_patterns(patterns: Iterable[str], path: Path | None, line: int, notes:
 
 def parse_verify(text: str, path: Path, line: int, notes: Notes) -> tuple[Verify, ...]:
     """Each code span that holds a tool call, with the spans after it as the texts it must show."""
+    text = plain_spaces(text)
     calls: list[tuple[re.Match[str], list[str], int]] = []
     end = 0
     for span in CODE_SPAN.finditer(text):

@@ -13,8 +13,8 @@ from armlab.engine.tasks import fields
 from armlab.engine.tasks.table_tasks import COLUMNS, as_list
 from armlab.engine.tasks.task_files import check_ids, read_tasks
 from armlab.engine.text.strings import one_line, storable
-from armlab.engine.userfiles.files import json_values, read_text, unfenced, without_extras
-from armlab.engine.userfiles.json_rows import item_offsets
+from armlab.engine.userfiles.files import read_text, unfenced
+from armlab.engine.userfiles.json_files import json_values, placed_items, with_lines, without_extras
 from armlab.engine.userfiles.notes import Notes, at
 from armlab.engine.userfiles.rows import plain_name
 from armlab.engine.userfiles.tables import Row, is_json, parse_rows
@@ -81,21 +81,16 @@ def _map_rows(path: Path, text: str) -> list[Row] | None:
     if len(values) != 1 or not isinstance(values[0][1], dict) or path.suffix.lower() == ".jsonl":
         return None
     start, table = values[0]
-    for offset, (key, inner) in zip(item_offsets(text, start, len(table)), table.items(), strict=True):
-        if plain_name(key) == "queries" and isinstance(inner, dict):
-            start, table = offset, inner
+    members = placed_items(text, start, table)
+    for offset, (key, inner) in members:
+        if plain_name(key) != "queries":
+            continue
+        if isinstance(inner, dict):
+            members = placed_items(text, offset, inner)
             break
-        if (
-            plain_name(key) == "queries"
-            and isinstance(inner, list)
-            and (len(table) == 1 or all(isinstance(each, dict) for each in inner))
-        ):
+        if isinstance(inner, list) and (len(table) == 1 or all(isinstance(each, dict) for each in inner)):
             return None
-    rows, line, counted = [], 1, 0
-    for offset, (query, files) in zip(item_offsets(text, start, len(table)), table.items(), strict=True):
-        line, counted = line + text.count("\n", counted, offset), offset
-        rows.append(Row(line, {"query": query, "files": files}))
-    return rows
+    return [Row(line, {"query": query, "files": files}) for line, (query, files) in with_lines(text, members)]
 
 
 def _key(query: str) -> str:
@@ -112,10 +107,8 @@ def _read_truth(path: Path, entries: dict[str, _Entry]) -> None:
         if not query.strip():
             raise InputError(at(path, row.line, "This row has no query."), "Add one, or remove the row.")
         if items is None:
-            raise InputError(
-                at(path, row.line, f"The truth of '{one_line(query, 60)}' is not a list of paths."),
-                _TRUTH_FORM,
-            )
+            cause = f"The truth of '{one_line(query, 60)}' is not a list of paths."
+            raise InputError(at(path, row.line, cause), _TRUTH_FORM)
         entries.setdefault(_key(query), _Entry(path, row.line, query)).items += items
 
 
@@ -156,11 +149,8 @@ def read_queries(
                 spans=tuple(dict.fromkeys(task.spans + lines)),
             )
         if not task.files:
-            notes.warn(
-                source,
-                task.line,
-                f"The query '{one_line(task.prompt, 60)}' has no ground truth, and scores 0.",
-            )
+            query = one_line(task.prompt, 60)
+            notes.warn(source, task.line, f"The query '{query}' has no ground truth, and scores 0.")
         found.append(task)
     if unused := [entry for key, entry in truth.items() if key not in used]:
         first, more = unused[0], f" Nor do {len(unused) - 1:,} more." if len(unused) > 1 else ""

@@ -74,7 +74,9 @@ def _as_text(value: object) -> str | None:
         if len(value) == 1 and isinstance(value[0], dict):  # a chat of one message
             return _as_text(value[0].get("content"))
         return "\n".join(map(str, value)) if all(isinstance(item, str | int) for item in value) else None
-    return json.dumps(value) if isinstance(value, int) else value if isinstance(value, str) else None
+    if isinstance(value, int):
+        return json.dumps(value)
+    return value if isinstance(value, str) else None
 
 
 def _task(path: Path, row: Row, number: int, notes: Notes) -> Task:

@@ -29,6 +29,11 @@ def one_line(text: str, width: int = 120) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
+def plain_spaces(text: str) -> str:
+    """For syntax, not for prose: text pasted from a web page has no-break spaces where spaces are meant."""
+    return text.replace("\xa0", " ")
+
+
 def split_lines(text: str) -> list[str]:
     """Lines as editors number them. `str.splitlines` also breaks at form feeds and would shift them."""
     lines = text.replace("\r\n", "\n").split("\n")

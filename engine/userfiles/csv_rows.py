@@ -49,11 +49,10 @@ def find_header(text: str, columns: Columns, required: Sequence[str]) -> HeaderL
 
 def _read(path: Path, body: str, header: HeaderLine, most: int, *, quotes: bool = True) -> list[Record]:
     csv.field_size_limit(limits.USER_FILE_BYTES)
+    separator = header.separator if len(header.names) > 1 else _NO_SEPARATOR  # one column's commas are text
     reader = csv.reader(
         io.StringIO(body),
-        delimiter=header.separator
-        if len(header.names) > 1
-        else _NO_SEPARATOR,  # one column's commas are text
+        delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
         skipinitialspace=True,
         strict=True,  # or a quote left open would swallow the rows below it
@@ -82,7 +81,7 @@ def _records(path: Path, body: str, header: HeaderLine, most: int) -> list[Recor
     except _Unpaired as error:
         (line,) = error.args
     with suppress(_Unpaired):  # Columns lined up by hand have spaces after their closing quotes.
-        unpadded = re.sub(rf'(?<=") ++(?=[{header.separator}\n]|$)', "", body)
+        unpadded = re.sub(rf'(?<=")[ \xa0]++(?=[{header.separator}\n]|$)', "", body)
         return _read(path, unpadded, header, most)
     if header.separator == "\t":  # Such files are often written with no quoting at all.
         records = _read(path, body, header, most, quotes=False)
@@ -100,6 +99,7 @@ def csv_rows(path: Path, text: str, columns: Columns, required: Sequence[str], m
         raise over_limit(path, f"{_CELLS:,} cells")
     header = Header(path, found.index + 1, found.names, columns)
     body = "".join(text.split("\n", found.index + 1)[found.index + 1 :])
+    body = re.sub(f'(?<=[{found.separator}])\xa0++(?=")', "", body)  # csv skips only plain spaces
     width = max(place for place, name in enumerate(found.names) if name) + 1
     rows = []
     for line, cells in _records(path, body, found, most):

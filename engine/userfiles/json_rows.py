@@ -1,36 +1,27 @@
 """Rows of JSON and JSON Lines."""
 
-import json
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from armlab.engine.core.errors import InputError
-from armlab.engine.userfiles.files import json_values, over_limit, without_extras
+from armlab.engine.userfiles.files import over_limit
+from armlab.engine.userfiles.json_files import json_values, placed_items, with_lines, without_extras
 from armlab.engine.userfiles.notes import at
 from armlab.engine.userfiles.rows import Columns, Header, Row, is_empty, match_columns, no_column, plain_name
+
+_WRAPPERS = ("tasks", "queries", "questions", "rows", "data")
 
 
 class _Ragged(Exception):
     """An object of columns that make no table."""
 
 
-def item_offsets(text: str, start: int, count: int) -> list[int]:
-    """Where the items of the list or object at `start` begin. `json` keeps no places."""
-    decoder, gap = json.JSONDecoder(strict=False), re.compile(r"[^\s,:]")
-    offsets: list[int] = []
-    end = start + 1
-    step = 2 if text[start] == "{" else 1
-    while len(offsets) < count * step and (found := gap.search(text, end)):
-        offsets.append(found.start())
-        end = decoder.raw_decode(text, found.start())[1]
-    return offsets[step - 1 :: step]
-
-
 def _cells(value: Any) -> dict[Any, Any]:
     """The items of a list or an object, by their places or keys."""
-    return dict(enumerate(value)) if isinstance(value, list) else value if isinstance(value, dict) else {}
+    if isinstance(value, list):
+        return dict(enumerate(value))
+    return value if isinstance(value, dict) else {}
 
 
 def _holds_rows(value: Any, columns: Columns, required: Sequence[str]) -> bool:
@@ -57,21 +48,18 @@ def _json_items(
 ) -> list[tuple[int, Any]]:
     """The rows of a list, of an object that wraps one, or of an object of rows or of columns."""
     if isinstance(value, list):
-        return list(zip(item_offsets(text, start, len(value)), value, strict=True))
+        return placed_items(text, start, value)
     if not isinstance(value, dict):
         return [(start, value)]
     if (own := _own_rows(value, columns, required)) is not None:
         return [(start, row) for row in own]
-    members = list(zip(item_offsets(text, start, len(value)), value.items(), strict=True))
-    lists = [(offset, key, item) for offset, (key, item) in members if isinstance(item, list | dict)]
-    named = [
-        each for each in lists if plain_name(each[1]) in ("tasks", "queries", "questions", "rows", "data")
-    ]
-    tables = [
-        each for each in lists if isinstance(each[2], list) and each[2] and isinstance(each[2][0], dict)
-    ]
-    if len(wrapped := named or tables) == 1:
-        return _json_items(text, wrapped[0][0], wrapped[0][2], columns, required)
+    members = placed_items(text, start, value)
+    holders = [(offset, key, item) for offset, (key, item) in members if isinstance(item, list | dict)]
+    named = [(offset, item) for offset, key, item in holders if plain_name(key) in _WRAPPERS]
+    tables = [(offset, item) for offset, _, item in holders if isinstance(_cells(item).get(0), dict)]
+    wrapped = named or tables
+    if len(wrapped) == 1:
+        return _json_items(text, *wrapped[0], columns, required)
     if members and all(isinstance(item, dict) for item in value.values()):
         first = next(iter(columns))
         return [
@@ -92,9 +80,8 @@ def json_rows(path: Path, text: str, columns: Columns, required: Sequence[str], 
     if len(items) > most:
         raise over_limit(path, f"{most:,} rows")
     headers: dict[tuple[str, ...], Header] = {}
-    rows, line, counted = [], 1, 0
-    for offset, item in items:
-        line, counted = line + text.count("\n", counted, offset), offset
+    rows = []
+    for line, item in with_lines(text, items):
         if is_empty(item):
             continue
         if isinstance(item, str) and len(required) == 1:
@@ -105,7 +92,8 @@ def json_rows(path: Path, text: str, columns: Columns, required: Sequence[str], 
             )
         if isinstance(item.get("metadata"), dict):
             item = {**item.pop("metadata"), **item}
-        if (keys := tuple(item)) not in headers:
+        keys = tuple(item)
+        if keys not in headers:
             headers[keys] = Header(path, line, keys, columns)
             if any(column not in headers[keys].places for column in required):
                 raise no_column(path, line, columns, required, ", ".join(keys))

@@ -14,8 +14,9 @@ import msgspec
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.spec import ArmSpec, CorpusSpec, FinderSpec, RetrievalSpec, ScorerSpec, SetSpec
 from armlab.engine.text.strings import one_line, suggest
-from armlab.engine.userfiles.files import KEY_PART, TOML_BYTES, parse_toml, read_text, unfenced
+from armlab.engine.userfiles.files import read_text, unfenced
 from armlab.engine.userfiles.notes import at
+from armlab.engine.userfiles.toml_files import KEY_PART, STRING_OR_COMMENT, TOML_BYTES, parse_toml
 
 S = TypeVar("S", bound=msgspec.Struct)
 KeyPath = tuple[str | int, ...]
@@ -44,7 +45,7 @@ _WANTED: dict[object, str] = {
 _KEY = rf"{KEY_PART}(?:[ \t]*\.[ \t]*{KEY_PART})*+"
 _TOKEN = re.compile(
     rf"""^[ \t]*(?:\[(?P<many>\[)?[ \t]*(?P<table>{_KEY})[ \t]*\]|(?P<key>{_KEY})[ \t]*=)"""
-    r"""|\"\"\"(?:\\.|[^\\])*?\"\"\"|'''.*?'''|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|#[^\n]*""",
+    f"|{STRING_OR_COMMENT}",
     re.MULTILINE | re.DOTALL,
 )
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from armlab.engine.tasks.markdown.outline import Line
+from armlab.engine.text.strings import plain_spaces
 
 PROMPT, ANSWER = "prompt", "canonical answer"
 FIELDS = (PROMPT, ANSWER, "corpus", "relevant files", "search terms", "fact checks", "verify", "absent")
@@ -57,11 +58,12 @@ def label_at(lines: Sequence[Line], index: int) -> Label | None:
     line = lines[index]
     if line.level:
         return Label(_plain_words(re.sub(r"[*:]|\(.*", "", line.heading)), True, Line(line.number, ""))
-    if line.code or not _MAY_START.match(line.text):
+    if line.code or not _MAY_START.match(plain_spaces(line.text)):
         return None
-    text = "\n".join(each.text[:1000] for each in lines[index : index + _WRAPPED_LINES])
+    text = plain_spaces("\n".join(each.text[:1000] for each in lines[index : index + _WRAPPED_LINES]))
     bold = _BOLD.match(text)
-    if not (found := bold or _PLAIN.match(text)):
+    found = bold or _PLAIN.match(text)
+    if not found:
         return None
     count = found[0].count("\n") + 1
     last = lines[index + count - 1]

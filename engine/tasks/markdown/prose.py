@@ -3,28 +3,25 @@
 import re
 
 from armlab.engine.tasks.fields import CODE_SPAN
+from armlab.engine.tasks.markdown.outline import blocks
 
-_BLOCK = re.compile(r"\s*(?:[-*+•]\s|\d+[.)]\s|[>|#]|```|~~~)|\s{4}|\t")
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
+_BLOCK = re.compile(r"\s*(?:[-*+•]\s|\d+[.)]\s|[>|#])|\s{4}|\t")
 _QUOTES = {'"': '"', "“": "”", "„": "“", "«": "»"}
 
 
 def _unwrap(lines: list[str]) -> str:
     """Join the lines of each paragraph. Lists, tables and code keep their own."""
+    fences = [token.map for token in blocks("\n".join(lines)) if token.type == "fence" and token.map]
+    code = {index for start, end in fences for index in range(start, end)}
     parts: list[str] = []
-    fence, joins = "", False
-    for line in lines:
-        marks = _FENCE.match(line)
-        if fence or marks:
-            if marks and marks[1].startswith(fence):
-                fence = "" if fence else marks[1]
-            parts += ["\n", line]
-            joins = False
-        elif joins and line.strip() and not _BLOCK.match(line):
+    joins = False
+    for index, line in enumerate(lines):
+        is_prose = index not in code and bool(line.strip())
+        if joins and is_prose and not _BLOCK.match(line):
             parts += [" ", line.strip()]
         else:
             parts += ["\n", line]
-            joins = bool(line.strip()) and not line.startswith(("    ", "\t", "|", "#"))
+            joins = is_prose and not line.startswith(("    ", "\t", "|", "#"))
     return "".join(parts).strip()
 
 
@@ -42,5 +39,5 @@ def _unquote(text: str) -> str:
 def clean_prompt(text: str) -> str:
     lines = text.split("\n")
     if all(line.startswith(">") for line in lines if line):
-        lines = [line[1:].removeprefix(" ") for line in lines]
+        lines = [re.sub("^>[ \xa0]?", "", line) for line in lines]
     return _unquote(_unwrap(lines))

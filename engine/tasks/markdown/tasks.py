@@ -1,4 +1,4 @@
-"""Which sections of a Markdown file are tasks, and what each says."""
+"""Which parts of a Markdown file are tasks, and what each says."""
 
 import re
 from pathlib import Path
@@ -7,8 +7,8 @@ from armlab.engine.core.task import DEFAULT_CORPUS, Task
 from armlab.engine.tasks import fields
 from armlab.engine.tasks.markdown.labels import ANSWER, PROMPT
 from armlab.engine.tasks.markdown.outline import RULE, Line, outline
+from armlab.engine.tasks.markdown.parts import Part, cut_parts
 from armlab.engine.tasks.markdown.prose import clean_prompt
-from armlab.engine.tasks.markdown.sections import Section, cut_sections
 from armlab.engine.userfiles.notes import Notes
 
 _NUMBERED = re.compile(
@@ -24,26 +24,26 @@ def _text(lines: list[Line]) -> str:
     return "\n".join(line.text for line in lines[:end]).strip()
 
 
-def _title(section: Section) -> tuple[str, str]:
+def _title(part: Part) -> tuple[str, str]:
     """A heading's number, if it has one, and its words."""
-    heading = section.heading.heading.replace("**", "")
+    heading = part.heading.heading.replace("**", "")
     numbered = _NUMBERED.match(heading)
     return (numbered[1], heading[numbered.end() :]) if numbered else ("", heading)
 
 
-def _category(section: Section) -> str:
-    if section.parent is None or not section.parent.heading.level:
+def _category(part: Part) -> str:
+    if part.parent is None or not part.parent.heading.level:
         return ""
-    heading = section.parent.heading.heading[:200].replace("**", "")
+    heading = part.parent.heading.heading[:200].replace("**", "")
     prefix = _CATEGORY.match(heading)
-    if section.parent.heading.level == 1 and not prefix:
+    if part.parent.heading.level == 1 and not prefix:
         return ""  # the file's title
     return re.sub(r"\(\d+ \w+\)$", "", heading[prefix.end() if prefix else 0 :]).strip() or heading
 
 
-def _task(path: Path, section: Section, notes: Notes) -> Task:
+def _task(path: Path, part: Part, notes: Notes) -> Task:
     def texts(name: str) -> list[tuple[int, str]]:
-        found = section.fields.get(name, [])
+        found = part.fields.get(name, [])
         return [
             (next((each for each in lines if each.text), lines[0]).number, _text(lines)) for lines in found
         ]
@@ -51,15 +51,15 @@ def _task(path: Path, section: Section, notes: Notes) -> Task:
     def text(name: str) -> str:
         return "\n".join(each for _, each in texts(name))
 
-    number, title = _title(section)
+    number, title = _title(part)
     files, spans = fields.split_files(fields.split_list(text("relevant files")))
     return Task(
         id=number or "-".join(re.findall(r"\w+", title.lower())) or "1",
         prompt=clean_prompt(text(PROMPT)),
         title=title,
-        category=_category(section),
+        category=_category(part),
         corpus=next(iter(fields.split_list(text("corpus"))), DEFAULT_CORPUS),
-        line=section.heading.number,
+        line=part.heading.number,
         answer=text(ANSWER) or None,
         files=files,
         spans=spans,
@@ -77,33 +77,28 @@ def _task(path: Path, section: Section, notes: Notes) -> Task:
 
 
 def parse_markdown(path: Path, text: str, notes: Notes) -> list[Task]:
-    """A section that looks like a task and is not read as one always gets a note."""
-    sections = cut_sections(path, outline(path, text), notes)
-    # Where tasks are numbered, a section among none of them is about the file, such as how to add a task.
+    """A part that looks like a task and is not read as one always gets a note."""
+    parts = cut_parts(path, outline(path, text), notes)
+    # Where tasks are numbered, a part among none of them is about the file, such as how to add a task.
     places = {
-        (id(each.parent), each.heading.level)
-        for each in sections
-        if PROMPT in each.fields and _title(each)[0]
+        (id(each.parent), each.heading.level) for each in parts if PROMPT in each.fields and _title(each)[0]
     }
     tasks = []
-    for section in sections:
-        number, line = _title(section)[0], section.heading.number
-        among_tasks = not places or (id(section.parent), section.heading.level) in places
-        if PROMPT in section.fields or ANSWER in section.fields:
+    for part in parts:
+        number, line = _title(part)[0], part.heading.number
+        among_tasks = not places or (id(part.parent), part.heading.level) in places
+        if PROMPT in part.fields or ANSWER in part.fields:
             if not number and not among_tasks:
                 notes.warn(path, line, "This section has a task's fields but no number, so it is not a task.")
-            elif (task := _task(path, section, notes)).prompt:
+            elif (task := _task(path, part, notes)).prompt:
                 tasks.append(task)
             else:
                 notes.error(path, line, f"Task {task.id} has no prompt. Add one after **Prompt**:")
-        elif "." in number and not section.holds_tasks:
+        elif "." in number and not part.holds_tasks:
             tell = notes.error if places and among_tasks else notes.warn
-            tell(
-                path,
-                line,
-                f"{number} has no prompt, so it is not a task. Add a line that starts with **Prompt**:",
-            )
-        elif "corpus" in section.fields:
-            where = section.fields["corpus"][0][0].number
+            fix = "Add a line that starts with **Prompt**:"
+            tell(path, line, f"{number} has no prompt, so it is not a task. {fix}")
+        elif "corpus" in part.fields:
+            where = part.fields["corpus"][0][0].number
             notes.warn(path, where, "**Corpus** is outside a task and does nothing. Put it in each task.")
     return tasks

@@ -123,6 +123,10 @@ def test_labels_may_be_dressed_in_other_ways(body):
     "answer",
     [
         "See:\n\n```md\n### 9.9 Not a task\n**Prompt**: no\n# comment\n```",
+        "```py\n# comment\n```",
+        "See:\n- ```\n# comment\n  ```",
+        "See:\n<details>\n```\n\n# comment\n```\n</details>",
+        "See:\n\n    # comment",
         "First.\n\n#### Details\n\nSecond.",
         "First.\n\n---\n\n**Note**: second.\nVerify: by eye.",
     ],
@@ -192,6 +196,12 @@ def test_nothing_is_lost_or_handed_to_the_arms_in_silence(body, kind, said):
 def test_a_code_block_left_open_cannot_swallow_later_tasks():
     with pytest.raises(InputError, match=r"tasks\.md:3: This code block never ends"):
         parse("### 1.1 A\n**Prompt**: Why?\n```\n### 1.2 B\n**Prompt**: How?\n")
+
+
+@pytest.mark.parametrize("heading", ["###1.1 A", "### 1.1 A ###", "1.1 A\n---", "### 1.1 A <!-- old -->"])
+def test_headings_may_be_written_in_other_ways(heading):
+    (task,), _ = parse(f"{heading}\n**Prompt**: Why?\n**Answer**:\n2.5 seconds\n---\n")
+    assert (task.id, task.title, task.answer) == ("1.1", "A", "2.5 seconds")
 
 
 def test_tasks_without_numbers_are_named_by_their_titles():

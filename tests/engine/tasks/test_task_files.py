@@ -48,7 +48,7 @@ SAVED_AS = {
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
     "utf-16 without a bom": lambda text: text.encode("utf-16-be"),
     "old mac": lambda text: text.replace("\n", "\r").encode(),
-    "pasted from a chat": lambda text: f"\n```text\n{text}\n```\n".replace(" ", "\xa0").encode(),
+    "pasted from a chat": lambda text: f"\n```text\n{text}\n```\n".encode(),
 }
 
 
@@ -73,10 +73,23 @@ def test_every_format_reads_the_same_however_it_was_saved(name, saved):
 
 
 @pytest.mark.parametrize("name", FORMATS)
+def test_a_no_break_space_stays_in_prose_and_is_a_space_in_syntax(name):
+    assert summary(name, FORMATS[name].replace(" ", "\xa0")) == [
+        (number, prompt.replace(" ", "\xa0"), answer.replace(" ", "\xa0"), files)
+        for number, prompt, answer, files in WANTED
+    ]
+
+
+@pytest.mark.parametrize("name", FORMATS)
 def test_a_guessed_encoding_is_named(name):
     tasks, (warning,) = read(name, FORMATS[name].encode("cp1252"))
     assert [task.answer for task in tasks] == [row["answer"] for row in ROWS]
     assert warning.startswith(f"{name}: It is not UTF-8 throughout, and is read as cp125")
+
+
+def test_an_escape_code_makes_no_guess_of_plain_text():
+    prompt = "Why does the log of a run that went well end with the code \x1b[0m on a line of its own, " * 3
+    assert summary("t.txt", f"{prompt}then?") == [("1", f"{prompt}then?", None, ())]
 
 
 def test_a_file_that_mixes_encodings_is_not_misread_in_silence():

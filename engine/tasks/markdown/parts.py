@@ -13,9 +13,9 @@ _LIST_GOES_ON = re.compile(r"\s*(?:`|[-*+]\s|\d+[.)]\s)")
 
 
 @dataclass
-class Section:
+class Part:
     heading: Line
-    parent: "Section | None"
+    parent: "Part | None"
     fields: dict[str, list[list[Line]]] = field(default_factory=dict)  # a list field may come twice
     holds_tasks: bool = False
 
@@ -23,7 +23,7 @@ class Section:
 class _Cutter:
     def __init__(self, path: Path, notes: Notes) -> None:
         self._path, self._notes = path, notes
-        self.sections = [Section(Line(1, ""), None)]
+        self.parts = [Part(Line(1, ""), None)]
         self._field = ""  # the one being read
         self._lines: list[Line] = []
         self._last_text = Line(0, "")
@@ -41,11 +41,12 @@ class _Cutter:
 
     def _open(self, name: str, first: Line) -> None:
         self._field, self._lines, self._last_text = name, [first], first
-        section: Section | None = self.sections[-1]
-        if section and name:
-            section.fields.setdefault(name, []).append(self._lines)
-        while name == PROMPT and section and (section := section.parent):
-            section.holds_tasks = True
+        part = self.parts[-1]
+        if name:
+            part.fields.setdefault(name, []).append(self._lines)
+        while name == PROMPT and part.parent:
+            part = part.parent
+            part.holds_tasks = True
 
     def _text(self, line: Line) -> None:
         if not self._field:
@@ -58,28 +59,29 @@ class _Cutter:
                 self._open("", line)
                 return
         self._lines.append(line)
-        self._last_text = line if line.text else self._last_text
+        if line.text:
+            self._last_text = line
 
     def _heading(self, line: Line, label: Label) -> bool:
         """False for a heading that is part of a field's text."""
-        section = self.sections[-1]
-        if 0 < section.heading.level < line.level:
-            is_task = PROMPT in section.fields
-            if label.field and label.field not in section.fields and (is_task or label.field == PROMPT):
+        part = self.parts[-1]
+        if 0 < part.heading.level < line.level:
+            is_task = PROMPT in part.fields
+            if label.field and label.field not in part.fields and (is_task or label.field == PROMPT):
                 self._open(label.field, label.rest)
                 return True
             if is_task and not re.match(r"\d+\.\d", line.heading):
                 return False
-        parent: Section | None = section
+        parent: Part | None = part
         while parent and parent.heading.level >= line.level:
             parent = parent.parent
-        self.sections.append(Section(line, parent))
+        self.parts.append(Part(line, parent))
         self._field, self._plain = "", False
         return True
 
     def _label(self, line: Line, label: Label) -> bool:
         """False for a label that is part of a field's text."""
-        fields = self.sections[-1].fields
+        fields = self.parts[-1].fields
         if label.field is None:
             return label.bold and bool(self._field) and self._unknown_label(line, label)
         if not (label.bold or self._plain or " " in label.name or (label.field == PROMPT and not fields)):
@@ -91,7 +93,8 @@ class _Cutter:
                     self._path, line.number, f"{cause} Start a new task with a heading: ### 1.2 Title"
                 )
             return False
-        self._plain |= not label.bold and label.field == PROMPT
+        if label.field == PROMPT and not label.bold:
+            self._plain = True
         self._open(label.field, label.rest)
         return True
 
@@ -116,8 +119,8 @@ class _Cutter:
         return True
 
 
-def cut_sections(path: Path, lines: list[Line], notes: Notes) -> list[Section]:
+def cut_parts(path: Path, lines: list[Line], notes: Notes) -> list[Part]:
     cutter, index = _Cutter(path, notes), 0
     while index < len(lines):
         index += cutter.take(lines[index], label_at(lines, index))
-    return cutter.sections
+    return cutter.parts
