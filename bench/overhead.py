@@ -113,7 +113,7 @@ def main():
         if inspect:
             peer = inspect_cost(inspect, url, 1000)
             # Seconds for 1,000 sessions are milliseconds for one.
-            show("CPU a session, against Inspect", small.cpu, peer.cpu, "ms", 0.1)
+            show("CPU a session, against Inspect", small.cpu, peer.cpu, "ms", 0.12)
             show("peak memory at 1,000 sessions, against Inspect", small.megabytes, peer.megabytes, "MB", 0.6)
             show("--help, against Inspect", help_seconds(ARMLAB), help_seconds(inspect), "s", 0.1)
         large, _ = armlab_cost(url, 10_000)

@@ -6,7 +6,7 @@ import tarfile
 import zipfile
 from pathlib import Path
 
-import httpx
+import httpx2
 from packaging.requirements import InvalidRequirement, Requirement
 from unearth import Link, PackageFinder
 from unearth.errors import HashMismatchError, UnpackError
@@ -39,7 +39,7 @@ def fetch_release(release: str, sha256: str | None, into: Path, progress: Progre
         unpack_archive(archive, into, noop_unpack_reporter)
     except HashMismatchError:
         raise _wrong_hash(release) from None
-    except (httpx.HTTPError, UnpackError, tarfile.TarError, zipfile.BadZipFile, ValueError) as error:
+    except (httpx2.HTTPError, UnpackError, tarfile.TarError, zipfile.BadZipFile, ValueError) as error:
         raise InputError(
             f"Cannot download {release}: {one_line(str(error), 200)}", "Check your connection and try again."
         ) from None

@@ -2,20 +2,17 @@
 
 import asyncio
 import math
-import os
 import re
 from collections.abc import AsyncIterator
-from typing import Any
-from urllib.parse import urlsplit
 
-import httpx
+import aiohttp
 
 from armlab.engine.core import limits
 from armlab.engine.core.errors import FatalError, ProviderError
 from armlab.engine.core.manifest import Endpoint
 from armlab.engine.core.messages import Reply, Request
 from armlab.engine.models.failures import URL_FIX, Reworded, Unreachable, error_message, failure
-from armlab.engine.models.pool import SILENCE_S, ClientPool
+from armlab.engine.models.pool import SILENCE_S, ConnectionPool, describe
 from armlab.engine.models.wire import wire_for
 from armlab.engine.models.wire.base import Choice, OnDelta, Reader, StreamError, overlay
 from armlab.engine.models.wire.codec import EventSplitter, encode
@@ -25,6 +22,12 @@ from armlab.engine.text.strings import one_line
 _ERROR_BYTES = 16 * 1024
 _USAGE_GRACE_S = 10.0  # how long usage may lag behind the end of the answer
 _CLOSE_GRACE_S = 0.25  # how long the end of the body may lag behind the last event
+_CANNOT_CONNECT = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+    aiohttp.InvalidURL,
+)
 
 
 class HttpModel:
@@ -34,15 +37,7 @@ class HttpModel:
         assert endpoint.base_url
         self._endpoint = endpoint
         self._wire = wire_for(endpoint)
-        base = urlsplit(endpoint.base_url)
-        self._url = base._replace(path=base.path + self._wire.route).geturl()
-        self._headers = {
-            "content-type": "application/json",
-            "accept-encoding": "identity",
-            "user-agent": "armlab",
-            **self._wire.headers(key),
-        }
-        self._pool = ClientPool(self._url)
+        self._pool = ConnectionPool(endpoint.base_url, self._wire.headers(key))
         self._refused: set[tuple[str, int]] = set()  # a choice's name, and which of its forms
         self._speaks_http = False
         self._has_answered = False
@@ -58,23 +53,20 @@ class HttpModel:
             body = overlay(body, choice.forms[form])
         content = encode(overlay(body, request.extra))
         try:
-            with self._pool.client() as client:
-                async with client.stream(
-                    "POST", self._url, content=content, headers=self._headers
-                ) as response:
-                    self._speaks_http = True
-                    if response.is_success:
-                        reply = await self._read(response, self._wire.reader(on_delta))
-                        self._has_answered = True
-                        return reply
-                    text = await _error_text(response)
+            async with await self._pool.post(self._wire.route, content) as response:
+                self._speaks_http = True
+                if 200 <= response.status < 300:
+                    reply = await self._read(response, self._wire.reader(on_delta))
+                    self._has_answered = True
+                    return reply
+                text = await _error_text(response)
         except StreamError as error:
             raise failure(self._endpoint, None, str(error), {}) from None
-        except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
+        except (aiohttp.ClientError, OSError) as error:
             raise self._broken(error) from error
-        if response.status_code in (400, 422):
+        if response.status in (400, 422):
             self._reword(chosen, error_message(text))
-        raise failure(self._endpoint, response.status_code, text, response.headers)
+        raise failure(self._endpoint, response.status, text, response.headers)
 
     def _form(self, choice: Choice) -> int:
         return next(form for form in range(len(choice.forms)) if (choice.name, form) not in self._refused)
@@ -93,28 +85,31 @@ class HttpModel:
                     flag=bool(caveat),
                 )
 
-    async def _read(self, response: httpx.Response, reader: Reader) -> Reply:
+    async def _read(self, response: aiohttp.ClientResponse, reader: Reader) -> Reply:
         splitter = EventSplitter()
         try:
             async with asyncio.timeout(None) as grace:
                 async for data in self._limited(response):
                     # Reading on after the last event is what lets the connection be used again.
-                    if not reader.closed and (events := splitter.feed(data)):
-                        reader.feed(events)
-                        if reader.closed or reader.stop:
-                            seconds = _CLOSE_GRACE_S if reader.closed else _USAGE_GRACE_S
-                            grace.reschedule(asyncio.get_running_loop().time() + seconds)
+                    if reader.closed:
+                        continue
+                    events = splitter.feed(data)
+                    reader.feed(events)
+                    if events and (reader.closed or reader.stop):
+                        seconds = _CLOSE_GRACE_S if reader.closed else _USAGE_GRACE_S
+                        grace.reschedule(asyncio.get_running_loop().time() + seconds)
             reader.feed(splitter.finish())
-        except (TimeoutError, httpx.TransportError):
+        except (TimeoutError, aiohttp.ClientError):
             if not reader.complete:
                 raise
         if not splitter.is_stream and splitter.other.strip():
             reader.feed_whole(splitter.other)
         if reader.complete:
             return reader.reply()
-        if not reader.understood and not self._has_answered and (shown := splitter.sample()):
+        shown = splitter.sample()
+        if shown and not reader.understood and not self._has_answered:
             raise FatalError(
-                f"{self._url} did not answer as a {self._wire.title} API does. "
+                f"{response.url} did not answer as a {self._wire.title} API does. "
                 f"It sent: {one_line(secrets.redact(shown), 100)}",
                 URL_FIX,
             )
@@ -122,9 +117,9 @@ class HttpModel:
             f"The reply of {self._endpoint.spec} ended before it was complete.", retryable=True
         )
 
-    async def _limited(self, response: httpx.Response) -> AsyncIterator[bytes]:
+    async def _limited(self, response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
         size = 0
-        async for data in response.aiter_bytes():
+        async for data in response.content.iter_any():
             size += len(data)
             if size > limits.STREAM_BYTES:
                 raise ProviderError(
@@ -135,14 +130,14 @@ class HttpModel:
 
     def _broken(self, error: Exception) -> ProviderError:
         where = f"{self._endpoint.spec} at {self._endpoint.base_url}"
-        detail = _detail(error)
-        if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError | httpx.InvalidURL):
+        detail = describe(error)
+        if isinstance(error, _CANNOT_CONNECT):
             fix = "Check that the server is running and that the base URL is right."
             if "CERTIFICATE" in detail:
                 fix = "If its certificate is your own, name the authority's file in SSL_CERT_FILE."
             # A server that has answered may be restarting; one that never has is most likely not there.
             return Unreachable(f"Cannot reach {where}: {detail}.", fix, 6 if self._speaks_http else 0.3)
-        if isinstance(error, httpx.TimeoutException):
+        if isinstance(error, TimeoutError):
             return ProviderError(f"{where} sent nothing for {SILENCE_S:.0f} seconds.", retryable=True)
         if not self._speaks_http:
             fix = "Check the base URL's port, and whether it should start with http or https."
@@ -150,31 +145,15 @@ class HttpModel:
         return ProviderError(f"The connection to {where} broke: {detail}.", retryable=True)
 
 
-async def _error_text(response: httpx.Response) -> str:
+async def _error_text(response: aiohttp.ClientResponse) -> str:
     """As much of an error's body as arrives soon: the status alone is enough to act on."""
     body = b""
     try:
         async with asyncio.timeout(5):
-            async for data in response.aiter_bytes():
+            async for data in response.content.iter_any():
                 body += data
                 if len(body) > _ERROR_BYTES:
                     break
-    except (TimeoutError, httpx.HTTPError):
+    except (TimeoutError, aiohttp.ClientError):
         pass
     return body[:_ERROR_BYTES].decode(errors="replace")
-
-
-def _detail(error: BaseException) -> str:
-    """The system's own words, which httpx buries under "All connection attempts failed"."""
-    cause: Any = error
-    while cause is not None:
-        if isinstance(cause, ConnectionError) and cause.errno:
-            return os.strerror(cause.errno).lower()
-        if first := re.search(r"Errno (\d+)\] Connect call failed", str(cause)):  # of several addresses
-            return os.strerror(int(first[1])).lower()
-        cause = (
-            cause.exceptions[0] if isinstance(cause, ExceptionGroup) else cause.__cause__ or cause.__context__
-        )
-    if isinstance(error, httpx.TimeoutException):
-        return "no answer in time"
-    return one_line(secrets.redact(str(error)), 200).rstrip(".") or type(error).__name__

@@ -1,63 +1,117 @@
-"""Connections to one endpoint."""
+"""Connections to one endpoint.
+
+A reply is hundreds of tiny chunks. aiohttp parses them in C; httpx's parser in Python costs more than all
+else that armlab does for a session, and at high parallelism stretches the times that it measures.
+"""
 
 import functools
+import os
 import ssl
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Mapping
+from types import SimpleNamespace
 from urllib.parse import urlsplit
-from urllib.request import getproxies
+from urllib.request import getproxies, proxy_bypass
 
-import httpx
+import aiohttp
 
 from armlab.engine.core.errors import FatalError
 from armlab.engine.models.providers import is_loopback
-from armlab.engine.models.transport import DirectTransport
+from armlab.engine.system import secrets
+from armlab.engine.text.strings import one_line
 
 CONNECT_S = 8.0
 SILENCE_S = 600.0  # A reasoning model, or a slow one reading a long prompt, may say nothing for minutes.
+_IDLE_S = 30.0  # Routers forget a quiet connection without telling either end.
+_CROSSING_S = 2.0
+_HEADERS = {"content-type": "application/json", "accept-encoding": "identity", "user-agent": "armlab"}
 
 
 @functools.cache
 def ssl_context() -> ssl.SSLContext:
-    """Loading the certificates is most of what a client costs to make, so it is done once, if at all."""
-    return httpx.create_ssl_context()
+    """The certificates that downloads and MCP servers are checked against too."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
 
 
-class ClientPool:
-    """One client for each request under way: a shared one spends its time scanning its connections."""
+def _proxy_for(url: str) -> str | None:
+    parts, proxies = urlsplit(url), getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    if not proxy or is_loopback(url) or proxy_bypass(parts.netloc):  # A proxy cannot reach our loopback.
+        return None
+    address = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
+    if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
+        raise ValueError("its proxy is not an http:// or https:// address.")
+    return address.geturl()
 
-    def __init__(self, url: str) -> None:
-        self._url = url
-        self._scheme = urlsplit(url).scheme
-        # A proxy cannot reach this machine's loopback.
-        self._proxied = not is_loopback(url) and bool({self._scheme, "all"} & getproxies().keys())
-        self._all: list[httpx.AsyncClient] = []
-        self._idle = [self._new()]  # now, or loading certificates would count against the first session
 
-    @contextmanager
-    def client(self) -> Iterator[httpx.AsyncClient]:
-        client = self._idle.pop() if self._idle else self._new()
+def describe(error: BaseException) -> str:
+    """Why a request failed, in the system's words where it has some, and never with a proxy's password."""
+    cause = error.os_error if isinstance(error, aiohttp.ClientConnectorError) else error
+    if isinstance(cause, ConnectionError) and cause.errno:
+        return os.strerror(cause.errno).lower()
+    if isinstance(error, TimeoutError):
+        return "no answer in time"
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return f"the proxy answered with HTTP {error.status}"
+    if isinstance(error, aiohttp.InvalidURL):
+        return "its address, or its proxy's, is not valid"
+    if isinstance(error, aiohttp.ClientResponseError):
+        return "what it sent is not HTTP"
+    if isinstance(error, aiohttp.ClientPayloadError | aiohttp.ServerDisconnectedError):
+        return "the server closed it"
+    return one_line(secrets.redact(str(cause)), 200).rstrip(".") or type(error).__name__
+
+
+async def _on_reuse(session: object, context: SimpleNamespace, params: object) -> None:
+    context.trace_request_ctx.reused = True
+
+
+class ConnectionPool:
+    """Takes any number of requests at once. Close it with `aclose`."""
+
+    def __init__(self, url: str, headers: Mapping[str, str]) -> None:
+        self._base = urlsplit(url)
+        self._headers = {**_HEADERS, **headers}
         try:
-            yield client
-        finally:
-            self._idle.append(client)
-
-    def _new(self) -> httpx.AsyncClient:
-        timeout = httpx.Timeout(SILENCE_S, connect=CONNECT_S)
-        try:
-            if self._proxied:
-                client = httpx.AsyncClient(verify=ssl_context(), timeout=timeout)
-            else:
-                transport = DirectTransport(ssl_context() if self._scheme == "https" else None)
-                client = httpx.AsyncClient(transport=transport, timeout=timeout, trust_env=False)
-        except (ImportError, OSError, ValueError, httpx.InvalidURL) as error:
+            self._proxy = _proxy_for(url)
+            # Now, or loading certificates would count against the first session.
+            self._ssl = ssl_context() if self._proxy or self._base.scheme == "https" else True
+        except (OSError, ValueError) as error:
             raise FatalError(
-                f"Cannot set up a connection to {self._url}: {error}",
+                f"Cannot set up a connection to {url}: {error}",
                 "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE in the environment.",
             ) from error
-        self._all.append(client)
-        return client
+        trace = aiohttp.TraceConfig()
+        trace.on_connection_reuseconn.append(_on_reuse)
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_S),
+            timeout=aiohttp.ClientTimeout(connect=CONNECT_S, sock_read=SILENCE_S),
+            trace_configs=[trace],
+        )
+
+    async def post(self, route: str, content: bytes) -> aiohttp.ClientResponse:
+        """The response, with its body still to be read in an `async with`."""
+        url = self._base._replace(path=self._base.path.rstrip("/") + route).geturl()
+        while True:
+            connection, sent_at = SimpleNamespace(reused=False), time.monotonic()
+            try:
+                return await self._session.post(
+                    url,
+                    data=content,
+                    headers=self._headers,
+                    proxy=self._proxy,
+                    ssl=self._ssl,
+                    allow_redirects=False,
+                    trace_request_ctx=connection,
+                )
+            except aiohttp.ClientConnectionError as error:
+                # A server may close a kept connection just as it is used; llama.cpp does after each stream.
+                # That is no failure of the request, which goes again on another connection.
+                crossed = connection.reused and time.monotonic() - sent_at < _CROSSING_S
+                if not crossed or isinstance(error, TimeoutError):
+                    raise
 
     async def aclose(self) -> None:
-        for client in self._all:
-            await client.aclose()
+        await self._session.close()

@@ -1,66 +1,35 @@
 """One turn of a session: a request, its retries, and the events that record them."""
 
 import asyncio
-import random
-import time
-from collections import Counter
 
 import msgspec
 
-from armlab.engine.core.errors import FatalError, ProviderError
+from armlab.engine.core.errors import ProviderError
 from armlab.engine.core.events import Note, Reasoning, Retried, Text, Usage
 from armlab.engine.core.messages import AssistantMessage, Message, Reply, Request, TokenCounts
 from armlab.engine.core.protocols import Model
 from armlab.engine.core.session import Session
-from armlab.engine.models.failures import Reworded, Unreachable
+from armlab.engine.models.failures import Reworded
+from armlab.engine.models.retry import RetryPolicy
 from armlab.engine.text.tokens import DEFAULT_ENCODING, count_tokens, encoding
 
 RETRIES = 4
 RATE_LIMIT_RETRIES = 12
-FIRST_WAIT_S = 0.5
-LONGEST_BACK_OFF_S = 60.0
 LONGEST_WAIT_S = 600.0  # A provider that asks for more has in effect run out of quota.
+_RETRY = RetryPolicy(RETRIES, RATE_LIMIT_RETRIES, LONGEST_WAIT_S)
 _TOKENS_AROUND_A_MESSAGE = 4
 _SAMPLE = 200_000  # characters
 
 
 async def ask(model: Model, request: Request, session: Session) -> Reply:
     """Raises ProviderError once the retries are spent, ContextOverflow or FatalError."""
-    failures: Counter[bool] = Counter()  # by whether they were rate limits
-    reached_at = time.monotonic()
-    while True:
-        try:
-            return await _attempt(model, request, session)
-        except Reworded as change:
-            if change.flag:
-                session.emit(Note("flag", str(change)))
-            session.emit(Retried(str(change)))
-        except ProviderError as error:
-            failures[error.rate_limited] += 1
-            if not isinstance(error, Unreachable):
-                reached_at = time.monotonic()
-            elif time.monotonic() - reached_at >= error.patience_s or failures[False] > RETRIES:
-                raise FatalError(str(error), error.fix) from error
-            wait = _wait(error, failures[error.rate_limited])
-            session.emit(Retried(str(error), wait))
-            with session.waiting("rate_limit" if error.rate_limited else "retry"):
-                await asyncio.sleep(wait)
 
+    def record(error: ProviderError, wait_s: float) -> None:
+        if isinstance(error, Reworded) and error.flag:
+            session.emit(Note("flag", str(error)))
+        session.emit(Retried(str(error), wait_s))
 
-def _wait(error: ProviderError, count: int) -> float:
-    """Seconds to wait after the `count`th failure of its sort. Raises when no retry is due."""
-    if not error.retryable:
-        raise error
-    if count > (RATE_LIMIT_RETRIES if error.rate_limited else RETRIES):
-        raise ProviderError(f"{error} Tried {count} times.", rate_limited=error.rate_limited) from error
-    if error.retry_after is None:
-        # The jitter keeps parallel sessions from all coming back at the same moment.
-        return min(FIRST_WAIT_S * 2.0 ** (count - 1), LONGEST_BACK_OFF_S) * random.uniform(0.75, 1)
-    if error.retry_after > LONGEST_WAIT_S:
-        raise FatalError(
-            f"{error} It asks for a wait of {error.retry_after / 60:,.0f} minutes.", "Try again after that."
-        ) from error
-    return error.retry_after
+    return await _RETRY.run(lambda: _attempt(model, request, session), session, record)
 
 
 async def _attempt(model: Model, request: Request, session: Session) -> Reply:

@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import httpx
+import httpx2
 from msgspec.structs import replace
 
 from armlab.engine.core.errors import FatalError, ProviderError
@@ -43,14 +43,14 @@ class Server:
         self.taught = bool(job.template)  # it has armlab's template, not the file's own
         self.properties: dict[str, Any] = {}
         headers = {"authorization": f"Bearer {job.key}"}
-        self._http = httpx.AsyncClient(
+        self._http = httpx2.AsyncClient(
             base_url=child.result[0], headers=headers, trust_env=False, timeout=_SETTLE_S
         )
 
     async def inspect(self) -> None:
         try:
             self.properties = (await self._http.get("/props")).raise_for_status().json()
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             raise FatalError(
                 f"The embedded server started but does not answer: {error!r}.", "Try again."
             ) from None
@@ -65,7 +65,7 @@ class Server:
 
     async def idle(self) -> None:
         """Wait until it has given up a request that was abandoned."""
-        with suppress(TimeoutError, httpx.HTTPError):
+        with suppress(TimeoutError, httpx2.HTTPError):
             async with asyncio.timeout(_SETTLE_S):
                 while await self.is_busy():
                     await asyncio.sleep(_POLL_S)

@@ -3,4 +3,4 @@ import pytest
 
 @pytest.fixture(autouse=True)
 def short_back_off(monkeypatch):
-    monkeypatch.setattr("armlab.engine.models.turn.FIRST_WAIT_S", 0.001)
+    monkeypatch.setattr("armlab.engine.models.retry.FIRST_WAIT_S", 0.001)

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
-import httpx
+import httpx2
 import psutil
 import pytest
 
@@ -52,7 +52,7 @@ def is_gone(process):
 
 
 async def test_it_listens_on_loopback_wants_its_key_and_stops(gguf_file):
-    async with serve(describe(str(gguf_file))) as server, httpx.AsyncClient(trust_env=False) as client:
+    async with serve(describe(str(gguf_file))) as server, httpx2.AsyncClient(trust_env=False) as client:
         assert server.url.startswith("http://127.0.0.1:")
         body = {"messages": [{"role": "user", "content": "Hi"}], "max_tokens": 1}
         assert (await client.post(f"{server.url}/chat/completions", json=body)).status_code == 401

@@ -20,7 +20,7 @@ KEY = "ts-0123456789"
 
 @pytest.fixture(autouse=True)
 def no_back_off(monkeypatch):
-    monkeypatch.setattr("armlab.engine.tools.scorers.remote.FIRST_WAIT_S", 0)
+    monkeypatch.setattr("armlab.engine.models.retry.FIRST_WAIT_S", 0)
 
 
 async def scored(snippets=("a", "b"), question="Which port?", events=None, **keys):

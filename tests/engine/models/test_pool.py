@@ -109,6 +109,23 @@ async def test_https_needs_a_trusted_certificate(monkeypatch, request):
         assert [(await asker.ask()).message.text for _ in range(2)] == ["ok", "ok"]
 
 
+async def test_a_proxy_that_refuses_is_named_without_its_password(monkeypatch):
+    monkeypatch.setattr(pool, "is_loopback", lambda url: False)
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    with ScriptedServer("ok") as proxy:  # It knows no CONNECT.
+        monkeypatch.setenv("https_proxy", proxy.origin.replace("//", "//me:hunter2@"))
+        endpoint = resolve("openai/m", proxy.url.replace("http:", "https:"), {})
+        async with aclosing(HttpModel(endpoint, None)) as model:
+            with pytest.raises(FatalError, match="the proxy answered with HTTP") as refusal:
+                await Asker(model).ask()
+        assert "hunter2" not in str(refusal.value)
+
+        monkeypatch.setenv("https_proxy", proxy.origin.replace("http:", "socks5:"))
+        with pytest.raises(FatalError, match="not an http"):
+            HttpModel(endpoint, None)
+
+
 async def test_another_host_is_reached_through_the_proxy(monkeypatch):
     with ScriptedServer("ok") as proxy, ScriptedServer("direct") as server:
         monkeypatch.setattr(pool, "is_loopback", lambda url: False)
@@ -117,4 +134,7 @@ async def test_another_host_is_reached_through_the_proxy(monkeypatch):
             monkeypatch.delenv(name, raising=False)
         async with aclosing(HttpModel(resolve("openai/m", server.url, {}), None)) as model:
             assert (await Asker(model).ask()).message.text == "ok"
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        async with aclosing(HttpModel(resolve("openai/m", server.url, {}), None)) as model:
+            assert (await Asker(model).ask()).message.text == "direct"
     assert proxy.requests[0].path == f"{server.url}/chat/completions"
