@@ -142,7 +142,8 @@ def _read(body: str) -> tuple[str, int | None]:
         if isinstance(value, list):
             value = value[0]
             continue
-        code = value["code"] if isinstance(value.get("code"), int) and 400 <= value["code"] < 600 else code
+        if isinstance(value.get("code"), int) and 400 <= value["code"] < 600:
+            code = value["code"]
         value = next((value[key] for key in ("error", "message", "detail") if value.get(key)), None)
     return one_line(value if isinstance(value, str) else body, 300), code
 

@@ -72,7 +72,8 @@ def _may_be_listed(endpoint: Endpoint) -> bool:
         text = Path(package.origin or "" if package else "").with_name("data.py").read_bytes()
     except (OSError, ValueError):
         return True
-    return re.search(rb"%b(?<=['/^]%b)(?![a-z])" % ((word[0].encode(),) * 2), text) is not None
+    pattern = rf"{word[0]}(?<=['/^]{word[0]})(?![a-z])"  # A pattern that starts with a literal is found fast.
+    return re.search(pattern.encode(), text) is not None
 
 
 def cost_of(price: Price, tokens: TokenCounts) -> float:

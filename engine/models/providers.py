@@ -62,6 +62,7 @@ def resolve(spec: str, base_url: str | None, providers: Mapping[str, ProviderSpe
         )
     chosen = known[provider]
     url = checked_url(base_url or chosen.base_url)
+    checks_keys = not base_url and (provider in providers or not is_loopback(url))
     return Endpoint(
         spec=spec,
         provider=provider,
@@ -70,9 +71,7 @@ def resolve(spec: str, base_url: str | None, providers: Mapping[str, ProviderSpe
         dialect=_dialect(provider, chosen),
         base_url=url,
         key_env=chosen.key_env,
-        key_required=bool(chosen.key_env)
-        and not base_url
-        and (provider in providers or not is_loopback(url)),
+        key_required=bool(chosen.key_env) and checks_keys,
     )
 
 

@@ -42,7 +42,8 @@ def locked(path: Path, title: str, progress: Progress) -> Iterator[None]:
 
 
 def require_space(folder: Path, size: int, title: str) -> None:
-    if (free := shutil.disk_usage(folder).free) < size:
+    free = shutil.disk_usage(folder).free
+    if free < size:
         raise FatalError(
             f"{title} needs {size_text(size)} in {folder}, which has {size_text(free)} free.",
             "Free some space, or set ARMLAB_HOME to a folder on another disk.",
@@ -81,7 +82,8 @@ def _download(file: HubFile, grew: Callable[[], None]) -> None:
     if file.size is None or file.received() > file.size:
         file.partial.unlink(missing_ok=True)
     with _explained(file), _Appender(file.partial, grew) as out:
-        if (have := file.received()) != file.size:
+        have = file.received()
+        if have != file.size:
             url = hf_hub_url(file.repo, file.name, revision=file.revision)
             http_get(url, out, resume_size=have, headers=build_hf_headers(), expected_size=file.size)
     with file.partial.open("rb") as whole:
@@ -99,8 +101,10 @@ def _pin(file: HubFile) -> HubFile:
     if file.size is not None:
         return file
     note = file.target.with_name(file.target.name + ".commit")
-    if note.is_file() and (known := replace(file, revision=note.read_text())).find():
-        return known
+    if note.is_file():
+        known = replace(file, revision=note.read_text())
+        if known.find():
+            return known
     with _explained(file):
         found = get_hf_file_metadata(hf_hub_url(file.repo, file.name, revision=file.revision))
     commit = found.commit_hash if re.fullmatch("[0-9a-f]{40}", found.commit_hash or "") else None

@@ -91,7 +91,8 @@ def main() -> None:
     def say(said: Said) -> None:
         nonlocal last
         if said != last:
-            channel.write(msgspec.json.encode(last := said) + b"\n")
+            last = said
+            channel.write(msgspec.json.encode(said) + b"\n")
 
     def progress(text: str) -> None:
         say(Said(progress=text))

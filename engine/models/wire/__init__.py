@@ -1,12 +1,20 @@
 """The protocols: how a request is worded and a reply is read. Nothing here touches the network."""
 
-import importlib
-
 from armlab.engine.core.manifest import Endpoint
 from armlab.engine.models.wire.base import Wire
 
 
 def wire_for(endpoint: Endpoint) -> Wire:
-    """Each protocol is a module with a `WIRE` class."""
-    wire: Wire = importlib.import_module(f"{__name__}.{endpoint.protocol}").WIRE(endpoint)
-    return wire
+    match endpoint.protocol:
+        case "chat":
+            from armlab.engine.models.wire.chat import ChatWire
+
+            return ChatWire(endpoint)
+        case "messages":
+            from armlab.engine.models.wire.messages import MessagesWire
+
+            return MessagesWire(endpoint)
+        case "responses":
+            from armlab.engine.models.wire.responses import ResponsesWire
+
+            return ResponsesWire(endpoint)

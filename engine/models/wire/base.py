@@ -156,7 +156,9 @@ class Reader(ABC):
         return AssistantMessage(_joined(self._text), _joined(self._reasoning), calls, self.echo())
 
     def reply(self) -> Reply:
-        stop = self.stop if self.stop in ("length", "refusal") else "tool_calls" if self.calls else "end"
+        stop: Stop = "tool_calls" if self.calls else "end"
+        if self.stop in ("length", "refusal"):
+            stop = self.stop
         return Reply(self.message(), self.tokens, stop, self.cost_usd)
 
 

@@ -80,6 +80,3 @@ def _message(message: Message) -> Fields:
         for call in message.calls
     ]
     return {"role": "assistant", "content": message.text, **given(tool_calls=calls or None), **echo}
-
-
-WIRE = ChatWire

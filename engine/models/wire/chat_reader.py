@@ -89,10 +89,10 @@ class ChatReader(Reader):
             self.understood = True
             if delta := choice.delta or choice.message:
                 self._delta(delta, whole=choice.delta is None)
-            if reason := choice.finish_reason:
-                if reason in _FAILED:
-                    raise StreamError(f"it stopped with '{reason}'".encode())
-                self.stop = _STOPS.get(reason, "end")
+            if choice.finish_reason in _FAILED:
+                raise StreamError(f"it stopped with '{choice.finish_reason}'".encode())
+            if choice.finish_reason:
+                self.stop = _STOPS.get(choice.finish_reason, "end")
         if chunk.usage:
             self._usage(chunk.usage)
 
@@ -119,9 +119,10 @@ class ChatReader(Reader):
 
     def _parts(self, parts: list[Fields]) -> None:
         for part in parts:
-            if isinstance(text := part.get("text"), str):
+            text, thoughts = part.get("text"), part.get("thinking")
+            if isinstance(text, str):
                 self.say(text)
-            elif isinstance(thoughts := part.get("thinking"), list):
+            elif isinstance(thoughts, list):
                 self.think("".join(str(one.get("text", "")) for one in thoughts if isinstance(one, dict)))
 
     def _detail(self, detail: Fields) -> None:
@@ -140,13 +141,15 @@ class ChatReader(Reader):
         if call is None:
             if not (piece.id or function.name or function.arguments):
                 return
-            self.calls.append(call := PartialCall())
+            call = PartialCall()
+            self.calls.append(call)
         self._by_index[piece.index] = self._by_index[None] = call
         call.id = call.id or piece.id or ""
         call.echo = call.echo or piece.extra_content
         if function.name and function.name != call.name:
             call.name += function.name
-        if (arguments := function.arguments) is not None:
+        arguments = function.arguments
+        if arguments is not None:
             call.arguments.append(arguments if isinstance(arguments, str) else encode(arguments).decode())
 
     def _continued(self, piece: _Call, function: _Function) -> PartialCall | None:

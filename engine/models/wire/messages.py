@@ -33,12 +33,9 @@ class MessagesWire(Wire):
 
     def headers(self, key: str | None) -> dict[str, str]:
         headers = {"anthropic-version": _VERSION, **given(**{"x-api-key": key})}
-        # Gateways that speak this protocol often take only a bearer token.
-        return (
-            headers
-            if "//api.anthropic.com/" in str(self.endpoint.base_url)
-            else headers | super().headers(key)
-        )
+        if "//api.anthropic.com/" in str(self.endpoint.base_url):
+            return headers
+        return headers | super().headers(key)  # Gateways often take only a bearer token.
 
     def body(self, request: Request) -> Fields:
         turns: list[Fields] = []
@@ -255,6 +252,3 @@ class _MessagesReader(Reader):
             elif kind == "tool_use":
                 blocks.append(_tool_use(block.call.id, block.call.name, text))
         return blocks
-
-
-WIRE = MessagesWire

@@ -175,7 +175,8 @@ class _ResponsesReader(Reader):
             ("reasoning", self._reasoning, self.think),
             ("message", self._text, self.say),
         ):
-            if not streamed and (text := "".join(item.text for item in self._items if item.type == kind)):
+            text = "".join(item.text for item in self._items if item.type == kind)
+            if text and not streamed:
                 add(text)
         for item in self._items:
             if item.type == "function_call":
@@ -183,8 +184,9 @@ class _ResponsesReader(Reader):
                     item.arguments if isinstance(item.arguments, str) else encode(item.arguments).decode()
                 )
                 self.calls.append(PartialCall(item.call_id or "", item.name or "", [written]))
-        filtered = (response.incomplete_details or {}).get("reason") == "content_filter"
-        self.stop = "refusal" if filtered else "length" if status == "incomplete" else "end"
+        self.stop = "length" if status == "incomplete" else "end"
+        if (response.incomplete_details or {}).get("reason") == "content_filter":
+            self.stop = "refusal"
         self.closed = True
         if usage := response.usage:
             read = usage.input_tokens_details or TokenDetails()
@@ -212,6 +214,3 @@ class _ResponsesReader(Reader):
                 items.append({"type": "reasoning", "summary": item.summary or [], **kept})
         plain: list[Fields] = msgspec.to_builtins(items)
         return plain
-
-
-WIRE = ResponsesWire

@@ -8,6 +8,7 @@ import pytest
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.spec import CorpusSpec
 from armlab.engine.corpus.sources import locate
+from tests.support.web import web_server
 
 
 @pytest.fixture
@@ -70,3 +71,11 @@ def test_a_release_is_unpacked(release, tmp_path):
 def test_a_wrong_release_or_hash_is_refused(release, tmp_path, name, said):
     with pytest.raises(InputError, match=said):
         locate(CorpusSpec(pypi=name, sha256="0" * 64), tmp_path)
+
+
+def test_a_download_that_fails_says_so(release, tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with web_server(None) as origin:
+        (tmp_path / "simple/demo/index.html").write_text(f'<a href="{origin}/demo-1.0.tar.gz">demo</a>')
+    with pytest.raises(InputError, match="Cannot download demo"):  # The server is gone.
+        locate(CorpusSpec(pypi="demo==1.0", sha256=release), tmp_path)
