@@ -38,9 +38,8 @@ class Lab(LabContext, inherit_bindings=False):
         wanted = self.settings.theme
         if wanted and wanted not in self.available_themes:
             self._complaints.append(f"There is no theme '{wanted}'. {suggest(wanted, self.available_themes)}")
-        self.theme = next(
-            n for n in (wanted, self.choices.theme, DARK.name) if n and n in self.available_themes
-        )
+        themes = (wanted or "", self.choices.theme, DARK.name)
+        self.theme = next(name for name in themes if name in self.available_themes)
 
     def on_mount(self) -> None:
         self.set_keymap(self._keys)
@@ -111,17 +110,15 @@ class Lab(LabContext, inherit_bindings=False):
         groups: dict[str, list[tuple[str, str]]] = {}
         for name, action in keys.ACTIONS.items():
             if name in active:
-                groups.setdefault(keys.GROUPS[name.split(".")[0]], []).append(
-                    (" ".join(active[name]), action.help)
-                )
-        self.push_screen(help_page(groups, "Any key can be changed under [keys] in your config.toml."))
+                group = keys.GROUPS[name.split(".")[0]]
+                groups.setdefault(group, []).append((" ".join(active[name]), action.help))
+        self.push_screen(help_page(groups))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for name, shown in keys.active_keys(screen).items():
             if not name.startswith("move.") and name != "lab.command_palette":
-                yield SystemCommand(
-                    keys.ACTIONS[name].help, f"key: {shown[0]}", partial(keys.perform, self, name)
-                )
+                perform = partial(keys.perform, self, name)
+                yield SystemCommand(keys.ACTIONS[name].help, f"key: {shown[0]}", perform)
         yield SystemCommand("Choose a theme", "Any of the built-in themes", self.action_change_theme)
 
     def action_switch_theme(self) -> None:
@@ -129,7 +126,7 @@ class Lab(LabContext, inherit_bindings=False):
 
     @work(exclusive=True, group="quit")
     async def action_quit(self) -> None:  # type: ignore[override]
-        from armlab.tui.screens.leaving import leave
+        from armlab.tui.screens.quit_dialog import leave
 
         with self.explaining():
             await leave(self)

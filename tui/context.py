@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 from textual.app import App
 
@@ -45,10 +44,11 @@ class LabContext(App[None]):
         return keys.key_name(self._keys.get(action, keys.ACTIONS[action].keys).split(",")[0])
 
     def tell(self, text: str, *, warning: bool = False) -> None:
-        if not warning:
+        if warning:
+            self.notify(printable(text), severity="warning", timeout=10, markup=False)
+        else:
             self.clear_notifications()
-        severity: Literal["warning", "information"] = "warning" if warning else "information"
-        self.notify(printable(text), severity=severity, timeout=10 if warning else 3, markup=False)
+            self.notify(printable(text), timeout=3, markup=False)
 
     def fail(self, error: ArmlabError) -> None:
         from armlab.tui.widgets.dialogs import problem
@@ -75,7 +75,7 @@ class LabContext(App[None]):
         self.action_go(view)
 
     def left_deleted_run(self) -> bool:
-        """Another command may delete the run on screen. One check here spares every action its own."""
+        """Another command may delete the run on screen. If so, go to the runs."""
         if not self.current_run or not any(getattr(each, "of_run", False) for each in self.screen_stack):
             return False
         with contextlib.suppress(StoreError):  # whatever next needs the store explains that

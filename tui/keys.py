@@ -143,8 +143,8 @@ def active_keys(screen: Screen[Any]) -> dict[str, list[str]]:
     """The keys that work at this moment, by action."""
     found: dict[str, list[str]] = {}
     for key, active in screen.active_bindings.items():
-        if active.enabled and (name := active.binding.id) in ACTIONS:
-            found.setdefault(name, []).append(key_name(key))
+        if active.enabled and active.binding.id in ACTIONS:
+            found.setdefault(active.binding.id, []).append(key_name(key))
     return found
 
 

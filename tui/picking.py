@@ -1,5 +1,6 @@
 """What the picker asks of the engine."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
-from armlab.engine.sets.loading import SET_FILE, SetListing, find_set, load_set
+from armlab.engine.sets.loading import SET_FILE, SetListing, find_set
 
 if TYPE_CHECKING:
     from armlab.engine.planning.draft import Draft
@@ -17,15 +18,8 @@ if TYPE_CHECKING:
 def with_opened(listed: Sequence[SetListing], opened: Sequence[str]) -> list[SetListing]:
     """Sets that were opened from elsewhere come first, while they exist."""
     known = {each.path for each in listed}
-    others = [path for path in map(Path, opened) if path not in known and _exists(path)]
+    others = [Path(each) for each in filter(os.path.exists, opened) if Path(each) not in known]
     return [*(SetListing(name=path.name, path=path, kind="opened") for path in others), *listed]
-
-
-def _exists(path: Path) -> bool:
-    try:
-        return path.exists()
-    except (OSError, ValueError):
-        return False
 
 
 def locate(typed: str) -> Path:
@@ -34,10 +28,6 @@ def locate(typed: str) -> Path:
     except (RuntimeError, ValueError) as error:  # ~nobody, or a NUL
         raise InputError(f"That is not a path: {error}") from None
     return found.parent if found.name == SET_FILE else found
-
-
-def load(path: Path) -> LoadedSet:
-    return load_set(str(path))
 
 
 def preview(loaded: LoadedSet, options: RunOptions) -> "Draft":

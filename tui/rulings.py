@@ -72,7 +72,7 @@ class Rulings:
         return True
 
     def undo(self, run: str) -> SessionRecord | None:
-        """Gives the session whose ruling was taken back, unless showing it would give away its arm."""
+        """Gives the session whose ruling was taken back, unless it is blind."""
         queue = self.queue(run)
         queue.undo()
         self._tell("Took back the last ruling.")

@@ -7,7 +7,7 @@ from textual.color import Color
 from textual.strip import Strip
 from textual.theme import Theme
 
-from armlab.tui.drawing.rows import Row, width_of
+from armlab.tui.drawing.rows import TextRow, width_of
 
 DARK = Theme(
     name="armlab-dark",
@@ -65,8 +65,7 @@ class Ink(dict[str, Style]):
             roles["chosen"] = Style(bgcolor=background.blend(primary, 0.2).rich_color, bold=True)
         else:  # the terminal's own colours cannot be blended
             roles |= dict.fromkeys(_FADES, Style(dim=True))
-            roles |= {"cursor": Style(reverse=True), "chosen": Style(bold=True, underline=True)}
-        if app.no_color:
+        if app.no_color or text.ansi is not None:
             roles |= {"cursor": Style(reverse=True), "chosen": Style(bold=True, underline=True)}
         self._roles = roles
         self[""] = Style(color=text.rich_color, bgcolor=background.rich_color)
@@ -76,8 +75,8 @@ class Ink(dict[str, Style]):
         style = self[roles] = Style.chain(self[""], *known)
         return style
 
-    def strip(self, spans: Row, width: int, left: int = 0) -> Strip:
-        strip = Strip([Segment(text, self[role]) for text, role in spans if text], width_of(spans))
+    def strip(self, parts: TextRow, width: int, left: int = 0) -> Strip:
+        strip = Strip([Segment(text, self[role]) for text, role in parts if text], width_of(parts))
         if left:
             return strip.crop_extend(left, left + width, self[""])
         return strip if strip.cell_length == width else strip.adjust_cell_length(width, self[""])

@@ -40,7 +40,8 @@ class Typeahead:
         with contextlib.suppress(TimeoutError, ScreenStackError):
             for _ in range(_ROUNDS):
                 for node in (app.focused or app.screen).ancestors_with_self:
-                    if node.call_later((reached := asyncio.Event()).set):
+                    reached = asyncio.Event()
+                    if node.call_later(reached.set):
                         async with asyncio.timeout(_PATIENCE):
                             await reached.wait()
         app.call_later(self._next)

@@ -6,7 +6,7 @@ from armlab.engine.grading.citations import Citation
 from armlab.engine.grading.queue import Card, Reveal
 from armlab.engine.text.strings import plural
 from armlab.tui.drawing.code import listing
-from armlab.tui.drawing.rows import Mark, prose, row, safe, unwrapped, wrap
+from armlab.tui.drawing.rows import Highlight, prose, row, safe, unwrapped, wrap
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.drawing.states import STATES
 
@@ -15,16 +15,15 @@ _MOST_LINES = 60  # of one citation
 
 
 def facts_summary(card: Card) -> str:
-    return (
-        f"{sum(map(bool, card.facts.values()))} of {plural(len(card.facts), 'fact check')}"
-        if card.facts
-        else ""
-    )
+    matched = sum(map(bool, card.facts.values()))
+    return f"{matched} of {plural(len(card.facts), 'fact check')}" if card.facts else ""
 
 
 def citations_summary(card: Card) -> str:
-    broken, all_ = sum(bool(each.problem) for each in card.citations), plural(len(card.citations), "citation")
-    return f"✗ {broken} of {all_} broken" if broken else f"✓ {all_}" if card.citations else "no citations"
+    total = plural(len(card.citations), "citation")
+    if broken := sum(bool(each.problem) for each in card.citations):
+        return f"✗ {broken} of {total} broken"
+    return f"✓ {total}" if card.citations else "no citations"
 
 
 def draw_canonical(sheet: Sheet, card: Card) -> None:
@@ -43,7 +42,7 @@ def draw_answer(sheet: Sheet, card: Card) -> None:
             sheet.add(wrap([(who, "muted"), *STATES[grade.ruling].row, *reason], sheet.width))
     if card.mine:
         sheet.add([[("┄" * sheet.width, "rule")]])
-    marks: list[Mark] = []
+    marks: list[Highlight] = []
     for broken, role in ((True, "bad underline"), (False, "link underline")):
         if texts := sorted((safe(c.text) for c in card.citations if bool(c.problem) == broken), key=len):
             marks.append((re.compile(rf"(?<![\w/])(?:{'|'.join(map(re.escape, texts[::-1]))})(?!\d)"), role))
@@ -77,7 +76,8 @@ def draw_cited_lines(sheet: Sheet, card: Card, reveal: Reveal | None) -> None:
         span = citation.span
         sheet.gap()
         _citation(sheet, citation, reveal)
-        if lines := card.files.excerpt(span, 2) if citation.found else []:
+        lines = card.files.excerpt(span, 2) if citation.found else []
+        if lines:
             text = "".join(f"{line}\n" for _, line in lines[:_MOST_LINES])
             pointed = range(span.start, span.end + 1)
             sheet.add(listing(text, span.path, sheet.width, start=lines[0][0], pointed=pointed))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from armlab.engine.text.strings import split_lines
-from armlab.tui.drawing.rows import Row, Span, prose, safe, wrap
+from armlab.tui.drawing.rows import Fragment, TextRow, prose, safe, wrap
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
@@ -47,14 +47,15 @@ def _role(token: str) -> str:
     return next((role for kind, role in _ROLES.items() if token.startswith(f"Token.{kind}")), "")
 
 
-def highlight(text: str, language: str) -> list[Row]:
+def highlight(text: str, language: str) -> list[TextRow]:
     """One row for each line. `language` is a name or a file's path."""
     text = safe(text)
     lines = split_lines(text)
     light = len(text) <= _MOST and all(len(line) <= _LONGEST_LINE for line in lines)
-    if not light or not (lexer := _lexer(language)):
+    lexer = _lexer(language) if light else None
+    if not lexer:
         return [[(line, "")] for line in lines]
-    rows: list[Row] = [[]]
+    rows: list[TextRow] = [[]]
     for token, value in lexer.get_tokens(text):
         for index, part in enumerate(value.split("\n")):
             if index:
@@ -68,17 +69,17 @@ def listing(
     text: str,
     language: str,
     width: int,
-    prefix: Sequence[Span] = (),
+    prefix: Sequence[Fragment] = (),
     *,
     start: int = 0,
     pointed: range = range(0),
-) -> Sequence[Row]:
+) -> Sequence[TextRow]:
     """With `start`, the lines are numbered from it, and those in `pointed` get an arrow."""
     if len(text) > _MOST:
         return prose(text, width, prefix=prefix)
     lines = highlight(text, language)
     digits = len(str(start + len(lines)))
-    rows: list[Row] = []
+    rows: list[TextRow] = []
     for number, line in enumerate(lines, start):
         first, rest = list(prefix), list(prefix)
         if start:

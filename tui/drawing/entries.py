@@ -8,7 +8,7 @@ from armlab.engine.core import events as ev
 from armlab.engine.core.task import Span
 from armlab.engine.core.transcript import Call, Said
 from armlab.engine.text.strings import one_line, plural
-from armlab.tui.drawing.rows import Flow, Row, row
+from armlab.tui.drawing.rows import Flow, TextRow, row
 from armlab.tui.drawing.states import STATES, size
 
 _NOTES = {"info": ("note: ", "muted"), "stderr": ("stderr: ", "faint"), "flag": ("⚑ ", "warn")}
@@ -22,7 +22,7 @@ def parsed(arguments: str) -> dict[str, object] | None:
         return None
 
 
-def call_row(call: ev.ToolCalled) -> Row:
+def call_row(call: ev.ToolCalled) -> TextRow:
     line = row((one_line(call.name, 60), "secondary bold"))
     if (arguments := parsed(call.arguments)) is None:
         return line + row(" ", (one_line(call.arguments, 200), "muted"))
@@ -32,16 +32,15 @@ def call_row(call: ev.ToolCalled) -> Row:
     return line
 
 
-def outcome_row(call: Call) -> Row:
-    if not (result := call.result):
+def outcome_row(call: Call) -> TextRow:
+    result = call.result
+    if not result:
         return [("no result yet", "faint")]
     if result.outcome != "ok":
         return [("✗ invalid call" if result.outcome == "invalid" else "✗ error", "bad")]
     lines = result.text.count("\n") + (result.text[-1:] not in ("", "\n"))
     cut = [(f" · {size(result.cut_bytes)} cut", "warn")] if result.cut_bytes else []
-    short = (
-        lines == 1 and len(result.text) <= 32
-    )  # such as "No matches.", which "1 line" would pass off as a hit
+    short = lines == 1 and len(result.text) <= 32  # "1 line" would pass "No matches." off as a hit
     return [*row((result.text.strip() if short else plural(lines, "line"), "muted")), *cut]
 
 
@@ -51,14 +50,14 @@ def place(piece: ev.Piece) -> str:
     return str(Span(piece.path, piece.start, piece.end)) if piece.start else piece.path
 
 
-def stage_row(stage: ev.Retrieved) -> Row:
+def stage_row(stage: ev.Retrieved) -> TextRow:
     figures = [plural(len(stage.pieces), "piece")]
     if tokens := sum(piece.tokens for piece in stage.pieces):
         figures.append(plural(tokens, "token"))
     return row((stage.stage, "secondary bold"), (f" {' · '.join(figures)}", "muted"))
 
 
-def remark_row(entry: ev.Retried | ev.Note | ev.Ended) -> Row:
+def remark_row(entry: ev.Retried | ev.Note | ev.Ended) -> TextRow:
     match entry:
         case ev.Retried():
             return row((f"↻ sent again after {entry.wait_s:.1f} s: {one_line(entry.reason, 400)}", "warn"))

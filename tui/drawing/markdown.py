@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from armlab.engine.core.blocks import Table
 from armlab.tui.drawing.code import listing
-from armlab.tui.drawing.rows import Row, plain, prose, safe, width_of, wrap
+from armlab.tui.drawing.rows import TextRow, plain, prose, safe, width_of, wrap
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.drawing.tables import draw_table
 
@@ -29,8 +29,8 @@ def _parser() -> "MarkdownIt":
     return MarkdownIt("zero", {"maxNesting": 100}).enable(rules)
 
 
-def _inline(node: "SyntaxTreeNode", role: str) -> list[Row]:
-    lines: list[Row] = [[]]
+def _inline(node: "SyntaxTreeNode", role: str) -> list[TextRow]:
+    lines: list[TextRow] = [[]]
     roles = [role]
     tokens = (node.token.children if node.token else None) or []
     for at, token in enumerate(tokens):
@@ -39,18 +39,22 @@ def _inline(node: "SyntaxTreeNode", role: str) -> list[Row]:
         elif token.nesting > 0:
             # __init__ and a*b*c are code far more often than they are emphasis.
             literal = "_" in token.markup or (at > 0 and tokens[at - 1].content[-1:].isalnum())
-            emphasis = "literal" if literal else "bold" if token.tag == "strong" else "italic"
-            lines[-1] += [(token.markup, roles[-1])] * literal
+            emphasis = "bold" if token.tag == "strong" else "italic"
+            if literal:
+                emphasis = "literal"
+                lines[-1].append((token.markup, roles[-1]))
             roles.append(f"{roles[-1]} {emphasis}")
         elif token.nesting < 0:
-            lines[-1] += [(token.markup, roles[-1])] * roles.pop().endswith("literal")
+            if roles[-1].endswith("literal"):
+                lines[-1].append((token.markup, roles[-1]))
+            roles.pop()
         else:
             lines[-1].append((token.content, "accent" if token.type == "code_inline" else roles[-1]))
     return lines
 
 
-def _children(node: "SyntaxTreeNode", width: int, role: str = "") -> list[Row]:
-    rows: list[Row] = []
+def _children(node: "SyntaxTreeNode", width: int, role: str = "") -> list[TextRow]:
+    rows: list[TextRow] = []
     for child in node.children:
         if rows and node.type == "root":
             rows.append([])
@@ -58,7 +62,7 @@ def _children(node: "SyntaxTreeNode", width: int, role: str = "") -> list[Row]:
     return rows
 
 
-def _node(node: "SyntaxTreeNode", width: int, role: str) -> Sequence[Row]:
+def _node(node: "SyntaxTreeNode", width: int, role: str) -> Sequence[TextRow]:
     match node.type:
         case "inline":
             return [each for line in _inline(node, role) for each in wrap(line, width)]
@@ -89,7 +93,7 @@ def _node(node: "SyntaxTreeNode", width: int, role: str) -> Sequence[Row]:
 
 
 def _blocks(text: str) -> Iterator[str]:
-    """Stretches that parse alone, so that a growing answer has only its last one parsed again."""
+    """Blocks that parse alone, so that a growing answer has only its last one parsed again."""
     lines: list[str] = []
     fence = ""
     for line in text.split("\n"):
@@ -103,7 +107,7 @@ def _blocks(text: str) -> Iterator[str]:
 
 
 @functools.lru_cache(maxsize=1024)
-def _block(text: str, width: int) -> Sequence[Row]:
+def _block(text: str, width: int) -> Sequence[TextRow]:
     from markdown_it.tree import SyntaxTreeNode
 
     if not _FENCE.match(text) and (_DEEPEST.search(text) or text.count("*") + text.count("_") > 400):
@@ -111,8 +115,8 @@ def _block(text: str, width: int) -> Sequence[Row]:
     return _children(SyntaxTreeNode(_parser().parse(text)), width)
 
 
-def markdown(text: str, width: int) -> Sequence[Row]:
+def markdown(text: str, width: int) -> Sequence[TextRow]:
     if len(text) > MOST:
         return prose(text, width)
-    blocks = [rows for block in _blocks(safe(text)) if (rows := _block(block, width))]
-    return [line for rows in blocks for line in ([], *rows)][1:]
+    blocks = [_block(block, width) for block in _blocks(safe(text))]
+    return [line for rows in blocks if rows for line in ([], *rows)][1:]

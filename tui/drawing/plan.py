@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 from armlab.engine.core.loaded_set import LoadedSet
 from armlab.engine.sets.loading import SetListing
 from armlab.engine.text.strings import plural
-from armlab.tui.drawing.rows import row, wrap
+from armlab.tui.drawing.rows import Fragment, row, wrap
 from armlab.tui.drawing.sheet import Sheet
 
 if TYPE_CHECKING:
     from armlab.engine.planning.draft import Draft
 
 
-def _fact(sheet: Sheet, label: str, *spans: str | tuple[str, str]) -> None:
-    sheet.add(wrap(row(*spans), sheet.width, [(f"{label:<10}", "muted")]))
+def _fact(sheet: Sheet, label: str, *parts: str | Fragment) -> None:
+    sheet.add(wrap(row(*parts), sheet.width, [(f"{label:<10}", "muted")]))
 
 
 def draw_set(sheet: Sheet, listing: SetListing, loaded: LoadedSet | None) -> None:
@@ -22,7 +22,7 @@ def draw_set(sheet: Sheet, listing: SetListing, loaded: LoadedSet | None) -> Non
     if loaded and loaded.spec.limits:
         sheet.label("Limits")
         for limit in loaded.spec.limits:
-            sheet.line((limit, "muted"), bullet=("• ", "faint"))
+            sheet.bullet(limit, "muted")
 
 
 def draw_plan(sheet: Sheet, draft: "Draft") -> None:
@@ -47,6 +47,6 @@ def draw_plan(sheet: Sheet, draft: "Draft") -> None:
     if sheet.width > 70:
         sheet.gap()
     for notice in draft.notices:
-        sheet.line(notice, bullet=("• ", "faint"))
+        sheet.bullet(notice)
     for label in manifest.labels:
-        sheet.line((label, "muted"), bullet=("• ", "faint"))
+        sheet.bullet(label, "muted")

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 
 from armlab.engine.core.blocks import Bars, Curves, Intervals
 from armlab.engine.reports.formats.plots import bars_table, number, positions
-from armlab.tui.drawing.rows import Row, fit, row, width_of, wrap
+from armlab.tui.drawing.rows import TextRow, fit, row, width_of, wrap
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.drawing.tables import draw_table
 
@@ -30,7 +30,7 @@ def _key(glyphs: str, index: int) -> tuple[str, str]:
 
 
 def _legend(sheet: Sheet, glyphs: str, names: list[str]) -> None:
-    line: Row = []
+    line: TextRow = []
     for index, name in enumerate(names):
         entry = row(_key(glyphs, index), (f" {name}   ", "muted"))
         if line and width_of(line + entry) > sheet.width:
@@ -52,10 +52,10 @@ def draw_bars(sheet: Sheet, bars: Bars) -> None:
     most = max(totals.values(), default=0) or 1
     for name, values in bars.rows.items():
         edges = [0, *(round(edge / most * room) for edge in accumulate(values))]
-        bar = [
-            (_key(_FILLS, index)[0] * (end - start), _key(_FILLS, index)[1])
-            for index, (start, end) in enumerate(pairwise(edges))
-        ]
+        bar = []
+        for index, (start, end) in enumerate(pairwise(edges)):
+            glyph, colour = _key(_FILLS, index)
+            bar.append((glyph * (end - start), colour))
         sheet.add([[*fit(row(name), left), (" ", ""), *bar, *row((figures[name], "muted"))]])
     if len(bars.parts) > 1:
         _legend(sheet, _FILLS, list(bars.parts))
@@ -97,20 +97,23 @@ def draw_curves(sheet: Sheet, curves: Curves) -> None:
         sheet.add([[(tick, "faint"), *(canvas.get((x, y), (" ", "")) for x in range(width))]])
     axis, labels = ["─"] * width, ""
     for x, value in zip(across, curves.xs, strict=True):
-        if (start := 7 + x // 2 - len(_short(value)) // 2) > len(labels):
+        start = 7 + x // 2 - len(_short(value)) // 2
+        if start > len(labels):
             axis[x // 2] = "┬"
             labels = labels.ljust(start) + _short(value)
     sheet.add([[("      └" + "".join(axis), "faint")], [(labels, "faint")]])
-    sheet.add([fit(row((curves.x_label + " (log scale)" * curves.log_x, "muted")), width + 7, right=True)])
+    scale = " (log scale)" if curves.log_x else ""
+    sheet.add([fit(row((curves.x_label + scale, "muted")), width + 7, right=True)])
     _legend(sheet, _POINTS, list(curves.series))
 
 
-def _whisker(placed: Sequence[float | None], half: int) -> Row:
+def _whisker(placed: Sequence[float | None], half: int) -> TextRow:
     low, effect, high = (None if x is None else half + round(max(min(x, 1), -1) * half) for x in placed)
     cells = [("┊", "muted") if x == half else ("·", "rule") for x in range(2 * half + 1)]
     if low is not None and high is not None:
+        glyphs = {high: "┫", low: "┣", half: "┿"}
         for x in range(low, high + 1):
-            cells[x] = ("┿" if x == half else "┣" if x == low else "┫" if x == high else "━", "primary")
+            cells[x] = (glyphs.get(x, "━"), "primary")
     if effect is not None:
         cells[effect] = ("●", "accent bold")
     return cells
@@ -126,8 +129,6 @@ def draw_intervals(sheet: Sheet, intervals: Intervals) -> None:
         if each.sessions:
             sheet.stop(each.sessions, 0, left)
         for y in range(max(len(labels), len(captions))):
-            plot = [("┊".center(2 * half + 1), "muted")]
-            if y == 0:
-                plot = _whisker(placed, half)
+            plot = [("┊".center(2 * half + 1), "muted")] if y else _whisker(placed, half)
             label, caption = (lines[y] if y < len(lines) else [] for lines in (labels, captions))
             sheet.add([[*fit(label, left), ("  ", ""), *plot, ("  ", ""), *caption]])

@@ -9,9 +9,9 @@ from rich.cells import cell_len, chop_cells, set_cell_size
 
 from armlab.engine.text.strings import printable
 
-Span = tuple[str, str]  # text, and its roles such as "muted bold", which `Ink` turns into a style
-Row = list[Span]
-Mark = tuple[re.Pattern[str], str]  # what to pick out in a text, and in which role
+Fragment = tuple[str, str]  # text, and its roles such as "muted bold", which `Ink` turns into a style
+TextRow = list[Fragment]
+Highlight = tuple[re.Pattern[str], str]  # what to pick out in a text, and in which role
 
 _LONG = 50_000  # characters from which a text is worth keeping wrapped
 _cells = functools.lru_cache(maxsize=4096)(cell_len)
@@ -22,29 +22,29 @@ def safe(text: str) -> str:
     return printable(text).replace("\t", "    ")
 
 
-def row(*spans: str | Span) -> Row:
+def row(*parts: str | Fragment) -> TextRow:
     """One line, from any text."""
-    pairs = ((span, "") if isinstance(span, str) else span for span in spans)
+    pairs = ((part, "") if isinstance(part, str) else part for part in parts)
     return [(safe(text).replace("\n", " "), role) for text, role in pairs if text]
 
 
-def width_of(spans: Iterable[Span]) -> int:
+def width_of(parts: Iterable[Fragment]) -> int:
     width = 0
-    for text, _ in spans:  # the wall's hottest loop
+    for text, _ in parts:  # the wall's hottest loop
         width += len(text) if text.isascii() else _cells(text)
     return width
 
 
-def plain(spans: Iterable[Span]) -> str:
-    return "".join(text for text, _ in spans)
+def plain(parts: Iterable[Fragment]) -> str:
+    return "".join(text for text, _ in parts)
 
 
-def clip(spans: Row, width: int) -> Row:
+def clip(parts: TextRow, width: int) -> TextRow:
     """At most `width` cells, ending in … where something was cut."""
-    if width_of(spans) <= width:
-        return spans
-    kept: Row = []
-    for text, role in spans if width > 0 else ():
+    if width_of(parts) <= width:
+        return parts
+    kept: TextRow = []
+    for text, role in parts if width > 0 else ():
         if (size := cell_len(text)) >= width:
             return [*kept, (set_cell_size(text, width - 1) + "…", role)]
         kept.append((text, role))
@@ -52,30 +52,31 @@ def clip(spans: Row, width: int) -> Row:
     return kept
 
 
-def fit(spans: Row, width: int, *, right: bool = False) -> Row:
+def fit(parts: TextRow, width: int, *, right: bool = False) -> TextRow:
     """Exactly `width` cells."""
-    if (room := width - width_of(spans)) < 0:
-        spans = clip(spans, width)
-        room = width - width_of(spans)
+    room = width - width_of(parts)
+    if room < 0:
+        parts = clip(parts, width)
+        room = width - width_of(parts)
     if right:
-        return [(" " * room, ""), *spans]
-    if spans and not spans[-1][1]:  # each span costs an escape sequence
-        return [*spans[:-1], (spans[-1][0] + " " * room, "")]
-    return [*spans, (" " * room, "")]
+        return [(" " * room, ""), *parts]
+    if parts and not parts[-1][1]:  # each span costs an escape sequence
+        return [*parts[:-1], (parts[-1][0] + " " * room, "")]
+    return [*parts, (" " * room, "")]
 
 
-def spread(left: Row, right: Row, width: int) -> Row:
-    """`left` gives way to `right`."""
+def spread(left: TextRow, right: TextRow, width: int) -> TextRow:
+    """One at each edge. `left` is cut first."""
     right = clip(right, width)
     return [*fit(left, width - width_of(right) - 1), (" ", ""), *right] if right else fit(left, width)
 
 
-def joined(parts: Iterable[Row], between: Span = (" · ", "faint")) -> Row:
-    return [span for part in parts if part for span in (between, *part)][1:]
+def joined(rows: Iterable[TextRow], between: Fragment = (" · ", "faint")) -> TextRow:
+    return [part for line in rows if line for part in (between, *line)][1:]
 
 
-def styled(spans: Row, role: str) -> Row:
-    return [(text, f"{own} {role}") for text, own in spans]
+def styled(parts: TextRow, role: str) -> TextRow:
+    return [(text, f"{own} {role}") for text, own in parts]
 
 
 def break_line(line: str, width: int) -> list[str]:
@@ -87,20 +88,23 @@ def break_line(line: str, width: int) -> list[str]:
     pieces, start = [], 0
     while start < len(line):
         end = start + (width if simple else len(chop_cells(line[start : start + width], width)[0]) or 1)
-        if end < len(line) and (space := line.rfind(" ", start + 1, end + 1)) > start:
+        space = line.rfind(" ", start + 1, end + 1)
+        if end < len(line) and space > start:
             end = space + 1  # a space may hang past the edge, where it is cropped unseen
         pieces.append(line[start:end])
         start = end
     return pieces
 
 
-def wrap(spans: Row, width: int, first: Sequence[Span] = (), rest: Sequence[Span] | None = None) -> list[Row]:
+def wrap(
+    parts: TextRow, width: int, first: Sequence[Fragment] = (), rest: Sequence[Fragment] | None = None
+) -> list[TextRow]:
     """Wrap one styled line, starting its first row with `first` and the others with `rest`."""
     indent = width_of(first)
     rest = [(" " * indent, "")] if rest is None else rest
-    pending = spans[::-1]
-    rows: list[Row] = []
-    for piece in break_line(plain(spans), width - indent):
+    pending = parts[::-1]
+    rows: list[TextRow] = []
+    for piece in break_line(plain(parts), width - indent):
         line, need = list(rest if rows else first), len(piece)
         while need:
             text, role = pending.pop()
@@ -115,20 +119,20 @@ def wrap(spans: Row, width: int, first: Sequence[Span] = (), rest: Sequence[Span
     return rows
 
 
-def marked(text: str, role: str, marks: Sequence[Mark]) -> Row:
+def marked(text: str, role: str, marks: Sequence[Highlight]) -> TextRow:
     if not marks:
         return [(text, role)]
-    (pattern, mark), spans, start = marks[0], [], 0
+    (pattern, mark), parts, start = marks[0], [], 0
     for match in pattern.finditer(text):
-        spans += [*marked(text[start : match.start()], role, marks[1:]), (match[0], mark)]
+        parts += [*marked(text[start : match.start()], role, marks[1:]), (match[0], mark)]
         start = match.end()
-    return [*spans, *marked(text[start:], role, marks[1:])]
+    return [*parts, *marked(text[start:], role, marks[1:])]
 
 
-class LazyRows(Sequence[Row]):
+class LazyRows(Sequence[TextRow]):
     """Rows that are made only when they come into view."""
 
-    def __init__(self, count: int, make: Callable[[int], Row]) -> None:
+    def __init__(self, count: int, make: Callable[[int], TextRow]) -> None:
         self._count = count
         self._make = make
 
@@ -136,10 +140,10 @@ class LazyRows(Sequence[Row]):
         return self._count
 
     @overload
-    def __getitem__(self, index: int) -> Row: ...
+    def __getitem__(self, index: int) -> TextRow: ...
     @overload
-    def __getitem__(self, index: slice) -> list[Row]: ...
-    def __getitem__(self, index: int | slice) -> Row | list[Row]:
+    def __getitem__(self, index: slice) -> list[TextRow]: ...
+    def __getitem__(self, index: int | slice) -> TextRow | list[TextRow]:
         at = range(self._count)[index]
         return self._make(at) if isinstance(at, int) else [self._make(each) for each in at]
 
@@ -163,7 +167,9 @@ class Flow:
             else:
                 lines += break_line(line, width)
 
-    def rows(self, role: str = "", prefix: Sequence[Span] = (), marks: Sequence[Mark] = ()) -> LazyRows:
+    def rows(
+        self, role: str = "", prefix: Sequence[Fragment] = (), marks: Sequence[Highlight] = ()
+    ) -> LazyRows:
         lines = self.lines
         return LazyRows(
             len(lines) - (not lines[-1]),
@@ -180,7 +186,7 @@ def unwrapped(text: str) -> str:
 
 
 def prose(
-    text: str, width: int, role: str = "", prefix: Sequence[Span] = (), marks: Sequence[Mark] = ()
+    text: str, width: int, role: str = "", prefix: Sequence[Fragment] = (), marks: Sequence[Highlight] = ()
 ) -> LazyRows:
     """Any amount of text, exactly as it was written."""
     flow = _long_flow if len(text) > _LONG else Flow

@@ -4,10 +4,10 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from armlab.tui.drawing.rows import Row, Span, prose, row, width_of, wrap
+from armlab.tui.drawing.rows import Fragment, TextRow, prose, row, width_of, wrap
 
 
-class Stop(NamedTuple):
+class CursorStop(NamedTuple):
     y: int
     left: int
     right: int
@@ -19,28 +19,31 @@ class Sheet:
         self.width = width
         self.widest = width  # a table may need more, and then the sheet scrolls sideways
         self.height = 0
-        self.stops: list[Stop] = []  # in reading order
+        self.stops: list[CursorStop] = []  # in reading order
         self.headings: list[tuple[int, str]] = []
         self._starts: list[int] = []
-        self._chunks: list[Sequence[Row]] = []
+        self._chunks: list[Sequence[TextRow]] = []
 
-    def __getitem__(self, y: int) -> Row:
+    def __getitem__(self, y: int) -> TextRow:
         if not 0 <= y < self.height:
             return []
         at = bisect_right(self._starts, y) - 1
         return self._chunks[at][y - self._starts[at]]
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[TextRow]:
         return (line for chunk in self._chunks for line in chunk)
 
-    def add(self, rows: Sequence[Row]) -> None:
+    def add(self, rows: Sequence[TextRow]) -> None:
         if rows:
             self._starts.append(self.height)
             self._chunks.append(rows)
             self.height += len(rows)
 
-    def line(self, *spans: str | Span, bullet: Span | None = None) -> None:
-        self.add(wrap(row(*spans), self.width, [bullet] if bullet else ()))
+    def line(self, *parts: str | Fragment, bullet: Fragment | None = None) -> None:
+        self.add(wrap(row(*parts), self.width, [bullet] if bullet else ()))
+
+    def bullet(self, text: str, role: str = "") -> None:
+        self.line((text, role), bullet=("• ", "faint"))
 
     def text(self, text: str, role: str = "", indent: int = 0) -> None:
         self.add(prose(text, self.width, role, [(" " * indent, "")]))
@@ -62,4 +65,5 @@ class Sheet:
 
     def stop(self, value: object, left: int = 0, right: int | None = None, below: int = 0) -> None:
         """Let the cursor stop on the row that comes next, or `below` rows after it."""
-        self.stops.append(Stop(self.height + below, left, self.width if right is None else right, value))
+        right = self.width if right is None else right
+        self.stops.append(CursorStop(self.height + below, left, right, value))

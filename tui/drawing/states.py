@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from armlab.engine.core.manifest import Manifest
 from armlab.engine.store.records import SessionRecord
-from armlab.tui.drawing.rows import Row
+from armlab.tui.drawing.rows import TextRow
 
 
 class State(NamedTuple):
@@ -12,7 +13,7 @@ class State(NamedTuple):
     role: str
 
     @property
-    def row(self) -> Row:
+    def row(self) -> TextRow:
         return [(f"{self.glyph} {self.word}", self.role)]
 
 
@@ -41,8 +42,8 @@ def state_of(record: SessionRecord, *, grades: bool = True) -> State:
     return STATES["empty" if record.failed and record.grade else record.grade or "done"]
 
 
-def session_name(record: SessionRecord, repetitions: int = 2) -> str:
-    return f"{record.task} #{record.repetition}" if repetitions > 1 else record.task
+def session_name(record: SessionRecord, manifest: Manifest) -> str:
+    return f"{record.task} #{record.repetition}" if manifest.spec.repetitions > 1 else record.task
 
 
 def clock(seconds: float) -> str:
@@ -62,6 +63,6 @@ def size(count: int) -> str:
     return f"{count / 1024:.1f} KiB" if count < 1024**2 else f"{count / 1024**2:.1f} MiB"
 
 
-def meter(fraction: float, width: int, role: str = "primary") -> Row:
+def meter(fraction: float, width: int, role: str = "primary") -> TextRow:
     filled = round(min(max(fraction, 0), 1) * width)
     return [("━" * filled, role), ("─" * (width - filled), "rule")]

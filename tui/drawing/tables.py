@@ -7,10 +7,10 @@ from typing import TypeVar
 from rich.cells import cell_len
 
 from armlab.engine.core.blocks import Cell, Table
-from armlab.tui.drawing.rows import LazyRows, Row, break_line, fit, joined, plain, row
+from armlab.tui.drawing.rows import LazyRows, TextRow, break_line, fit, joined, plain, row
 from armlab.tui.drawing.sheet import Sheet
 
-Item = TypeVar("Item")
+T = TypeVar("T")
 
 _GAP = ("  ", "")
 _NARROWEST = 20  # a column wraps no tighter; the table is split instead
@@ -33,7 +33,10 @@ def _widths(heads: Sequence[str], body: Sequence[Sequence[str]], room: int) -> l
     unbroken = [max(map(cell_len, head.split()), default=1) for head in heads]
     for least in (cells, [min(cell, _NARROWEST) for cell in cells]):
         floors = list(map(max, least, unbroken))
-        while sum(widths) > room and (spare := [at for at, floor in enumerate(floors) if widths[at] > floor]):
+        while sum(widths) > room:
+            spare = [at for at, floor in enumerate(floors) if widths[at] > floor]
+            if not spare:
+                break
             widths[max(spare, key=widths.__getitem__)] -= 1
     return widths
 
@@ -53,19 +56,14 @@ def draw_table(sheet: Sheet, table: Table) -> None:
         while taken > 1 and not _fits(heads, body, shown + rest[:taken], sheet.width):
             taken -= 1
         columns, rest = shown + rest[:taken], rest[taken:]
-        _draw(
-            sheet,
-            _take([heads], columns)[0],
-            _take(body, columns),
-            _take(cells, columns),
-            [at < table.text_columns for at in columns],
-        )
+        words = [at < table.text_columns for at in columns]
+        _draw(sheet, _take([heads], columns)[0], _take(body, columns), _take(cells, columns), words)
         if not rest:
             return
         sheet.gap()
 
 
-def _take(lines: Sequence[Sequence[Item]], columns: Sequence[int]) -> list[list[Item]]:
+def _take(lines: Sequence[Sequence[T]], columns: Sequence[int]) -> list[list[T]]:
     return [[line[at] for at in columns] for line in lines]
 
 
@@ -85,15 +83,10 @@ def _draw(
     def broken(texts: Sequence[str]) -> list[list[str]]:
         return [break_line(text, width) for text, width in zip(texts, widths, strict=True)]
 
-    def draw(columns: Sequence[Sequence[str]], depth: int, roles: Sequence[str]) -> Row:
+    def draw(columns: Sequence[Sequence[str]], depth: int, roles: Sequence[str]) -> TextRow:
         texts = [column[depth].rstrip() if depth < len(column) else "" for column in columns]
-        return joined(
-            (
-                fit([(text, role)], width, right=not words[at])
-                for at, (text, role, width) in enumerate(zip(texts, roles, widths, strict=True))
-            ),
-            _GAP,
-        )
+        fitted = [fit([(texts[at], roles[at])], widths[at], right=not words[at]) for at in range(count)]
+        return joined(fitted, _GAP)
 
     head = broken(heads)
     height = max(map(len, head), default=0)
@@ -108,7 +101,7 @@ def _draw(
                 sheet.stop(cell.sessions, lefts[at], lefts[at] + widths[at], below=len(places))
         places += [(number, depth) for depth in range(max(map(len, broken(body[number])), default=1))]
 
-    def make(y: int) -> Row:
+    def make(y: int) -> TextRow:
         number, depth = places[y]
         roles = [_TONES.get(cell.text, "link" if cell.sessions else "") for cell in cells[number]]
         return draw(broken(body[number]), depth, roles)

@@ -31,7 +31,7 @@ def draw_expectations(sheet: Sheet, task: Task, *, plants: bool = False) -> None
         if items:
             sheet.label(name)
             for item in items:
-                sheet.line((item, "accent"), bullet=("• ", "faint"))
+                sheet.bullet(item, "accent")
     for plant in task.plants if plants else ():
         sheet.label(f"Plant: {plant.archetype} at {plant.span}")
         sheet.add(listing(plant.diff, "diff", sheet.width))
@@ -40,9 +40,9 @@ def draw_expectations(sheet: Sheet, task: Task, *, plants: bool = False) -> None
 def draw_grades(sheet: Sheet, grades: Sequence[Grade]) -> None:
     for grade in grades:
         ruling = STATES[grade.ruling].row if grade.ruling else [("↶ withdrawn", "muted")]
-        who = f" {'judge ' * grade.judge}{grade.grader}" + (
-            "" if grade.blind or not grade.ruling else ", not blind"
-        )
+        who = f" judge {grade.grader}" if grade.judge else f" {grade.grader}"
+        if grade.ruling and not grade.blind:
+            who += ", not blind"
         sheet.add(wrap([*ruling, *row((who, "muted"))], sheet.width))
         sheet.text(", ".join(grade.marks), "warn", 2)
         sheet.text(grade.note, "italic", 2)
@@ -61,7 +61,7 @@ def draw_figures(sheet: Sheet, record: SessionRecord, metrics: Sequence[Metric])
         if name.startswith("calls.")
     ]
     if lines:
-        sheet.label("Figures" + " (~ is a tiktoken estimate)" * record.estimated)
+        sheet.label("Figures (~ is a tiktoken estimate)" if record.estimated else "Figures")
     width = min(sheet.width, 52)
     for label, value in lines:
         *above, last = wrap(row((label, "muted")), width - len(value) - 1)

@@ -13,7 +13,7 @@ from armlab.engine.text.strings import one_line, plural
 from armlab.tui.drawing import entries
 from armlab.tui.drawing.code import listing
 from armlab.tui.drawing.markdown import MOST, markdown
-from armlab.tui.drawing.rows import Row, clip, fit, joined, prose, row, spread, unwrapped, width_of, wrap
+from armlab.tui.drawing.rows import TextRow, clip, fit, joined, prose, row, spread, unwrapped, width_of, wrap
 from armlab.tui.drawing.sheet import Sheet
 
 Fold = tuple[int, int]  # an entry, and the part of it
@@ -30,7 +30,7 @@ class TranscriptPage:
         self.raw = False
         self._source = source
         self._flows = entries.Flows()
-        self._bodies: dict[tuple[Fold, int], Sequence[Row]] = {}
+        self._bodies: dict[tuple[Fold, int], Sequence[TextRow]] = {}
 
     def draw(self, sheet: Sheet, transcript: Transcript) -> None:
         previous: Entry | None = None
@@ -56,7 +56,7 @@ class TranscriptPage:
                     sheet.add(wrap(entries.remark_row(entry), sheet.width))
 
     def _fold(
-        self, sheet: Sheet, fold: Fold, head: Row, right: Sequence[Row] = (), *, shut: bool = True
+        self, sheet: Sheet, fold: Fold, head: TextRow, right: Sequence[TextRow] = (), *, shut: bool = True
     ) -> bool:
         """Draw the line that folds, and say whether what is under it shows."""
         shown = (self.unfolded or not shut) != (fold in self.flipped)
@@ -69,8 +69,9 @@ class TranscriptPage:
         sheet.add([line])
         return shown
 
-    def _body(self, sheet: Sheet, fold: Fold, make: Callable[[], Sequence[Row]]) -> None:
-        if (key := (fold, sheet.width)) not in self._bodies:
+    def _body(self, sheet: Sheet, fold: Fold, make: Callable[[], Sequence[TextRow]]) -> None:
+        key = (fold, sheet.width)
+        if key not in self._bodies:
             self._bodies = {old: rows for old, rows in self._bodies.items() if old[1] == sheet.width}
             self._bodies[key] = make()
         sheet.add(self._bodies[key])
@@ -85,13 +86,11 @@ class TranscriptPage:
         head = row(("tools ", "muted"), (", ".join(tool.name for tool in entry.tools), "faint"))
         if entry.tools and self._fold(sheet, (index, 1), head):
             for tool in entry.tools:
-                sheet.add(
-                    wrap(row((tool.name, "secondary"), (f" {tool.description}", "muted")), width, _BAR, _BAR)
-                )
+                line = row((tool.name, "secondary"), (f" {tool.description}", "muted"))
+                sheet.add(wrap(line, width, _BAR, _BAR))
         sheet.gap()
-        self._body(
-            sheet, (index, 2), lambda: prose(unwrapped(entry.prompt), width, "bold", [("▌ ", "accent")])
-        )
+        bar = [("▌ ", "accent")]
+        self._body(sheet, (index, 2), lambda: prose(unwrapped(entry.prompt), width, "bold", bar))
 
     def _said(self, sheet: Sheet, index: int, said: Said) -> None:
         if said.void or said.kind == "reasoning":
@@ -106,7 +105,8 @@ class TranscriptPage:
     def _unspoken(self, sheet: Sheet, transcript: Transcript, answer: str) -> None:
         """An external command gives its answer without streaming it."""
         if answer and not any(isinstance(each, Said | ev.Retrieved) for each in transcript.entries):
-            sheet.add((prose if self.raw else markdown)(answer, sheet.width))
+            draw = prose if self.raw else markdown
+            sheet.add(draw(answer, sheet.width))
             sheet.gap()
 
     def _call(self, sheet: Sheet, index: int, call: Call) -> None:
@@ -137,16 +137,15 @@ class TranscriptPage:
                 break
             mark = ("✓ ", "good") if piece.path in self.task.files else "  "
             head = row((f"{rank + 1:>3} ", "faint"), mark) + fit(row(entries.place(piece)), places)
-            right: list[Row] = [[(f"score {piece.score:7.3f}", "warn")]] if piece.score is not None else []
-            right += [[(f"{piece.tokens:>5,} tok", "muted")]] if piece.tokens else []
-            if self._fold(sheet, (index, rank), head, right):
+            score = [] if piece.score is None else [(f"score {piece.score:7.3f}", "warn")]
+            tokens = [(f"{piece.tokens:>5,} tok", "muted")] if piece.tokens else []
+            if self._fold(sheet, (index, rank), head, [score, tokens]):
                 self._piece(sheet, (index, rank), piece)
 
     def _piece(self, sheet: Sheet, fold: Fold, piece: ev.Piece) -> None:
         for name, value in piece.detail.items():
-            sheet.add(
-                wrap(row((f"{name} ", "faint"), msgspec.json.encode(value).decode()), sheet.width, _BAR, _BAR)
-            )
+            line = row((f"{name} ", "faint"), msgspec.json.encode(value).decode())
+            sheet.add(wrap(line, sheet.width, _BAR, _BAR))
         start = 0 if piece.text else piece.start or 1
         self._body(
             sheet,

@@ -69,14 +69,15 @@ class Board:
         self.changes += 1
 
     def reload(self) -> None:
-        """For what no event announces: grades, a cancelled session, a runner that died."""
+        """Read what no event announces: grades, a cancelled session, a runner that died."""
         self.run = self.store.runs.get(self.run.id)
         for record in self.store.sessions.many(list(self.followed)):
             self.followed[record.id].record = record
         self.forget()
 
     def follow(self, record: SessionRecord) -> Followed:
-        if not (followed := self.followed.get(record.id)):
+        followed = self.followed.get(record.id)
+        if not followed:
             followed = self.followed[record.id] = Followed(record)
             for stored in self.tape.of_session(record.id):
                 followed.last = stored.id
@@ -102,8 +103,9 @@ class Board:
         self.now = now
         for stored in events:
             followed = self.followed.get(stored.session)
-            if not followed and not self.only and (record := self.store.sessions.get(stored.session)):
-                followed = self.follow(record)
+            if not followed and not self.only:
+                record = self.store.sessions.get(stored.session)
+                followed = self.follow(record) if record else None
             self.cursor = stored.id
             if not followed:
                 continue
@@ -130,7 +132,7 @@ class Board:
         return record if over else replace(record, status="running", grade=None)
 
     def elapsed(self, followed: Followed) -> float:
-        """On the session's own clock, which stops for waits."""
+        """The session's seconds so far, less its waits."""
         record, transcript = followed.record, followed.transcript
         if record.started_at is None:
             return 0.0
@@ -150,5 +152,5 @@ class Board:
         """Every arm's session on the same task and repetition, the baseline first."""
         arms = self.run.arms
         start = position - position % len(arms)
-        records = [record for each in range(start, start + len(arms)) if (record := self.at(each))]
+        records = filter(None, map(self.at, range(start, start + len(arms))))
         return sorted(records, key=lambda record: arms.index(record.arm))

@@ -8,14 +8,15 @@ from typing import Protocol
 from armlab.engine.store.records import SessionRecord, StoredEvent
 from armlab.engine.store.store import Store
 
+Matcher = Callable[[StoredEvent], bool]
 _AROUND = 64  # sessions to bring back after a seek; more than any wall has panes
 
 
 class Tape(Protocol):
     def after(self, cursor: int, limit: int) -> Sequence[StoredEvent]: ...
 
-    def last(self, holds: Callable[[StoredEvent], bool] | None = None) -> StoredEvent | None:
-        """The last event of which something holds, given that it holds of all before it."""
+    def last(self, matches: Matcher | None = None) -> StoredEvent | None:
+        """The last event that matches. All before it must match too."""
 
     def of_session(self, session: str) -> Sequence[StoredEvent]: ...
 
@@ -36,14 +37,14 @@ class RunTape:
     def after(self, cursor: int, limit: int) -> Sequence[StoredEvent]:
         return self._store.events.of_run(self._run, after=cursor, limit=limit)
 
-    def last(self, holds: Callable[[StoredEvent], bool] | None = None) -> StoredEvent | None:
+    def last(self, matches: Matcher | None = None) -> StoredEvent | None:
         found, low, high = None, 0, self._store.events.cursor(self._run)
-        if holds is None:
+        if matches is None:
             return next(iter(self.after(high - 1, 1)), None)
         while low < high:
             middle = (low + high) // 2
             (event,) = self.after(middle, 1)
-            if holds(event):
+            if matches(event):
                 found, low = event, event.id
             else:
                 high = middle
@@ -76,8 +77,8 @@ class SessionsTape:
         start = bisect_right(self._events, cursor, key=attrgetter("id"))
         return self._events[start : start + limit]
 
-    def last(self, holds: Callable[[StoredEvent], bool] | None = None) -> StoredEvent | None:
-        return next((each for each in reversed(self._events) if not holds or holds(each)), None)
+    def last(self, matches: Matcher | None = None) -> StoredEvent | None:
+        return next((each for each in reversed(self._events) if not matches or matches(each)), None)
 
     def of_session(self, session: str) -> Sequence[StoredEvent]:
         return [each for each in self._events if each.session == session]

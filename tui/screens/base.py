@@ -44,7 +44,7 @@ class LabScreen(Screen[None], inherit_bindings=False):
         yield from ()
 
     def every(self, seconds: float, work: Callable[[], None]) -> None:
-        """Repeat something while this screen is on top. It stops, and says why, if the store fails.
+        """Repeat `work` while this screen is on top. It stops, and says why, if the store fails.
 
         Work that turns out slow, as on a huge run, is done less often, so that the keys keep their turn.
         """

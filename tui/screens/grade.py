@@ -10,15 +10,16 @@ from armlab.engine.grading.queue import MARKS, Card, GradingQueue, Reveal
 from armlab.engine.store.records import Ruling
 from armlab.engine.text.strings import plural
 from armlab.tui.drawing import card as drawn
-from armlab.tui.drawing.rows import Row, clip, joined, plain, row, unwrapped, width_of
+from armlab.tui.drawing.rows import TextRow, clip, joined, plain, row, unwrapped, width_of
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.drawing.states import STATES, meter
 from armlab.tui.drawing.transcript import TranscriptPage
 from armlab.tui.keys import bind, group
 from armlab.tui.screens.base import WIDE, LabScreen
-from armlab.tui.widgets.dialogs import Option, Question
+from armlab.tui.screens.judge_dialogs import judge
+from armlab.tui.widgets.dialogs import Option, confirm
 from armlab.tui.widgets.document import Document, Fitted
-from armlab.tui.widgets.lines import Line
+from armlab.tui.widgets.lines import StatusLine
 
 
 class GradeScreen(LabScreen):
@@ -30,12 +31,12 @@ class GradeScreen(LabScreen):
         super().__init__()
         self.queue = queue
         self.run = run
-        self.status = Line(id="status")
+        self.status = StatusLine(id="status")
         self.prompt = Fitted(id="prompt")
         self.canonical = Document(id="canonical")
         self.answer = Document(id="answer")
         self.cited = Document(id="cited")
-        self.marks_line = Line(id="marks")
+        self.marks_line = StatusLine(id="marks")
         self.note = Input(placeholder="A note, saved with your ruling", compact=True, id="note")
         self.nothing = Document(self._draw_nothing, id="nothing")
         self.marks: set[str] = set()
@@ -49,13 +50,11 @@ class GradeScreen(LabScreen):
 
     @property
     def key_labels(self) -> dict[str, str]:
-        judge = "" if self._card and self.size.width < WIDE else "Judge"
-        reveal = "Answer" if self._reveal else "Reveal"
         return {
-            "grade.judge": judge,
-            "grade.reveal": reveal,
+            "grade.judge": "" if self._card and self.size.width < WIDE else "Judge",
+            "grade.reveal": "Answer" if self._reveal else "Reveal",
             "move.select": "",
-            "lab.back": "Done" * self.note.has_focus,
+            "lab.back": "Done" if self.note.has_focus else "",
         }
 
     def compose_body(self) -> ComposeResult:
@@ -138,9 +137,8 @@ class GradeScreen(LabScreen):
         queue, run = self.queue, self._progress
         hints = [("go.results", "See the results")]
         if not queue.graded_kind:
-            sheet.line(
-                ("This run has nothing to grade: code measures it, or it measures cost alone.", "bold")
-            )
+            text = "This run has nothing to grade: code measures it, or it measures cost alone."
+            sheet.line((text, "bold"))
         elif run.live:
             sheet.line(("Waiting for the next answer.", "bold"))
             sheet.line((f"{run.finished:,} of {plural(run.planned, 'session')} have finished.", "muted"))
@@ -149,18 +147,17 @@ class GradeScreen(LabScreen):
         else:
             sheet.line(("No session of this run gave an answer.", "bold"))
         if queue.total:
-            hints += [
-                ("grade.next", "Go through the answers again"),
-                ("grade.judge", "Have a model judge them too"),
-            ]
-        hints += [("rule.undo", "Take back the last ruling")] * queue.can_undo
+            hints.append(("grade.next", "Go through the answers again"))
+            hints.append(("grade.judge", "Have a model judge them too"))
+        if queue.can_undo:
+            hints.append(("rule.undo", "Take back the last ruling"))
         sheet.gap()
         for action, text in hints:
             sheet.line(text, bullet=(f"{self.lab.key(action)}  ", "accent bold"))
 
     def _show_status(self) -> None:
         queue, card = self.queue, self._card
-        head: Row = [(f"{queue.done:,} of {queue.total:,} graded ", "bold")]
+        head: TextRow = [(f"{queue.done:,} of {queue.total:,} graded ", "bold")]
         parts = [[("last: ", "muted"), *STATES[self._last].row]] if self._last else []
         if card:
             parts += [[("≠ disputed", "warn")]] if card.disputed else []
@@ -168,7 +165,7 @@ class GradeScreen(LabScreen):
         tail = [(" ", ""), *joined([*parts, row((queue.grader, "muted"))])]
         bar = meter(queue.done / (queue.total or 1), max(self.status.room - width_of(head + tail), 4), "good")
         self.status.show(clip([*head, *bar, *tail], self.status.room))
-        marks: Row = [("Wrong in:", "muted")]
+        marks: TextRow = [("Wrong in:", "muted")]
         for mark, long in MARKS.items():
             label = long if self.size.width >= WIDE else mark
             box = (f"[x] {label}", "warn bold") if mark in self.marks else (f"[ ] {label}", "muted")
@@ -244,8 +241,7 @@ class GradeScreen(LabScreen):
     async def action_reveal(self) -> None:
         if self._card and self._card.blind:
             text = "This is recorded, and your grade of this answer will be marked not blind."
-            question = Question("Reveal the arm?", text, Option("y", "Reveal"), Option("n", "Stay blind"))
-            if await self.app.push_screen_wait(question) != "y":
+            if not await confirm("Reveal the arm?", text, Option("y", "Reveal"), Option("n", "Stay blind")):
                 return
         with self.lab.explaining():
             self._reveal = None if self._reveal else self.queue.reveal()
@@ -254,13 +250,11 @@ class GradeScreen(LabScreen):
 
     @work(exclusive=True)
     async def action_judge(self) -> None:
-        from armlab.tui.screens.judging import judge
-
         with self.lab.explaining():
             await judge(self.lab, self.run)
             self._restart()
 
     def to_copy(self) -> tuple[str, str]:
-        return (
-            ("the answer", self._card.answer) if self._card and self.answer.has_focus else super().to_copy()
-        )
+        if self._card and self.answer.has_focus:
+            return "the answer", self._card.answer
+        return super().to_copy()

@@ -11,18 +11,18 @@ from armlab.engine.core.errors import ArmlabError, InputError
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
 from armlab.engine.core.spec import ArmSpec
 from armlab.engine.core.task import Task
-from armlab.engine.sets.loading import SetListing, list_sets
+from armlab.engine.sets.loading import SetListing, list_sets, load_set
 from armlab.engine.text.strings import one_line
 from armlab.tui import picking
 from armlab.tui.choices import SetChoices
 from armlab.tui.drawing.plan import draw_plan, draw_set
 from armlab.tui.drawing.problems import draw_problem
-from armlab.tui.drawing.rows import Row, fit, row, spread
+from armlab.tui.drawing.rows import TextRow, fit, row, spread
 from armlab.tui.keys import bind
 from armlab.tui.screens.base import LabScreen
 from armlab.tui.widgets.document import Document
-from armlab.tui.widgets.lines import Line
-from armlab.tui.widgets.listing import RowList, TickList
+from armlab.tui.widgets.lines import StatusLine
+from armlab.tui.widgets.lists import RowList, TickList
 from armlab.tui.widgets.options import Options
 
 
@@ -57,11 +57,13 @@ class PickScreen(LabScreen):
 
     @property
     def key_labels(self) -> dict[str, str]:
-        select = "Choose" if self.focused is self.sets else "Preview" if self.focused is self.tasks else ""
-        return {"move.select": select, "wall.mask": "", "lab.back": "Back" * (self.focused is not self.sets)}
+        if self.focused is self.sets:
+            return {"move.select": "Choose", "wall.mask": ""}
+        select = "Preview" if self.focused is self.tasks else ""
+        return {"move.select": select, "wall.mask": "", "lab.back": "Back"}
 
     def compose_body(self) -> ComposeResult:
-        yield Line(id="about")
+        yield StatusLine(id="about")
         with Horizontal(id="pick"):
             with Vertical(id="left"):
                 yield self.sets
@@ -74,40 +76,31 @@ class PickScreen(LabScreen):
                     yield self.preview
                 yield self.plan
         if not self.lab.store_path.exists():
-            yield Line(id="welcome")
+            yield StatusLine(id="welcome")
 
     def on_mount(self) -> None:
         for panel, name in ((self.sets, "Sets"), (self.preview, "Task"), (self.plan, "Before you start")):
             panel.name_panel(name)
         self.sets.empty = f"No sets. Press {self.lab.key('pick.open')} to open one."
-        for line in self.query("#welcome").results(Line):
+        for line in self.query("#welcome").results(StatusLine):
             replay, grade = ((self.lab.key(action), "accent bold") for action in ("go.replay", "go.grade"))
-            line.show(
-                row(
-                    ("New here? ", "bold"),
-                    replay,
-                    " replays a recorded run and ",
-                    grade,
-                    " grades it, with nothing to download.",
-                )
-            )
+            start = row(("New here? ", "bold"), replay, " replays a recorded run and ")
+            line.show(start + row(grade, " grades it, with nothing to download."))
         self.action_reload()
 
-    def _set_row(self, listing: SetListing, width: int) -> Row:
-        return spread(
-            row(listing.name), row(("! broken", "bad") if listing.error else (listing.kind, "faint")), width
-        )
+    def _set_row(self, listing: SetListing, width: int) -> TextRow:
+        tag = ("! broken", "bad") if listing.error else (listing.kind, "faint")
+        return spread(row(listing.name), row(tag), width)
 
-    def _arm_row(self, arm: tuple[str, ArmSpec], width: int) -> Row:
+    def _arm_row(self, arm: tuple[str, ArmSpec], width: int) -> TextRow:
         name, spec = arm
         first = self.arms.ticked[:1] == (name,) and name != "baseline"
         names = min(max(len(each) for each, _ in self.arms.items) + 1, width // 2)
         about = spec.description or spec.pipeline or spec.agent or " ".join(spec.tools or ())
-        return fit(row((name, "bold")), names) + row(
-            (" (baseline)" * first, "accent"), (f" {about}", "muted")
-        )
+        tag = " (baseline)" if first else ""
+        return fit(row((name, "bold")), names) + row((tag, "accent"), (f" {about}", "muted"))
 
-    def _task_row(self, task: Task, width: int) -> Row:
+    def _task_row(self, task: Task, width: int) -> TextRow:
         return row((f"{task.id} ", "primary"), one_line(task.prompt, max(width, 8)))
 
     def action_reload(self) -> None:
@@ -124,13 +117,13 @@ class PickScreen(LabScreen):
         if listing := self.sets.current:
             self.lab.choices.last_set = str(listing.path)
             about = (f"  {listing.description or listing.path}", "muted")
-            self.query_one("#about", Line).show(row((listing.name, "bold"), about))
+            self.query_one("#about", StatusLine).show(row((listing.name, "bold"), about))
             self.call_after_refresh(self._load, listing)
 
     @work(exclusive=True, group="plan")
     async def _load(self, listing: SetListing) -> None:
         try:
-            loaded = await asyncio.to_thread(picking.load, listing.path)
+            loaded = await asyncio.to_thread(load_set, str(listing.path))
         except ArmlabError as error:
             loaded = None
             self._show_problem(error)
@@ -192,7 +185,7 @@ class PickScreen(LabScreen):
             choices.sets[choices.last_set] = SetChoices(
                 sorted(self.arms.off),
                 sorted(self.tasks.off),
-                first * (first != next(iter(self.loaded.spec.arms), "")),
+                "" if first == next(iter(self.loaded.spec.arms), "") else first,
                 options.repetitions.value,
                 options.parallel.value,
             )
@@ -220,10 +213,11 @@ class PickScreen(LabScreen):
 
     def on_row_list_selected(self, selected: RowList.Selected) -> None:
         from armlab.tui.drawing.task import draw_task
-        from armlab.tui.widgets.dialogs import Reader
+        from armlab.tui.widgets.dialogs import PageDialog
 
-        if selected.source is self.tasks and (task := self.tasks.current):
-            self.app.push_screen(Reader("Task", lambda sheet: draw_task(sheet, task)))
+        task = self.tasks.current
+        if selected.source is self.tasks and task:
+            self.app.push_screen(PageDialog("Task", lambda sheet: draw_task(sheet, task)))
         elif selected.source is self.arms:
             self.arms.action_tick()
         else:
@@ -246,15 +240,14 @@ class PickScreen(LabScreen):
 
     @work(exclusive=True, group="start")
     async def action_start(self) -> None:
-        from armlab.tui.screens.starting import start_run
+        from armlab.tui.screens.start_dialogs import start_run
 
         if listing := self.sets.current:
             await self._ready.wait()
             self.lab.choices.save()
             with self.lab.explaining():  # read again, since its files may have been edited meanwhile
-                await start_run(
-                    self.lab, await asyncio.to_thread(picking.load, listing.path), self._options()
-                )
+                loaded = await asyncio.to_thread(load_set, str(listing.path))
+                await start_run(self.lab, loaded, self._options())
 
     @work(exclusive=True, group="open")
     async def action_open(self) -> None:

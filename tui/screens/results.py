@@ -18,10 +18,11 @@ from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.keys import bind, group
 from armlab.tui.rulings import graded
 from armlab.tui.screens.base import WIDE, LabScreen
-from armlab.tui.screens.behind import BehindScreen
-from armlab.tui.widgets.dialogs import Field, Form, Option, Paths, Question
+from armlab.tui.screens.judge_dialogs import judge
+from armlab.tui.screens.session_list import SessionListScreen
+from armlab.tui.widgets.dialogs import Field, Form, Option, Paths, confirm
 from armlab.tui.widgets.document import Document
-from armlab.tui.widgets.listing import RowList
+from armlab.tui.widgets.lists import RowList
 
 if TYPE_CHECKING:
     from armlab.engine.reports.report import Report
@@ -44,7 +45,7 @@ def draw_report(sheet: Sheet, report: "Report", *, labels: bool) -> None:
 
 def draw_labels(sheet: Sheet, report: "Report") -> None:
     for label in report.labels:
-        sheet.line((label, "muted"), bullet=("• ", "faint"))
+        sheet.bullet(label, "muted")
 
 
 class ResultsScreen(LabScreen):
@@ -128,13 +129,11 @@ class ResultsScreen(LabScreen):
             wanted = set(selected.value)
             records = [each for results in self.report.runs for each in results.sessions if each.id in wanted]
             with self.lab.explaining():
-                records = records or self.lab.store.sessions.many(
-                    selected.value
-                )  # another run's, shown beside
+                records = records or self.lab.store.sessions.many(selected.value)  # of another run
                 if len(records) == 1:
                     self.lab.open_sessions(records)
                 elif records:
-                    self.app.push_screen(BehindScreen(records))
+                    self.app.push_screen(SessionListScreen(records))
 
     def _draw(self, sheet: Sheet) -> None:
         if self.report:
@@ -164,8 +163,6 @@ class ResultsScreen(LabScreen):
 
     @work(exclusive=True)
     async def action_judge(self) -> None:
-        from armlab.tui.screens.judging import judge
-
         with self.lab.explaining():
             await judge(self.lab, self.run)
         self._rebuild()
@@ -174,9 +171,8 @@ class ResultsScreen(LabScreen):
     async def action_save(self) -> None:
         endings = ", ".join(_FORMATS)
         field = Field("File", f"armlab-{self.run}.html", suggester=Paths())
-        typed = await self.app.push_screen_wait(
-            Form("Save the report", f"Its ending sets the format: {endings}.", field)
-        )
+        form = Form("Save the report", f"Its ending sets the format: {endings}.", field)
+        typed = await self.app.push_screen_wait(form)
         if not typed or not typed[0]:
             return
         with self.lab.explaining():
@@ -184,13 +180,10 @@ class ResultsScreen(LabScreen):
                 path = Path(typed[0]).expanduser()
                 if path.suffix not in _FORMATS:
                     raise InputError(f"'{path.name}' names no format.", f"End it in one of: {endings}.")
-                question = Question(
-                    "It exists", f"Replace {path}?", Option("n", "Keep it"), Option("y", "Replace")
-                )
-                if not path.exists() or await self.app.push_screen_wait(question) == "y":
-                    await asyncio.to_thread(
-                        lambda: write_atomically(path, self._rendered(path.suffix).encode())
-                    )
+                options = Option("n", "Keep it"), Option("y", "Replace")
+                if not path.exists() or await confirm("It exists", f"Replace {path}?", *options):
+                    text = await asyncio.to_thread(self._rendered, path.suffix)
+                    await asyncio.to_thread(write_atomically, path, text.encode())
                     self.lab.tell(f"Saved {path}.")
             except (OSError, RuntimeError, ValueError) as error:
                 raise InputError(f"Cannot write {typed[0]}: {error}.", "Choose another file.") from None

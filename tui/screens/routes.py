@@ -27,8 +27,9 @@ def screen_for(lab: LabContext, view: str) -> LabScreen | None:
     if view == "runs":
         from armlab.tui.screens.runs import RunsScreen
 
-        return RunsScreen(lab.store)
-    if not (run := _run(lab)):
+        return RunsScreen()
+    run = _run(lab)
+    if not run:
         lab.tell("There are no runs yet. Pick a set and start one.")
         return None
     lab.current_run = lab.store.runs.get(run)

@@ -4,6 +4,7 @@ import asyncio
 import functools
 import re
 import time
+from collections.abc import Sequence
 from typing import get_args
 
 from textual import events, work
@@ -13,13 +14,12 @@ from textual.widgets import Input, Label
 
 from armlab.engine.core.errors import ArmlabError
 from armlab.engine.store.records import Run, RunStatus, SessionRecord
-from armlab.engine.store.store import Store
 from armlab.engine.text.strings import one_line
-from armlab.tui.drawing.rows import Row, fit, marked, row, safe
+from armlab.tui.drawing.rows import TextRow, fit, marked, row, safe
 from armlab.tui.drawing.states import STATES
 from armlab.tui.keys import bind, group
 from armlab.tui.screens.base import LabScreen
-from armlab.tui.widgets.listing import RowList
+from armlab.tui.widgets.lists import RowList
 
 _PAGE = 60  # runs; more are read as the cursor nears the end
 _HITS = 200
@@ -27,22 +27,20 @@ _STATUSES = (None, *get_args(RunStatus))
 _KINDS = (None, "qa", "retrieval", "finder")
 
 
-def _columns(width: int, *cells: Row) -> Row:
+def _columns(width: int, *cells: TextRow) -> TextRow:
     """Run, set, status, sessions, started, arms, models."""
     wide = width >= 110
     widths = (14 if wide else 8, 24 if wide else 17, 14, 16 if wide else 10, 18 if wide else 13)
-    line = [
-        span
-        for cell, column in zip(cells, widths, strict=False)
-        for span in (*fit(cell, column - 1), (" ", ""))
-    ]
+    line: TextRow = []
+    for cell, column in zip(cells, widths, strict=False):
+        line += [*fit(cell, column - 1), (" ", "")]
     rest = width - sum(widths)
-    return line + (
-        fit(cells[5], rest // 2) + fit(cells[6], rest - rest // 2) if wide else fit(cells[5], rest)
-    )
+    if wide:
+        return line + fit(cells[5], rest // 2) + fit(cells[6], rest - rest // 2)
+    return line + fit(cells[5], rest)
 
 
-def _run_row(run: Run, width: int) -> Row:
+def _run_row(run: Run, width: int) -> TextRow:
     wide = width >= 110
     started = time.strftime("%Y-%m-%d %H:%M" if wide else "%m-%d %H:%M", time.localtime(run.created_at))
     origin = "" if run.origin == "local" else f" {run.origin}"
@@ -58,8 +56,12 @@ def _run_row(run: Run, width: int) -> Row:
     )
 
 
-def _head(width: int) -> Row:
+def _head(width: int) -> TextRow:
     return _columns(width, *map(row, ("run", "set", "status", "sessions", "started", "arms", "models")))
+
+
+def _index(runs: Sequence[Run], wanted: Run | None) -> int:
+    return next((at for at, run in enumerate(runs) if wanted and run.id == wanted.id), 0)
 
 
 class RunsScreen(LabScreen):
@@ -68,9 +70,8 @@ class RunsScreen(LabScreen):
     view = "runs"
     of_run = False
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.store = store
         self.search = Input(
             placeholder="set, arm or model; any words of an answer or a tool call", compact=True
         )
@@ -80,13 +81,13 @@ class RunsScreen(LabScreen):
         self._limit = _PAGE
         self._baseline: Run | None = None
         self._words = re.compile("$^")
-        self._manifest = functools.lru_cache(maxsize=64)(store.runs.manifest)
+        self._manifest = functools.lru_cache(maxsize=64)(self.lab.store.runs.manifest)
 
     @property
     def key_labels(self) -> dict[str, str]:
         return {
-            "lab.back": "Clear" * bool(self.search.value),
-            "runs.search": "Search" * (not self.search.has_focus),
+            "lab.back": "Clear" if self.search.value else "",
+            "runs.search": "" if self.search.has_focus else "Search",
         }
 
     def compose_body(self) -> ComposeResult:
@@ -100,26 +101,22 @@ class RunsScreen(LabScreen):
         current = self.lab.current_run
         with self.lab.explaining():
             self._list()
-        self.runs.show(
-            self.runs.items,
-            next((n for n, r in enumerate(self.runs.items) if current and r.id == current.id), 0),
-        )
+        self.runs.show(self.runs.items, _index(self.runs.items, current))
         self.every(1, self._list)
 
-    def _run_row(self, run: Run, width: int) -> Row:
+    def _run_row(self, run: Run, width: int) -> TextRow:
         line = _run_row(run, width)
-        return (
-            [("baseline"[: len(line[0][0])], "warn bold"), *line[1:]]
-            if self._baseline and run.id == self._baseline.id
-            else line
-        )
+        if self._baseline and run.id == self._baseline.id:
+            line[0] = ("baseline"[: len(line[0][0])], "warn bold")
+        return line
 
-    def _hit_row(self, record: SessionRecord, width: int) -> Row:
+    def _hit_row(self, record: SessionRecord, width: int) -> TextRow:
         """The arm shows only where no blind grade is still to come."""
         known = not record.gradable or (record.grade and not record.judged)
         arm = (record.arm, "bold") if known else ("…", "faint")
         line = row((f"{record.run[:7]} ", "muted")) + fit(row(record.task), 9) + fit(row(arm), 13)
-        if not (found := self._words.search(record.answer)):
+        found = self._words.search(record.answer)
+        if not found:
             return [*line, ("in a tool call", "muted italic")]
         start = max(found.start() - 24, 0)
         if known:
@@ -128,7 +125,7 @@ class RunsScreen(LabScreen):
             before = self._masked(record, max(start - 200, 0), found.start())
             whole = self._masked(record, max(start - 200, 0), start + 4 * width)
             text = whole[max(len(before) - 24, 0) :]
-        snippet = safe("…" * (start > 0) + one_line(text, width))
+        snippet = safe(("…" if start else "") + one_line(text, width))
         return line + marked(snippet, "", [(self._words, "warn bold")])
 
     def _masked(self, record: SessionRecord, start: int, end: int) -> str:
@@ -143,7 +140,7 @@ class RunsScreen(LabScreen):
     def _list(self) -> None:
         status, kind, text = _STATUSES[self._status], _KINDS[self._kind], self.search.value.strip()
         before = self.runs.current
-        runs = self.store.runs.newest(limit=self._limit, status=status, kind=kind, text=text)
+        runs = self.lab.store.runs.newest(limit=self._limit, status=status, kind=kind, text=text)
         key = self.lab.key
         self.runs.empty = (
             "No run matches by its id, set, arms or models."
@@ -151,7 +148,7 @@ class RunsScreen(LabScreen):
             else f"\nThis store has no runs yet.\n\nPress {key('go.sets')} to pick a set and start one, "
             f"or {key('runs.recording')} to add a recorded pilot run."
         )
-        self.runs.cursor = next((n for n, run in enumerate(runs) if before and run.id == before.id), 0)
+        self.runs.cursor = _index(runs, before)
         self.runs.show(runs)
         self.runs.name_panel(" · ".join(filter(None, ["Runs", status, kind])))
         self._chosen()
@@ -168,8 +165,8 @@ class RunsScreen(LabScreen):
                 self._list()
 
     def on_row_list_selected(self, selected: RowList.Selected) -> None:
-        if selected.source is self.hits and (hit := self.hits.current):
-            self.lab.open_sessions([hit], among=self.hits.items)
+        if selected.source is self.hits and self.hits.current:
+            self.lab.open_sessions([self.hits.current], among=self.hits.items)
         elif run := self.runs.current:
             with self.lab.explaining():
                 self.lab.open_run(run.id, "results" if run.status == "done" else "watch")
@@ -179,7 +176,7 @@ class RunsScreen(LabScreen):
         text = self.search.value
         with self.lab.explaining():
             self._list()
-            hits = await asyncio.to_thread(self.store.sessions.search, text, limit=_HITS)
+            hits = await asyncio.to_thread(self.lab.store.sessions.search, text, limit=_HITS)
             self._words = re.compile("|".join(re.findall(r"\w+", text)) or "$^", re.IGNORECASE)
             self.set_class(bool(text.strip()), "-searching")
             self.hits.empty = "No answer or tool call has all these words."
@@ -217,14 +214,13 @@ class RunsScreen(LabScreen):
             self._baseline = None if baseline else run
             self.runs.refresh()
             if self._baseline:
-                self.lab.tell(
-                    f"This run is the baseline. Press {self.lab.key('runs.compare')} on the other one."
-                )
+                key = self.lab.key("runs.compare")
+                self.lab.tell(f"This run is the baseline. Press {key} on the other one.")
 
     def action_recording(self) -> None:
         from armlab.engine.exchange import add_recording
 
-        if not add_recording(self.store):
+        if not add_recording(self.lab.store):
             self.lab.tell("This copy of armlab has no recording.")
         self._list()
 

@@ -1,12 +1,11 @@
 """One session, or several arms side by side: live, finished or replayed."""
 
-from collections.abc import Sequence
-
 from textual.app import ComposeResult
 from textual.containers import Horizontal, HorizontalScroll
 
 from armlab.engine.kinds.base import kind_named
 from armlab.engine.store.records import Ruling, SessionRecord
+from armlab.tui.context import Records
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.drawing.task import draw_expectations, draw_figures, draw_grades
 from armlab.tui.keys import bind, group
@@ -16,15 +15,15 @@ from armlab.tui.rulings import graded
 from armlab.tui.screens.base import FRAME, WIDE, LabScreen
 from armlab.tui.widgets.document import Document
 from armlab.tui.widgets.session_view import SessionView
-from armlab.tui.widgets.transport import KEYS, ReplayActions, Transport
+from armlab.tui.widgets.transport import LABELS, ReplayActions, Transport
 
 
 class SessionScreen(LabScreen):
     BINDINGS = bind(*group("session"), *group("rule"))
     AUTO_FOCUS = "SessionView"
 
-    def __init__(self, board: Board, view: str, among: Sequence[SessionRecord] = ()) -> None:
-        """`among` is what the next and previous keys go through; by default, the plan."""
+    def __init__(self, board: Board, view: str, among: Records) -> None:
+        """`among` is what the next and previous keys go through; if empty, the plan."""
         super().__init__()
         self.board = board
         self.view = view
@@ -79,7 +78,8 @@ class SessionScreen(LabScreen):
     def _about(self, sheet: Sheet, record: SessionRecord) -> None:
         board = self.board
         draw_expectations(sheet, board.manifest.task_by_id[record.task], plants=not board.run.live)
-        if record.has_result and (grades := board.store.grades.history(record.id)):
+        grades = board.store.grades.history(record.id) if record.has_result else []
+        if grades:
             sheet.label("Grades")
             draw_grades(sheet, grades)
         if record.status not in ("pending", "running"):
@@ -117,7 +117,7 @@ class SessionScreen(LabScreen):
         self.lab.rulings.undo(self.board.run.id)
         self._regraded()
 
-    def _instead(self, records: Sequence[SessionRecord]) -> None:
+    def _instead(self, records: Records) -> None:
         self.lab.open_sessions(records, replay=self.board.replay, among=self.among, instead=True)
 
     def action_compare(self) -> None:
@@ -168,23 +168,18 @@ class SessionScreen(LabScreen):
         return ("the answer", answer) if answer and self.focused is not self.aside else super().to_copy()
 
 
-class SessionReplayScreen(SessionScreen, ReplayActions):
-    BINDINGS = bind(*KEYS)
+class SessionReplayScreen(ReplayActions, SessionScreen):
+    BINDINGS = bind(*group("replay"))
 
-    def __init__(self, board: Board, view: str, among: Sequence[SessionRecord] = ()) -> None:
+    def __init__(self, board: Board, view: str, among: Records) -> None:
         super().__init__(board, view, among)
         self.player = Player(board)
-        self.player.skip_idle = board.run.recording
         self.transport = Transport(self.player)
 
     @property
     def key_labels(self) -> dict[str, str]:
-        return super().key_labels | self.replay_labels
+        return super().key_labels | LABELS
 
     def compose_body(self) -> ComposeResult:
         yield from super().compose_body()
         yield self.transport
-
-    def tick(self) -> None:
-        self.transport.tick()
-        self.paint()

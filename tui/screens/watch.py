@@ -6,30 +6,29 @@ import time
 from textual import work
 from textual.app import ComposeResult
 
-from armlab.engine.core.errors import ArmlabError
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.store.records import Ruling
 from armlab.engine.text.strings import plural
-from armlab.tui.drawing.rows import Row, clip, joined, row, width_of, wrap
+from armlab.tui.drawing.rows import TextRow, clip, joined, row, width_of, wrap
 from armlab.tui.drawing.states import STATES, meter, roughly, session_name
 from armlab.tui.keys import bind, group
 from armlab.tui.playback.board import Board
 from armlab.tui.rulings import graded
-from armlab.tui.screens.stage import Stage
-from armlab.tui.widgets.dialogs import Option, Question
-from armlab.tui.widgets.lines import Line
+from armlab.tui.screens.wall import WallScreen
+from armlab.tui.widgets.dialogs import Option, confirm
+from armlab.tui.widgets.lines import StatusLine
 
 _SLOW_FRAME = 0.5  # seconds between looks at what no event announces
 _REACTION = 1.0  # seconds in which a key was meant for where the cursor stood before
 
 
-class WatchScreen(Stage):
+class WatchScreen(WallScreen):
     BINDINGS = bind(*group("watch"), *group("rule"))
     view = "watch"
 
     def __init__(self, board: Board) -> None:
         super().__init__(board)
-        self.status = Line(id="status")
+        self.status = StatusLine(id="status")
         self._request = ""
 
     @property
@@ -46,17 +45,13 @@ class WatchScreen(Stage):
 
     def compose_body(self) -> ComposeResult:
         yield self.status
-        yield from self.compose_stage()
+        yield from super().compose_body()
 
     def on_mount(self) -> None:
         self.every(_SLOW_FRAME, self.look)
 
     def on_screen_resume(self) -> None:
         self.board.forget()
-
-    def tick(self) -> None:
-        self.board.poll()
-        self.paint()
 
     def look(self) -> None:
         before = self.board.run.status, self.board.run.finished, self._request
@@ -67,26 +62,28 @@ class WatchScreen(Stage):
             self.refresh_bindings()
         self.status.show(self._progress(), *self._explanation())
 
-    def _progress(self) -> Row:
+    def _progress(self) -> TextRow:
         run, sessions, key = self.board.run, self.board.store.sessions, self.lab.key
         state = STATES[run.status]
         word = {"cancel": "cancelling", "pause": "paused"}.get(self._request, state.word)
         parts = [[(f"{run.finished:,} of {run.planned:,}", "bold")]]
-        if run.status == "running" and (pace := sessions.pace(run.id)):
+        pace = sessions.pace(run.id) if run.status == "running" else None
+        if pace:
             left = run.planned - run.finished
             seconds = pace * left / max(min(self.board.manifest.spec.parallel, left), 1)
             parts.append([(f"about {roughly(seconds)} left", "muted")])
-        if self.board.manifest.prices and not self.masked and (spent := sessions.spent(run.id)):
+        spent = sessions.spent(run.id) if self.board.manifest.prices and not self.masked else None
+        if spent:
             cap = f" of {format_figure(run.max_cost, 'usd')}" if run.max_cost else ""
             parts.append([(format_figure(spent, "usd") + cap, "muted")])
         if run.status == "done":
-            grade = f"{key('go.grade')} to grade, " * graded(self.board.manifest)
+            grade = f"{key('go.grade')} to grade, " if graded(self.board.manifest) else ""
             parts.append(row((f"{grade}{key('go.results')} for results", "accent")))
         head, tail = [(f"{state.glyph} {word} ", f"{state.role} bold")], [(" ", ""), *joined(parts)]
         width = max(self.status.room - width_of(head + tail), 4)
         return clip([*head, *meter(run.finished / (run.planned or 1), width), *tail], self.status.room)
 
-    def _explanation(self) -> list[Row]:
+    def _explanation(self) -> list[TextRow]:
         run = self.board.run
         text, role = run.activity if self.wall.panes else "", "muted"
         if run.resumable:
@@ -111,10 +108,11 @@ class WatchScreen(Stage):
         return super().check_action(action, parameters)
 
     def action_rule(self, ruling: Ruling) -> None:
+        current = self.grid.current
         if not self.steered and time.monotonic() < self.slipped_at + _REACTION:
             self.steered = True
             self.lab.tell("Nothing was graded: the wall had just moved the cursor to another session.")
-        elif (current := self.grid.current) and self.lab.rulings.rule(current, ruling):
+        elif current and self.lab.rulings.rule(current, ruling):
             self.board.reload()
             if self.streams:
                 others = [pane.followed.record for pane in self.wall.panes]
@@ -123,7 +121,6 @@ class WatchScreen(Stage):
                 others += self.board.across(self.grid.position + len(others))
             if following := next((each for each in others if each.gradable and not each.grade), None):
                 self.grid.point_at(following)
-                self.grid.reveal(following)
             self.steered = False
             self.paint()
             self.refresh_bindings()
@@ -132,7 +129,6 @@ class WatchScreen(Stage):
         if record := self.lab.rulings.undo(self.board.run.id):
             self.board.reload()
             self.grid.point_at(record)
-            self.grid.reveal(record)
             self.on_grid_moved()
 
     def action_pause(self) -> None:
@@ -143,11 +139,8 @@ class WatchScreen(Stage):
     async def action_resume(self) -> None:
         from armlab.engine.running.launch import launch
 
-        try:
+        with self.lab.explaining():
             await asyncio.to_thread(launch, self.board.store, self.board.run.id)
-        except ArmlabError as error:
-            self.lab.fail(error)
-        else:
             self.lab.started.add(self.board.run.id)
             self.steered = False
             self.look()
@@ -156,23 +149,19 @@ class WatchScreen(Stage):
     async def action_cancel_run(self) -> None:
         run = self.board.run
         text = f"{plural(run.finished, 'finished session')} will be kept, and the run can be resumed later."
-        question = Question(
-            "Cancel the run?", text, Option("n", "Keep it going"), Option("y", "Cancel the run")
-        )
-        if await self.app.push_screen_wait(question) == "y":
+        options = Option("n", "Keep it going"), Option("y", "Cancel the run")
+        if await confirm("Cancel the run?", text, *options):
             with self.lab.explaining():
                 self.board.store.runs.ask(run.id, "cancel")
 
     @work
     async def action_cancel_session(self) -> None:
-        if not (current := self.grid.current):
+        current = self.grid.current
+        if not current:
             return
-        name = f"{session_name(current, self.board.manifest.spec.repetitions)} {current.arm}"
+        name = f"{session_name(current, self.board.manifest)} {current.arm}"
         text = f"Task {current.task} then leaves the comparison for every arm, and the report names it."
-        question = Question(
-            f"Cancel {name}?", text, Option("n", "Keep it"), Option("y", "Cancel this session")
-        )
-        if await self.app.push_screen_wait(question) == "y":
+        if await confirm(f"Cancel {name}?", text, Option("n", "Keep it"), Option("y", "Cancel this session")):
             with self.lab.explaining():
                 if not self.board.store.sessions.cancel(current.id):
                     self.lab.tell("It had already finished, and a result is never taken back.")

@@ -7,7 +7,7 @@ from operator import itemgetter
 from textual import events
 
 from armlab.engine.store.records import Run
-from armlab.tui.drawing.rows import Row, clip, row, spread, styled, width_of
+from armlab.tui.drawing.rows import TextRow, clip, row, spread, styled, width_of
 from armlab.tui.keys import ACTIONS, active_keys, perform
 from armlab.tui.widgets.lines import Lines
 
@@ -21,7 +21,7 @@ class Bar(Lines):
         super().__init__()
         self._places: list[tuple[range, str]] = []
 
-    def place(self, line: Row, part: Row, action: str) -> None:
+    def place(self, line: TextRow, part: TextRow, action: str) -> None:
         start = width_of(line)
         self._places.append((range(start, start + width_of(part)), action))
         line += part
@@ -39,14 +39,15 @@ class TopBar(Bar):
         self._key = key
         self._run = run
 
-    def row_at(self, y: int) -> Row:
+    def row_at(self, y: int) -> TextRow:
         self._places = []
         line = [(" armlab ", "accent bold")]
         for view in VIEWS:
             tab = row((f" {self._key(f'go.{view}')}", "faint"), (f" {view.title()} ", "muted"))
-            line += [("│", "rule")] * (view == "watch")
+            if view == "watch":
+                line.append(("│", "rule"))
             self.place(line, styled(tab, "cursor") if view == self.view else tab, f"go.{view}")
-        right: Row = []
+        right: TextRow = []
         run = self._run()
         if run and self.view in VIEWS[2:]:
             room = self._room - width_of(line) - 1
@@ -64,7 +65,7 @@ class KeyBar(Bar):
     def on_mount(self) -> None:
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
 
-    def row_at(self, y: int) -> Row:
+    def row_at(self, y: int) -> TextRow:
         self._places = []
         active = {name: keys[0] for name, keys in active_keys(self.screen).items()}
         labels: dict[str, str] = getattr(self.screen, "key_labels", {})
@@ -76,7 +77,7 @@ class KeyBar(Bar):
             last.insert(1, ("lab.command_palette", "Palette"))
         ends = [(name, _hint(active[name], label)) for name, label in last if label and name in active]
         room = self._room - sum(width_of(hint) for _, hint in ends)
-        line: Row = []
+        line: TextRow = []
         for label, pairs in groupby(shown, key=itemgetter(1)):  # opposites share a label, as in "- + Speed"
             *others, final = (name for name, _ in pairs)
             hints = [*((name, _hint(active[name])) for name in others), (final, _hint(active[final], label))]
@@ -89,5 +90,5 @@ class KeyBar(Bar):
         return line
 
 
-def _hint(key: str, label: str = "") -> Row:
+def _hint(key: str, label: str = "") -> TextRow:
     return row((f" {key}", "accent bold"), (label and f" {label} ", "muted"))

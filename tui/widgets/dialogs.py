@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -16,17 +17,17 @@ from textual.widgets import Input, Label
 from armlab.engine.core.errors import ArmlabError
 from armlab.engine.core.protocols import Progress
 from armlab.tui.drawing.problems import advice
-from armlab.tui.drawing.rows import Row, joined, row
+from armlab.tui.drawing.rows import TextRow, joined, row
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.keys import bind
 from armlab.tui.widgets.document import Fitted
-from armlab.tui.widgets.lines import Line, title
-from armlab.tui.widgets.listing import RowList
+from armlab.tui.widgets.lines import StatusLine, title
+from armlab.tui.widgets.lists import RowList
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 
-class Dialog(ModalScreen[Result | None], Generic[Result], inherit_bindings=False):
+class Dialog(ModalScreen[T | None], Generic[T], inherit_bindings=False):
     BINDINGS = bind("lab.back", "lab.quit", "move.focus_next", "move.focus_previous")
     closing = "close"
     share = 0.5
@@ -50,7 +51,7 @@ class Dialog(ModalScreen[Result | None], Generic[Result], inherit_bindings=False
     def on_resize(self) -> None:
         self.page.redraw()
 
-    def close(self, result: Result | None = None) -> None:
+    def close(self, result: T | None = None) -> None:
         if self.is_active:
             self.dismiss(result)
 
@@ -65,7 +66,7 @@ class Dialog(ModalScreen[Result | None], Generic[Result], inherit_bindings=False
             self.action_back()
 
 
-class Reader(Dialog[None]):
+class PageDialog(Dialog[None]):
     BINDINGS = bind("lab.copy", "lab.help")
     share = 0.8
 
@@ -95,7 +96,7 @@ class Question(Dialog[str]):
         self.options.items = options
 
     @staticmethod
-    def _draw(option: Option, width: int) -> Row:
+    def _draw(option: Option, width: int) -> TextRow:
         return joined([row((f"{option.key}  ", "accent bold"), option.label), row((option.detail, "muted"))])
 
     def compose_body(self) -> ComposeResult:
@@ -111,6 +112,12 @@ class Question(Dialog[str]):
         self.close(self.options.items[self.options.cursor].key)
 
 
+async def confirm(name: str, text: str, *options: Option) -> bool:
+    """Whether the option with the key `y` was chosen."""
+    question = Question(name, text, *options)
+    return await question.app.push_screen_wait(question) == "y"
+
+
 class Field(NamedTuple):
     label: str
     value: str = ""
@@ -124,16 +131,12 @@ class Paths(Suggester):
 
     async def get_suggestion(self, value: str) -> str | None:
         folder, slash, start = value.rpartition("/")
-        try:
-            found = (
-                path
-                for path in Path(folder + slash).expanduser().iterdir()
-                if path.name.startswith(start) and path.name.isprintable()
-            )
-            path = min((path for path in found if start or not path.name.startswith(".")), default=None)
-            return None if path is None else folder + slash + path.name + "/" * path.is_dir()
-        except (OSError, RuntimeError, ValueError):
-            return None
+        with suppress(OSError, RuntimeError, ValueError):
+            for path in sorted(Path(folder + slash).expanduser().iterdir()):
+                hidden = not start and path.name.startswith(".")
+                if path.name.startswith(start) and path.name.isprintable() and not hidden:
+                    return folder + slash + path.name + ("/" if path.is_dir() else "")
+        return None
 
 
 class Form(Dialog[Sequence[str]]):
@@ -163,24 +166,17 @@ class Form(Dialog[Sequence[str]]):
         self.close([each.value.strip() for each in self.query(Input)])
 
 
-class Finished(NamedTuple):
-    value: Any = None
-    error: ArmlabError | None = None
-
-
-class Busy(Dialog[Finished]):
-    """Runs work on a loop of its own, in a thread, so that the screen stays alive whatever the work does."""
+class Busy(Dialog[T | ArmlabError]):
+    """Gives the work's result or error. It runs in a thread, so that it cannot freeze the screen."""
 
     closing = "cancel"
     _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
-    def __init__(
-        self, name: str, work: Callable[[Progress], Coroutine[Any, Any, object]], text: str = ""
-    ) -> None:
-        super().__init__(name, text)
+    def __init__(self, name: str, work: Callable[[Progress], Coroutine[Any, Any, T]]) -> None:
+        super().__init__(name)
         self._work = work
         self._activity = "Starting"
-        self._line = Line()
+        self._line = StatusLine()
         self._frame = 0
         self._cancelled = threading.Event()
 
@@ -199,17 +195,17 @@ class Busy(Dialog[Finished]):
         activity = "Cancelling" if self._cancelled.is_set() else self._activity
         self._line.show(row((f"{self._SPINNER[self._frame % len(self._SPINNER)]} ", "accent"), activity))
 
-    async def _attempt(self) -> Finished | None:
+    async def _attempt(self) -> T | ArmlabError | None:
         task = asyncio.create_task(self._work(lambda activity: setattr(self, "_activity", activity)))
         while not task.done() and not self._cancelled.is_set():
             await asyncio.wait([task], timeout=0.05)
         task.cancel()
         try:
-            return Finished(await task)
+            return await task
         except asyncio.CancelledError:
             return None
         except ArmlabError as error:
-            return Finished(error=error)
+            return error
 
     async def _wait(self) -> None:
         finished = await asyncio.to_thread(lambda: asyncio.run(self._attempt()))
@@ -224,19 +220,19 @@ class Busy(Dialog[Finished]):
         event.prevent_default()
 
 
-def problem(error: ArmlabError, name: str = "That did not work") -> Reader:
+def problem(error: ArmlabError) -> PageDialog:
     def draw(sheet: Sheet) -> None:
         sheet.text(error.cause.rstrip(), "bad")
         if error.fix:
             sheet.gap()
             sheet.text(advice(error))
 
-    dialog = Reader(name, draw)
+    dialog = PageDialog("That did not work", draw)
     dialog.add_class("problem")
     return dialog
 
 
-def help_page(groups: Mapping[str, Sequence[tuple[str, str]]], footnote: str) -> Reader:
+def help_page(groups: Mapping[str, Sequence[tuple[str, str]]]) -> PageDialog:
     def draw(sheet: Sheet) -> None:
         width = min(max(len(keys) for lines in groups.values() for keys, _ in lines) + 2, 18)
         for name, lines in groups.items():
@@ -244,6 +240,6 @@ def help_page(groups: Mapping[str, Sequence[tuple[str, str]]], footnote: str) ->
             for keys, text in lines:
                 sheet.line(text, bullet=(f"{keys} ".ljust(width), "accent bold"))
         sheet.gap()
-        sheet.text(footnote, "muted")
+        sheet.text("Any key can be changed under [keys] in your config.toml.", "muted")
 
-    return Reader("Keys", draw)
+    return PageDialog("Keys", draw)

@@ -10,8 +10,8 @@ from textual.geometry import Size
 from textual.message import Message
 from textual.strip import Strip
 
-from armlab.tui.drawing.rows import Row, plain
-from armlab.tui.drawing.sheet import Sheet, Stop
+from armlab.tui.drawing.rows import TextRow, plain
+from armlab.tui.drawing.sheet import CursorStop, Sheet
 from armlab.tui.keys import MOVES, bind
 from armlab.tui.widgets.lines import Lines
 
@@ -24,7 +24,6 @@ class Document(Lines, can_focus=True):
 
     @dataclass
     class Selected(Message):
-        document: "Document"
         value: object
 
     def __init__(self, draw: Callable[[Sheet], None] | None = None, *, id: str | None = None) -> None:
@@ -36,7 +35,7 @@ class Document(Lines, can_focus=True):
         self._draw = draw
 
     @property
-    def stop(self) -> Stop | None:
+    def stop(self) -> CursorStop | None:
         stops = self.sheet.stops
         return stops[min(self.cursor, len(stops) - 1)] if stops else None
 
@@ -77,12 +76,13 @@ class Document(Lines, can_focus=True):
         super().watch_scroll_y(old_value, new_value)
         self.following = self.follows and new_value >= self.max_scroll_y
 
-    def row_at(self, y: int) -> Row:
+    def row_at(self, y: int) -> TextRow:
         return self.sheet[y + round(self.scroll_y)]
 
     def render_line(self, y: int) -> Strip:
         strip = super().render_line(y)
-        if not self.has_focus or not (stop := self.stop) or stop.y != y + round(self.scroll_y):
+        stop = self.stop
+        if not self.has_focus or not stop or stop.y != y + round(self.scroll_y):
             return strip
         left, right = (min(max(x - round(self.scroll_x), 0), self._room) for x in (stop.left, stop.right))
         role = "chosen" if stop.right - stop.left >= self.sheet.width - 2 else "cursor"
@@ -92,7 +92,7 @@ class Document(Lines, can_focus=True):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return action != "select" or bool(self.sheet.stops)
 
-    def _visible(self, stop: Stop) -> bool:
+    def _visible(self, stop: CursorStop) -> bool:
         return 0 <= stop.y - round(self.scroll_y) < self.page
 
     def _land(self, index: int) -> None:
@@ -112,7 +112,8 @@ class Document(Lines, can_focus=True):
                 edge = bisect_right(stops, max(here.y, top - 1), key=_Y)
             else:
                 edge = bisect_left(stops, min(here.y, top + self.page), key=_Y) - 1
-            if 0 <= edge < len(stops) and -1 <= (y := stops[edge].y) - top <= self.page:
+            if 0 <= edge < len(stops) and -1 <= stops[edge].y - top <= self.page:
+                y = stops[edge].y
                 beside = range(bisect_left(stops, y, key=_Y), bisect_right(stops, y, key=_Y))
                 self._land(min(beside, key=lambda index: abs(stops[index].left - here.left)))
                 self.bring_into_view(y, margin=2)
@@ -123,7 +124,7 @@ class Document(Lines, can_focus=True):
     def jump(self, y: float) -> None:
         """Scroll, and take the cursor along."""
         self.scroll_to(y=y, animate=False)
-        if (here := self.stop) and not self._visible(here):
+        if self.stop and not self._visible(self.stop):
             self.land_below(round(self.scroll_y))
 
     def land_below(self, y: int) -> None:
@@ -169,7 +170,7 @@ class Document(Lines, can_focus=True):
     def action_select(self) -> None:
         if stop := self.stop:
             if self._visible(stop):
-                self.post_message(self.Selected(self, stop.value))
+                self.post_message(self.Selected(stop.value))
             else:
                 self.bring_into_view(stop.y, margin=2)
 

@@ -7,7 +7,7 @@ from textual.message import Message
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.kinds.base import kind_named
 from armlab.engine.store.records import SessionRecord
-from armlab.tui.drawing.rows import Row, fit, row, styled, width_of, wrap
+from armlab.tui.drawing.rows import TextRow, fit, row, styled, width_of, wrap
 from armlab.tui.drawing.states import STATES, State, session_name, state_of
 from armlab.tui.keys import MOVES, bind
 from armlab.tui.playback.board import Board
@@ -46,8 +46,7 @@ class Grid(Lines, can_focus=True):
         longest = max((width_of(row(task.id)) for task in board.manifest.tasks[-200:]), default=0)
         self._label = max(min(longest, 14) + (len(f" #{repetitions}") if repetitions > 1 else 0), 4) + 1
         self._cell = _GLYPHS
-        self._legend: list[Row] = []
-        self._drawn: list[Row] = []
+        self._legend: list[TextRow] = []
 
     @property
     def position(self) -> int:
@@ -60,7 +59,9 @@ class Grid(Lines, can_focus=True):
 
     @property
     def caption(self) -> str:
-        return "masked" if self.masked else self.metric.label if self.metric and self._cell != _GLYPHS else ""
+        if self.masked:
+            return "masked"
+        return self.metric.label if self.metric and self._cell != _GLYPHS else ""
 
     def fit_into(self, most: int) -> None:
         """Spell out the states if there is room, and otherwise show glyphs with a legend."""
@@ -72,36 +73,33 @@ class Grid(Lines, can_focus=True):
     def _state(self, record: SessionRecord) -> State:
         return state_of(self.board.as_of_now(record), grades=not self.masked)
 
-    def _line(self, line: int) -> Row:
+    def _line(self, line: int) -> TextRow:
         records = self.board.across(line * len(self._arms))
         if not records:
             return []
-        name = session_name(records[0], self.board.manifest.spec.repetitions)
+        name = session_name(records[0], self.board.manifest)
         drawn = fit(row((name, "bold" if line == self.line else "muted")), self._label)
         for column, record in enumerate(records):
             state = self._state(record)
             word = state.word
-            if (
-                self.metric
-                and state is STATES["done"]
-                and (value := record.value(self.metric.name)) is not None
-            ):
-                word = format_figure(value, self.metric.unit)
+            if self.metric and state is STATES["done"]:
+                value = record.value(self.metric.name)
+                word = word if value is None else format_figure(value, self.metric.unit)
             text = f" {state.glyph}" if self._cell == _GLYPHS else f" {state.glyph} {word}"
             cell = fit([(text, state.role)], self._cell)
             drawn += styled(cell, "cursor") if (line, column) == (self.line, self.column) else cell
         return drawn
 
-    def _make_legend(self, lines: range) -> list[Row]:
+    def _make_legend(self, lines: range) -> list[TextRow]:
         if self._cell != _GLYPHS:
             return []
         arms = [row((f"{_letter(at)} ", "bold"), (arm, "muted")) for at, arm in enumerate(self._arms)]
         seen = {self._state(each) for line in lines for each in self.board.across(line * len(self._arms))}
         words = [
-            span
+            part
             for state in STATES.values()
             if state in seen
-            for span in ((state.glyph, state.role), (f"\N{NO-BREAK SPACE}{state.word} ", "muted"))
+            for part in ((state.glyph, state.role), (f"\N{NO-BREAK SPACE}{state.word} ", "muted"))
         ]
         legend = [[("─" * self.room, "rule")], *wrap(words, self.room), *arms]
         return legend[: self.page // 2]
@@ -109,20 +107,16 @@ class Grid(Lines, can_focus=True):
     def update(self) -> None:
         top = round(self.scroll_y)
         self._legend = self._make_legend(range(top, min(top + self.page, self._lines)))
-        self.virtual_size = Size(
-            self._label + self._cell * len(self._arms), self._lines + 1 + len(self._legend)
-        )
+        width = self._label + self._cell * len(self._arms)
+        self.virtual_size = Size(width, self._lines + 1 + len(self._legend))
         names = [_letter(at) if self._cell == _GLYPHS else arm for at, arm in enumerate(self._arms)]
         head = fit([("task", "faint")], self._label)
-        head += [span for name in names for span in fit(row((f" {name}", "bold")), self._cell)]
+        head += [part for name in names for part in fit(row((f" {name}", "bold")), self._cell)]
         body = range(top, top + self.page - 1 - len(self._legend))
         drawn = [head, *(self._line(line) if line < self._lines else [] for line in body), *self._legend]
-        if drawn != self._drawn:
-            self._drawn = drawn
+        if drawn != self.rows:
+            self.rows = drawn
             self.refresh()
-
-    def row_at(self, y: int) -> Row:
-        return self._drawn[y] if y < len(self._drawn) else []
 
     def on_resize(self) -> None:
         self.update()
@@ -134,9 +128,11 @@ class Grid(Lines, can_focus=True):
     def reveal(self, record: SessionRecord) -> None:
         self.bring_into_view(record.position // len(self._arms), above=1 + len(self._legend))
 
-    def point_at(self, record: SessionRecord) -> None:
+    def point_at(self, record: SessionRecord, *, reveal: bool = True) -> None:
         self.line, self.column = record.position // len(self._arms), self._arms.index(record.arm)
         self.update()
+        if reveal:
+            self.reveal(record)
 
     def _move(self, line: int, column: int) -> None:
         self.line = max(min(line, self._lines - 1), 0)

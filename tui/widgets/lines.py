@@ -1,12 +1,14 @@
 """The base of every widget that draws rows: only the lines in view are ever made."""
 
+from collections.abc import Sequence
+
 from textual.content import Content
 from textual.geometry import Region
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from armlab.engine.text.strings import one_line
-from armlab.tui.drawing.rows import Row, clip
+from armlab.tui.drawing.rows import TextRow, clip
 from armlab.tui.theme import Ink
 
 
@@ -20,6 +22,7 @@ class Lines(ScrollView, inherit_bindings=False, can_focus=False):
     ALLOW_MAXIMIZE = False
     _ink: Ink | None = None
     _room = 0
+    rows: Sequence[TextRow] = ()  # those in view, for a widget that makes them ahead
 
     @property
     def room(self) -> int:
@@ -46,9 +49,9 @@ class Lines(ScrollView, inherit_bindings=False, can_focus=False):
             self.border_title = title(name)
             self.border_subtitle = title(detail) if detail else None
 
-    def row_at(self, y: int) -> Row:
+    def row_at(self, y: int) -> TextRow:
         """The row at a line of the view."""
-        raise NotImplementedError
+        return self.rows[y] if y < len(self.rows) else []
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._room = self.room  # costly to look up, and the same for every line
@@ -65,19 +68,15 @@ class Lines(ScrollView, inherit_bindings=False, can_focus=False):
             self.scroll_to(y=max(min(top, y - margin), y + margin - page + 1), animate=False)
 
 
-class Line(Lines):
-    """A few rows that its owner sets. Parts of them may be clicked."""
+class StatusLine(Lines):
+    """A few rows that its owner sets."""
 
-    def __init__(self, *, id: str | None = None) -> None:
-        super().__init__(id=id)
-        self.rows: list[Row] = []
-
-    def show(self, *rows: Row) -> None:
-        if list(rows) != self.rows:
+    def show(self, *rows: TextRow) -> None:
+        if rows != self.rows:
             if len(rows) != len(self.rows):
                 self.styles.height = len(rows)
-            self.rows = list(rows)
+            self.rows = rows
             self.refresh()
 
-    def row_at(self, y: int) -> Row:
-        return clip(self.rows[y], self._room) if y < len(self.rows) else []
+    def row_at(self, y: int) -> TextRow:
+        return clip(super().row_at(y), self._room)

@@ -65,7 +65,8 @@ class Options(Vertical):
         self.screen.focus_next()
 
     def on_click(self, event: events.Click) -> None:
-        if isinstance(label := event.widget, Label) and label.parent:
+        label = event.widget
+        if isinstance(label, Label) and label.parent:
             fields = list(label.parent.children)
             fields[fields.index(label) + 1].focus()
 

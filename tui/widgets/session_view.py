@@ -55,10 +55,10 @@ class SessionView(Document):
     def update(self) -> None:
         record, followed = self.record, self.followed
         state = state_of(record)
-        if (drawn := (followed.events, state)) != self._drawn:
-            self._drawn = drawn
+        if self._drawn != (followed.events, state):
+            self._drawn = (followed.events, state)
             self.redraw()
-        name = f"{session_name(record, self.board.manifest.spec.repetitions)} {record.arm}"
+        name = f"{session_name(record, self.board.manifest)} {record.arm}"
         details = figures(self.board, followed)
         if record.status == "running" and not self.following:
             details.insert(0, [(f"{self._key} to follow", "")])

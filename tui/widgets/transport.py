@@ -1,19 +1,19 @@
 """A replay's position and speed. A click on it seeks."""
 
 import time
+from collections.abc import Callable
 
 from textual import events
 
-from armlab.tui.drawing.rows import Row, width_of
+from armlab.tui.drawing.rows import TextRow, width_of
 from armlab.tui.drawing.states import clock, meter
-from armlab.tui.keys import group
 from armlab.tui.playback.player import Player
-from armlab.tui.widgets.lines import Line
+from armlab.tui.widgets.lines import StatusLine
 
-KEYS = group("replay")
+LABELS = {"move.select": "", "replay.play": "Play/pause"}
 
 
-class Transport(Line):
+class Transport(StatusLine):
     def __init__(self, player: Player) -> None:
         super().__init__()
         self.player = player
@@ -25,13 +25,13 @@ class Transport(Line):
         self.player.tick(min(now - self._ticked, 1.0))  # longer means that another screen was on top
         self._ticked = now
         player = self.player
-        state = "▶ playing" if player.playing else "■ ended  " if player.finished else "‖ paused "
+        halted = "■ ended  " if player.finished else "‖ paused "
         length = clock(player.length)
-        left: Row = [
-            (state, "good bold" if player.playing else "warn bold"),
+        left: TextRow = [
+            ("▶ playing", "good bold") if player.playing else (halted, "warn bold"),
             (f" {clock(player.position):>{len(length)}} ", "bold"),
         ]
-        right: Row = [
+        right: TextRow = [
             (f" {length} ", "muted"),
             (f"{player.speed:>4g}× ", "accent bold"),
             ("idle skipped" if player.skip_idle else " true timing", "muted"),
@@ -44,24 +44,22 @@ class Transport(Line):
     def on_click(self, event: events.Click) -> None:
         x = event.x - self.gutter.left
         if x in self._track:
-            self.player.seek(
-                self.player.start + self.player.length * (x - self._track.start) / (len(self._track) - 1)
-            )
+            share = (x - self._track.start) / (len(self._track) - 1)
+            self.player.seek(self.player.start + self.player.length * share)
         elif x < self._track.start:
             self.player.toggle()
 
 
 class ReplayActions:
-    """For a screen with a `Transport`."""
+    """For a screen with a `Transport`. It comes first among the screen's bases."""
 
     player: Player
-
-    @property
-    def replay_labels(self) -> dict[str, str]:
-        return {"move.select": "", "replay.play": "Play/pause"}
+    transport: Transport
+    paint: Callable[[], None]
 
     def tick(self) -> None:
-        raise NotImplementedError
+        self.transport.tick()
+        self.paint()
 
     def action_play(self) -> None:
         self.player.toggle()

@@ -11,7 +11,7 @@ from textual.message import Message
 from textual.strip import Strip
 
 from armlab.tui.drawing.pane import Pane
-from armlab.tui.drawing.rows import Row, prose
+from armlab.tui.drawing.rows import TextRow, prose
 from armlab.tui.playback.board import Board, Followed
 from armlab.tui.widgets.lines import Lines
 
@@ -29,11 +29,8 @@ def tiling(count: int, width: int, height: int) -> tuple[int, int]:
     def ugliness(shape: tuple[int, int]) -> float:
         across, down = shape
         cramped = 1 if width / across < 40 else 0
-        return (
-            abs(math.log(width / across / (height / down) / _ASPECT))
-            + cramped
-            + 5 * (1 - count / (across * down))
-        )
+        skew = abs(math.log(width / across / (height / down) / _ASPECT))
+        return skew + cramped + 5 * (1 - count / (across * down))
 
     return min((shape for shape in shapes if shape[1] <= most_down), key=ugliness)
 
@@ -49,18 +46,19 @@ class Wall(Lines):
         self.board = board
         self.panes: list[Pane] = []
         self.hidden = 0  # running sessions that have no pane
-        self._rows: list[Row] = []
         self._regions: list[Region] = []
 
     def _slots(self) -> int:
-        """Enough for all that may run at once, and for some that have just finished."""
+        """Enough for all that may run at once, and some that just finished."""
         parallel = self.board.manifest.spec.parallel
         roomy = self.size.width >= 100 and self.size.height >= 28
-        spare = (2 if parallel < 12 else 0) if roomy else 1 if parallel < 3 else 0
+        spare = 2 if roomy else 1
+        if parallel >= (12 if roomy else 3):
+            spare = 0
         return min(parallel + spare, max(parallel, len(self.board.followed)), self.board.run.planned)
 
     def _arrange(self, pinned: Followed | None, count: int) -> list[Followed]:
-        """A session keeps its place for as long as it has one."""
+        """The sessions to show. Each stays in the pane that it had."""
         started = [each for each in self.board.followed.values() if each.events]
         running = [each for each in started if self.board.running(each)]
         wanted = list(dict.fromkeys([*filter(None, [pinned]), *running, *reversed(started)]))[:count]
@@ -94,23 +92,19 @@ class Wall(Lines):
             for top, bottom in pairwise(height * at // down for at in range(down + 1))
             for left, right in pairwise(width * at // across for at in range(across + 1))
         ]
-        rows: list[Row] = [[] for _ in range(height)]
+        rows: list[TextRow] = [[] for _ in range(height)]
         for pane, region in zip(self.panes, self._regions, strict=False):
-            lines = pane.draw(
-                self.board, *region.size, chosen=pane.followed.record.id == chosen, masked=masked
-            )
+            is_chosen = pane.followed.record.id == chosen
+            lines = pane.draw(self.board, *region.size, chosen=is_chosen, masked=masked)
             for y, line in enumerate(lines, region.y):
                 rows[y] += line
         if not shown:
             for y, line in enumerate(prose(empty, min(width - 4, 70))[: height - height // 3], height // 3):
                 rows[y] = [(line[0][0].strip().center(width), "muted")]
-        if rows != self._rows:
-            old, self._rows = self._rows, rows
+        if rows != self.rows:
+            old, self.rows = self.rows, rows
             changed = [y for y in range(height) if y >= len(old) or old[y] != rows[y]] or [0]
             self.refresh(Region(0, changed[0], width, changed[-1] + 1 - changed[0]))
-
-    def row_at(self, y: int) -> Row:
-        return self._rows[y] if y < len(self._rows) else []
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """The wall has no border, padding or translucency, so Textual's styling of each line is skipped."""

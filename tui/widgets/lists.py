@@ -8,14 +8,14 @@ from textual import events
 from textual.geometry import Size
 from textual.message import Message
 
-from armlab.tui.drawing.rows import Row, fit, prose, styled
+from armlab.tui.drawing.rows import TextRow, fit, prose, styled
 from armlab.tui.keys import MOVES, bind
 from armlab.tui.widgets.lines import Lines
 
-Item = TypeVar("Item")
+T = TypeVar("T")
 
 
-class RowList(Lines, Generic[Item], can_focus=True):
+class RowList(Lines, Generic[T], can_focus=True):
     BINDINGS = bind("move.select", *MOVES)
 
     @dataclass
@@ -27,10 +27,10 @@ class RowList(Lines, Generic[Item], can_focus=True):
         source: "RowList[Any]"
 
     def __init__(
-        self, draw: Callable[[Item, int], Row], head: Callable[[int], Row] | None = None, *, id: str
+        self, draw: Callable[[T, int], TextRow], head: Callable[[int], TextRow] | None = None, *, id: str
     ) -> None:
         super().__init__(id=id)
-        self.items: Sequence[Item] = ()
+        self.items: Sequence[T] = ()
         self.cursor = 0
         self.empty = ""  # what to say when there is nothing to list
         self._draw = draw
@@ -38,10 +38,10 @@ class RowList(Lines, Generic[Item], can_focus=True):
         self._above = 1 if head else 0
 
     @property
-    def current(self) -> Item | None:
+    def current(self) -> T | None:
         return self.items[self.cursor] if self.items else None
 
-    def show(self, items: Sequence[Item], cursor: int | None = None) -> None:
+    def show(self, items: Sequence[T], cursor: int | None = None) -> None:
         self.items = items
         self.cursor = max(min(self.cursor if cursor is None else cursor, len(items) - 1), 0)
         self.virtual_size = Size(0, len(items) + self._above)
@@ -49,7 +49,7 @@ class RowList(Lines, Generic[Item], can_focus=True):
             self.call_after_refresh(self.bring_into_view, self.cursor, above=self._above)
         self.refresh()
 
-    def row_at(self, y: int) -> Row:
+    def row_at(self, y: int) -> TextRow:
         if not self.items:
             lines = prose(self.empty, self._room - 1, "muted", [(" ", "")])
             return lines[y] if y < len(lines) else []
@@ -119,14 +119,14 @@ class RowList(Lines, Generic[Item], can_focus=True):
                 self.clicked(offset.x, twice=event.chain > 1)
 
 
-class TickList(RowList[Item]):
+class TickList(RowList[T]):
     BINDINGS = bind("pick.tick", "pick.tick_all")
 
     class Ticked(Message):
         pass
 
-    def __init__(self, key: Callable[[Item], str], draw: Callable[[Item, int], Row], *, id: str) -> None:
-        def with_box(item: Item, width: int) -> Row:
+    def __init__(self, key: Callable[[T], str], draw: Callable[[T, int], TextRow], *, id: str) -> None:
+        def with_box(item: T, width: int) -> TextRow:
             if key(item) in self.off:
                 return styled([("[ ] ", ""), *draw(item, width - 4)], "faint")
             return [("[", "faint"), ("x", "good bold"), ("] ", "faint"), *draw(item, width - 4)]
@@ -140,8 +140,8 @@ class TickList(RowList[Item]):
         return tuple(key for key in map(self._key, self.items) if key not in self.off)
 
     def action_tick(self) -> None:
-        if (item := self.current) is not None:
-            self.off ^= {self._key(item)}
+        if self.current is not None:
+            self.off ^= {self._key(self.current)}
             self.post_message(self.Ticked())
             self.refresh()
 

@@ -7,22 +7,22 @@ from textual.app import ComposeResult
 from armlab.engine.analysis.figures import GRADE, figure
 from armlab.engine.kinds.base import kind_named
 from armlab.engine.store.records import SessionRecord
-from armlab.tui.drawing.rows import Row, fit, row
+from armlab.tui.drawing.rows import TextRow, fit, row
 from armlab.tui.drawing.states import session_name, state_of
 from armlab.tui.keys import bind
 from armlab.tui.playback.board import Board
 from armlab.tui.screens.base import LabScreen
-from armlab.tui.widgets.listing import RowList
+from armlab.tui.widgets.lists import RowList
 
 
-class BehindScreen(LabScreen):
+class SessionListScreen(LabScreen):
     BINDINGS = bind("session.compare", "session.replay_this")
     view = "results"
 
     def __init__(self, records: Sequence[SessionRecord]) -> None:
         super().__init__()
         self.records = records
-        self.sessions = RowList(self._row, self._head, id="behind")
+        self.sessions = RowList(self._row, self._head, id="sessions")
         manifest = self.lab.store.runs.manifest(records[0].run)
         known = {
             name for record in records[:200] for name, value in record.metrics.items() if value is not None
@@ -30,7 +30,7 @@ class BehindScreen(LabScreen):
         self._metrics = [
             m for m in kind_named(manifest.spec.kind).metrics if m.name != GRADE and m.name in known
         ]
-        self._repetitions = manifest.spec.repetitions
+        self._manifest = manifest
         self._task_width = min(max(len(record.task) for record in records), 24) + 6
         self._arm_width = min(max(len(record.arm) for record in records), 24) + 3
 
@@ -47,21 +47,25 @@ class BehindScreen(LabScreen):
         self.sessions.show(self.records)
         self.sessions.name_panel("Sessions behind this figure", f"{len(self.records):,}")
 
-    def _columns(self, task: Row, arm: Row, state: Row, figures: Sequence[str], width: int) -> Row:
+    def _columns(
+        self, task: TextRow, arm: TextRow, state: TextRow, figures: Sequence[str], width: int
+    ) -> TextRow:
         line = fit(task, self._task_width) + fit(arm, self._arm_width) + fit(state, 13)
         width -= self._task_width + self._arm_width + 13
         for metric, text in zip(self._metrics, figures, strict=True):
-            if (width := width - (column := max(len(metric.label), 9) + 2)) < 0:
+            column = max(len(metric.label), 9) + 2
+            width -= column
+            if width < 0:
                 break
             line += fit(row(text), column, right=True)
         return line
 
-    def _head(self, width: int) -> Row:
+    def _head(self, width: int) -> TextRow:
         return self._columns(row("task"), row("arm"), row("state"), [m.label for m in self._metrics], width)
 
-    def _row(self, record: SessionRecord, width: int) -> Row:
+    def _row(self, record: SessionRecord, width: int) -> TextRow:
         figures = [figure(record.value(metric.name), metric, [record]) for metric in self._metrics]
-        name = row(session_name(record, self._repetitions))
+        name = row(session_name(record, self._manifest))
         return self._columns(name, row((record.arm, "bold")), state_of(record).row, figures, width)
 
     def on_row_list_selected(self) -> None:

@@ -2,8 +2,9 @@
 
 import asyncio
 
+from armlab.engine.core.errors import ArmlabError
 from armlab.tui.context import LabContext
-from armlab.tui.widgets.dialogs import Busy, Field, Form, Option, Question
+from armlab.tui.widgets.dialogs import Busy, Field, Form, Option, confirm
 from armlab.tui.widgets.options import ModelNames
 
 _ABOUT = (
@@ -22,7 +23,8 @@ async def judge(lab: LabContext, run: str) -> None:
         Field("Model", choices.judge_model, "PROVIDER/NAME, or local", ModelNames()),
         Field("URL", choices.judge_base_url, "the provider's own"),
     )
-    if not (typed := await lab.push_screen_wait(Form("Judge the answers", _ABOUT, *fields))):
+    typed = await lab.push_screen_wait(Form("Judge the answers", _ABOUT, *fields))
+    if not typed:
         return
     choices.judge_model, choices.judge_base_url = model, base_url = typed
     choices.save()
@@ -31,13 +33,13 @@ async def judge(lab: LabContext, run: str) -> None:
         lambda: choose_judge(store.results(run), model or None, base_url or None)
     )
     options = Option("y", "Start judging"), Option("n", "Go back")
-    if await lab.push_screen_wait(Question("Judge the answers", chosen.notice, *options)) != "y":
+    if not await confirm("Judge the answers", chosen.notice, *options):
         return
     busy = Busy("Judging", lambda progress: judge_run(store, run, chosen, progress=progress))
     finished = await lab.push_screen_wait(busy)
-    if finished and finished.error:
-        raise finished.error
-    if not finished:
+    if isinstance(finished, ArmlabError):
+        raise finished
+    if finished is None:
         lab.tell("Stopped. The rulings so far are kept, and judging again goes on from there.")
     else:  # without the judge's name, which may be an arm's model
-        lab.tell(str(finished.value).replace(chosen.name, "The judge"), warning=bool(finished.value.ungraded))
+        lab.tell(str(finished).replace(chosen.name, "The judge"), warning=bool(finished.ungraded))

@@ -14,7 +14,7 @@ from armlab.tui.widgets.grid import Grid
 from armlab.tui.widgets.wall import Wall
 
 
-class Stage(LabScreen):
+class WallScreen(LabScreen):
     BINDINGS = bind("wall.mask", "wall.zoom", "session.compare", "session.replay_this")
 
     def __init__(self, board: Board) -> None:
@@ -29,7 +29,7 @@ class Stage(LabScreen):
 
     @property
     def masked(self) -> bool:
-        """Only answers that get graded have anything to hide."""
+        """Only a graded run can be masked."""
         return self.lab.choices.masked and graded(self.board.manifest)
 
     @property
@@ -46,8 +46,8 @@ class Stage(LabScreen):
         """What the wall says while it has no pane."""
         return ""
 
-    def compose_stage(self) -> ComposeResult:
-        with Horizontal(id="stage"):
+    def compose_body(self) -> ComposeResult:
+        with Horizontal(id="wall"):
             yield self.grid
             yield self.wall
 
@@ -61,6 +61,7 @@ class Stage(LabScreen):
         return graded(self.board.manifest) if action == "mask" else True
 
     def tick(self) -> None:
+        self.board.poll()
         self.paint()
 
     def paint(self) -> None:
@@ -77,9 +78,8 @@ class Stage(LabScreen):
         rulings = self.lab.rulings
         if not self.masked and rulings.expose(board.manifest, shown, "watched") and not rulings.warned:
             rulings.warned = True
-            self.lab.tell(
-                f"Grades of answers seen here are not blind. {self.lab.key('wall.mask')} masks the wall."
-            )
+            key = self.lab.key("wall.mask")
+            self.lab.tell(f"Grades of answers seen here are not blind. {key} masks the wall.")
         if board.changes != self._changes or grid.masked != self.masked or board.replay:
             self._changes, grid.masked = board.changes, self.masked
             if self.streams and shown and not self.steered:
@@ -93,9 +93,10 @@ class Stage(LabScreen):
         if not current or all(record.id != current.id for record in shown):
             if current and current.gradable and not current.grade and self._latest:
                 self.slipped_at = time.monotonic()
-            self.grid.point_at(min(shown, key=lambda record: record.position))
+            self.grid.point_at(min(shown, key=lambda record: record.position), reveal=False)
             self.refresh_bindings()
-        if (latest := max(shown, key=lambda record: record.position)).id != self._latest:
+        latest = max(shown, key=lambda record: record.position)
+        if latest.id != self._latest:
             self._latest = latest.id
             self.grid.reveal(latest)
 
@@ -110,7 +111,6 @@ class Stage(LabScreen):
 
     def on_wall_clicked(self, clicked: Wall.Clicked) -> None:
         self.grid.point_at(clicked.followed.record)
-        self.grid.reveal(clicked.followed.record)
         self.on_grid_moved()
         if clicked.twice:
             self.lab.open_sessions([clicked.followed.record])
@@ -132,6 +132,7 @@ class Stage(LabScreen):
         self.grid.toggle_class("-away")
 
     def to_copy(self) -> tuple[str, str]:
-        if (current := self.grid.current) and current.answer and not self.masked:
+        current = self.grid.current
+        if current and current.answer and not self.masked:
             return "the answer", current.answer
         return "the run's id", self.board.run.id

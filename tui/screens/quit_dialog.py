@@ -15,7 +15,8 @@ from armlab.tui.widgets.dialogs import Option, Question
 def _live(lab: LabContext) -> Iterator[Run]:
     for run_id in sorted(lab.started | ({lab.current_run.id} if lab.current_run else set())):
         with suppress(ArmlabError):  # neither a deleted run nor a broken store may keep the user here
-            if (run := lab.store.runs.get(run_id)).live:
+            run = lab.store.runs.get(run_id)
+            if run.live:
                 yield run
 
 
