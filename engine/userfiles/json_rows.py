@@ -13,10 +13,6 @@ from armlab.engine.userfiles.rows import Columns, Header, Row, is_empty, match_c
 _WRAPPERS = ("tasks", "queries", "questions", "rows", "data")
 
 
-class _Ragged(Exception):
-    """An object of columns that make no table."""
-
-
 def _cells(value: Any) -> dict[Any, Any]:
     """The items of a list or an object, by their places or keys."""
     if isinstance(value, list):
@@ -29,7 +25,9 @@ def _holds_rows(value: Any, columns: Columns, required: Sequence[str]) -> bool:
     return isinstance(first, dict) and set(required) <= match_columns(list(first), columns).keys()
 
 
-def _own_rows(table: dict[str, Any], columns: Columns, required: Sequence[str]) -> list[Any] | None:
+def _own_rows(
+    path: Path, table: dict[str, Any], columns: Columns, required: Sequence[str]
+) -> list[Any] | None:
     """An object that has the required columns itself is one row, or whole columns as pandas saves them."""
     places, names = match_columns(list(table), columns), list(table)
     if not set(required) <= places.keys() or any(_holds_rows(v, columns, required) for v in table.values()):
@@ -39,19 +37,20 @@ def _own_rows(table: dict[str, Any], columns: Columns, required: Sequence[str]) 
         return [table]
     whole = {names[place]: cells for place in places.values() if (cells := _cells(table[names[place]]))}
     if any(cells.keys() != lead.keys() for cells in whole.values()):
-        raise _Ragged
+        cause = "The columns differ in length, so their cells cannot be paired."
+        raise InputError(at(path, 1, cause), "Write a list with one object for each row.")
     return [{name: cells[key] for name, cells in whole.items()} for key in lead]
 
 
 def _json_items(
-    text: str, start: int, value: Any, columns: Columns, required: Sequence[str]
+    path: Path, text: str, start: int, value: Any, columns: Columns, required: Sequence[str]
 ) -> list[tuple[int, Any]]:
     """The rows of a list, of an object that wraps one, or of an object of rows or of columns."""
     if isinstance(value, list):
         return placed_items(text, start, value)
     if not isinstance(value, dict):
         return [(start, value)]
-    if (own := _own_rows(value, columns, required)) is not None:
+    if (own := _own_rows(path, value, columns, required)) is not None:
         return [(start, row) for row in own]
     members = placed_items(text, start, value)
     holders = [(offset, key, item) for offset, (key, item) in members if isinstance(item, list | dict)]
@@ -59,7 +58,7 @@ def _json_items(
     tables = [(offset, item) for offset, _, item in holders if isinstance(_cells(item).get(0), dict)]
     wrapped = named or tables
     if len(wrapped) == 1:
-        return _json_items(text, *wrapped[0], columns, required)
+        return _json_items(path, text, *wrapped[0], columns, required)
     if members and all(isinstance(item, dict) for item in value.values()):
         first = next(iter(columns))
         return [
@@ -72,11 +71,7 @@ def _json_items(
 def json_rows(path: Path, text: str, columns: Columns, required: Sequence[str], most: int) -> list[Row]:
     text = without_extras(text)
     values = json_values(path, text, numbers_as_text=True)
-    try:
-        items = _json_items(text, *values[0], columns, required) if len(values) == 1 else values
-    except _Ragged:
-        cause = "The columns differ in length, so their cells cannot be paired."
-        raise InputError(at(path, 1, cause), "Write a list with one object for each row.") from None
+    items = _json_items(path, text, *values[0], columns, required) if len(values) == 1 else values
     if len(items) > most:
         raise over_limit(path, f"{most:,} rows")
     headers: dict[tuple[str, ...], Header] = {}

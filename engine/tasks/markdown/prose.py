@@ -11,7 +11,9 @@ _QUOTES = {'"': '"', "“": "”", "„": "“", "«": "»"}
 
 def _unwrap(lines: list[str]) -> str:
     """Join the lines of each paragraph. Lists, tables and code keep their own."""
-    fences = [token.map for token in blocks("\n".join(lines)) if token.type == "fence" and token.map]
+    text = "\n".join(lines)
+    tokens = blocks(text) if "```" in text or "~~~" in text else []  # parsing each prompt is slow
+    fences = [token.map for token in tokens if token.type == "fence" and token.map]
     code = {index for start, end in fences for index in range(start, end)}
     parts: list[str] = []
     joins = False
