@@ -1,4 +1,4 @@
-"""Limits on input. Each sits well above real use; `docs/limits.md` states them."""
+"""Limits on input. Each sits well above real use; `docs/commands.md` and `docs/sets.md` state them."""
 
 MIB = 1024 * 1024
 
