@@ -4,7 +4,7 @@ import sys
 
 import msgspec
 
-from armlab.engine.core.manifest import digest
+from armlab.engine.core.manifest import digest, stored_form
 from armlab.engine.exchange import RECORDING
 from armlab.engine.store.connection import to_json
 from armlab.engine.store.store import Store
@@ -14,7 +14,7 @@ from armlab.engine.store.transfer import copy_run, seal
 def portable_copy(source, run, target):
     """A copy with its whole corpus, and without the folder that it ran from."""
     copy_run(source, target, run)
-    text = to_json(msgspec.structs.replace(source.runs.manifest(run), folder=""))
+    text = to_json(stored_form(source.runs.manifest(run)) | {"folder": ""})
     with target.connection.write() as db:
         db.execute(
             "update manifests set json = ? where run = (select key from runs where id = ?)", (text, run)

@@ -54,7 +54,7 @@ def measure(corpus: Path, copies: int, edit: bool) -> dict:
         )
     if edit:
         files["django/db/models/query.py"] += b"\ndef added(): ...\n"
-    index = build_index(Snapshot(files))
+    index = build_index(Snapshot.of(files))
     reply = {"index_s": time.perf_counter() - started, "index_cpu_s": time.process_time() - cpu}
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
     reply["index_cpu_s"] += children.ru_utime + children.ru_stime

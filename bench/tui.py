@@ -169,7 +169,7 @@ def fill(path, source, runs, repetitions):
         events = [(each.at - EPOCH, each.event) for each in store.events.of_session(model.id)]
         manifest = replace(manifest, spec=replace(manifest.spec, repetitions=repetitions))
         for _ in range(runs):
-            order = plan([task.id for task in manifest.tasks], list(manifest.arms), repetitions)
+            order = plan(replace(manifest, spec=replace(manifest.spec, repetitions=repetitions)))
             with store.atomic():
                 run, batch = store.runs.add(manifest, order, graded=True), Batch()
                 for record in store.sessions.of_run(run):

@@ -12,16 +12,15 @@ if TYPE_CHECKING:
 
 
 def _summary(checked: "Checked") -> str:
+    from armlab.engine.kinds.registry import kind_named
     from armlab.engine.text.strings import plural
 
     loaded = checked.loaded
     parts = [plural(len(loaded.spec.arms), "arm")]
-    if loaded.spec.kind == "retrieval":
-        parts.insert(0, plural(len(loaded.tasks), "query", "queries"))
-    elif loaded.tasks:
+    if loaded.tasks:
         categories = {task.category for task in loaded.tasks if task.category}
         within = f" in {plural(len(categories), 'category', 'categories')}" if categories else ""
-        parts.insert(0, plural(len(loaded.tasks), "task") + within)
+        parts.insert(0, plural(len(loaded.tasks), *kind_named(loaded.spec.kind).task_nouns) + within)
     if checked.verified:
         parts.append(f"{plural(checked.verified, 'Verify call')} passed")
     counts = [

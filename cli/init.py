@@ -6,16 +6,12 @@ from pathlib import Path
 import click
 
 from armlab.cli import common
+from armlab.engine.core.spec import DEFAULT_KIND
 
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-@click.option(
-    "--kind",
-    type=click.Choice(("qa", "retrieval", "finder"), case_sensitive=False),
-    default="qa",
-    show_default=True,
-)
+@click.option("--kind", default=DEFAULT_KIND, show_default=True, help="As `kind` in set.toml.")
 @click.option(
     "--repo", type=click.Path(path_type=Path), metavar="PATH", help="The corpus. Default: a small example."
 )
@@ -25,6 +21,7 @@ def init(folder: Path, kind: str, repo: Path | None, format_: str, store_path: P
     """Write a commented set that runs as it is. Never overwrites a file."""
     from armlab.engine.sets.scaffold import init_set
 
+    kind = kind.lower()
     files = init_set(folder, kind, repo)
     if format_ == "json":
         common.print_json(path=str(folder.resolve()), kind=kind, files=[str(file) for file in files])

@@ -64,14 +64,14 @@ class Tally:
 
 
 def describe_draft(draft: Draft) -> list[str]:
-    manifest = draft.manifest
-    spec = manifest.spec
-    size = f"{plural(len(manifest.arms), 'arm')} ({', '.join(manifest.arms)})"
+    design = draft.design
+    spec = design.spec
+    size = f"{plural(len(design.arms), 'arm')} ({', '.join(design.arms)})"
     if draft.sessions:
-        size = f"{plural(len(manifest.tasks), 'task')} × {size} × {plural(spec.repetitions, 'repetition')}"
+        size = f"{plural(len(design.tasks), 'task')} × {size} × {plural(spec.repetitions, 'repetition')}"
         size += f" = {plural(draft.sessions, 'session')}"
-    lines = [f"{manifest.set_name}: {size}, {spec.parallel} at a time."]
-    if spec.kind == "qa":
+    lines = [f"{design.set_name}: {size}, {spec.parallel} at a time."]
+    if draft.kind.compared and draft.kind.calls_models:
         lines += [f"{each.arm} differs in {each.summary}" for each in draft.differences]
     if draft.hosts:
         lines.append(f"Corpus text goes to: {', '.join(draft.hosts)}.")
@@ -105,7 +105,7 @@ def start(store: Store, draft: Draft) -> Run:
     finally:
         activity("")
     for warning in store.runs.manifest(run).warnings:
-        if warning not in draft.manifest.warnings:
+        if warning not in draft.design.warnings:
             warn(f"Warning: {warning}")
     warn(f"Run {run}. To follow it in the lab: {command_for('watch', store, run)}")
     return proceed(store, run)

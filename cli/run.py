@@ -22,13 +22,13 @@ def _print_plan(draft: "Draft", format_: str) -> None:
     from armlab.cli.progress import describe_draft
     from armlab.engine.planning.plan import plan
 
-    manifest = draft.manifest
-    sessions = plan([task.id for task in manifest.tasks], list(manifest.arms), manifest.spec.repetitions)
+    design = draft.design
+    sessions = plan(design)
     if format_ == "json":
         common.print_json(
-            set=manifest.set_name,
-            labels=manifest.labels,
-            arms=manifest.arms,
+            set=design.set_name,
+            labels=design.labels,
+            arms=design.spec.arms,
             differences=draft.differences,
             hosts=draft.hosts,
             commands=draft.commands,
@@ -36,8 +36,8 @@ def _print_plan(draft: "Draft", format_: str) -> None:
             sessions=[{"task": task, "arm": arm, "repetition": number} for task, arm, number in sessions],
         )
         return
-    lines = [*describe_draft(draft), *manifest.labels, *(f"It would {each}." for each in draft.commands)]
-    lines += [f"{name} uses {arm.model}." for name, arm in manifest.arms.items() if arm.model]
+    lines = [*describe_draft(draft), *design.labels, *(f"It would {each}." for each in draft.commands)]
+    lines += [f"{name} uses {arm.model}." for name, arm in design.arms.items() if arm.model]
     lines += [
         f"{place:>5}  {task}  {arm}  #{number}" for place, (task, arm, number) in enumerate(sessions, 1)
     ]

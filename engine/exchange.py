@@ -23,7 +23,7 @@ def _used_paths(store: Store, run: str) -> set[str]:
     files = {snapshot: CorpusFiles(store, snapshot) for snapshot in manifest.snapshots.values()}
     paths = set()
     for record in store.sessions.of_run(run, every_attempt=True):
-        corpus = files[manifest.snapshot_id(manifest.task_by_id[record.task].corpus, record.arm)]
+        corpus = files[manifest.snapshot_id(manifest.task_by_id[record.task], record.arm)]
         paths |= {citation.span.path for citation in corpus.citations(record.answer)}
         for stored in store.events.of_session(record.id):
             if isinstance(stored.event, ToolReturned):
@@ -65,11 +65,12 @@ def export_run(store: Store, run: str, file: Path) -> None:
 def export_jsonl(store: Store, run: str, file: Path, labels: Sequence[str] = ()) -> None:
     """The manifest, then each attempt's summary followed by its raw events: one JSON object a line."""
     manifest = store.runs.manifest(run)
-    hashes = {name: store.snapshots.hashes(snapshot) for name, snapshot in manifest.snapshots.items()}
+    hashes = {name: store.snapshots.load(snapshot).hashes for name, snapshot in manifest.snapshots.items()}
 
     def lines() -> Iterator[dict[str, object]]:
         head = {"format_version": manifest.format_version, "run": store.runs.get(run), "labels": labels}
-        yield {"record": "manifest", **head, "manifest": manifest, "files": hashes}
+        stored_manifest = msgspec.Raw(store.runs.manifest_json(run))
+        yield {"record": "manifest", **head, "manifest": stored_manifest, "files": hashes}
         for record in store.sessions.of_run(run, every_attempt=True):
             yield {"record": "session", **msgspec.structs.asdict(record)}
             for stored in store.events.of_session(record.id):

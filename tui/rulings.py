@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def graded(manifest: Manifest) -> bool:
-    from armlab.engine.kinds.base import kind_named
+    from armlab.engine.kinds.registry import kind_named
 
     return kind_named(manifest.spec.kind).graded and not manifest.cost_only
 

@@ -79,11 +79,14 @@ def briefs(
 
     TASK_CLASS names the champion's file, .claude/graph-memory/TASK_CLASS.md in the target.
     """
+    import msgspec
+
     from armlab.cli.progress import exit_as, start
     from armlab.engine.core.errors import InputError
     from armlab.engine.core.loaded_set import RunOptions
-    from armlab.engine.core.spec import CorpusSpec, FinderSpec, SetSpec
+    from armlab.engine.core.spec import CorpusSpec, SetSpec
     from armlab.engine.kinds.finder.champion import checked_task_class
+    from armlab.engine.kinds.finder.settings import FinderSettings
     from armlab.engine.planning.draft import draft_run
     from armlab.engine.sets.loading import build_set
     from armlab.engine.store.store import Store
@@ -91,7 +94,7 @@ def briefs(
     if plant_model and planter == "code":
         raise InputError("--plant-model does not apply to the code planter.", "Leave one of them out.")
     catalog = catalog and catalog.expanduser().absolute()
-    finder = FinderSpec(
+    finder = FinderSettings(
         task_class=checked_task_class(task_class),
         plants=plants,
         planter="agent" if plant_model or planter == "agent" else "code",
@@ -101,7 +104,13 @@ def briefs(
         shards=shards,
     )
     corpus = CorpusSpec(path=str(repo.expanduser().absolute()))
-    spec = SetSpec(kind="finder", corpus=corpus, finder=finder, max_turns=max_turns, arms=_arms(files))
+    spec = SetSpec(
+        kind="finder",
+        corpus=corpus,
+        settings=msgspec.to_builtins(finder),
+        max_turns=max_turns,
+        arms=_arms(files),
+    )
     loaded = build_set(task_class, Path.cwd(), spec, own_files=filter(None, [catalog]))
     draft = draft_run(loaded, RunOptions(**options))
     with Store(store_path) as store:

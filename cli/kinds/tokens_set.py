@@ -91,12 +91,12 @@ def benchmark_set(flags: Benchmark) -> LoadedSet:
     loaded = _load(flags)
     spec = loaded.spec
     keys = ("top_k", "budget_ratio", "encoding", "patterns")
-    settings = replace(spec.retrieval, **{key: v for key in keys if (v := getattr(flags, key)) is not None})
+    settings = spec.settings | {key: getattr(flags, key) for key in keys if getattr(flags, key) is not None}
     arms = {
         name: arm
         for name, arm in (spec.arms or STANDARD).items()
-        if not (flags.skip_ripgrep and is_ripgrep(arm))
+        if not (flags.skip_ripgrep and is_ripgrep(arm.pipeline))
     }
     if not arms:
         raise InputError(f"--skip-ripgrep leaves the set '{loaded.name}' no pipeline.", "Leave the flag out.")
-    return dataclasses.replace(loaded, spec=replace(spec, retrieval=settings, arms=arms))
+    return dataclasses.replace(loaded, spec=replace(spec, settings=settings, arms=arms))

@@ -1,14 +1,13 @@
 """Where each arm differs from the baseline: all that a difference in results can be put down to."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from armlab.engine.core.manifest import Manifest
+from armlab.engine.core.manifest import Design, Manifest
 from armlab.engine.text.strings import one_line
-
-_HASHED = ("files", "home", "remove")
 
 
 class Difference(Struct, frozen=True):
@@ -43,22 +42,24 @@ def _summary(key: str, before: Any, after: Any) -> str:
     return f"{key}: {one_line(_show(before), 50)} → {one_line(_show(after), 50)}"
 
 
-def _keys(manifest: Manifest, arm: str) -> dict[str, Any]:
-    keys: dict[str, Any] = msgspec.to_builtins(manifest.arms[arm])
+def arm_keys(design: Design, arm: str) -> dict[str, Any]:
+    """What is compared of an arm."""
+    keys: dict[str, Any] = msgspec.to_builtins(design.spec.arms[arm])
     keys.pop("description", None)
-    if any(key in keys for key in _HASHED):
-        own = [snapshot[:12] for name, snapshot in manifest.snapshots.items() if name.endswith(f"@{arm}")]
+    if isinstance(design, Manifest):
+        own = [snapshot[:12] for name, snapshot in design.snapshots.items() if name.endswith(f"@{arm}")]
         keys["content hash"] = own or None
     return keys
 
 
-def differences(manifest: Manifest) -> list[Difference]:
-    baseline = _keys(manifest, manifest.baseline)
-    found = []
-    for arm in list(manifest.arms)[1:]:
-        keys = _keys(manifest, arm)
-        for key in {**baseline, **keys}:
-            before, after = baseline.get(key), keys.get(key)
-            if before != after:
-                found.append(Difference(arm, key, _show(before), _show(after), _summary(key, before, after)))
-    return found
+def changed_keys(arm: str, baseline: dict[str, Any], keys: dict[str, Any]) -> Iterator[Difference]:
+    for key in baseline | keys:
+        before, after = baseline.get(key), keys.get(key)
+        if before != after:
+            yield Difference(arm, key, _show(before), _show(after), _summary(key, before, after))
+
+
+def differences(design: Design) -> list[Difference]:
+    baseline = arm_keys(design, design.baseline)
+    others = list(design.arms)[1:]
+    return [each for arm in others for each in changed_keys(arm, baseline, arm_keys(design, arm))]

@@ -8,12 +8,13 @@ from typing import NamedTuple
 import msgspec
 
 from armlab.engine.core import events as ev
+from armlab.engine.core.arms import AgentArm, PipelineArm
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metric, Metrics
+from armlab.engine.core.spec import FILE_TOOLS
 from armlab.engine.models.prices import cost_of
 from armlab.engine.text.strings import storable
 from armlab.engine.text.tokens import count_tokens
-from armlab.engine.tools.registry import FILE_TOOLS
 
 WALL = Metric("wall_s", "time", "seconds", "lower", "ratio")
 COST_METRICS = (
@@ -148,12 +149,13 @@ def measure_session(manifest: Manifest, arm: str, events: Sequence[ev.Event], se
     if nested:
         metrics["nested_tokens"] = sum(usage.tokens.input + usage.tokens.output for usage in nested)
         metrics["nested_cost_usd"] = _cost(nested, manifest, arm)
-    spec = manifest.arms[arm]
-    if spec.pipeline:
+    actor = manifest.arms[arm].actor
+    if isinstance(actor, PipelineArm):
         return metrics
     metrics |= _usage_metrics(usages, manifest, arm)
-    if spec.agent == "command":  # it shows nothing of its work
+    if not actor.shows_its_work:
         return metrics | dict.fromkeys(_tool_metrics([]))
     metrics["turns"] = sum(isinstance(event, ev.TurnStarted) for event in events)
+    metrics |= _tool_metrics(events)
     # An external agent keeps its own prompt and schemas to itself, so a split would mislead.
-    return metrics | _tool_metrics(events) | ({} if spec.agent else _context_split(events))
+    return metrics | _context_split(events) if isinstance(actor, AgentArm) else metrics

@@ -1,39 +1,42 @@
 """armlab's own agent: a model, a prompt and tools, in a loop."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Collection, Mapping
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from armlab.engine.arms.base import ArmType
+from armlab.engine.core.arms import AgentArm
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.events import Ended, Note, Prompted, ToolCalled, TurnStarted
+from armlab.engine.core.facts import ArmFacts, EmbeddedFacts
 from armlab.engine.core.messages import Message, Request, ToolCall, ToolMessage, UserMessage
-from armlab.engine.core.protocols import Arm, Model, Tool
+from armlab.engine.core.protocols import Model, Tool
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.spec import ArmSpec
 from armlab.engine.models.embedded.catalog import describe
 from armlab.engine.models.providers import EMBEDDED
 from armlab.engine.models.turn import ask
+from armlab.engine.text.strings import paragraphs
 from armlab.engine.tools.base import call_tool
-from armlab.engine.tools.functions import function_tool
-from armlab.engine.tools.registry import check_tool_names, open_tools, tool_names
-from armlab.engine.workspace.context import RunContext
+from armlab.engine.tools.registry import check_tool_names, describe_tools, open_tools
+from armlab.engine.workspace.context import ArmContext
 from armlab.engine.workspace.workspace import open_workspace
 
 if TYPE_CHECKING:
     from armlab.engine.tools.mcp.toolset import McpTools
 
-DEFAULT_TURNS = 30
 _EXTERNAL_KEYS = ("command", "args", "extensions", "shell", "write", "forbid")
 
 
 async def converse(
     model: Model,
     tools: Mapping[str, Tool],
-    spec: ArmSpec,
+    arm: AgentArm,
     session: Session,
     *,
     system: str,
@@ -44,7 +47,7 @@ async def converse(
     specs = tuple(tool.spec for tool in tools.values())
     session.emit(Prompted(prompt, system, specs, step))
     messages: list[Message] = [UserMessage(prompt)]
-    turns = spec.max_turns or DEFAULT_TURNS
+    turns = arm.max_turns
 
     async def run(call: ToolCall) -> ToolMessage:
         result = await call_tool(tools, call, session)
@@ -57,11 +60,11 @@ async def converse(
             system=system,
             messages=tuple(messages),
             tools=specs,
-            temperature=spec.temperature,
-            thinking=spec.thinking,
-            max_tokens=spec.max_tokens,
+            temperature=arm.temperature,
+            thinking=arm.thinking,
+            max_tokens=arm.max_tokens,
             seed=session.seed,
-            extra=spec.extra,
+            extra=arm.extra,
         )
         reply = await ask(model, request, session)
         if reply.stop == "length":
@@ -79,69 +82,50 @@ async def converse(
 
 @dataclass(frozen=True)
 class Agent:
-    spec: ArmSpec
+    arm: AgentArm
     model: Model
     tools: Mapping[str, Tool]
     servers: "McpTools | None"
-    set_up: Mapping[str, Snapshot]  # each corpus as the arm's `setup` left it
-
-    @asynccontextmanager
-    async def equipped(self, session: Session) -> AsyncIterator[tuple[Mapping[str, Tool], str]]:
-        """The tools and the system prompt for one session, with its MCP servers running."""
-        session.snapshot = self.set_up.get(session.corpus, session.snapshot)
-        if self.servers is None:
-            yield self.tools, self.spec.system_prompt
-            return
-        async with self.servers.session(session) as (tools, instructions):
-            system = "\n\n".join(part for part in (self.spec.system_prompt, instructions) if part)
-            yield {**self.tools, **{tool.spec.name: tool for tool in tools}}, system
+    snapshot: Snapshot  # the corpus as the arm's `setup` left it
 
     async def run(self, session: Session) -> Ended:
-        async with self.equipped(session) as (tools, system):
-            return await converse(self.model, tools, self.spec, session, system=system, prompt=session.prompt)
+        session.snapshot = self.snapshot
+        tools, system = dict(self.tools), self.arm.system_prompt
+        async with AsyncExitStack() as stack:
+            if self.servers:
+                from armlab.engine.tools.mcp.toolset import instructions_of, note_clashes
+
+                served = await stack.enter_async_context(self.servers.connected(session))
+                note_clashes(served, session)
+                tools |= {tool.spec.name: tool for tool in served}
+                system = paragraphs(system, instructions_of(served))
+            return await converse(self.model, tools, self.arm, session, system=system, prompt=session.prompt)
 
 
-async def open_agent(context: RunContext, name: str) -> Agent:
-    spec = context.manifest.arms[name]
-    servers = None
-    if spec.mcp:
-        from armlab.engine.tools.mcp.toolset import open_mcp
-
-        servers = await open_mcp(context, name)
-    tools = await open_tools(context, name, tool_names(spec))
-    workspace = await open_workspace(context, name)
-    set_up = {corpus: await workspace.snapshot(corpus) for corpus in workspace.setups}
-    return Agent(spec, await context.model(name), tools, servers, set_up)
-
-
-class AgentType(ArmType):
-    def check(self, name: str, spec: ArmSpec, functions: tuple[str, ...]) -> None:
-        check_tool_names(name, spec, functions)
+class AgentType(ArmType[AgentArm]):
+    def check(self, arm: AgentArm, keys: ArmSpec, functions: Collection[str]) -> None:
+        check_tool_names(arm, functions)
         for key in _EXTERNAL_KEYS:
-            if getattr(spec, key):
-                fix = "Remove it, or give the arm an `agent`."
-                raise InputError(f"Arm '{name}' sets `{key}`, which only an external agent can honour.", fix)
+            if getattr(keys, key):
+                cause = f"Arm '{arm.name}' sets `{key}`, which only an external agent can honour."
+                raise InputError(cause, "Remove it, or give the arm an `agent`.")
 
-    async def describe(self, context: RunContext, name: str) -> dict[str, Any]:
-        spec = context.manifest.arms[name]
-        facts: dict[str, Any] = {}
-        if (endpoint := context.manifest.endpoints[name]).provider == EMBEDDED:
-            model = describe(endpoint.name)
-            facts["embedded"] = {key: getattr(model, key) for key in ("title", "revision", "quantization")}
-        if given := [tool for tool in tool_names(spec) if tool in context.functions]:
-            facts["functions"] = [function_tool(tool, context.functions[tool], {}).spec for tool in given]
-        if "ranked_search" in tool_names(spec):
-            from armlab.engine.tools.ranked import describe_scorer
+    async def describe(self, context: ArmContext[AgentArm]) -> ArmFacts:
+        facts, endpoint = await describe_tools(context), context.arm.endpoint
+        if not endpoint or endpoint.provider != EMBEDDED:
+            return facts
+        model = describe(endpoint.name)
+        embedded = EmbeddedFacts(title=model.title, revision=model.revision, quantization=model.quantization)
+        return replace(facts, embedded=embedded)
 
-            facts["scorer"] = describe_scorer(spec)
-        if spec.mcp:
-            from armlab.engine.tools.mcp.toolset import describe_mcp
+    async def open(self, context: ArmContext[AgentArm]) -> Agent:
+        arm, servers = context.arm, None
+        assert arm.endpoint
+        if arm.mcp:
+            from armlab.engine.tools.mcp.toolset import open_mcp
 
-            facts["mcp"] = await describe_mcp(context, name)
-        return facts
-
-    async def open(self, context: RunContext, name: str) -> Arm:
-        return await open_agent(context, name)
-
-
-ARM_TYPE = AgentType()
+            servers = await open_mcp(context)
+        tools = await open_tools(context, arm.tools)
+        workspace = await open_workspace(context)
+        snapshot = await asyncio.to_thread(workspace.snapshot)
+        return Agent(arm, await context.run.model(arm.endpoint), tools, servers, snapshot)

@@ -1,38 +1,29 @@
-"""What a type of arm supplies, and which type an arm is."""
+"""What a type of arm supplies."""
 
-import importlib
-from typing import Any
+from collections.abc import Collection
+from typing import Generic, TypeVar
 
+from armlab.engine.core.arms import BaseArm
+from armlab.engine.core.facts import ArmFacts
 from armlab.engine.core.protocols import Arm
 from armlab.engine.core.spec import ArmSpec
-from armlab.engine.workspace.context import RunContext
+from armlab.engine.tools.registry import describe_tools
+from armlab.engine.workspace.context import ArmContext
+
+A = TypeVar("A", bound=BaseArm)
 
 
-class ArmType:
-    def check(self, name: str, spec: ArmSpec, functions: tuple[str, ...]) -> None:
-        """Raise InputError for keys that this type cannot honour. Quick, and starts nothing."""
+class ArmType(Generic[A]):
+    def check(self, arm: A, keys: ArmSpec, functions: Collection[str]) -> None:
+        """Raise InputError for written `keys` that this type cannot honour. Quick, and starts nothing."""
 
-    async def describe(self, context: RunContext, name: str) -> dict[str, Any]:
+    async def describe(self, context: ArmContext[A]) -> ArmFacts:
         """Facts for the manifest, such as versions and tool lists. Called once, after trust is given.
 
         This is also where a missing program or login is found, before a run is stored.
         """
-        return {}
+        return await describe_tools(context)
 
-    async def open(self, context: RunContext, name: str) -> Arm:
-        """Do the one-time work, such as indexing or `setup`. Called at each start and resume."""
+    async def open(self, context: ArmContext[A]) -> Arm:
+        """Do the one-time work for one corpus, such as indexing. Called at each start and resume."""
         raise NotImplementedError
-
-
-def arm_type(spec: ArmSpec) -> ArmType:
-    """Each type's module has an `ARM_TYPE`, and is imported only if an arm needs it."""
-    if spec.pipeline:
-        module = "pipelines.arm"
-    elif spec.brief is not None or spec.steps:
-        module = "hunter"
-    elif spec.agent:
-        module = "external.arm"
-    else:
-        module = "agent"
-    found: ArmType = importlib.import_module(f"armlab.engine.arms.{module}").ARM_TYPE
-    return found

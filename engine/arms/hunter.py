@@ -1,39 +1,40 @@
 """A hunter: an agent that follows a brief, or several in steps, over one shard."""
 
 import itertools
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from msgspec.structs import replace
 
-from armlab.engine.arms.agent import DEFAULT_TURNS, Agent, converse, open_agent
-from armlab.engine.arms.base import ArmType, arm_type
+from armlab.engine.arms.agent import Agent, converse
+from armlab.engine.arms.base import ArmType
 from armlab.engine.arms.briefs import in_order, split_brief
+from armlab.engine.core.arms import AgentArm, ExternalArm, HunterArm
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.events import Ended, Event, Note, TurnStarted
+from armlab.engine.core.facts import ArmFacts
 from armlab.engine.core.protocols import Arm
 from armlab.engine.core.session import Session
 from armlab.engine.core.spec import ArmSpec, Step
-from armlab.engine.workspace.context import RunContext
+from armlab.engine.text.strings import paragraphs
+from armlab.engine.workspace.context import ArmContext
 
 # With any of these a hunter could reach the original, or files that the other hunters lack.
 _NOT_READ_ONLY = ("shell", "write", "mcp", "setup", "files", "remove", "home", "extensions")
 _TURNS_A_STEP = 2  # one to read and one to answer
 
 
-def _joined(*texts: str | None) -> str:
-    return "\n\n".join(filter(None, texts))
-
-
 @dataclass(frozen=True)
 class Hunter:
+    arm: HunterArm
     agent: Agent
 
     async def run(self, session: Session) -> Ended:
         """Steps share the turns and the deadline that a single brief has to itself."""
-        spec = self.agent.spec
-        steps = in_order(spec.steps) or [Step(name="", brief="")]
-        left = spec.max_turns or DEFAULT_TURNS
+        agent = self.agent.arm
+        steps = in_order(self.arm.steps) or [Step(name="", brief="")]
+        left = agent.max_turns
         emit = session.emit
 
         def counting(event: Event) -> None:
@@ -48,12 +49,12 @@ class Hunter:
             ended[step.name] = outcome = await converse(
                 self.agent.model,
                 self.agent.tools,
-                replace(spec, max_turns=left // (len(steps) - done)),
+                replace(agent, max_turns=left // (len(steps) - done)),
                 session,
-                system=_joined(
-                    spec.system_prompt, *(split_brief(b or "")[1] for b in (spec.brief, step.brief))
+                system=paragraphs(
+                    agent.system_prompt, split_brief(self.arm.brief)[1], split_brief(step.brief)[1]
                 ),
-                prompt=_joined(session.prompt, *earlier),
+                prompt=paragraphs(session.prompt, *earlier),
                 step=step.name,
             )
             if step.name and outcome.status != "done":
@@ -73,40 +74,42 @@ class ExternalHunter:
     brief: str
 
     async def run(self, session: Session) -> Ended:
-        session.prompt = _joined(self.brief, session.prompt)
+        session.prompt = paragraphs(self.brief, session.prompt)
         return await self.agent.run(session)
 
 
-def _agent_type(spec: ArmSpec) -> ArmType:
-    return arm_type(replace(spec, brief=None, steps=()))
+@dataclass(frozen=True)
+class HunterType(ArmType[HunterArm]):
+    agent_type: ArmType[Any]
 
-
-class HunterType(ArmType):
-    def check(self, name: str, spec: ArmSpec, functions: tuple[str, ...]) -> None:
+    def check(self, arm: HunterArm, keys: ArmSpec, functions: Collection[str]) -> None:
+        name, agent = arm.name, arm.agent
         for key in _NOT_READ_ONLY:
-            if getattr(spec, key):
+            if getattr(keys, key):
                 cause = (
                     f"Arm '{name}' sets `{key}`, but hunters get only the planted copy and read-only tools."
                 )
                 raise InputError(cause, "Remove it.")
-        if spec.steps and spec.agent:
+        needed = _TURNS_A_STEP * len(arm.steps)
+        if isinstance(agent, AgentArm) and agent.max_turns < needed:
+            cause = f"The {len(arm.steps)} steps of '{name}' would share only {agent.max_turns} turns."
+            raise InputError(cause, f"Set max_turns to {needed} or more for every arm, or use fewer steps.")
+        if isinstance(agent, ExternalArm) and arm.steps:
             cause = f"Arm '{name}' has steps, whose shared budget cannot be kept with an external agent."
             raise InputError(cause, "Remove `agent`, or use single briefs.")
-        if spec.steps and (spec.max_turns or DEFAULT_TURNS) < (needed := _TURNS_A_STEP * len(spec.steps)):
-            cause = f"The {len(spec.steps)} steps of '{name}' would share only {spec.max_turns} turns."
-            raise InputError(cause, f"Set max_turns to {needed} or more for every arm, or use fewer steps.")
-        _agent_type(spec).check(name, spec, functions)
+        self.agent_type.check(agent, keys, functions)
 
-    async def describe(self, context: RunContext, name: str) -> dict[str, Any]:
-        return await _agent_type(context.manifest.arms[name]).describe(context, name)
+    async def describe(self, context: ArmContext[HunterArm]) -> ArmFacts:
+        return await self.agent_type.describe(_of_agent(context))
 
-    async def open(self, context: RunContext, name: str) -> Arm:
-        spec = context.manifest.arms[name]
-        if spec.agent:
-            return ExternalHunter(
-                await _agent_type(spec).open(context, name), split_brief(spec.brief or "")[1]
-            )
-        return Hunter(await open_agent(context, name))
+    async def open(self, context: ArmContext[HunterArm]) -> Arm:
+        agent = await self.agent_type.open(_of_agent(context))
+        if isinstance(agent, Agent):
+            return Hunter(context.arm, agent)
+        return ExternalHunter(agent, split_brief(context.arm.brief)[1])
 
 
-ARM_TYPE = HunterType()
+def _of_agent(context: ArmContext[HunterArm]) -> ArmContext[AgentArm | ExternalArm]:
+    return ArmContext(
+        arm=context.arm.agent, snapshot=context.snapshot, run=context.run, corpus=context.corpus
+    )

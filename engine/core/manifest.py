@@ -1,29 +1,21 @@
 """Everything that defines a run. Stored as JSON: a field may be added with a default, never changed."""
 
 import hashlib
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from armlab.engine.core.spec import ArmSpec, PriceSpec, Protocol, SetSpec
+from armlab.engine.core.arms import Endpoint, ResolvedArm, resolve_arm
+from armlab.engine.core.facts import ArmFacts
+from armlab.engine.core.spec import DEFAULT_KIND, PriceSpec, SetSpec
 from armlab.engine.core.task import Task
 
 FORMAT_VERSION = 1
 
-
-class Endpoint(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A model, resolved to where and how it is called. It names the key's variable, never the key."""
-
-    spec: str  # PROVIDER/NAME
-    provider: str
-    name: str
-    protocol: Protocol = "chat"
-    dialect: str = ""
-    base_url: str | None = None  # None for the embedded model, which gets a port when it starts
-    key_env: str | None = None
-    key_required: bool = False
+T = TypeVar("T")
 
 
 class Price(Struct, frozen=True, omit_defaults=True):
@@ -37,30 +29,37 @@ class Amendment(Struct, frozen=True):
     tasks: tuple[str, ...]
 
 
-class Manifest(Struct, frozen=True, kw_only=True, dict=True):
+class Design(Struct, frozen=True, kw_only=True, dict=True):
+    """What the set and the user's choices settle, before any corpus is read or program started."""
+
     format_version: int = FORMAT_VERSION
     set_name: str
-    spec: SetSpec  # with the user's choices laid over it: only the chosen arms, resolved, in order
+    spec: SetSpec  # with the user's choices laid over it: only the chosen arms, with defaults, in order
     tasks: tuple[Task, ...]
-    snapshots: dict[str, str]  # by corpus name, "CORPUS@ARM" where an arm changes it, and "~@ARM" for a home
     seed: int = 0
     primary: str = "grade"
     folder: str = ""  # the set's folder, for the paths in its commands
     endpoints: dict[str, Endpoint] = {}  # by arm
     prices: dict[str, Price] = {}  # by model spec, or by `Usage.nested`
-    facts: dict[str, dict[str, Any]] = {}  # by arm: versions, tool lists and hashes found at the start
-    kind_data: dict[str, Any] = {}  # what the kind settled beforehand, such as held-out archetypes
     labels: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     cost_only: bool = False
-    amendment: Amendment | None = None
-    set_hash: str = ""
-    armlab_version: str = ""
-    armlab_hash: str = ""
 
-    @property
-    def arms(self) -> dict[str, ArmSpec]:
-        return self.spec.arms
+    @cached_property
+    def arms(self) -> dict[str, ResolvedArm]:
+        return {
+            name: resolve_arm(
+                name,
+                self.spec,
+                folder=self.folder,
+                endpoint=self.endpoints.get(name),
+                facts=self._facts(name),
+            )
+            for name in self.spec.arms
+        }
+
+    def _facts(self, arm: str) -> ArmFacts:
+        return ArmFacts()
 
     @property
     def baseline(self) -> str:
@@ -70,13 +69,46 @@ class Manifest(Struct, frozen=True, kw_only=True, dict=True):
     def task_by_id(self) -> dict[str, Task]:
         return {task.id: task for task in self.tasks}
 
-    def snapshot_id(self, corpus: str, arm: str) -> str:
-        """The snapshot that an arm sees of a corpus."""
-        return self.snapshots.get(f"{corpus}@{arm}") or self.snapshots[corpus]
-
     def price(self, arm: str) -> Price | None:
-        endpoint = self.endpoints.get(arm)
-        return self.prices.get(endpoint.spec if endpoint else self.arms[arm].model or "")
+        return self.prices.get(self.arms[arm].model or "")
+
+
+class Manifest(Design, frozen=True, kw_only=True, dict=True):
+    # By `Task.corpus_key`, with "@ARM" after it where an arm changes it, and by "~@ARM" for a home.
+    snapshots: dict[str, str]
+    facts: dict[str, ArmFacts] = {}  # by arm
+    kind_data: dict[str, Any] = {}  # what the kind settled beforehand, such as held-out archetypes
+    amendment: Amendment | None = None
+    set_hash: str = ""
+    armlab_version: str = ""
+    armlab_hash: str = ""
+
+    def _facts(self, arm: str) -> ArmFacts:
+        return self.facts.get(arm) or ArmFacts()
+
+    def snapshot_id(self, task: Task, arm: str) -> str:
+        """The snapshot that an arm sees for a task."""
+        return seen_by(arm, task.corpus_key, self.snapshots)
+
+
+def seen_by(arm: str, corpus: str, snapshots: Mapping[str, T]) -> T:
+    """`snapshots` has the keys of `Manifest.snapshots`."""
+    return snapshots.get(f"{corpus}@{arm}") or snapshots[corpus]
+
+
+def stored_form(manifest: Manifest) -> dict[str, Any]:
+    """For JSON, where the kind's table goes under the kind's name, as in set.toml."""
+    spec = msgspec.to_builtins(manifest.spec)
+    spec[manifest.spec.kind] = spec.pop("settings", {})
+    return msgspec.structs.asdict(manifest) | {"spec": spec}
+
+
+def read_manifest(text: str) -> Manifest:
+    parts = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+    stored = msgspec.json.decode(parts["spec"])
+    spec = {key: value for key, value in stored.items() if key in SetSpec.__struct_fields__}
+    spec["settings"] = stored.get(stored.get("kind", DEFAULT_KIND), {})
+    return msgspec.json.decode(msgspec.json.encode({**parts, "spec": spec}), type=Manifest)
 
 
 def digest(value: object) -> str:

@@ -2,16 +2,20 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
+from armlab.engine.core.arms import DEFAULT_TOOL_BYTES
 from armlab.engine.core.events import Event, Paused, Waited
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.core.task import DEFAULT_CORPUS, Span
+from armlab.engine.core.task import Span
 
-DEFAULT_TOOL_BYTES = 50 * 1024
+
+async def _no_workspace() -> Path:
+    raise RuntimeError("Only an executor's sessions have a workspace.")
 
 
 @dataclass(kw_only=True)
@@ -21,7 +25,7 @@ class Session:
     prompt: str
     snapshot: Snapshot
     emit: Callable[[Event], None]
-    corpus: str = DEFAULT_CORPUS
+    workspace: Callable[[], Awaitable[Path]] = _no_workspace  # its own folder, made when first asked for
     terms: tuple[str, ...] = ()
     scope: tuple[Span, ...] = ()
     seed: int = 0  # the same for every arm, on one task and repetition

@@ -1,24 +1,58 @@
 """A corpus, frozen."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 
 from armlab.engine.text.decoding import decode_source
 from armlab.engine.text.strings import split_lines
 
+Contents = Callable[[str], bytes]
+"""Gives a file's bytes by their SHA-256."""
+
+
+class _Files(Mapping[str, bytes]):
+    def __init__(self, hashes: Mapping[str, str], contents: Contents) -> None:
+        self._hashes = hashes
+        self._contents = contents
+
+    def __getitem__(self, path: str) -> bytes:
+        return self._contents(self._hashes[path])
+
+    def __contains__(self, path: object) -> bool:
+        return path in self._hashes
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._hashes)
+
+    def __len__(self) -> int:
+        return len(self._hashes)
+
 
 class Snapshot:
-    """Files by relative POSIX path, in sorted order. It lives in memory, so no tool can leave it."""
+    """Files by relative POSIX path, in sorted order. Paths are only keys, so no tool can leave it.
 
-    def __init__(self, files: Mapping[str, bytes], executable: Iterable[str] = ()) -> None:
-        self.files: Mapping[str, bytes] = dict(sorted(files.items()))
-        self.executable = frozenset(executable).intersection(self.files)
+    A file is read when it is asked for, from contents that any number of snapshots can share.
+    """
 
-    @cached_property
-    def hashes(self) -> dict[str, str]:
-        """The SHA-256 of each file."""
-        return {path: hashlib.sha256(data).hexdigest() for path, data in self.files.items()}
+    def __init__(self, hashes: Mapping[str, str], contents: Contents, executable: Iterable[str] = ()) -> None:
+        self.hashes = {sys.intern(path): sys.intern(hashes[path]) for path in sorted(hashes)}
+        self.contents = contents
+        self.files: Mapping[str, bytes] = _Files(self.hashes, contents)
+        self.executable = frozenset(executable).intersection(self.hashes)
+
+    @classmethod
+    def of(
+        cls, files: Mapping[str, bytes], executable: Iterable[str] = (), pool: dict[str, bytes] | None = None
+    ) -> "Snapshot":
+        """One held in memory. Those given the same `pool` keep each distinct content once."""
+        pool = {} if pool is None else pool
+        hashes = {}
+        for path, data in files.items():
+            hashes[path] = hashlib.sha256(data).hexdigest()
+            pool.setdefault(hashes[path], data)
+        return cls(hashes, pool.__getitem__, executable)
 
     @cached_property
     def id(self) -> str:
@@ -37,5 +71,13 @@ class Snapshot:
     def changed(self, added: "Snapshot", removed: Iterable[str] = ()) -> "Snapshot":
         """A copy without the files `removed`, and with those of `added` laid over it."""
         gone = set(removed)
-        kept = {path: data for path, data in self.files.items() if path not in gone}
-        return Snapshot({**kept, **added.files}, self.executable | added.executable)
+        kept = {path: content for path, content in self.hashes.items() if path not in gone}
+        new = set(added.hashes.values())
+
+        def contents(content: str) -> bytes:
+            return added.contents(content) if content in new else self.contents(content)
+
+        return Snapshot(kept | added.hashes, contents, self.executable | added.executable)
+
+
+EMPTY = Snapshot.of({})

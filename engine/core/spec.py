@@ -2,9 +2,13 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct
 
 from armlab.engine.core.limits import PARALLEL
+from armlab.engine.text.strings import paragraphs
+
+DEFAULT_KIND = "qa"
+FILE_TOOLS = ("read", "grep", "find", "ls")
 
 Count = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[float, Meta(gt=0, le=7 * 86400)]
@@ -125,48 +129,33 @@ class ArmSpec(ModelKeys, frozen=True, kw_only=True):
     write: bool = False
     forbid: tuple[str, ...] = ()
 
-    # Retrieval.
+    # Pipelines.
     pipeline: str | None = None
     top_k: Count | None = None
     search: McpCall | None = None
     fetch: McpCall | None = None
 
-    # Finders. A set names a brief's file; a manifest holds its text.
+    # Hunters. A set names a brief's file; a manifest holds its text.
     brief: str | None = None
     steps: tuple[Step, ...] = ()
 
     @property
     def system_prompt(self) -> str:
-        return "\n\n".join(part.strip() for part in (self.system, self.append_system) if part)
-
-    @property
-    def uses_model(self) -> bool:
-        """Whether armlab itself calls a model for this arm."""
-        return self.pipeline is None and self.agent is None
+        return paragraphs(self.system, self.append_system)
 
 
-class RetrievalSpec(Keys, frozen=True, kw_only=True):
-    groundtruth: str | None = None
-    spans: str | None = None
+class SearchSettings(Keys, frozen=True, kw_only=True):
+    """What pipelines take from the table of the set's kind."""
+
     patterns: bool = False  # queries are regular expressions, not literal text
     encoding: str = "cl100k_base"
     top_k: Count = 5
-    budget_ratio: Annotated[float, Meta(ge=0)] = 0.5
 
 
-class FinderSpec(Keys, frozen=True, kw_only=True):
-    task_class: str = ""
-    plants: Count | None = None
-    planter: Literal["code", "agent"] = "code"
-    plant_model: str | None = None
-    catalog: str | None = None  # a file of further archetypes
-    test_command: tuple[str, ...] = ()
-    shards: Count | None = None
-    champion_dir: str | None = None  # where `.claude/graph-memory` goes when the corpus is not a folder
+class SetKeys(ModelKeys, frozen=True, kw_only=True):
+    """The top of set.toml, less the table of its kind."""
 
-
-class SetSpec(ModelKeys, frozen=True, kw_only=True):
-    kind: Literal["qa", "retrieval", "finder"] = "qa"
+    kind: str = DEFAULT_KIND
     description: str = ""
     corpus: CorpusSpec | None = None
     corpora: dict[str, CorpusSpec] = {}
@@ -181,6 +170,8 @@ class SetSpec(ModelKeys, frozen=True, kw_only=True):
     ranking_set: str | None = None  # whose latest run is shown beside this set's results
     providers: dict[str, ProviderSpec] = {}
     prices: dict[str, PriceSpec] = {}
-    retrieval: RetrievalSpec = field(default_factory=RetrievalSpec)
-    finder: FinderSpec = field(default_factory=FinderSpec)
     arms: dict[str, ArmSpec] = {}
+
+
+class SetSpec(SetKeys, frozen=True, kw_only=True):
+    settings: dict[str, Any] = {}  # the kind's own table, which files and stores keep under the kind's name

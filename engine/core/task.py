@@ -1,5 +1,6 @@
 """A task: one prompt, with its expectations written beforehand."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct
@@ -46,11 +47,12 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     title: str = ""
     category: str = ""
     corpus: str = DEFAULT_CORPUS
+    rev: str = ""  # the commit of its corpus that it sees; empty for the corpus as the set names it
     terms: tuple[str, ...] = ()  # fixed search terms, for pipelines
     scope: tuple[Span, ...] = ()  # the shard that a hunter is given
     line: int = 0  # where the task starts in its file
 
-    # Expectations. None of these reaches an arm: see `Session`.
+    # Expectations. None of these reaches an arm: see `Job`.
     answer: str | None = None
     files: tuple[str, ...] = ()
     spans: tuple[Span, ...] = ()
@@ -58,3 +60,16 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     verify: tuple[Verify, ...] = ()
     absent: tuple[str, ...] = ()  # names in the answer that are meant not to exist in the corpus
     plants: tuple[Plant, ...] = ()
+
+    @property
+    def corpus_key(self) -> str:
+        """The name of its snapshot in a manifest."""
+        return f"{self.corpus}:{self.rev}" if self.rev else self.corpus
+
+
+def first_tasks(tasks: Iterable[Task]) -> list[Task]:
+    """The first task of each corpus."""
+    first: dict[str, Task] = {}
+    for task in tasks:
+        first.setdefault(task.corpus, task)
+    return list(first.values())

@@ -25,18 +25,20 @@ def take_snapshot(
     include: Iterable[str] = (),
     exclude: Iterable[str] = (),
     leave_out: Iterable[Path] = (),
+    pool: dict[str, bytes] | None = None,
 ) -> tuple[Snapshot, list[str]]:
     """The folder's files, and a warning for each kind of file that a user might miss.
 
     `include` takes ignored files all the same. It brings back nothing else: not the files and
     folders of `leave_out`, a store, a saved report, history or a likely secret.
+    `pool` is as for `Snapshot.of`.
     """
     root = Path(os.path.realpath(folder))
     if not root.is_dir():
         problem = "is not a folder" if root.exists() else "does not exist"
         raise InputError(f"The corpus {folder} {problem}.", "Point `corpus` or --repo at a folder of code.")
     walk = _Walk(root, Patterns(include, "include"), Patterns(exclude, "exclude"), leave_out)
-    snapshot = walk.run()
+    snapshot = walk.run(pool)
     warnings = [_warning(reason, sorted(paths)) for reason, paths in sorted(walk.skipped.items())]
     if not snapshot.files:
         raise InputError(
@@ -70,13 +72,13 @@ class _Walk:
             if given.exists() and (found := given.stat()).st_ino:
                 self._own_inodes.add((found.st_dev, found.st_ino))
 
-    def run(self) -> Snapshot:
+    def run(self, pool: dict[str, bytes] | None) -> Snapshot:
         pending = [("", inherited(self.root), False)]
         while pending:
             pending += self._folder(*pending.pop())
         for link in self._links:
             self._link(link)
-        return Snapshot(self._files, self._executable)
+        return Snapshot.of(self._files, self._executable, pool)
 
     def _folder(self, prefix: str, ignores: Ignores, ignored: bool) -> list[tuple[str, Ignores, bool]]:
         """Take a folder's files, and return its folders."""

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
 from armlab.engine.core import limits
+from armlab.engine.core.arms import BaseArm
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.core.spec import ArmSpec
+from armlab.engine.core.snapshot import EMPTY, Snapshot
 from armlab.engine.corpus import private
 from armlab.engine.corpus.folder_snapshot import take_snapshot
 from armlab.engine.corpus.patterns import Patterns
@@ -16,13 +16,13 @@ from armlab.engine.system.paths import is_inside
 
 
 def arm_snapshots(
-    name: str, arm: ArmSpec, folder: Path, corpora: Mapping[str, Snapshot], leave_out: Iterable[Path] = ()
+    arm: BaseArm, corpora: Mapping[str, Snapshot], leave_out: Iterable[Path] = ()
 ) -> dict[str, Snapshot]:
     """Under "CORPUS@ARM" each corpus that the arm changes, and under "~@ARM" its home, if it has one.
 
-    `folder` is the set's. `leave_out` is as for `take_snapshot`: an arm cannot add those files either.
+    `leave_out` is as for `take_snapshot`: an arm cannot add those files either.
     """
-    own = tuple(leave_out)
+    name, folder, own = arm.name, Path(arm.folder), tuple(leave_out)
     added = _gather(f"`files` of arm '{name}'", arm.files, folder, own)
     removing = Patterns(arm.remove, "remove")
     snapshots = {}
@@ -44,7 +44,7 @@ def arm_snapshots(
 
 
 def _gather(key: str, entries: Mapping[str, str], folder: Path, own: tuple[Path, ...]) -> Snapshot:
-    gathered = Snapshot({})
+    gathered = EMPTY
     for target, written in entries.items():
         source = Path(os.path.realpath(folder / os.path.expanduser(written)))  # noqa: PTH111 (never raises)
         place = posixpath.normpath(target.replace("\\", "/"))
@@ -62,7 +62,7 @@ def _gather(key: str, entries: Mapping[str, str], folder: Path, own: tuple[Path,
         if not all(map(is_inside, paths.values())):
             raise InputError(f"{key} puts a file at {target}, outside its folder.", "Use a relative path.")
         files = {paths[path]: data for path, data in taken.files.items()}
-        gathered = gathered.changed(Snapshot(files, (paths[path] for path in taken.executable)))
+        gathered = gathered.changed(Snapshot.of(files, (paths[path] for path in taken.executable)))
     return gathered
 
 
@@ -84,7 +84,7 @@ def _one_file(key: str, written: str, source: Path, own: tuple[Path, ...]) -> Sn
             f"{key} names {written}, a likely secret, and an arm's files are kept in the store.",
             'Pass the secret in a variable: env = ["NAME"].',
         )
-    return Snapshot({source.name: data}, [source.name] if os.access(source, os.X_OK) else [])
+    return Snapshot.of({source.name: data}, [source.name] if os.access(source, os.X_OK) else [])
 
 
 def _writable(name: str, snapshot: Snapshot) -> Snapshot:

@@ -4,7 +4,6 @@ import hashlib
 import os
 import re
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -12,10 +11,10 @@ from pathlib import Path
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.protocols import Progress, no_progress
 from armlab.engine.core.spec import CorpusSpec
+from armlab.engine.corpus.git import GitError, git
 from armlab.engine.system.paths import cache_dir
 from armlab.engine.text.strings import one_line
 
-_GIT_SECONDS = 1800
 _COMMIT = re.compile("[0-9a-f]{4,40}")
 
 
@@ -65,46 +64,46 @@ def _once(target: Path, fetch: Callable[[Path], None]) -> Path:
 
 def _fetch_git(url: str, rev: str, into: Path, progress: Progress) -> None:
     shown = re.sub(r"//[^/@]*@", "//", url)
-    if not shutil.which("git"):
-        raise InputError(f"The corpus {shown} needs git, which is not installed.", "Install git.")
     if rev.startswith("-"):
         raise InputError(f"'{rev}' is not a git revision.", "Set `rev` to a commit, a tag or a branch.")
-    # In a git hook these name the user's own repository, which must not be touched.
-    local = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
-    env = {name: value for name, value in os.environ.items() if name not in local}
-    env |= {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"}
-
-    def git(*arguments: str) -> None:
-        command = ["git", "-c", "core.autocrlf=false", "-c", f"core.hooksPath={os.devnull}", *arguments]
-        try:
-            done = subprocess.run(
-                command,
-                cwd=into,
-                env=env,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=_GIT_SECONDS,
-            )
-        except subprocess.TimeoutExpired:
-            said = f"no answer in {_GIT_SECONDS // 60} minutes"
-        else:
-            if done.returncode == 0:
-                return
-            said = one_line(done.stderr.decode(errors="replace").replace(url, shown), 240)
-        raise InputError(
-            f"Cannot fetch '{rev}' of {shown}: {said}", "Check the corpus's `git` and `rev`, and your access."
-        )
-
     progress(f"Fetching {shown} at {rev}")
-    git("init", "--quiet")
     try:
-        git("fetch", "--quiet", "--depth=1", "--", url, rev)
-        commit = "FETCH_HEAD"
-    except InputError:
+        git(into, "init", "--quiet")
+        git(into, "checkout", "--quiet", "--detach", f"{_fetch_commit(url, rev, into)}^{{commit}}")
+    except GitError as error:
+        said = one_line(str(error).replace(url, shown), 240)
+        fix = "Check the corpus's `git` and `rev`, and your access."
+        raise InputError(f"Cannot fetch '{rev}' of {shown}: {said}", fix) from None
+    shutil.rmtree(into / ".git", ignore_errors=True)
+
+
+def _fetch_commit(url: str, rev: str, into: Path) -> str:
+    try:
+        git(into, "fetch", "--quiet", "--depth=1", "--", url, rev)
+    except GitError:
         if not _COMMIT.fullmatch(rev):
             raise
         # A short hash, or a server that serves only named revisions, needs the whole history.
-        git("fetch", "--quiet", "--tags", "--", url, "+refs/heads/*:refs/remotes/origin/*")
-        commit = rev
-    git("checkout", "--quiet", "--detach", f"{commit}^{{commit}}")
-    shutil.rmtree(into / ".git", ignore_errors=True)
+        git(into, "fetch", "--quiet", "--tags", "--", url, "+refs/heads/*:refs/remotes/origin/*")
+        return rev
+    return "FETCH_HEAD"
+
+
+def check_out(folder: Path, rev: str, scratch: Path) -> Path:
+    """A folder of a repository as it was at a commit, written below `scratch`.
+
+    The repository is only read. With the same `scratch`, a later call rewrites only the files that differ.
+    """
+    tree = scratch / "tree"
+    tree.mkdir(exist_ok=True)
+    try:
+        repository = os.fsdecode(git(folder, "rev-parse", "--absolute-git-dir")).removesuffix("\n")
+        found = git(folder, "rev-parse", "--verify", "--end-of-options", f"{rev}:./").decode().strip()
+        places = {"GIT_DIR": repository, "GIT_WORK_TREE": str(tree), "GIT_INDEX_FILE": str(scratch / "index")}
+        git(tree, "read-tree", "--reset", "-u", found, **places)
+    except GitError as error:
+        raise InputError(
+            f"Cannot read {folder} at the revision '{one_line(rev, 60)}': {one_line(str(error), 240)}",
+            "A task's `rev` is a commit of its corpus. In a shallow clone, run `git fetch --unshallow`.",
+        ) from None
+    return tree

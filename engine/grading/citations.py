@@ -49,7 +49,7 @@ class CorpusFiles:
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         by_name = defaultdict(list)
-        for path in self._store.snapshots.hashes(self._snapshot):
+        for path in self._store.snapshots.load(self._snapshot).files:
             by_name[path.rpartition("/")[2]].append(path)
         return dict(by_name)
 

@@ -2,7 +2,7 @@
 
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.manifest import Manifest
-from armlab.engine.kinds.base import kind_named
+from armlab.engine.kinds.registry import kind_named
 
 
 def require_graded(run_id: str, manifest: Manifest) -> None:

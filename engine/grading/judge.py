@@ -185,7 +185,7 @@ class _Round:
 
         text, grade = "", None
         try:
-            text = await self._reply(Session(prompt=prompt, snapshot=Snapshot({}), emit=keep_usage))
+            text = await self._reply(Session(prompt=prompt, snapshot=Snapshot.of({}), emit=keep_usage))
             self.failures = 0
             if ruled := read_ruling(text, answer):
                 ruling, note = ruled

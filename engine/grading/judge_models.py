@@ -4,8 +4,9 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from armlab.engine.core.arms import Endpoint
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.manifest import Endpoint, Price
+from armlab.engine.core.manifest import Price
 from armlab.engine.core.messages import Request, UserMessage
 from armlab.engine.core.protocols import Model, Progress
 from armlab.engine.grading import rubric

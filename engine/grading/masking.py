@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
+from armlab.engine.core.arms import BaseArm, ExternalArm
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.task import Task
 from armlab.engine.store.records import SessionRecord
@@ -21,27 +21,18 @@ _ORDINARY = re.compile(
 _AGENTS = {"claude": ("claude code", "anthropic"), "codex": ("openai",)}
 
 
-def _listed_tools(facts: Any) -> Iterator[str]:
-    """The names under any `tools` key of an arm's facts."""
-    if isinstance(facts, dict):
-        for key, value in facts.items():
-            if key == "tools" and isinstance(value, list | tuple | dict):
-                yield from (str(tool["name"] if isinstance(tool, dict) else tool) for tool in value)
-            else:
-                yield from _listed_tools(value)
-
-
-def _names(manifest: Manifest) -> Iterator[str]:
-    for name, arm in manifest.arms.items():
-        yield from (*(arm.tools or ()), *arm.mcp, *_listed_tools(manifest.facts.get(name)))
-        yield from (path.rpartition("/")[2] for path in (*arm.files, *arm.home))
-        if arm.model:
-            last = arm.model.rpartition("/")[2]
-            yield from (arm.model, last, re.split(r"[-:.]", last)[0])
-        if arm.agent:
-            yield from (arm.agent, *_AGENTS.get(arm.agent, ()))
-        if arm.scorer:
-            yield arm.scorer.name
+def _names(arm: BaseArm) -> Iterator[str]:
+    yield from (*arm.tools, *arm.mcp)
+    for facts in filter(None, (arm.facts.agent, *arm.facts.mcp.values())):
+        yield from facts.tools
+    yield from (path.rpartition("/")[2] for path in (*arm.files, *arm.home))
+    if arm.model:
+        last = arm.model.rpartition("/")[2]
+        yield from (arm.model, last, re.split(r"[-:.]", last)[0])
+    if isinstance(arm, ExternalArm):
+        yield from (arm.agent, *_AGENTS.get(arm.agent, ()))
+    if arm.ranks:
+        yield arm.scorer.name
 
 
 def _spelled(name: str) -> str:
@@ -53,7 +44,8 @@ def blind_answer(session: SessionRecord, manifest: Manifest, part: slice = slice
     # An agent's extension brings tools that no manifest lists.
     tools = [name.partition(".")[2] for name in session.metrics if name.startswith(("calls.", "offered."))]
     arms = {name for name in manifest.arms if not _ORDINARY.fullmatch(name)}
-    telling = {*_names(manifest), *tools, *arms} - {""}
+    names = [name for arm in manifest.arms.values() for name in _names(arm)]
+    telling = {*names, *tools, *arms} - {""}
     pattern = _pattern(telling, manifest.arms.keys(), manifest.task_by_id[session.task])
     return re.sub(pattern, MASK, session.answer[part], flags=re.IGNORECASE)
 

@@ -10,10 +10,10 @@ from armlab.engine.core.events import Event
 from armlab.engine.core.task import Task
 from armlab.engine.grading.citations import Citation, CorpusFiles, Reading, reading_of
 from armlab.engine.grading.masking import blind_answer
-from armlab.engine.kinds.base import kind_named
-from armlab.engine.kinds.qa.facts import check_facts
+from armlab.engine.kinds.registry import kind_named
 from armlab.engine.store.records import Grade, Ruling, SessionRecord
 from armlab.engine.store.store import Store
+from armlab.engine.tasks.fact_checks import check_facts
 from armlab.engine.userfiles.settings import load_settings
 
 MARKS = {
@@ -141,7 +141,7 @@ class GradingQueue:
     def card(self, session: str) -> Card:
         record = self._record(session)
         task = self._manifest.task_by_id[record.task]
-        snapshot = self._manifest.snapshot_id(task.corpus, record.arm)
+        snapshot = self._manifest.snapshot_id(task, record.arm)
         files = self._files.setdefault(snapshot, CorpusFiles(self._store, snapshot))
         answer = blind_answer(record, self._manifest)
         mine = self._mine(session)

@@ -1,33 +1,60 @@
-"""What a kind of set supplies. Everything else is written once, for all kinds."""
+"""What a kind of set supplies. Everything else is written once, and never asks which kind it has."""
 
-import importlib
-from collections.abc import Sequence
-from contextlib import AsyncExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from armlab.engine.core.blocks import Block
-from armlab.engine.core.events import Event
+from armlab.engine.core.events import Ended, Event
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
-from armlab.engine.core.manifest import Manifest
+from armlab.engine.core.manifest import Design, Manifest
 from armlab.engine.core.metrics import Metric, Metrics
 from armlab.engine.core.protocols import Progress
 from armlab.engine.core.snapshot import Snapshot
+from armlab.engine.core.spec import Keys, SetSpec
 from armlab.engine.core.task import Task
+from armlab.engine.kinds.set_files import SetFiles
+from armlab.engine.stats.thresholds import MIN_TASKS
 from armlab.engine.store.records import Results
 from armlab.engine.store.store import Store
+from armlab.engine.text.strings import plural
+from armlab.engine.userfiles.notes import Notes
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Preparation:
-    """A run before its manifest is frozen. A kind replaces `manifest` and changes `snapshots`."""
+    """A run before its manifest is made."""
 
     loaded: LoadedSet
     options: RunOptions
-    manifest: Manifest  # its `snapshots` are filled in afterwards
-    snapshots: dict[str, Snapshot]  # by corpus name
+    design: Design
+    snapshots: Mapping[str, Snapshot]  # by `Task.corpus_key`
     progress: Progress
-    stack: AsyncExitStack
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prepared:
+    """A kind's part of the manifest."""
+
+    tasks: tuple[Task, ...] = ()  # in place of the set's
+    snapshots: Mapping[str, Snapshot] = field(default_factory=dict)  # in place of those of the same name
+    data: dict[str, Any] = field(default_factory=dict)
+    labels: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A session whose arm has ended with a result."""
+
+    manifest: Manifest
+    task: Task
+    ended: Ended
+    folder: Path | None  # its copy of the corpus as the arm left it, if the arm used one
+    emit: Callable[[Event], None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,16 +70,73 @@ class Section:
 
 
 class Kind:
+    """Every kind is imported to read any set, so its methods import what is slow to load."""
+
+    name: str
+    table: type[Keys] = Keys  # the keys under [NAME] in set.toml
+    arm_keys: tuple[str, ...] = ()  # keys of an arm that no other kind takes
+    options: tuple[str, ...] = ()  # options of a run that no other kind takes
+    usual_arm = 'tools = ["read", "grep", "find", "ls"]'  # as a hint; empty if it brings arms of its own
+    task_nouns = ("task", "tasks")
+    calls_models = True
     graded = False  # whether people and judges rule on its answers
     compared = True  # whether the report shows the general comparisons and tables beside its section
     metrics: tuple[Metric, ...] = ()  # those to compare across arms; the first is primary by default
 
-    def adjust(self, loaded: LoadedSet) -> LoadedSet:
-        """Check the set, and add the arms that it must have. Quick: the picker calls it."""
+    def settings(self, spec: SetSpec) -> Keys:
+        return msgspec.convert(spec.settings, self.table)
+
+    def read_tasks(self, files: SetFiles) -> tuple[Task, ...]:
+        """The set's tasks. Any other file that the kind's keys name is claimed from `files` here too."""
+        from armlab.engine.tasks.task_files import read_tasks
+
+        return read_tasks(files.required_task_file(), files.notes)
+
+    def example(self, corpus: Snapshot) -> tuple[dict[str, str], dict[str, str]]:
+        """For `armlab init`: values for the files in its `templates` folder, and further files."""
+        return {}, {}
+
+    async def check_tasks(
+        self, loaded: LoadedSet, snapshots: Mapping[str, Snapshot], notes: Notes, progress: Progress
+    ) -> None:
+        """For `armlab check`. A corpus that could not be read is not among the `snapshots`."""
+
+    def adjust(self, loaded: LoadedSet, options: RunOptions) -> LoadedSet:
+        """Check the set and the options, and add the arms that it must have. Quick: the picker calls it."""
         return loaded
 
-    async def prepare(self, preparation: Preparation) -> None:
+    def required_arms(self, written: SetSpec, adjusted: SetSpec) -> list[str]:
+        """Those that run whichever arms the user chose."""
+        return [name for name in adjusted.arms if name not in written.arms]
+
+    def powers(self, spec: SetSpec) -> list[str]:
+        """What the kind's own keys would run, in sentences, for the user to trust."""
+        return []
+
+    def destinations(self, design: Design) -> list[str | None]:
+        """The URL of each server to which the kind itself sends corpus text."""
+        return []
+
+    def notices(self, design: Design) -> Iterator[str]:
+        """What to expect of a run, said before it starts."""
+        tasks = len(design.tasks)
+        if len(design.arms) < 2:
+            yield "With one arm there is nothing to compare: you will get figures, not a verdict."
+        elif tasks < MIN_TASKS:
+            yield (
+                f"{plural(tasks, 'task')} cannot give a verdict, however often repeated: that takes at least "
+                f"{MIN_TASKS}. You will get figures for each task."
+            )
+        else:
+            size = "only for a large, steady effect" if tasks < 20 else "if the arms differ on enough of them"
+            yield f"{tasks:,} tasks can give a verdict, {size}."
+
+    async def prepare(self, preparation: Preparation) -> Prepared:
         """Do what needs the snapshots, such as planting, or warning of paths that do not exist."""
+        return Prepared()
+
+    async def evaluate(self, evaluation: Evaluation) -> None:
+        """Look at an answer or a workspace, off the session's clock, and emit events for `measure`."""
 
     def measure(self, manifest: Manifest, task: Task, arm: str, events: Sequence[Event]) -> Metrics:
         """The kind's metrics for one session, from its events alone. The last event is `Ended`."""
@@ -65,8 +149,9 @@ class Kind:
         """Called for unfinished runs too. It changes nothing."""
         return Section()
 
+    def summary(self, results: Results) -> Section | None:
+        """What a report shows of this run, if that report's set names this one as its `ranking_set`."""
+        return None
 
-def kind_named(name: str) -> Kind:
-    """Each kind is a package whose `kind` module has a `KIND`."""
-    kind: Kind = importlib.import_module(f"armlab.engine.kinds.{name}.kind").KIND
-    return kind
+    def check_pairable(self) -> None:
+        """Raise InputError if a run of this kind cannot be compared with another run."""

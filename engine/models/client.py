@@ -8,8 +8,8 @@ from collections.abc import AsyncIterator
 import aiohttp
 
 from armlab.engine.core import limits
+from armlab.engine.core.arms import Endpoint
 from armlab.engine.core.errors import FatalError, ProviderError
-from armlab.engine.core.manifest import Endpoint
 from armlab.engine.core.messages import Reply, Request
 from armlab.engine.models.failures import URL_FIX, Reworded, Unreachable, error_message, failure
 from armlab.engine.models.pool import SILENCE_S, ConnectionPool, describe

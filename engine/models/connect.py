@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 
-from armlab.engine.core.manifest import Endpoint
+from armlab.engine.core.arms import Endpoint
 from armlab.engine.core.protocols import Model, Progress, no_progress
 from armlab.engine.models.providers import EMBEDDED, require_key
 

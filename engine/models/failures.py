@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from armlab.engine.core.arms import Endpoint
 from armlab.engine.core.errors import ContextOverflow, FatalError, ProviderError
-from armlab.engine.core.manifest import Endpoint
 from armlab.engine.system import secrets
 from armlab.engine.text.strings import one_line
 

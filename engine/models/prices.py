@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from armlab.engine.core.manifest import Endpoint, Price
+from armlab.engine.core.arms import Endpoint
+from armlab.engine.core.manifest import Price
 from armlab.engine.core.messages import TokenCounts
 from armlab.engine.core.spec import PriceSpec
 from armlab.engine.models.providers import EMBEDDED, PRESETS, is_loopback

@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
+from armlab.engine.core.arms import Endpoint
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.manifest import Endpoint
 from armlab.engine.core.spec import ProviderSpec
 from armlab.engine.system import secrets
 from armlab.engine.text.strings import one_line, suggest

@@ -1,20 +1,29 @@
 """Taking the snapshots of a set's corpora, with the set's expectations out of reach."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.loaded_set import LoadedSet
 from armlab.engine.core.protocols import Progress
 from armlab.engine.core.snapshot import Snapshot
+from armlab.engine.core.spec import CorpusSpec
+from armlab.engine.core.task import Task
 from armlab.engine.corpus.folder_snapshot import take_snapshot
-from armlab.engine.corpus.sources import locate
+from armlab.engine.corpus.sources import check_out, locate
+from armlab.engine.workspace.copies import scratch_folder
 
 
 def snapshot_corpora(
-    loaded: LoadedSet, names: Iterable[str], progress: Progress, store: Path | None = None
+    loaded: LoadedSet,
+    tasks: Sequence[Task],
+    progress: Progress,
+    store: Path | None = None,
+    names: Iterable[str] = (),
 ) -> tuple[dict[str, Snapshot], list[str]]:
-    """The snapshots by corpus name, and warnings of what was left out."""
+    """The snapshots that the tasks see, and those of `names`, with warnings of what was left out."""
     # What an arm adds to its own copy must not reach the others through the corpus.
     added = [
         (loaded.folder / source).resolve()
@@ -22,16 +31,28 @@ def snapshot_corpora(
         for source in (*arm.files.values(), *arm.home.values())
     ]
     leave_out = [*loaded.own_files, *added, *([store] if store else [])]
+    wanted = {name: (name, "") for name in sorted(names)}
+    wanted |= {task.corpus_key: (task.corpus, task.rev) for task in tasks}
+    pool: dict[str, bytes] = {}
     snapshots, warnings = {}, []
-    for name in sorted(names):
-        spec = loaded.spec.corpora[name]
-        folder = locate(spec, loaded.folder, progress)
-        progress(f"Taking a snapshot of {folder}")
-        snapshots[name], found = take_snapshot(
-            folder, include=spec.include, exclude=spec.exclude, leave_out=leave_out
-        )
-        if not snapshots[name].files:
-            fix = "Name the folder that holds the code, with --repo or the set's `corpus`."
-            raise InputError(f"The corpus {folder} has no files that a run may see.", fix)
-        warnings += found
-    return snapshots, warnings
+    with scratch_folder() as scratch:
+        for key, (name, rev) in wanted.items():
+            spec = loaded.spec.corpora[name]
+            folder = locate(_at_revision(name, spec, rev), loaded.folder, progress)
+            progress(f"Taking a snapshot of {folder}" + (f" at {rev}" if rev else ""))
+            hidden = leave_out
+            if rev and spec.path:  # The set's own files may have been committed.
+                root, folder = folder.resolve(), check_out(folder, rev, scratch)
+                hidden = [folder / path.relative_to(root) for path in leave_out if path.is_relative_to(root)]
+            snapshots[key], found = take_snapshot(
+                folder, include=spec.include, exclude=spec.exclude, leave_out=hidden, pool=pool
+            )
+            warnings += found
+    return snapshots, list(dict.fromkeys(warnings))
+
+
+def _at_revision(name: str, spec: CorpusSpec, rev: str) -> CorpusSpec:
+    if rev and spec.pypi:
+        cause = f"A task names the revision '{rev}', but the corpus '{name}' is a release, with no history."
+        raise InputError(cause, "Take the corpus from a repository, or remove the task's `rev`.")
+    return replace(spec, rev=rev) if rev and spec.git else spec

@@ -3,30 +3,33 @@
 import asyncio
 import functools
 import hashlib
-from collections.abc import Iterable
-from contextlib import AsyncExitStack
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from armlab.engine.arms.base import arm_type
+from armlab.engine.arms.registry import arm_type
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.manifest import Manifest
+from armlab.engine.core.facts import ArmFacts
+from armlab.engine.core.manifest import Design, Manifest, seen_by
 from armlab.engine.core.protocols import Progress, no_progress
-from armlab.engine.core.snapshot import Snapshot
+from armlab.engine.core.snapshot import EMPTY, Snapshot
+from armlab.engine.core.task import first_tasks
 from armlab.engine.corpus.overlay import arm_snapshots
-from armlab.engine.kinds.base import Preparation, kind_named
+from armlab.engine.kinds.base import Preparation
 from armlab.engine.models.providers import require_key
-from armlab.engine.planning.amendments import expectation_rows, with_amendment
+from armlab.engine.planning.amendments import amendment_of, expectation_rows
 from armlab.engine.planning.corpora import snapshot_corpora
 from armlab.engine.planning.draft import Draft, check_plan_size
 from armlab.engine.planning.plan import plan
-from armlab.engine.planning.pricing import check_cost_cap, with_prices
+from armlab.engine.planning.pricing import check_cost_cap, prices_for
+from armlab.engine.store.runs import new_run_id
 from armlab.engine.store.store import Store
 from armlab.engine.system.paths import package_dir
-from armlab.engine.workspace.context import RunContext
-from armlab.engine.workspace.workspace import describe_workspace
+from armlab.engine.workspace.context import ArmContext, RunContext, Scope
+from armlab.engine.workspace.workspace import open_workspace
 
 
 def _hash_files(paths: Iterable[Path]) -> str:
@@ -47,40 +50,70 @@ def _is_source(path: Path) -> bool:
     return "__pycache__" not in path.parts
 
 
-async def _freeze(store: Store, draft: Draft, progress: Progress) -> tuple[Manifest, dict[str, Snapshot]]:
-    loaded, manifest = draft.loaded, draft.manifest
-    corpora = {task.corpus for task in manifest.tasks} or set(loaded.spec.corpora)
-    snapshots, warnings = await asyncio.to_thread(snapshot_corpora, loaded, corpora, progress, store.path)
-    manifest = replace(manifest, warnings=(*manifest.warnings, *warnings))
-    async with AsyncExitStack() as stack:
-        preparation = Preparation(
-            loaded=loaded,
-            options=draft.options,
-            manifest=manifest,
-            snapshots=snapshots,
-            progress=progress,
-            stack=stack,
-        )
-        await kind_named(loaded.spec.kind).prepare(preparation)
-        manifest, snapshots = preparation.manifest, dict(preparation.snapshots)
-        hidden = [*loaded.own_files, store.path]
-        for name, arm in manifest.arms.items():
-            snapshots |= arm_snapshots(name, arm, loaded.folder, preparation.snapshots, hidden)
-        manifest = replace(manifest, snapshots={name: snapshot.id for name, snapshot in snapshots.items()})
-        context = RunContext(
-            manifest=manifest, snapshots=snapshots, stack=stack, progress=progress, functions=draft.functions
-        )
-        facts = {
-            name: await describe_workspace(context, name) | await arm_type(arm).describe(context, name)
-            for name, arm in manifest.arms.items()
-        }
-    return replace(
-        manifest,
-        facts={name: found for name, found in facts.items() if found},
+async def _describe(
+    design: Design, corpora: Sequence[str], snapshots: Mapping[str, Snapshot], run: RunContext
+) -> dict[str, ArmFacts]:
+    """Each arm's facts. Its `setup` runs on each of the corpora, and it is looked at on the first."""
+    facts = {}
+    async with run.stack:
+        for name, arm in design.arms.items():
+            contexts = [
+                ArmContext(
+                    arm=arm,
+                    snapshot=seen_by(name, corpus, snapshots),
+                    home=snapshots.get(f"~@{name}", EMPTY),
+                    run=run,
+                    corpus=Scope(name=corpus, stack=run.stack),
+                )
+                for corpus in corpora
+            ]
+            setups = {}
+            for context in contexts:
+                if setup := (await open_workspace(context)).setup:
+                    setups[context.corpus.name] = setup
+            facts[name] = replace(await arm_type(arm).describe(contexts[0]), setup=setups)
+    return {name: found for name, found in facts.items() if found != ArmFacts()}
+
+
+async def _make_manifest(
+    store: Store, draft: Draft, run: str, progress: Progress
+) -> tuple[Manifest, list[Snapshot]]:
+    loaded, design = draft.loaded, draft.design
+    every_corpus = () if design.tasks else loaded.spec.corpora
+    corpora, left_out = await asyncio.to_thread(
+        snapshot_corpora, loaded, design.tasks, progress, store.path, every_corpus
+    )
+    prepared = await draft.kind.prepare(
+        Preparation(loaded=loaded, options=draft.options, design=design, snapshots=corpora, progress=progress)
+    )
+    tasks = prepared.tasks or design.tasks
+    corpora |= prepared.snapshots
+    snapshots = dict(corpora)
+    for arm in design.arms.values():
+        snapshots |= arm_snapshots(arm, corpora, [*loaded.own_files, store.path])
+    ids = {name: snapshot.id for name, snapshot in snapshots.items()}
+    context = RunContext(name=run, progress=progress, functions=draft.functions, snapshots=snapshots.values())
+    facts = await _describe(design, [task.corpus_key for task in first_tasks(tasks)], snapshots, context)
+    amendment = None
+    if draft.kind.graded:
+        amendment = amendment_of(store, design.set_name, expectation_rows(tasks, ids), draft.options.amend)
+    completed: dict[str, Any] = {
+        "tasks": tasks,
+        "prices": prices_for(design, facts),
+        "labels": (*design.labels, *prepared.labels),
+        "warnings": (*design.warnings, *left_out, *prepared.warnings),
+    }
+    manifest = Manifest(
+        **asdict(design) | completed,
+        snapshots=ids,
+        facts=facts,
+        kind_data=prepared.data,
+        amendment=amendment,
         set_hash=_hash_files(loaded.own_files),
         armlab_version=version("armlab"),
         armlab_hash=_source_hash(),
-    ), snapshots
+    )
+    return manifest, list(snapshots.values())
 
 
 async def create_run(store: Store, draft: Draft, progress: Progress = no_progress) -> str:
@@ -91,25 +124,21 @@ async def create_run(store: Store, draft: Draft, progress: Progress = no_progres
             f"The set '{draft.loaded.name}' is not yet trusted. It would:{listed}\n",
             "Pass --trust if you agree.",
         )
-    for endpoint in draft.manifest.endpoints.values():
+    for endpoint in draft.design.endpoints.values():
         require_key(endpoint)
-    manifest, snapshots = await _freeze(store, draft, progress)
+    run, max_cost = new_run_id(), draft.options.max_cost
+    manifest, snapshots = await _make_manifest(store, draft, run, progress)
     check_plan_size(manifest)
-    manifest = with_prices(manifest)
-    if draft.options.max_cost is not None:
+    if max_cost is not None:
         check_cost_cap(manifest)
-    graded = kind_named(manifest.spec.kind).graded
-    if graded:
-        manifest = with_amendment(store, manifest, draft.options.amend)
     progress("Storing the manifest")
-    packed = [(snapshot, store.snapshots.pack(snapshot)) for snapshot in snapshots.values()]
-    sessions = plan([task.id for task in manifest.tasks], list(manifest.arms), manifest.spec.repetitions)
+    packed = store.snapshots.pack(*snapshots)
+    graded = draft.kind.graded
     with store.atomic():
-        for snapshot, blobs in packed:
-            store.snapshots.add(snapshot, blobs)
-        run = store.runs.add(
-            manifest, sessions, graded=graded and not manifest.cost_only, max_cost=draft.options.max_cost
+        store.snapshots.add(*snapshots, packed=packed)
+        store.runs.add(
+            manifest, plan(manifest), graded=graded and not manifest.cost_only, max_cost=max_cost, run=run
         )
         if graded:
-            store.runs.add_expectations(run, expectation_rows(manifest))
+            store.runs.add_expectations(run, expectation_rows(manifest.tasks, manifest.snapshots))
     return run

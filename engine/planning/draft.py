@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,12 +10,16 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from armlab.engine.analysis.differences import Difference, differences
-from armlab.engine.arms.base import arm_type
+from armlab.engine.arms import reach
+from armlab.engine.arms.defaults import with_defaults
+from armlab.engine.arms.registry import check_arms
 from armlab.engine.core import limits
+from armlab.engine.core.arms import Endpoint
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
-from armlab.engine.core.manifest import Manifest, Price
-from armlab.engine.kinds.base import Kind, kind_named
+from armlab.engine.core.manifest import Design, Price
+from armlab.engine.kinds.base import Kind
+from armlab.engine.kinds.registry import KINDS, kind_named
 from armlab.engine.models.embedded.catalog import Embedded, describe
 from armlab.engine.models.providers import EMBEDDED
 from armlab.engine.planning import choices, trust
@@ -24,7 +28,6 @@ from armlab.engine.text.strings import plural, suggest
 from armlab.engine.userfiles.settings import load_settings
 
 COST_ONLY = "Cost only: quality not measured."
-FEWEST_TASKS = 6
 
 
 class MissingAnswers(InputError):
@@ -35,18 +38,22 @@ class MissingAnswers(InputError):
 class Draft:
     loaded: LoadedSet
     options: RunOptions
-    manifest: Manifest  # without snapshots, prices and facts, which `create_run` adds
+    design: Design
     commands: list[str]  # what the set would run and contact, as sentences
     functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
 
     @property
     def sessions(self) -> int:
-        """0 for a finder set, whose tasks are not yet planted."""
-        return len(self.manifest.tasks) * len(self.manifest.arms) * self.manifest.spec.repetitions
+        """0 if the kind makes its tasks only when the run is made."""
+        return len(self.design.tasks) * len(self.design.arms) * self.design.spec.repetitions
+
+    @property
+    def kind(self) -> Kind:
+        return kind_named(self.design.spec.kind)
 
     @property
     def differences(self) -> list[Difference]:
-        return differences(self.manifest)
+        return differences(self.design)
 
     @property
     def needs_trust(self) -> bool:
@@ -60,71 +67,42 @@ class Draft:
     @property
     def hosts(self) -> list[str]:
         """Who will receive corpus text. Empty if it all stays inside armlab."""
-        return list(dict.fromkeys(_hosts(self.manifest)))
+        found = self.kind.destinations(self.design)
+        for arm in self.design.arms.values():
+            found += reach.destinations(arm)
+        return list(dict.fromkeys(_host(url) for url in found if url))
 
     @property
     def notices(self) -> list[str]:
         embedded = [
-            line for model in _embedded(self.manifest) for line in (model.label, model.download_notice)
+            line
+            for model in _embedded(self.design.endpoints)
+            for line in (model.label, model.download_notice)
         ]
-        return [*_verdict_notices(self.manifest), *filter(None, embedded), *self.manifest.warnings]
+        return [*self.kind.notices(self.design), *filter(None, embedded), *self.design.warnings]
 
     @property
     def download_bytes(self) -> int:
-        return sum(model.download_bytes for model in _embedded(self.manifest))
+        return sum(model.download_bytes for model in _embedded(self.design.endpoints))
 
 
 def _host(url: str) -> str:
     return urlsplit(url).netloc.rpartition("@")[2] or url
 
 
-def _hosts(manifest: Manifest) -> Iterator[str]:
-    if manifest.spec.kind == "finder" and manifest.spec.finder.planter == "agent":
-        from armlab.engine.kinds.finder.plant_agent import plant_endpoint
-
-        if url := plant_endpoint(manifest).base_url:
-            yield _host(url)
-    for name, arm in manifest.arms.items():
-        endpoint = manifest.endpoints.get(name)
-        if url := endpoint.base_url if endpoint else arm.base_url:
-            yield _host(url)
-        elif arm.agent:
-            yield f"whichever host {arm.command[0] if arm.command else arm.agent} calls"
-        if arm.scorer and (arm.pipeline == "ranked_search" or "ranked_search" in (arm.tools or ())):
-            from armlab.engine.tools.ranked import scorer_url
-
-            if url := scorer_url(arm):
-                yield _host(url)
-        yield from (_host(server.url) for server in arm.mcp.values() if server.url)
-
-
-def _verdict_notices(manifest: Manifest) -> Iterator[str]:
-    tasks = len(manifest.tasks)
-    if manifest.spec.kind == "finder":
-        from armlab.engine.kinds.finder.prepare import USUAL_PLANTS
-        from armlab.engine.kinds.finder.shards import usual_count
-
-        plants = manifest.spec.finder.plants or USUAL_PLANTS
-        shards = manifest.spec.finder.shards or usual_count(plants)
-        yield f"Up to {plural(plants, 'plant')}, in about {plural(shards, 'session')} for each brief."
-    elif len(manifest.arms) < 2:
-        yield "With one arm there is nothing to compare: you will get figures, not a verdict."
-    elif tasks < FEWEST_TASKS:
-        yield (
-            f"{plural(tasks, 'task')} cannot give a verdict, however often repeated: that takes at least "
-            f"{FEWEST_TASKS}. You will get figures for each task."
-        )
-    else:
-        size = "only for a large, steady effect" if tasks < 20 else "if the arms differ on enough of them"
-        yield f"{tasks:,} tasks can give a verdict, {size}."
-
-
-def _embedded(manifest: Manifest) -> list[Embedded]:
-    names = dict.fromkeys(each.name for each in manifest.endpoints.values() if each.provider == EMBEDDED)
+def _embedded(endpoints: Mapping[str, Endpoint]) -> list[Embedded]:
+    names = dict.fromkeys(each.name for each in endpoints.values() if each.provider == EMBEDDED)
     return [describe(name) for name in names]
 
 
-def _check_options(options: RunOptions) -> None:
+def _check_options(loaded: LoadedSet, options: RunOptions) -> None:
+    for other in KINDS.values():
+        for name in other.options:
+            if other.name != loaded.spec.kind and getattr(options, name) is not None:
+                cause = (
+                    f"--{name} is for a {other.name} set, and '{loaded.name}' is of kind {loaded.spec.kind}."
+                )
+                raise InputError(cause)
     for name in ("model", "base_url", "agent", "mcp", "scorer"):
         if (text := getattr(options, name)) is not None and not text.strip():  # as from an unset variable
             raise InputError(f"--{name.replace('_', '-')} is empty.", "Give it a value, or leave it out.")
@@ -140,15 +118,15 @@ def _check_options(options: RunOptions) -> None:
             raise InputError(f"{flag} must be above 0{bound}, not {value}.")
 
 
-def check_plan_size(manifest: Manifest) -> None:
-    sessions = len(manifest.tasks) * len(manifest.arms) * manifest.spec.repetitions
+def check_plan_size(design: Design) -> None:
+    sessions = len(design.tasks) * len(design.arms) * design.spec.repetitions
     if sessions > limits.PLAN_SESSIONS:
         cause = f"The plan has {sessions:,} sessions; the limit is {limits.PLAN_SESSIONS:,}."
         raise InputError(cause, "Choose fewer tasks, arms or repetitions.")
 
 
-def _check_answers(loaded: LoadedSet, manifest: Manifest) -> None:
-    if bare := [task for task in manifest.tasks if not task.answer]:
+def _check_answers(loaded: LoadedSet, design: Design) -> None:
+    if bare := [task for task in design.tasks if not task.answer]:
         where = f"{loaded.task_file}:{bare[0].line}: " if loaded.task_file and bare[0].line else ""
         others = f" (nor {'has' if len(bare) == 2 else 'have'} {plural(len(bare) - 1, 'other')})"
         raise MissingAnswers(
@@ -169,51 +147,44 @@ def draft_run(
     options: RunOptions = RunOptions(),  # noqa: B008 (it is frozen)
     functions: Mapping[str, Callable[..., Any]] | None = None,
 ) -> Draft:
-    _check_options(options)
-    kind, settings, written = kind_named(loaded.spec.kind), load_settings(), loaded.spec.arms
-    loaded = kind.adjust(choices.with_plants(loaded, options))
+    _check_options(loaded, options)
+    kind, settings, written = kind_named(loaded.spec.kind), load_settings(), loaded.spec
+    loaded = kind.adjust(loaded, options)
     spec = loaded.spec
-    chosen = choices.chosen_arms(
-        loaded, options, [name for name in spec.arms if name not in written and written]
-    )
-    resolved = {
-        name: choices.resolve_arm(arm, spec, options, settings)
-        for name, arm in with_shortcuts(chosen, loaded, options).items()
-    }
-    for name, (arm, _) in resolved.items():
-        arm_type(arm).check(name, arm, tuple(functions or ()))
+    chosen = choices.chosen_arms(loaded, options, kind.required_arms(written, spec))
+    arms, endpoints = {}, {}
+    for name, keys in with_shortcuts(chosen, loaded, options).items():
+        arms[name], endpoint = with_defaults(keys, spec, options, settings)
+        if endpoint:
+            endpoints[name] = endpoint
+    parallel, warnings = options.parallel or spec.parallel, loaded.warnings
+    if parallel > 1 and _embedded(endpoints):
+        parallel, warnings = 1, (*warnings, "The embedded model serves one session at a time.")
     cost_only = options.cost_only and kind.graded
-    seed = next((each for each in (options.seed, spec.seed) if each is not None), secrets.randbelow(2**31))
-    manifest = Manifest(
+    seeds = (options.seed, spec.seed, secrets.randbelow(2**31))
+    design = Design(
         set_name=loaded.name,
         spec=replace(
             spec,
-            arms={name: arm for name, (arm, _) in resolved.items()},
+            arms=arms,
             repetitions=options.repetitions or spec.repetitions,
-            parallel=options.parallel or spec.parallel,
+            parallel=parallel,
             deadline=options.deadline or spec.deadline,
         ),
         tasks=choices.chosen_tasks(loaded, options),
-        snapshots={},
-        seed=seed,
+        seed=next(seed for seed in seeds if seed is not None),
         primary=_primary(kind, spec.primary, cost_only),
         folder=str(loaded.folder),
-        endpoints={name: endpoint for name, (_, endpoint) in resolved.items() if endpoint},
-        prices={name: Price(rates, "set") for name, rates in {**settings.prices, **spec.prices}.items()},
-        labels=(*spec.labels, *[COST_ONLY] * cost_only),
-        warnings=loaded.warnings,
+        endpoints=endpoints,
+        prices={name: Price(rates, "set") for name, rates in (settings.prices | spec.prices).items()},
+        labels=(*spec.labels, COST_ONLY) if cost_only else spec.labels,
+        warnings=warnings,
         cost_only=cost_only,
     )
-    if _embedded(manifest) and manifest.spec.parallel > 1:
-        manifest = replace(
-            manifest,
-            spec=replace(manifest.spec, parallel=1),
-            warnings=(*manifest.warnings, "The embedded model serves one session at a time."),
-        )
-    check_plan_size(manifest)
+    check_arms(design, functions or ())
+    check_plan_size(design)
     if kind.graded and not cost_only:
-        _check_answers(loaded, manifest)
-    commands = trust.powers(spec, {name: arm for name, arm in chosen.items() if name in resolved})
-    return Draft(
-        loaded=loaded, options=options, manifest=manifest, commands=commands, functions=functions or {}
-    )
+        _check_answers(loaded, design)
+    powers = [*reach.powers(spec, (chosen[name] for name in chosen if name in arms)), *kind.powers(spec)]
+    commands = list(dict.fromkeys(powers))
+    return Draft(loaded=loaded, options=options, design=design, commands=commands, functions=functions or {})

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from armlab.engine.core.arms import calls_a_model
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
 from armlab.engine.core.protocols import Progress, no_progress
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.corpus.overlay import arm_snapshots
-from armlab.engine.kinds.base import kind_named
-from armlab.engine.kinds.retrieval.check import check_queries
+from armlab.engine.kinds.registry import kind_named
 from armlab.engine.models.providers import EMBEDDED
 from armlab.engine.planning.corpora import snapshot_corpora
 from armlab.engine.planning.draft import draft_run
@@ -35,7 +35,7 @@ class Checked:
     verified: int  # Verify calls that passed
 
     def as_json(self) -> dict[str, Any]:
-        keys = ("id", "category", "prompt", "answer", "title", "corpus", "files", "line")
+        keys = ("id", "category", "prompt", "answer", "title", "corpus", "rev", "files", "line")
         return {
             "set": self.loaded.name,
             "kind": self.loaded.spec.kind,
@@ -51,7 +51,7 @@ def _check_arms(loaded: LoadedSet, file: Path, snapshots: dict[str, Snapshot], n
     """Draft a run of each arm alone, so that a fault gets its arm's line. Returns the set as it would run."""
     source = Source(file, read_text(file))
     try:
-        adjusted = kind_named(loaded.spec.kind).adjust(loaded)
+        adjusted = kind_named(loaded.spec.kind).adjust(loaded, RunOptions())
     except InputError as error:
         notes.error(file, 0, str(error))
         return loaded
@@ -59,11 +59,10 @@ def _check_arms(loaded: LoadedSet, file: Path, snapshots: dict[str, Snapshot], n
     faults: dict[str, list[str]] = {}
     for name, arm in adjusted.spec.arms.items():
         # A set may leave its model to the command line, and missing answers are noted apart.
-        model = EMBEDDED if arm.uses_model and not arm.model else None
+        model = EMBEDDED if calls_a_model(arm) and not arm.model else None
         options = RunOptions(arms=(name,), model=model, cost_only=True)
         try:
-            draft_run(loaded, options)
-            arm_snapshots(name, arm, loaded.folder, snapshots)
+            arm_snapshots(draft_run(loaded, options).design.arms[name], snapshots)
         except InputError as error:
             faults.setdefault(str(error), []).append(name)
     for fault, names in faults.items():
@@ -96,28 +95,23 @@ async def check_set(
     """Raises InputError only for a set that cannot be read at all."""
     notes = Notes()
     loaded, file = read_set(ref, repo, notes), find_set(ref)
-    has_set_file, kind = file.suffix.lower() == ".toml", loaded.spec.kind
-    curation = Curation(loaded, notes)
-    if kind == "qa":
-        curation.check_questions()
+    has_set_file = file.suffix.lower() == ".toml"
+    placed = [task for task in loaded.tasks if task.corpus in loaded.spec.corpora]
     snapshots: dict[str, Snapshot] = {}
     try:
         snapshots, left_out = await asyncio.to_thread(
-            snapshot_corpora, loaded, loaded.spec.corpora, progress, store
+            snapshot_corpora, loaded, placed, progress, store, loaded.spec.corpora
         )
         notes.warnings += left_out
     except InputError as error:
         if has_set_file or repo:
             notes.error(file, 0, str(error))
-        elif curation.needs_corpus():
+        elif Curation(loaded, notes).needs_corpus():
             notes.warn(file, 0, f"The answers were not checked against a corpus; pass --repo. {error.cause}")
     if has_set_file:
         loaded = _check_arms(loaded, file, snapshots, notes)
-    await asyncio.to_thread(curation.check_against, snapshots, answers=kind == "qa")
+    await kind_named(loaded.spec.kind).check_tasks(loaded, snapshots, notes, progress)
     verified = await run_verify_lines(loaded, snapshots, notes, progress)
-    if kind == "retrieval":
-        for task, message in await check_queries(loaded, snapshots, progress):
-            notes.warn(loaded.task_file, task.line, message)
     return Checked(
         loaded=loaded,
         errors=_in_file_order(notes.errors),

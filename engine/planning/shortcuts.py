@@ -58,8 +58,6 @@ def _with_agent(arm: ArmSpec, agent: str, loaded: LoadedSet) -> ArmSpec:
 
 
 def with_shortcuts(arms: Mapping[str, ArmSpec], loaded: LoadedSet, options: RunOptions) -> dict[str, ArmSpec]:
-    if (options.agent or options.mcp) and loaded.spec.kind == "retrieval":
-        raise InputError("--agent and --mcp do not apply to a retrieval set.", "Add a pipeline to set.toml.")
     changed = dict(arms)
     if options.scorer:
         changed = {name: _with_scorer(arm, options.scorer) for name, arm in changed.items()}

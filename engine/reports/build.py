@@ -11,7 +11,8 @@ from armlab.engine.core.blocks import Block, Heading, Paragraph, Table
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metric, format_figure
 from armlab.engine.grading.agreement import judge_section
-from armlab.engine.kinds.base import Kind, Section, kind_named
+from armlab.engine.kinds.base import Kind, Section
+from armlab.engine.kinds.registry import kind_named
 from armlab.engine.reports import caveats, wording
 from armlab.engine.reports.report import EXPLORATORY, Report
 from armlab.engine.store.records import Results
@@ -30,6 +31,8 @@ def build_report(store: Store, run_id: str, *, lean: bool = False) -> Report:
     pairs = [(sides[0], side) for side in sides[1:]]
     findings = find_all(pairs, metrics) if kind.compared else []
     section = kind.section(store, results)
+    if manifest.spec.ranking_set:
+        section = _joined(section, _ranking_beside(store, manifest.spec.ranking_set))
     if kind.graded:
         section = _joined(section, judge_section(store, results))
     labels = [*caveats.labels(results, graded=graded), *section.labels, *exploratory(findings)]
@@ -124,6 +127,14 @@ def _alone(sides: Sequence[Side], metrics: Sequence[Metric]) -> str:
     ]
     figures = f" Means over its {plural(len(sessions), 'session')}: {', '.join(means)}." if means else ""
     return f"Only {sides[0].name} ran, so there is nothing to compare.{figures}"
+
+
+def _ranking_beside(store: Store, set_name: str) -> Section:
+    for run in store.runs.newest(limit=1, set_name=set_name, status="done"):
+        if summary := kind_named(run.kind).summary(store.results(run.id)):
+            return summary
+    hint = Paragraph(f"To see the ranking stage beside these results: armlab run {set_name}", "note")
+    return Section(blocks=(hint,), data={"ranking_run": None})
 
 
 def _joined(first: Section, second: Section) -> Section:

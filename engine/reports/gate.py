@@ -15,10 +15,10 @@ from armlab.engine.analysis.comparisons import (
 )
 from armlab.engine.analysis.figures import GRADE, known
 from armlab.engine.core.errors import InputError
-from armlab.engine.kinds.base import kind_named
+from armlab.engine.kinds.registry import kind_named
 from armlab.engine.reports import caveats, wording
 from armlab.engine.reports.report import Report
-from armlab.engine.stats.paired import MIN_TASKS
+from armlab.engine.stats.thresholds import MIN_TASKS
 from armlab.engine.text.strings import plural, suggest
 
 

@@ -1,17 +1,19 @@
 """Two runs of one set, paired by task and arm: release over release."""
 
+import json
 from collections.abc import Iterator
 
 import msgspec
 
 from armlab.engine.analysis.comparisons import Side
-from armlab.engine.analysis.differences import differences
+from armlab.engine.analysis.differences import arm_keys, changed_keys
 from armlab.engine.analysis.figures import counted_sessions, some_names
 from armlab.engine.core.blocks import Block, Paragraph, Table
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.manifest import Manifest, digest
 from armlab.engine.core.task import Task
-from armlab.engine.kinds.base import Section, kind_named
+from armlab.engine.kinds.base import Section
+from armlab.engine.kinds.registry import kind_named
 from armlab.engine.reports import caveats, wording
 from armlab.engine.reports.build import describe, exploratory, find_all, metrics_of, notices, qualify
 from armlab.engine.reports.report import Report
@@ -32,9 +34,8 @@ def compare_runs(store: Store, first: str, second: str) -> Report:
     if first == second:
         raise InputError(f"Both names mean run {first}.", "Name two runs; `armlab runs` lists them.")
     runs = before, after = store.results(first), store.results(second)
-    if "finder" in (before.run.kind, after.run.kind):
-        cause = "Each contest has its own plants, so it cannot be paired with another run."
-        raise InputError(cause, "Enter both briefs in one contest.")
+    for results in runs:
+        kind_named(results.run.kind).check_pairable()
     shared, left_out = _pair_tasks(before, after)
     arms = _pair_arms(before, after)
     kind = kind_named(after.manifest.spec.kind)
@@ -121,16 +122,20 @@ def _changes(
         spec = manifest.spec
         found: dict[str, object] = {
             f"corpus {name}": manifest.snapshots.get(name, "")[:12]
-            for name in sorted({manifest.task_by_id[task].corpus for task in tasks})
+            for name in sorted({manifest.task_by_id[task].corpus_key for task in tasks})
         }
         found |= {key: getattr(spec, key) for key in ("deadline", "parallel", "repetitions")}
         found |= {"primary": manifest.primary, "armlab": manifest.armlab_version}
-        found |= {f"retrieval.{key}": value for key, value in msgspec.structs.asdict(spec.retrieval).items()}
+        table = msgspec.structs.asdict(kind_named(spec.kind).settings(spec))
+        found |= {f"{spec.kind}.{key}": value for key, value in table.items()}
         for (_, name), arm in zip(arms, own_arms, strict=True):
             price, endpoint = manifest.price(arm), manifest.endpoints.get(arm)
             found[f"{name}: prices"] = price and price.rates
             found[f"{name}: endpoint"] = endpoint and endpoint.base_url
-            found |= {f"{name}: {key}": value for key, value in manifest.facts.get(arm, {}).items()}
+            facts = msgspec.to_builtins(manifest.arms[arm].facts)
+            for setup in facts.get("setup", {}).values():
+                del setup["seconds"]  # It differs each time, and is no part of any session's.
+            found |= {f"{name}: {key}": value for key, value in facts.items()}
         return found
 
     old, new = settings(before, [arm for arm, _ in arms]), settings(after, [arm for _, arm in arms])
@@ -138,31 +143,14 @@ def _changes(
         if old.get(key) != new.get(key):
             yield key, _short(old.get(key)), _short(new.get(key))
     for old_arm, new_arm in arms:
-        for change in differences(_side_by_side((before, old_arm), (after, new_arm))):
+        for change in changed_keys(new_arm, arm_keys(before, old_arm), arm_keys(after, new_arm)):
             yield f"{new_arm}: {change.key}", one_line(change.baseline, 200), one_line(change.value, 200)
 
 
-def _side_by_side(*arms: tuple[Manifest, str]) -> Manifest:
-    """One arm of each run, as if they were two arms of one."""
-    specs, snapshots = {}, {}
-    for when, (manifest, arm) in zip(_WHEN, arms, strict=True):
-        specs[when] = manifest.arms[arm]
-        for name, snapshot in manifest.snapshots.items():
-            if name.endswith(f"@{arm}"):
-                snapshots[name.removesuffix(arm) + when] = snapshot
-    return msgspec.structs.replace(
-        manifest, spec=msgspec.structs.replace(manifest.spec, arms=specs), snapshots=snapshots
-    )
-
-
 def _short(value: object) -> str:
-    text = (
-        "(none)"
-        if value is None
-        else value
-        if isinstance(value, str)
-        else msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
-    )
+    if value is None:
+        return "(none)"
+    text = value if isinstance(value, str) else json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
     return text if len(text) <= 80 else f"hash {digest(value)[:12]}"
 
 

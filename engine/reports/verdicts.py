@@ -7,7 +7,7 @@ from armlab.engine.analysis.figures import some_names
 from armlab.engine.analysis.task_classes import Classes
 from armlab.engine.core.blocks import Block, Cell, Interval, Intervals, Paragraph, Table
 from armlab.engine.reports import wording
-from armlab.engine.stats.paired import MIN_TASKS
+from armlab.engine.stats.thresholds import MIN_TASKS
 
 
 def verdict_blocks(findings: Sequence[Finding], classes: Classes) -> Iterator[Block]:

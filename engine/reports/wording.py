@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from armlab.engine.analysis.comparisons import COUNTED_DIFFERENTLY, Comparison, Finding, Side, shared_tasks
 from armlab.engine.analysis.figures import GRADE, figure, mean, total
 from armlab.engine.core.metrics import format_figure
-from armlab.engine.stats.paired import MIN_TASKS
+from armlab.engine.stats.thresholds import MIN_TASKS
 from armlab.engine.text.strings import plural
 
 TOKENS = "total_tokens"

@@ -1,14 +1,29 @@
-"""Running one session, so that however it ends has a named status."""
+"""Turning jobs into events. An executor opens the arms and owns their workspaces, and sees no task."""
 
+import asyncio
 import traceback
+from collections import Counter
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
 
+from armlab.engine.arms.registry import arm_type
 from armlab.engine.core.errors import ArmlabError, ContextOverflow, FatalError, ProviderError
-from armlab.engine.core.events import Ended, Note
+from armlab.engine.core.events import Ended, Event, Note
+from armlab.engine.core.job import Job
 from armlab.engine.core.protocols import Arm
-from armlab.engine.core.session import DEFAULT_TOOL_BYTES, Session
-from armlab.engine.planning.plan import session_seed
-from armlab.engine.running.recorder import SessionLog
-from armlab.engine.workspace.context import RunContext
+from armlab.engine.core.session import Session
+from armlab.engine.core.snapshot import EMPTY, Snapshot
+from armlab.engine.workspace.context import AnyContext, ArmContext, RunContext, Scope
+from armlab.engine.workspace.place import Place
+from armlab.engine.workspace.workspace import open_workspace
+
+
+@dataclass(frozen=True)
+class Executed:
+    ended: Ended
+    folder: Path | None  # the session's copy of the corpus as the arm left it, if the arm used one
 
 
 def first_cause(error: BaseException) -> BaseException:
@@ -18,32 +33,89 @@ def first_cause(error: BaseException) -> BaseException:
     return error
 
 
-def _session(context: RunContext, log: SessionLog) -> Session:
-    manifest, record = context.manifest, log.record
-    task, spec = manifest.task_by_id[record.task], manifest.arms[record.arm]
-    prefix = f"{spec.prompt_prefix.strip()}\n\n" if spec.prompt_prefix and not spec.pipeline else ""
-    return Session(
-        prompt=prefix + task.prompt,
-        snapshot=context.snapshot(task.corpus, record.arm),
-        emit=log.emit,
-        corpus=task.corpus,
-        terms=task.terms,
-        scope=task.scope,
-        seed=session_seed(manifest.seed, task.id, record.repetition),
-        tool_bytes=spec.max_tool_bytes or DEFAULT_TOOL_BYTES,
-    )
+class Executor:
+    def __init__(self, run: RunContext, load: Callable[[str], Snapshot], kept: int) -> None:
+        """`load` gives a snapshot by its hash. No more than `kept` corpora stay open while idle."""
+        self._run = run
+        self._load = load
+        self._kept = kept
+        self._corpora: dict[str, Scope] = {}  # the one that was used longest ago is first
+        self._busy: Counter[str] = Counter()
+
+    async def open(self, job: Job) -> tuple[AnyContext, Arm]:
+        """Do the one-time work that a job needs, unless it is done."""
+        corpus = self._corpora.pop(job.corpus, None) or Scope(name=job.corpus)
+        self._corpora[job.corpus] = corpus
+
+        async def load(snapshot: str) -> Snapshot:
+            return await corpus.shared(snapshot, lambda: asyncio.to_thread(self._load, snapshot))
+
+        async def open_arm() -> tuple[AnyContext, Arm]:
+            snapshot = await load(job.snapshot)
+            home = await load(job.home) if job.home else EMPTY
+            context = ArmContext(arm=job.arm, snapshot=snapshot, home=home, run=self._run, corpus=corpus)
+            arm = await arm_type(job.arm).open(context)
+            self._run.progress("")
+            return context, arm
+
+        return await corpus.shared(("arm", job.arm.name), open_arm)
+
+    @asynccontextmanager
+    async def run(self, job: Job, emit: Callable[[Event], None]) -> AsyncIterator[Executed]:
+        """Run a job. Its workspace lasts until the block ends.
+
+        Raises FatalError if no other session could succeed either.
+        """
+        async with AsyncExitStack() as stack:
+            self._busy[job.corpus] += 1
+            stack.push_async_callback(self._release, job.corpus)
+            session = Session(
+                prompt=job.prompt,
+                snapshot=EMPTY,
+                emit=emit,
+                terms=job.terms,
+                scope=job.scope,
+                seed=job.seed,
+                tool_bytes=job.arm.max_tool_bytes,
+            )
+            corpus = self._corpora.get(job.corpus)
+            is_open = corpus is not None and corpus.has(("arm", job.arm.name))
+            with nullcontext() if is_open else session.waiting("startup"):
+                context, arm = await self.open(job)
+            places: list[Place] = []
+
+            async def workspace() -> Path:
+                if not places:
+                    made = (await open_workspace(context)).place()
+                    places.append(await stack.enter_async_context(made))
+                return places[0].root
+
+            session.snapshot, session.workspace = context.snapshot, workspace
+            ended = await _ending(arm, session, job)
+            yield Executed(ended, places[0].corpus if places else None)
+
+    async def _release(self, corpus: str) -> None:
+        self._busy[corpus] -= 1
+        idle = [name for name in self._corpora if not self._busy[name]]
+        async with AsyncExitStack() as closing:
+            for name in idle[: -self._kept]:
+                closing.push_async_exit(self._corpora.pop(name).stack)
+
+    async def aclose(self) -> None:
+        async with self._run.stack as closing:
+            for corpus in self._corpora.values():
+                closing.push_async_exit(corpus.stack)
 
 
-async def run_session(context: RunContext, arm: Arm, log: SessionLog) -> Ended:
-    """Raises FatalError if no other session could succeed either."""
-    session, deadline = _session(context, log), context.manifest.spec.deadline
+async def _ending(arm: Arm, session: Session, job: Job) -> Ended:
+    """However the arm ends, that has a named status."""
     try:
-        async with session.deadline(deadline) as timeout:
+        async with session.deadline(job.deadline) as timeout:
             ended = await arm.run(session)
     except Exception as raised:
         error = first_cause(raised)
         if timeout.expired():
-            return Ended("timeout", reason=f"No answer within the deadline of {deadline:g} s.")
+            return Ended("timeout", reason=f"No answer within the deadline of {job.deadline:g} s.")
         if isinstance(error, ContextOverflow):
             return Ended("context_overflow", reason=str(error))
         if isinstance(error, ProviderError):
@@ -51,7 +123,7 @@ async def run_session(context: RunContext, arm: Arm, log: SessionLog) -> Ended:
         if isinstance(error, ArmlabError):
             raise FatalError(error.cause, error.fix) from error
         session.emit(Note("stderr", "".join(traceback.format_exception(error))))
-        cause = f"Session {log.record.id} met an unexpected {type(error).__name__}: {error}."
+        cause = f"A session of {job.arm.name} met an unexpected {type(error).__name__}: {error}."
         raise FatalError(cause, "Its transcript has the traceback.") from error
     if ended.status == "done" and not ended.answer.strip() and not ended.reason:
         return Ended("done", reason="The answer was empty.")

@@ -1,6 +1,6 @@
 """Taking up a run, for the first time or again."""
 
-from armlab.engine.arms.base import arm_type
+from armlab.engine.arms.registry import check_arms
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.events import CUT_OFF, Ended
 from armlab.engine.core.manifest import Manifest
@@ -35,8 +35,7 @@ def begin_run(
     if state.origin != "local":
         fix = "Resume it in the store that it came from."
         raise InputError(f"Run {run} was imported, and holds only the files that it had used.", fix)
-    for name, arm in manifest.arms.items():
-        arm_type(arm).check(name, arm, functions)
+    check_arms(manifest, functions)
     for endpoint in manifest.endpoints.values():
         require_key(endpoint)
     if max_cost is not None:

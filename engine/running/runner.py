@@ -1,31 +1,32 @@
 """The runner: it holds a run's lease, works through its plan, and obeys what the store asks of it."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AsyncExitStack, suppress
-from typing import Any
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import aclosing, suppress
 
-from armlab.engine.arms.base import arm_type
 from armlab.engine.core.errors import ArmlabError, FatalError, StoreError
-from armlab.engine.core.events import CUT_OFF, Ended
-from armlab.engine.core.protocols import Arm, Progress, no_progress
-from armlab.engine.kinds.base import kind_named
-from armlab.engine.running.executor import first_cause, run_session
+from armlab.engine.core.events import CUT_OFF, RESULTS, Ended
+from armlab.engine.core.protocols import Progress, no_progress
+from armlab.engine.core.task import first_tasks
+from armlab.engine.kinds.base import Evaluation
+from armlab.engine.kinds.registry import kind_named
+from armlab.engine.running.executor import Executor, first_cause
+from armlab.engine.running.jobs import job_for
 from armlab.engine.running.load_meter import LoadMeter
-from armlab.engine.running.recorder import Recorder
+from armlab.engine.running.recorder import Recorder, SessionLog
 from armlab.engine.running.resume import begin_run
 from armlab.engine.store.lease import Lease
 from armlab.engine.store.records import Run, RunStatus, SessionRecord
 from armlab.engine.store.store import Store
 from armlab.engine.text.strings import plural
 from armlab.engine.text.tokens import DEFAULT_ENCODING, encoding
-from armlab.engine.workspace.context import RunContext
+from armlab.engine.workspace.context import Functions, RunContext
 
 TICK = 0.05  # seconds between batches
 _PROVIDER_FAILURES = 3  # in a row, before the provider is taken to be down
 
 OnSession = Callable[[SessionRecord], None]
-Functions = Mapping[str, Callable[..., Any]]
 
 
 class Runner:
@@ -35,6 +36,7 @@ class Runner:
         self._store = store
         self._run = store.runs.get(run)
         self._manifest = store.runs.manifest(run)
+        self._kind = kind_named(self._manifest.spec.kind)
         self._progress = progress
         self._on_session = on_session
         self._functions = functions
@@ -87,29 +89,24 @@ class Runner:
         manifest = self._manifest
         if not self._store.sessions.counts(self._run.id).get("pending"):
             return
-        snapshots = {each: self._store.snapshots.load(each) for each in set(manifest.snapshots.values())}
-        async with AsyncExitStack() as stack:
-            context = RunContext(
-                manifest=manifest,
-                snapshots={name: snapshots[each] for name, each in manifest.snapshots.items()},
-                stack=stack,
-                progress=self._say,
-                functions=self._functions,
-                timings=self._timings,
-            )
-            arms = {name: await arm_type(arm).open(context, name) for name, arm in manifest.arms.items()}
-            encoding(DEFAULT_ENCODING)  # loaded now, so that no session's clock runs while it loads
-            self._say("")
+        context = RunContext(
+            name=self._run.id, progress=self._say, functions=self._functions, timings=self._timings
+        )
+        tasks = first_tasks(manifest.tasks)
+        async with aclosing(Executor(context, self._store.snapshots.load, len(tasks))) as executor:
+            # Done now, so that this work slows no session. Further revisions open when their turn comes.
+            for task, arm in itertools.product(tasks, manifest.arms):
+                await executor.open(job_for(manifest, task, arm))
+            encoding(DEFAULT_ENCODING)
             pending = self._store.sessions.pending(self._run.id)
             async with asyncio.TaskGroup() as slots:
                 for _ in range(manifest.spec.parallel):
-                    slots.create_task(self._slot(context, arms, pending))
+                    slots.create_task(self._slot(executor, pending))
 
-    async def _slot(
-        self, context: RunContext, arms: dict[str, Arm], pending: Iterator[SessionRecord]
-    ) -> None:
+    async def _slot(self, executor: Executor, pending: Iterator[SessionRecord]) -> None:
         while await self._unpaused.wait() and not self._outcome:
-            if (record := next(pending, None)) is None:
+            record = next(pending, None)
+            if record is None:
                 return
             if record.id in self._cancelled:
                 continue
@@ -117,11 +114,21 @@ class Runner:
                 reason = f"It reached its cost cap: ${self._spent:.4f} spent of ${self._run.max_cost:g}."
                 self._outcome = "stopped", f"{reason} Resume it with a higher --max-cost, or with none."
                 return
-            await self._session(context, arms[record.arm], record)
+            await self._session(executor, record)
 
-    async def _session(self, context: RunContext, arm: Arm, record: SessionRecord) -> None:
+    async def _execute(self, executor: Executor, log: SessionLog) -> Ended:
+        record, task = log.record, self._manifest.task_by_id[log.record.task]
+        job = job_for(self._manifest, task, record.arm, record.repetition)
+        async with executor.run(job, log.emit) as executed:
+            log.stop_clock()
+            if executed.ended.status in RESULTS:
+                evaluation = Evaluation(self._manifest, task, executed.ended, executed.folder, log.emit)
+                await self._kind.evaluate(evaluation)
+        return executed.ended
+
+    async def _session(self, executor: Executor, record: SessionRecord) -> None:
         log = self._recorder.start(record)
-        task = self._running[record.id] = asyncio.create_task(run_session(context, arm, log))
+        task = self._running[record.id] = asyncio.create_task(self._execute(executor, log))
         ended = Ended("interrupted", reason="The run stopped first.")
         try:
             ended = await task
@@ -158,9 +165,8 @@ class Runner:
             if not work.done() and not work.cancelling():
                 self._outcome = "cancelled", ""
                 work.cancel()
-        elif (paused := request == "pause" and not self._outcome) == self._unpaused.is_set():
-            self._store.runs.set_paused(run, paused)
-            self._unpaused.clear() if paused else self._unpaused.set()
+        else:
+            self._set_paused(request == "pause" and not self._outcome)
         for record in self._store.sessions.to_cancel(run):
             if record.id not in self._cancelled:
                 self._cancelled.add(record.id)
@@ -168,6 +174,16 @@ class Runner:
                     self._running[record.id].cancel()
                 else:
                     self._recorder.drop(record)
+
+    def _set_paused(self, paused: bool) -> None:
+        was_paused = not self._unpaused.is_set()
+        if paused == was_paused:
+            return
+        self._store.runs.set_paused(self._run.id, paused)
+        if paused:
+            self._unpaused.clear()
+        else:
+            self._unpaused.set()
 
     def _finish(self) -> None:
         store, run = self._store, self._run.id
@@ -181,9 +197,8 @@ class Runner:
             failed = f"{plural(left, 'session')} failed at the provider: {self._last_failure}"
             store.runs.end(run, *(self._outcome or ("stopped", failed)))
             return
-        kind = kind_named(self._manifest.spec.kind)
         try:
-            kind.conclude(store, store.results(run, answers=not kind.graded))
+            self._kind.conclude(store, store.results(run, answers=not self._kind.graded))
         except ArmlabError as error:
             store.runs.end(run, "stopped", str(error))
         else:

@@ -9,29 +9,30 @@ from msgspec import structs
 
 from armlab.engine.core.errors import ArmlabError, InputError
 from armlab.engine.core.loaded_set import LoadedSet
-from armlab.engine.core.spec import ArmSpec, CorpusSpec, SetSpec
+from armlab.engine.core.spec import FILE_TOOLS, ArmSpec, CorpusSpec, SetSpec
 from armlab.engine.core.task import DEFAULT_CORPUS, Task
+from armlab.engine.kinds.registry import kind_named
+from armlab.engine.kinds.set_files import SetFiles
 from armlab.engine.sets.folding import fold_arm, fold_set
 from armlab.engine.sets.rules import check_arm, check_spec, is_name
+from armlab.engine.sets.set_file import read_arm, read_set_file
 from armlab.engine.system.paths import package_dir, resolve_path
-from armlab.engine.tasks.queries import read_queries
 from armlab.engine.tasks.task_files import read_tasks
 from armlab.engine.text.strings import suggest
 from armlab.engine.userfiles.files import missing_fix
 from armlab.engine.userfiles.notes import Notes, at
-from armlab.engine.userfiles.toml_keys import KeyPath, Source, convert_keys, read_keys
+from armlab.engine.userfiles.toml_keys import Source
 
 SET_FILE = "set.toml"
 SYSTEM = (
     "You answer questions about a code repository. Use the tools to find and read the relevant code "
     "before you answer, and cite path:line. If what is asked about does not exist, say so."
 )
-_FILE_TOOLS = ("read", "grep", "find", "ls")
 _TASK_FILE_ARMS = {
-    "baseline": ArmSpec(description="The four file tools", tools=_FILE_TOOLS),
+    "baseline": ArmSpec(description="The four file tools", tools=FILE_TOOLS),
     "symbols": ArmSpec(
         description="The file tools and the symbol tools",
-        tools=(*_FILE_TOOLS, "search_symbols", "get_symbol_source", "find_usages"),
+        tools=(*FILE_TOOLS, "search_symbols", "get_symbol_source", "find_usages"),
     ),
 }
 
@@ -62,7 +63,7 @@ def list_sets() -> list[SetListing]:
     for folder in _set_folders():
         listing = SetListing(name=folder.name, path=folder, bundled=_is_bundled(folder))
         try:
-            spec, _ = read_keys(folder / SET_FILE, SetSpec)
+            spec, _ = read_set_file(folder / SET_FILE)
             found.append(replace(listing, kind=spec.kind, description=spec.description))
         except ArmlabError as error:
             found.append(replace(listing, error=str(error)))
@@ -154,53 +155,28 @@ def _read_task_file(file: Path, repo: Path | None, notes: Notes) -> LoadedSet:
     return fold_set(loaded, notes)
 
 
-def _named_files(spec: SetSpec) -> Iterator[tuple[KeyPath, str | None]]:
-    yield ("tasks",), spec.tasks
-    yield ("retrieval", "groundtruth"), spec.retrieval.groundtruth
-    yield ("retrieval", "spans"), spec.retrieval.spans
-    yield ("finder", "catalog"), spec.finder.catalog
-    for name, arm in spec.arms.items():
-        yield ("arms", name, "brief"), arm.brief
-        for index, step in enumerate(arm.steps):
-            yield ("arms", name, "steps", index, "brief"), step.brief
-
-
-def _read_set_file(file: Path, repo: Path | None, other_tasks: Path | None, notes: Notes) -> LoadedSet:
+def _read_set_folder(file: Path, repo: Path | None, other_tasks: Path | None, notes: Notes) -> LoadedSet:
     folder = file.parent
-    spec, source = read_keys(file, SetSpec)
+    spec, source = read_set_file(file)
     if repo is not None:
         only = next(iter(spec.corpora)) if len(spec.corpora) == 1 and not spec.corpus else DEFAULT_CORPUS
         corpus = _repo_corpus(repo, spec.corpora.get(only, spec.corpus))
         spec = structs.replace(spec, corpus=None, corpora={**spec.corpora, only: corpus})
     check_spec(source, spec, folder)
-    if spec.tasks is None and spec.kind != "finder":
-        usual = [name for name in ("tasks.md", "queries.json") if (folder / name).exists()]
-        if not usual and not spec.retrieval.groundtruth and not other_tasks:
-            raise source.error((), "The set names no tasks.", 'Add tasks = "tasks.md" at the top.')
-        spec = structs.replace(spec, tasks=next(iter(usual), None))
-    files = {
-        keys: resolve_path(folder, written) for keys, written in _named_files(spec) if written is not None
-    }
-    for keys, path in files.items():
-        if not path.is_file() and not (other_tasks and keys == ("tasks",)):
-            raise source.error(keys, f"There is no file {path}.", missing_fix(path))
-    if other_tasks and spec.kind == "finder":
-        raise InputError("A finder set plants its own tasks.", "Leave out --task-set.")
-    task_file, truth = other_tasks or files.get(("tasks",)), files.get(("retrieval", "groundtruth"))
+    files = SetFiles(spec, source, folder, notes, other_tasks)
+    tasks = kind_named(spec.kind).read_tasks(files)
     if other_tasks:
         label = f"The tasks come from {other_tasks.name}; what the set says of its own tasks may not apply."
         spec = structs.replace(spec, tasks=str(other_tasks), labels=(*spec.labels, label))
-    if spec.kind == "retrieval":
-        tasks = read_queries(task_file, truth, files.get(("retrieval", "spans")), notes)
-    else:
-        tasks = read_tasks(task_file, notes) if task_file else ()
+    elif files.task_file:
+        spec = structs.replace(spec, tasks=files.written_tasks)
     loaded = LoadedSet(
         name=folder.name if file.name == SET_FILE else file.stem,
         folder=folder,
         spec=spec,
         tasks=tasks,
-        task_file=task_file or truth,
-        own_files=(file, *files.values(), *filter(None, [other_tasks])),
+        task_file=files.task_file,
+        own_files=(file, *files.claimed, *filter(None, [other_tasks])),
         trusted=_is_bundled(folder),
     )
     return fold_set(loaded, notes)
@@ -210,7 +186,7 @@ def read_set(ref: str, repo: Path | None, notes: Notes, task_file: Path | None =
     """`load_set`, but faults of single tasks go to `notes`, so that all can be reported."""
     file = find_set(ref)
     if file.suffix.lower() == ".toml":
-        return _read_set_file(file, repo, task_file and task_file.expanduser().absolute(), notes)
+        return _read_set_folder(file, repo, task_file and task_file.expanduser().absolute(), notes)
     if task_file:
         raise InputError(f"{ref} is itself a task file.", "Name a set, or leave out --task-set.")
     return _read_task_file(file, repo, notes)
@@ -229,7 +205,7 @@ def load_set(ref: str, *, repo: Path | None = None, task_file: Path | None = Non
 
 def with_arm(loaded: LoadedSet, name: str, keys: Mapping[str, Any]) -> LoadedSet:
     """The set with an arm added or replaced. `keys` are those of [arms.NAME]."""
-    arm = convert_keys(dict(keys), ArmSpec, ("arms", name))
+    arm = read_arm(name, keys)
     check_arm(Source(), name, arm, loaded.spec)
     spec = structs.replace(loaded.spec, arms={**loaded.spec.arms, name: fold_arm(loaded.spec, arm)})
     briefs = [

@@ -6,18 +6,16 @@ from pathlib import Path
 
 import msgspec
 
+from armlab.engine.core.errors import InputError
 from armlab.engine.core.spec import ArmSpec, CorpusSpec, SetSpec
 from armlab.engine.core.task import DEFAULT_CORPUS
+from armlab.engine.kinds.registry import KINDS
 from armlab.engine.system.paths import resolve_path
 from armlab.engine.userfiles.files import missing_fix
 from armlab.engine.userfiles.toml_keys import KeyPath, Source, dotted
 
 _NAME = re.compile(r"\w[\w.+=-]{0,63}")
 _NAME_RULE = "Use up to 64 letters, digits and . _ + = -, starting with a letter or a digit."
-_ONLY_FOR = {
-    "retrieval": ("retrieval", "pipeline", "top_k", "search", "fetch"),
-    "finder": ("finder", "brief", "steps"),
-}
 _NEEDS_A_MODEL = (
     *("model", "base_url", "system", "append_system", "prompt_prefix", "temperature", "thinking"),
     *("max_tokens", "max_turns", "extra", "agent", "tools", "extensions", "shell", "write", "forbid"),
@@ -34,14 +32,18 @@ def _given(table: msgspec.Struct) -> Iterator[str]:
     return (key for key in table.__struct_fields__ if getattr(table, key) != getattr(blank, key))
 
 
+def misplaced_key(source: Source, keys: KeyPath, kind: str, owner: str) -> InputError:
+    cause = f"'{dotted(keys)}' does not apply to a {kind} set."
+    return source.error(keys, cause, f'Remove it, or set kind = "{owner}".')
+
+
 def _check_kind(source: Source, keys: KeyPath, table: SetSpec | ArmSpec, kind: str) -> None:
     for key in _given(table):
-        for other, own in _ONLY_FOR.items():
-            if key in own and other != kind:
-                cause = f"'{dotted((*keys, key))}' does not apply to a {kind} set."
-                raise source.error((*keys, key), cause, f'Remove it, or set kind = "{other}".')
-        if kind == "retrieval" and key in _NEEDS_A_MODEL:
-            cause = f"'{dotted((*keys, key))}' does not apply to a retrieval set, which calls no model."
+        for other in KINDS.values():
+            if key in other.arm_keys and other.name != kind:
+                raise misplaced_key(source, (*keys, key), kind, other.name)
+        if key in _NEEDS_A_MODEL and not KINDS[kind].calls_models:
+            cause = f"'{dotted((*keys, key))}' does not apply to a {kind} set, which calls no model."
             raise source.error((*keys, key), cause, "Remove it.")
 
 
@@ -79,8 +81,6 @@ def check_arm(source: Source, name: str, arm: ArmSpec, spec: SetSpec) -> None:
 
 def check_spec(source: Source, spec: SetSpec, folder: Path) -> None:
     _check_kind(source, (), spec, spec.kind)
-    if spec.kind == "finder" and spec.tasks is not None:
-        raise source.error(("tasks",), "A finder set plants its own tasks.", "Remove 'tasks'.")
     if spec.corpus is not None:
         if DEFAULT_CORPUS in spec.corpora and spec.corpora[DEFAULT_CORPUS] != spec.corpus:
             cause = f"'corpus' and [corpora.{DEFAULT_CORPUS}] both name the default corpus."
@@ -94,8 +94,10 @@ def check_spec(source: Source, spec: SetSpec, folder: Path) -> None:
         if not is_name(name):
             raise source.error(("corpora", name), f"'{name}' cannot be a corpus's name.", _NAME_RULE)
         _check_corpus(source, ("corpora", name), corpus, folder)
-    if not spec.arms and spec.kind != "retrieval":  # that kind has arms of its own
-        key = 'brief = "FILE"' if spec.kind == "finder" else 'tools = ["read", "grep", "find", "ls"]'
-        raise source.error(("arms",), "The set has no arms.", f"Add a table [arms.baseline] with {key}.")
+    usual_arm = KINDS[spec.kind].usual_arm
+    if usual_arm and not spec.arms:
+        raise source.error(
+            ("arms",), "The set has no arms.", f"Add a table [arms.baseline] with {usual_arm}."
+        )
     for name, arm in spec.arms.items():
         check_arm(source, name, arm, spec)

@@ -7,8 +7,7 @@ from statistics import fmean
 from typing import Literal
 
 from armlab.engine.stats.signflip import ALPHA, sign_flip
-
-MIN_TASKS = 6  # five tasks that all agree still have p = 0.0625
+from armlab.engine.stats.thresholds import MIN_TASKS
 
 Scale = Literal["difference", "ratio"]
 Verdict = Literal["better", "worse", "unclear", "too_few_tasks"]

@@ -3,8 +3,9 @@
 import fcntl
 import os
 import sqlite3
+import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from armlab.engine.system.secrets import redact
 from armlab.engine.text.strings import storable
 
 APPLICATION_ID = 0x41524D4C  # "ARML"
-STORE_VERSION = 1  # the number of migrations in schema.py
+STORE_VERSION = 2  # the number of migrations in schema.py
 
 _BUSY_SECONDS = 60
 _ELSEWHERE = "Choose another file with --store."
@@ -61,7 +62,8 @@ class Connection:
     """Each thread that uses it gets its own SQLite connection."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path = self._file = path
+        self._copy: tempfile.TemporaryDirectory[str] | None = None
         self._local = threading.local()
         self._open: list[sqlite3.Connection] = []
         self._query = ""
@@ -86,7 +88,7 @@ class Connection:
 
     def _connect(self, query: str) -> sqlite3.Connection:
         return sqlite3.connect(
-            f"{self.path.as_uri()}?{query}",
+            f"{self._file.as_uri()}?{query}",
             uri=True,
             timeout=_BUSY_SECONDS,
             isolation_level=None,
@@ -116,15 +118,29 @@ class Connection:
             if not os.access(self.path.parent, os.W_OK) and not Path(f"{self.path}-wal").exists():
                 self._query = "immutable=1"  # WAL cannot be read without making files in the folder
         version = self._version(self._sqlite)
+        is_writable = not self._query and os.access(self.path, os.W_OK)
         if version < STORE_VERSION:
             from armlab.engine.store.schema import migrate  # sqlite-utils is slow to import
 
+            if version and not is_writable:
+                self._read_a_copy(migrate)
+                return
             if version:
                 with closing(sqlite3.connect(f"{self.path}.v{version}.backup")) as backup:
                     self._sqlite.backup(backup)
             migrate(self._sqlite)
-        if not self._query and os.access(self.path, os.W_OK):
+        if is_writable:
             self._sqlite.execute("pragma journal_mode = wal")
+
+    def _read_a_copy(self, migrate: Callable[[sqlite3.Connection], None]) -> None:
+        """An older store that cannot be written is read through a migrated copy."""
+        folder = tempfile.TemporaryDirectory(prefix="armlab-store-")
+        file = Path(folder.name, "store")
+        with closing(sqlite3.connect(file, isolation_level=None)) as copy:
+            self._sqlite.backup(copy)
+            migrate(copy)
+        self.close()
+        self._copy, self._file, self._query = folder, file, "immutable=1"
 
     def _version(self, connection: sqlite3.Connection) -> int:
         application, version, pages = (
@@ -198,6 +214,8 @@ class Connection:
     def close(self) -> None:
         while self._open:
             self._open.pop().close()
+        if self._copy:
+            self._copy.cleanup()
         self._local = threading.local()
 
 

@@ -8,10 +8,11 @@ from typing import Any, Literal
 import msgspec
 
 from armlab.engine.core.errors import InputError, StoreError
-from armlab.engine.core.manifest import Manifest, digest
+from armlab.engine.core.manifest import Manifest, digest, read_manifest, stored_form
 from armlab.engine.store.connection import RUN_KEY, Connection, clean, new_id, to_json
 from armlab.engine.store.lease import is_held
 from armlab.engine.store.records import Run, RunStatus
+from armlab.engine.store.snapshots import remove_unused
 
 RunnerOrder = Literal["", "pause", "cancel"]
 
@@ -20,6 +21,10 @@ _COLUMNS = """id, set_name, kind, status, reason, activity, created_at, ended_at
         select count(*) from sessions s where s.run = runs.key and counts
         and s.status in ('done', 'timeout', 'turn_limit', 'context_overflow', 'cancelled')
     )"""
+
+
+def new_run_id() -> str:
+    return new_id()[:12]
 
 
 class Runs:
@@ -34,14 +39,12 @@ class Runs:
         *,
         graded: bool,
         max_cost: float | None = None,
+        run: str | None = None,
     ) -> str:
         """Store a manifest and its pending sessions, each a task, an arm and a repetition."""
-        run = new_id()[:12]
-        text = to_json(manifest)
-        models = dict.fromkeys(
-            manifest.endpoints[name].spec if name in manifest.endpoints else arm.model or arm.agent
-            for name, arm in manifest.arms.items()
-        )
+        run = run or new_run_id()
+        text = to_json(stored_form(manifest))
+        models = dict.fromkeys(arm.model_label for arm in manifest.arms.values())
         with self._db.write() as db:
             key = db.execute(
                 """insert into runs (id, set_name, kind, graded, status, created_at, manifest_hash, arms,
@@ -133,13 +136,17 @@ class Runs:
             self.end(run, "interrupted", "Its process ended before it did.")
         return "interrupted"
 
+    def manifest_json(self, run: str) -> str:
+        """As it was stored."""
+        text: str | None = self._db.value(f"select json from manifests where run = {RUN_KEY}", (run,))
+        if text is None:
+            raise InputError(f"The store has no run '{run}'.", "List the runs with: armlab runs")
+        return text
+
     def manifest(self, run: str) -> Manifest:
         cached = self._last_manifest
         if not cached or cached[0] != run:
-            text = self._db.value(f"select json from manifests where run = {RUN_KEY}", (run,))
-            if text is None:
-                raise InputError(f"The store has no run '{run}'.", "List the runs with: armlab runs")
-            cached = self._last_manifest = run, msgspec.json.decode(text, type=Manifest)
+            cached = self._last_manifest = run, read_manifest(self.manifest_json(run))
         return cached[1]
 
     def begin(self, run: str, max_cost: float | None) -> None:
@@ -196,10 +203,7 @@ class Runs:
                 (run,),
             )
             db.execute("delete from runs where id = ?", (run,))
-            db.execute(
-                "delete from snapshot_files where snapshot not in (select snapshot from run_snapshots)"
-            )
-            db.execute("delete from blobs where hash not in (select hash from snapshot_files)")
+            remove_unused(db)
 
     def add_expectations(self, run: str, rows: Iterable[tuple[str, str, str, str]]) -> None:
         """Each row is a task's id, its prompt's hash, its snapshot and its expectations' hash."""

@@ -5,6 +5,7 @@ import sqlite3
 from sqlite_utils import Database, Migrations
 
 from armlab.engine.store.connection import APPLICATION_ID
+from armlab.engine.store.snapshots import add_listing
 
 migrations = Migrations("armlab")
 
@@ -186,6 +187,59 @@ def m001_first_format(db: Database) -> None:
     db.executescript(_TABLES + _VIEWS)
     db.execute(f"pragma application_id = {APPLICATION_ID}")
     db.execute("pragma user_version = 1")
+
+
+_SECOND_FORMAT = """
+create table snapshots (id text primary key, root text not null) without rowid;
+create table folder_entries (
+    folder text not null,  -- the hash of the folder's entries
+    name text not null,
+    type text not null,    -- file, executable or folder
+    hash text not null,    -- of a blob, or of a folder
+    primary key (folder, name)
+) without rowid;
+
+alter table runs add column trial integer not null default 0;          -- never part of a comparison
+alter table runs add column look integer not null default 1;           -- at its comparison
+alter table runs add column stopped_early integer not null default 0;
+alter table runs add column masked integer not null default 0;         -- the lab hides its arms
+alter table sessions add column fingerprint text;  -- of its task, arm, snapshot and model
+alter table sessions add column reused_from text;  -- a run's id, with no reference: that run may be deleted
+alter table sessions add column patch text;
+alter table sessions add column worker text;
+alter table grades add column by_code integer not null default 0;
+alter table grades add column criteria text not null default '[]';     -- whether each is met, in order
+
+create table preferences (  -- between two answers to one task; only ever added, like grades
+    key integer primary key,
+    id text not null unique,
+    first integer not null references sessions on delete cascade,
+    second integer not null references sessions on delete cascade,
+    grader text not null,
+    judge integer not null,
+    prefer text check (prefer in ('first', 'second', 'tie')),
+    blind integer not null,
+    note text not null,
+    at real not null
+);
+create index preferences_by_first on preferences (first);
+create index preferences_by_second on preferences (second);
+"""
+
+
+@migrations()
+def m002_shared_folders(db: Database) -> None:
+    db.executescript(_SECOND_FORMAT)
+    for (snapshot,) in db.execute("select distinct snapshot from snapshot_files").fetchall():
+        files = db.execute("select path, hash, executable from snapshot_files where snapshot = ?", [snapshot])
+        hashes, executable = {}, set()
+        for path, content, is_executable in files:
+            hashes[path] = content
+            if is_executable:
+                executable.add(path)
+        add_listing(db.conn, snapshot, hashes, executable)
+    db.execute("drop table snapshot_files")
+    db.execute("pragma user_version = 2")
 
 
 def migrate(connection: sqlite3.Connection) -> None:

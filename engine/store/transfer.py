@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
+from armlab.engine.store.snapshots import Snapshots, add_listing
 from armlab.engine.store.store import Store
 
 
@@ -112,13 +113,14 @@ class _Copy:
                 if key := self._key(self.target, "sessions", row["sid"]):
                     self.add(table, row | {"key": None, "session": key})
 
-    def files(self, paths: Collection[str] | None) -> None:
-        query = "select f.* from run_snapshots r join snapshot_files f using (snapshot) where r.run = ?"
-        for row in _rows(self.source, query, self.old):
-            self.add("snapshot_files", row)
-            if paths is None or row["path"] in paths:
-                for blob in _rows(self.source, "select * from blobs where hash = ?", row["hash"]):
-                    self.add("blobs", blob)
+    def files(self, snapshots: Snapshots, paths: Collection[str] | None) -> None:
+        for row in _rows(self.source, "select snapshot from run_snapshots where run = ?", self.old):
+            snapshot = snapshots.load(row["snapshot"])
+            add_listing(self.target, row["snapshot"], snapshot.hashes, snapshot.executable)
+            for path, content in snapshot.hashes.items():
+                if paths is None or path in paths:
+                    for blob in _rows(self.source, "select * from blobs where hash = ?", content):
+                        self.add("blobs", blob)
 
 
 def copy_run(source: Store, target: Store, run: str, *, paths: Collection[str] | None = None) -> bool:
@@ -127,7 +129,7 @@ def copy_run(source: Store, target: Store, run: str, *, paths: Collection[str] |
         copy = _Copy(reading, writing, run)
         copy.state()
         copy.rulings()
-        copy.files(paths)
+        copy.files(source.snapshots, paths)
     return copy.changes > 0
 
 

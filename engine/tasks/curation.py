@@ -93,7 +93,7 @@ class Curation:
                 self.warn(task, "has only a placeholder for its canonical answer.", label="answer")
             if asks_several(task.prompt):
                 self.warn(task, "asks several questions, which blurs its grade. Split it.", label="prompt")
-            if (twin := first.setdefault((task.corpus, task.prompt), task)) is not task:
+            if (twin := first.setdefault((task.corpus_key, task.prompt), task)) is not task:
                 self.warn(task, f"has the prompt of task {twin.id}, so one question counts twice.")
             for pattern in task.fact_checks if task.answer else ():
                 with contextlib.suppress(TimeoutError):
@@ -107,10 +107,12 @@ class Curation:
     def check_against(self, snapshots: Mapping[str, Snapshot], *, answers: bool) -> None:
         """The rules about what the corpus holds. `answers` extends them to the canonical answers."""
         for name, snapshot in snapshots.items():
-            tasks = [task for task in self._loaded.tasks if task.corpus == name]
+            tasks = [task for task in self._loaded.tasks if task.corpus_key == name]
+            if not tasks:
+                continue
             named = [mentions(task.answer or "") if answers else [] for task in tasks]
             absent = [[each for word in task.absent for each in mentions(f"`{word}`")] for task in tasks]
-            source = self._loaded.spec.corpora[name]
+            source = self._loaded.spec.corpora[tasks[0].corpus]
             root = PurePosixPath((source.path or source.git or "").removesuffix(".git")).name
             vocabulary = Vocabulary(snapshot, (each for some in (*named, *absent) for each in some), root)
             for task, path, message in missing_files(tasks, snapshot):

@@ -29,12 +29,12 @@ def missing_files(tasks: Sequence[Task], snapshot: Snapshot) -> Iterator[tuple[T
 
 def missing_file_warnings(tasks: Sequence[Task], snapshots: Mapping[str, Snapshot]) -> Iterator[str]:
     found = itertools.chain.from_iterable(
-        missing_files([task for task in tasks if task.corpus == corpus], snapshot)
+        missing_files([task for task in tasks if task.corpus_key == corpus], snapshot)
         for corpus, snapshot in snapshots.items()
     )
     for task, _, message in itertools.islice(found, _NAMED):
         yield f"Task {task.id} ({one_line(task.prompt, 60)}) {message}"
-    missing = sum(path not in snapshots[task.corpus].files for task in tasks for path in task.files)
+    missing = sum(path not in snapshots[task.corpus_key].files for task in tasks for path in task.files)
     if missing > _NAMED:
         yield f"{missing - _NAMED:,} more expected files are not in the corpus. Is it the right one?"
 

@@ -42,6 +42,11 @@ def split_lines(text: str) -> list[str]:
     return lines
 
 
+def paragraphs(*texts: str | None) -> str:
+    """Those that are not empty, with a blank line between them."""
+    return "\n\n".join(text.strip() for text in texts if text)
+
+
 def plural(count: int, noun: str, many: str = "") -> str:
     return f"{count:,} {noun if count == 1 else many or noun + 's'}"
 

@@ -13,7 +13,7 @@ from armlab.engine.text.strings import split_lines
 from armlab.engine.tools.base import Arguments, TypedTool, in_thread
 from armlab.engine.tools.grep import GrepArguments, grep
 from armlab.engine.tools.listing import fit, glob_filter, listing_of
-from armlab.engine.workspace.context import RunContext
+from armlab.engine.workspace.context import AnyContext
 
 Limit = Annotated[int, Meta(ge=1)]
 
@@ -105,8 +105,7 @@ TOOLS: tuple[Tool, ...] = (
 )
 
 
-async def open_tools(context: RunContext, arm: str) -> list[Tool]:
+async def open_tools(context: AnyContext) -> list[Tool]:
     """Decodes the text now, so that the arm that happens to search first is not the slower for it."""
-    for snapshot in context.corpora(arm).values():
-        await asyncio.to_thread(listing_of(snapshot).decode_all)
+    await asyncio.to_thread(listing_of(context.snapshot).decode_all)
     return list(TOOLS)

@@ -16,7 +16,7 @@ from armlab.engine.core.errors import InputError, ToolError
 from armlab.engine.core.protocols import Tool, ToolOutput
 from armlab.engine.core.session import Session
 from armlab.engine.tools.base import Arguments, TypedTool
-from armlab.engine.workspace.context import RunContext
+from armlab.engine.workspace.context import AnyContext
 from armlab.engine.workspace.copies import working_copy
 
 FOLDER = "folder"  # a parameter of this name gets a copy of the corpus, and the model never sees it
@@ -51,9 +51,9 @@ def _text(result: object) -> str:
     return json.dumps(plain, ensure_ascii=False)
 
 
-def function_tool(name: str, function: Callable[..., Any], folders: dict[str, Path]) -> Tool:
+def function_tool(name: str, function: Callable[..., Any], folder: Path | None = None) -> Tool:
     async def run(arguments: Arguments, session: Session) -> ToolOutput:
-        keywords = msgspec.structs.asdict(arguments) | ({FOLDER: folders[session.corpus]} if folders else {})
+        keywords = msgspec.structs.asdict(arguments) | ({FOLDER: folder} if folder else {})
         try:
             result = await asyncio.to_thread(function, **keywords)
             if inspect.isawaitable(result):
@@ -71,9 +71,8 @@ def function_tool(name: str, function: Callable[..., Any], folders: dict[str, Pa
         raise InputError(f"The function '{name}' cannot be a tool: {str(error).rstrip('.')}.", fix) from None
 
 
-async def open_function(context: RunContext, arm: str, name: str) -> Tool:
-    function, folders = context.functions[name], {}
+async def open_function(context: AnyContext, name: str) -> Tool:
+    function, folder = context.run.functions[name], None
     if FOLDER in inspect.signature(function).parameters:
-        for corpus, snapshot in context.corpora(arm).items():
-            folders[corpus] = await context.stack.enter_async_context(working_copy(snapshot))
-    return function_tool(name, function, folders)
+        folder = await context.corpus.stack.enter_async_context(working_copy(context.snapshot))
+    return function_tool(name, function, folder)

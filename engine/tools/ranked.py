@@ -3,23 +3,23 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from armlab.engine.core.arms import RANKED_SEARCH
 from armlab.engine.core.errors import InvalidCall
 from armlab.engine.core.protocols import Score, Scorer, Tool, ToolOutput
 from armlab.engine.core.session import Session
-from armlab.engine.core.spec import ArmSpec, ScorerSpec
+from armlab.engine.core.spec import ScorerSpec
 from armlab.engine.core.task import Span
 from armlab.engine.corpus.index.words import keywords
 from armlab.engine.tools.base import Arguments, TypedTool
 from armlab.engine.tools.passages import Passage, passages_of
-from armlab.engine.tools.scorers.choice import endpoint_of, key_of, open_scorer, pin
-from armlab.engine.workspace.context import RunContext
+from armlab.engine.tools.scorers.choice import open_scorer
+from armlab.engine.workspace.context import AnyContext
 
-NAME = "ranked_search"
 MOST_TERMS = 32
 _QUESTION_CHARACTERS = 4000  # what a scorer is given of a question, since it reads it for every candidate
 
@@ -33,23 +33,6 @@ class Candidate(Struct, frozen=True):
     passage: Passage
     lexical: float
     score: Score
-
-
-def scorer_spec(arm: ArmSpec) -> ScorerSpec:
-    return arm.scorer or ScorerSpec()
-
-
-def describe_scorer(arm: ArmSpec) -> dict[str, Any]:
-    """The arm's scorer, pinned for the manifest. Raises InputError for wrong keys or a missing API key."""
-    facts = pin(scorer_spec(arm))
-    key_of(scorer_spec(arm))
-    return facts
-
-
-def scorer_url(arm: ArmSpec) -> str | None:
-    """Where the arm's scorer sends corpus text; None if that stays on this machine."""
-    endpoint = endpoint_of(scorer_spec(arm))
-    return endpoint.base_url if endpoint else None
 
 
 def terms_for(question: str, terms: Sequence[str]) -> list[str]:
@@ -131,16 +114,15 @@ def render(passages: Sequence[Passage], terms: Sequence[str], budget: int) -> To
     return ToolOutput("\n\n".join(texts), shown=spans, cut_bytes=cut)
 
 
-async def open_search(context: RunContext, arm: str) -> RankedSearch:
-    spec = scorer_spec(context.manifest.arms[arm])
-    key = NAME, spec.name, spec.model, spec.base_url, spec.key_env
-    scorer = await context.shared(key, lambda: open_scorer(context, spec))
-    for snapshot in context.corpora(arm).values():
-        await asyncio.to_thread(passages_of, snapshot)
+async def open_search(context: AnyContext) -> RankedSearch:
+    spec = context.arm.scorer
+    key = RANKED_SEARCH, spec.name, spec.model, spec.base_url, spec.key_env
+    scorer = await context.run.shared(key, lambda: open_scorer(context.run, spec))
+    await asyncio.to_thread(passages_of, context.snapshot)
     return RankedSearch(spec, scorer)
 
 
-async def open_tools(context: RunContext, arm: str) -> list[Tool]:
-    search = await open_search(context, arm)
+async def open_tools(context: AnyContext) -> list[Tool]:
+    search = await open_search(context)
     description = f"Search the files for the {search.spec.top} snippets that best answer a question."
-    return [TypedTool(NAME, description, SearchArguments, search.call)]
+    return [TypedTool(RANKED_SEARCH, description, SearchArguments, search.call)]

@@ -1,46 +1,63 @@
-"""The built-in tools by name.
+"""The built-in tools by name. A module is imported only if an arm uses it."""
 
-Each module has `async def open_tools(context, arm) -> list[Tool]`, which does any slow preparation
-before the first session's clock starts. A module is imported only if an arm uses it.
-"""
+from collections.abc import Collection
 
-import importlib
-
+from armlab.engine.core.arms import RANKED_SEARCH, BaseArm
 from armlab.engine.core.errors import InputError
+from armlab.engine.core.facts import ArmFacts
 from armlab.engine.core.protocols import Tool
-from armlab.engine.core.spec import ArmSpec
+from armlab.engine.core.spec import FILE_TOOLS
 from armlab.engine.text.strings import suggest
-from armlab.engine.workspace.context import RunContext
+from armlab.engine.workspace.context import AnyContext
 
-FILE_TOOLS = ("read", "grep", "find", "ls")
 SYMBOL_TOOLS = ("search_symbols", "get_symbol_source", "find_usages")
-MODULES = {
-    **dict.fromkeys(FILE_TOOLS, "files"),
-    **dict.fromkeys(SYMBOL_TOOLS, "symbols"),
-    "ranked_search": "ranked",
-}
+BUILT_IN = (*FILE_TOOLS, *SYMBOL_TOOLS, RANKED_SEARCH)
 
 
-def tool_names(arm: ArmSpec) -> tuple[str, ...]:
-    return FILE_TOOLS if arm.tools is None else arm.tools
-
-
-def check_tool_names(name: str, arm: ArmSpec, functions: tuple[str, ...] = ()) -> None:
-    known = (*MODULES, *functions)
-    for tool in tool_names(arm):
+def check_tool_names(arm: BaseArm, functions: Collection[str]) -> None:
+    known = (*BUILT_IN, *functions)
+    for tool in arm.tools:
         if tool not in known:
-            raise InputError(f"Arm '{name}' names an unknown tool '{tool}'.", suggest(tool, known))
+            raise InputError(f"Arm '{arm.name}' names an unknown tool '{tool}'.", suggest(tool, known))
 
 
-async def open_tools(context: RunContext, arm: str, names: tuple[str, ...]) -> dict[str, Tool]:
-    """The named tools, in that order, set up for an arm."""
+async def _open_family(context: AnyContext, name: str) -> list[Tool]:
+    """A tool, and those that share its preparation."""
+    if name in context.run.functions:
+        from armlab.engine.tools.functions import open_function
+
+        return [await open_function(context, name)]
+    if name in FILE_TOOLS:
+        from armlab.engine.tools.files import open_tools
+    elif name in SYMBOL_TOOLS:
+        from armlab.engine.tools.symbols import open_tools
+    else:
+        from armlab.engine.tools.ranked import open_tools
+    return [tool for tool in await open_tools(context) if tool.spec.name not in context.run.functions]
+
+
+async def open_tools(context: AnyContext, names: tuple[str, ...]) -> dict[str, Tool]:
+    """The named tools, in that order. Slow preparation is done here, before any session's clock starts."""
     found: dict[str, Tool] = {}
-    for module in dict.fromkeys(MODULES[name] for name in names if name not in context.functions):
-        opened = await importlib.import_module(f"armlab.engine.tools.{module}").open_tools(context, arm)
-        found.update((tool.spec.name, tool) for tool in opened)
     for name in names:
-        if name in context.functions:
-            from armlab.engine.tools.functions import open_function
-
-            found[name] = await open_function(context, arm, name)
+        if name not in found:
+            found |= {tool.spec.name: tool for tool in await _open_family(context, name)}
     return {name: found[name] for name in names}
+
+
+async def describe_tools(context: AnyContext) -> ArmFacts:
+    """The facts of an arm's functions, scorer and MCP servers."""
+    from armlab.engine.tools.functions import function_tool
+
+    arm, given = context.arm, context.run.functions
+    functions = tuple(function_tool(tool, given[tool]).spec for tool in arm.tools if tool in given)
+    scorer, servers = None, {}
+    if arm.ranks:
+        from armlab.engine.tools.scorers.choice import describe_scorer
+
+        scorer = describe_scorer(arm.scorer)
+    if arm.mcp:
+        from armlab.engine.tools.mcp.toolset import describe_mcp
+
+        servers = await describe_mcp(context)
+    return ArmFacts(functions=functions, scorer=scorer, mcp=servers)

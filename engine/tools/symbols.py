@@ -21,7 +21,7 @@ from armlab.engine.corpus.index.ranking import search
 from armlab.engine.text.strings import plural
 from armlab.engine.tools.base import A, Arguments, TypedTool, in_thread
 from armlab.engine.tools.listing import fit, listing_of
-from armlab.engine.workspace.context import RunContext
+from armlab.engine.workspace.context import AnyContext
 
 _LINE_WIDTH = 2000
 _OTHERS = 5  # further symbols of the same name that a reply mentions
@@ -134,28 +134,30 @@ def find_usages(index: SymbolIndex, arguments: UsagesArguments, budget: int) -> 
     return ToolOutput("\n".join(rows), shown=shown, cut_bytes=cut)
 
 
-async def open_index(context: RunContext, snapshot: Snapshot) -> SymbolIndex:
+async def open_index(context: AnyContext) -> SymbolIndex:
     """Built once for all the arms that see a snapshot. Its time is kept apart from the sessions'."""
 
+    snapshot = context.snapshot
+
     async def build() -> SymbolIndex:
-        context.progress(f"Indexing the symbols of {plural(len(snapshot.files), 'file')}")
+        context.run.progress(f"Indexing the symbols of {plural(len(snapshot.files), 'file')}")
         started, stop = time.monotonic(), threading.Event()
         try:
             index = await asyncio.to_thread(build_index, snapshot, stop)
         finally:
             stop.set()  # Otherwise Ctrl-C would wait for the whole index.
-        context.timings["symbol index"] = context.timings.get("symbol index", 0) + time.monotonic() - started
+        context.run.add_timing("symbol index", time.monotonic() - started)
         return index
 
-    return await context.shared(("symbol index", snapshot.id), build)
+    return await context.corpus.shared(("symbol index", snapshot.id), build)
 
 
-async def open_tools(context: RunContext, arm: str) -> list[Tool]:
-    indexes = {name: await open_index(context, snapshot) for name, snapshot in context.corpora(arm).items()}
+async def open_tools(context: AnyContext) -> list[Tool]:
+    index = await open_index(context)
 
     def tool(run: Callable[[SymbolIndex, A, int], ToolOutput], arguments: type[A], description: str) -> Tool:
         def call(given: A, session: Session) -> ToolOutput:
-            return run(indexes[session.corpus], given, session.tool_bytes)
+            return run(index, given, session.tool_bytes)
 
         return TypedTool(run.__name__, description, arguments, in_thread(call))
 

@@ -4,15 +4,15 @@ import math
 import re
 import tomllib
 import types
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import msgspec
 
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.spec import ArmSpec, CorpusSpec, FinderSpec, RetrievalSpec, ScorerSpec, SetSpec
+from armlab.engine.core.spec import CorpusSpec, ScorerSpec
 from armlab.engine.text.strings import one_line, suggest
 from armlab.engine.userfiles.files import read_text, unfenced
 from armlab.engine.userfiles.notes import at
@@ -20,14 +20,10 @@ from armlab.engine.userfiles.toml_files import KEY_PART, STRING_OR_COMMENT, TOML
 
 S = TypeVar("S", bound=msgspec.Struct)
 KeyPath = tuple[str | int, ...]
+Homes = Mapping[type[msgspec.Struct], str]
+"""Where in a file each table's keys go, in words, for a key that was put in the wrong one."""
 
 _SHORT_FORMS: dict[object, str] = {CorpusSpec: "path", ScorerSpec: "name"}
-_HOMES = {
-    SetSpec: "at the top of the file, before any [table]",
-    ArmSpec: "under [arms.NAME]",
-    RetrievalSpec: "under [retrieval]",
-    FinderSpec: "under [finder]",
-}
 _USUAL_SLIPS = {
     "reps": "repetitions",
     "timeout": "deadline",
@@ -65,6 +61,7 @@ class Source:
 
     path: Path | None = None
     text: str = ""
+    homes: Homes = field(default_factory=dict)
 
     def line(self, keys: KeyPath) -> int:
         """The line of a key, or else of the nearest table or key that holds it. tomllib keeps no lines."""
@@ -94,10 +91,10 @@ def dotted(keys: KeyPath) -> str:
     return "".join(f"[{key + 1}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
 
 
-def _unknown_key_fix(key: str, table: object, known: Iterable[str]) -> str:
+def _unknown_key_fix(source: Source, key: str, table: object, known: Iterable[str]) -> str:
     plain = re.sub(r"[\s-]+", "_", key.strip().lower())
-    if plain not in known and table in _HOMES:
-        for other, home in _HOMES.items():
+    if plain not in known and table in source.homes:
+        for other, home in source.homes.items():
             if plain in other.__struct_fields__:
                 return f"It belongs {home}."
     return suggest(_USUAL_SLIPS[plain] if _USUAL_SLIPS.get(plain, "") in known else plain, known)
@@ -114,14 +111,14 @@ def _table(source: Source, keys: KeyPath, value: object, wanted: type[S]) -> S:
         value = {_SHORT_FORMS[wanted]: value}
     if not isinstance(value, dict):
         raise _wrong(source, keys, value, "a table", f"Write [{dotted(keys)}] with its keys below it.")
-    fields = {field.name: field for field in msgspec.structs.fields(wanted)}
+    fields = {each.name: each for each in msgspec.structs.fields(wanted)}
     inside = f" in [{dotted(keys)}]" if keys else ""
     for key in value:
         if key not in fields:
             cause = f"Unknown key '{one_line(key, 60)}'{inside}."
-            raise source.error((*keys, key), cause, _unknown_key_fix(key, wanted, fields))
-    for name, field in fields.items():
-        if field.required and name not in value:
+            raise source.error((*keys, key), cause, _unknown_key_fix(source, key, wanted, fields))
+    for name, each in fields.items():
+        if each.required and name not in value:
             raise source.error(keys, f"The key '{name}' is missing{inside}.", "Add it.")
     return wanted(
         **{key: _value(source, (*keys, key), item, fields[key].type) for key, item in value.items()}
@@ -180,12 +177,12 @@ def _value(source: Source, keys: KeyPath, value: object, wanted: Any) -> object:
     return _scalar(source, keys, value, wanted)
 
 
-def convert_keys(data: object, wanted: type[S], keys: KeyPath = ()) -> S:
+def convert_keys(data: object, wanted: type[S], keys: KeyPath, homes: Homes) -> S:
     """Check keys that were given in code, as if a file held them under `keys`."""
-    return _table(Source(), keys, data, wanted)
+    return _table(Source(homes=homes), keys, data, wanted)
 
 
-def read_keys(path: Path, wanted: type[S]) -> tuple[S, Source]:
+def read_keys(path: Path, wanted: type[S], homes: Homes | None = None) -> tuple[S, Source]:
     text = unfenced(read_text(path, TOML_BYTES))
-    source = Source(path, text)
+    source = Source(path, text, homes or {})
     return _table(source, (), parse_toml(path, text), wanted), source

@@ -1,54 +1,69 @@
-"""What the tools and arms of one run share."""
+"""What arms and tools are opened with. None of it knows a task."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Hashable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
-from armlab.engine.core.manifest import Manifest
+from armlab.engine.core.arms import BaseArm, Endpoint
 from armlab.engine.core.protocols import Model, Progress, no_progress
-from armlab.engine.core.snapshot import Snapshot
+from armlab.engine.core.snapshot import EMPTY, Snapshot
 
 T = TypeVar("T")
+A = TypeVar("A", bound=BaseArm, covariant=True)
+Functions = Mapping[str, Callable[..., Any]]
 
 
 @dataclass(kw_only=True)
-class RunContext:
-    manifest: Manifest
-    snapshots: Mapping[str, Snapshot]  # under the keys of `Manifest.snapshots`
-    stack: AsyncExitStack  # closed when the run ends, however it ends, by the task that opened the arms
-    progress: Progress = no_progress
-    functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)  # from the Python API
-    timings: dict[str, float] = field(default_factory=dict)  # seconds of one-time work, for the report
+class Scope:
+    """Things that are made once, and closed together with its `stack`."""
+
+    name: str = ""  # a run's id, or a corpus's key
+    stack: AsyncExitStack = field(default_factory=AsyncExitStack)
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False)
     _locks: dict[Hashable, asyncio.Lock] = field(default_factory=dict, init=False)
 
+    def has(self, key: Hashable) -> bool:
+        return key in self._shared
+
     async def shared(self, key: Hashable, make: Callable[[], Awaitable[T]]) -> T:
-        """Make a thing once for the run, such as an index or a loaded model."""
         async with self._locks.setdefault(key, asyncio.Lock()):
             if key not in self._shared:
                 self._shared[key] = await make()
         made: T = self._shared[key]
         return made
 
-    def snapshot(self, corpus: str, arm: str) -> Snapshot:
-        """What an arm sees of a corpus."""
-        return self.snapshots.get(f"{corpus}@{arm}") or self.snapshots[corpus]
 
-    def corpora(self, arm: str) -> dict[str, Snapshot]:
-        """What an arm sees of each corpus that the run's tasks use."""
-        names = dict.fromkeys(task.corpus for task in self.manifest.tasks)
-        return {name: self.snapshot(name, arm) for name in names}
+@dataclass(kw_only=True)
+class RunContext(Scope):
+    """What lasts as long as the run, such as a loaded model."""
 
-    def home(self, arm: str) -> Snapshot:
-        """The files that an arm adds to its home."""
-        return self.snapshots.get(f"~@{arm}") or Snapshot({})
+    progress: Progress = no_progress
+    functions: Functions = field(default_factory=dict)  # from the Python API
+    timings: dict[str, float] = field(default_factory=dict)  # seconds of one-time work, for the report
+    snapshots: Collection[Snapshot] = ()  # every arm's, while arms are described
 
-    async def model(self, arm: str) -> Model:
+    def add_timing(self, work: str, seconds: float) -> None:
+        self.timings[work] = self.timings.get(work, 0) + seconds
+
+    async def model(self, endpoint: Endpoint) -> Model:
         from armlab.engine.models.connect import open_model
 
-        endpoint = self.manifest.endpoints[arm]
         return await self.shared(
             endpoint, lambda: self.stack.enter_async_context(open_model(endpoint, self.progress))
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArmContext(Generic[A]):
+    """One arm on one corpus."""
+
+    arm: A
+    snapshot: Snapshot  # the corpus as the arm sees it
+    home: Snapshot = EMPTY  # the files that the arm adds to its home
+    run: RunContext = field(default_factory=RunContext)
+    corpus: Scope = field(default_factory=Scope)  # for what the arms keep of this corpus, such as an index
+
+
+AnyContext = ArmContext[BaseArm]

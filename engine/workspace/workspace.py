@@ -5,20 +5,24 @@ import contextlib
 import os
 import shlex
 import shutil
-import tempfile
 import time
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
+
+import msgspec
 
 from armlab.engine.core.errors import InputError
+from armlab.engine.core.facts import SetupFacts
+from armlab.engine.core.manifest import digest
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.corpus.folder_snapshot import take_snapshot
+from armlab.engine.system.paths import write_atomically
 from armlab.engine.system.processes import run_command
 from armlab.engine.text.strings import one_line
-from armlab.engine.workspace.context import RunContext
+from armlab.engine.workspace.context import AnyContext
 from armlab.engine.workspace.copies import (
     disk_errors,
     filled_folder,
@@ -32,6 +36,7 @@ T = TypeVar("T")
 
 SETUP_SECONDS = 3600
 _PREFIX = "armlab-setup-"
+_READY = "ready.json"
 _KEPT_SECONDS = 86400  # after its last use, for a resume
 
 
@@ -55,71 +60,59 @@ def lay_out(root: Path, corpus: Snapshot, home: Snapshot) -> None:
 
 
 class Workspace:
-    def __init__(self, context: RunContext, arm: str) -> None:
+    def __init__(self, context: AnyContext) -> None:
         self._context = context
-        self._arm = arm
-        self._spec = context.manifest.arms[arm]
-        self.corpora = context.corpora(arm)
-        self.setups: dict[str, dict[str, Any]] = {}  # by corpus: the facts of its `setup`
-        self._templates: dict[str, Path] = {}
+        self._arm = context.arm
+        self.setup: SetupFacts | None = None
+        # Named by the run, so that a resume finds the work done.
+        key = digest([context.run.name, self._arm.name, context.corpus.name])
+        self._template = scratch_root() / f"{_PREFIX}{key[:24]}"
 
-    def _at(self, root: Path) -> Place:
-        return Place(root, Path(self._context.manifest.folder), self._spec.env)
+    def at(self, root: Path) -> Place:
+        return Place(root, Path(self._arm.folder), self._arm.env)
 
     @asynccontextmanager
-    async def place(self, corpus: str) -> AsyncIterator[Place]:
-        """A fresh copy of a corpus and of the arm's home, for the length of the block."""
+    async def place(self) -> AsyncIterator[Place]:
+        """A fresh copy of the corpus and of the arm's home, for the length of the block."""
+        async with filled_folder(self._fill) as root:
+            yield self.at(root)
 
-        def fill(root: Path) -> None:
-            if template := self._templates.get(corpus):
-                os.utime(template)
-                for part in ("corpus", "home"):
-                    shutil.copytree(template / part, root / part, symlinks=True, copy_function=_copy)
-                (root / "tmp").mkdir()
-            else:
-                lay_out(root, self.corpora[corpus], self._context.home(self._arm))
+    def _fill(self, root: Path) -> None:
+        if not self.setup:
+            lay_out(root, self._context.snapshot, self._context.home)
+            return
+        os.utime(self._template)
+        for part in ("corpus", "home"):
+            shutil.copytree(self._template / part, root / part, symlinks=True, copy_function=_copy)
+        (root / "tmp").mkdir()
 
-        async with filled_folder(fill) as root:
-            yield self._at(root)
-
-    async def snapshot(self, corpus: str) -> Snapshot:
+    def snapshot(self) -> Snapshot:
         """The corpus as `setup` left it, for armlab's own file tools."""
-        before = self.corpora[corpus]
-        if corpus not in self._templates:
+        before, folder = self._context.snapshot, self._template / "corpus"
+        if not self.setup:
             return before
-
-        def take() -> Snapshot:
-            folder = self._templates[corpus] / "corpus"
-            kept = {path: data for path, data in before.files.items() if (folder / path).is_file()}
-            return Snapshot(kept, before.executable).changed(take_snapshot(folder)[0])
-
-        return await self._context.shared(("set up", self._arm, corpus), lambda: asyncio.to_thread(take))
+        gone = [path for path in before.files if not (folder / path).is_file()]
+        return before.changed(take_snapshot(folder)[0], gone)
 
     async def prepare(self) -> "Workspace":
-        recorded = self._context.manifest.facts.get(self._arm, {}).get("setup", {})
-        for corpus in self.corpora if self._spec.setup else ():
-            facts = recorded.get(corpus)
-            if not facts or not _is_ready(scratch_root() / Path(facts["folder"]).name):
-                facts = await self._set_up(corpus)
-            self.setups[corpus] = facts
-            self._templates[corpus] = scratch_root() / Path(facts["folder"]).name
-        if self.setups:
-            seconds = sum(facts["seconds"] for facts in self.setups.values())
-            self._context.timings[f"setup of {self._arm}"] = seconds
+        if self._arm.setup:
+            if not _is_ready(self._template):
+                await self._set_up()
+            self.setup = msgspec.json.decode((self._template / _READY).read_bytes(), type=SetupFacts)
+            self._context.run.add_timing(f"setup of {self._arm.name}", self.setup.seconds)
         return self
 
-    async def _set_up(self, corpus: str) -> dict[str, Any]:
-        owner = f"The `setup` of arm '{self._arm}'"
-        self._context.progress(f"Running {owner[0].lower()}{owner[1:]}: {shlex.join(self._spec.setup)}")
-        with disk_errors():
-            await asyncio.to_thread(_prune, scratch_root())
-            place = self._at(Path(tempfile.mkdtemp(prefix=_PREFIX, dir=scratch_root())))
+    async def _set_up(self) -> None:
+        owner = f"`setup` of arm '{self._arm.name}'"
+        self._context.run.progress(f"Running the {owner}: {shlex.join(self._arm.setup)}")
+        place = self.at(self._template)
         try:
             with disk_errors():
-                await asyncio.to_thread(
-                    lay_out, place.root, self.corpora[corpus], self._context.home(self._arm)
-                )
-            command = place.command(self._spec.setup, owner, place.env)
+                await asyncio.to_thread(_prune, scratch_root())
+                await asyncio.to_thread(remove_folder, place.root)
+                place.root.mkdir(mode=0o700)
+                await asyncio.to_thread(lay_out, place.root, self._context.snapshot, self._context.home)
+            command = place.command(self._arm.setup, f"The {owner}", place.env)
             hashes = await asyncio.to_thread(place.hashes, command)
             started = time.monotonic()
             done = await run_command(command, cwd=place.corpus, env=place.env, timeout=SETUP_SECONDS)
@@ -127,14 +120,14 @@ class Workspace:
                 how = f"ended with code {done.code}" if done.code else "went past its limit of time or output"
                 said = one_line((done.stderr or done.stdout.decode(errors="replace"))[-600:], 600)
                 raise InputError(
-                    f"{owner} {how}{': ' + said if said else '.'}",
+                    f"The {owner} {how}{': ' + said if said else '.'}",
                     "It runs in a copy of the corpus, with a clean home and only the variables in `env`.",
                 )
         except BaseException:
             remove_folder(place.root)
             raise
-        (place.root / "ready").touch()
-        return {"folder": place.root.name, "seconds": round(time.monotonic() - started, 3), "sha256": hashes}
+        facts = SetupFacts(seconds=round(time.monotonic() - started, 3), sha256=hashes)
+        write_atomically(place.root / _READY, msgspec.json.encode(facts))
 
 
 def _copy(source: str, target: str) -> None:
@@ -147,7 +140,7 @@ def _is_ours(folder: Path) -> bool:
 
 
 def _is_ready(folder: Path) -> bool:
-    return os.path.exists(folder / "ready") and _is_ours(folder)  # noqa: PTH110 (never raises)
+    return os.path.exists(folder / _READY) and _is_ours(folder)  # noqa: PTH110 (never raises)
 
 
 def _prune(root: Path) -> None:
@@ -157,13 +150,6 @@ def _prune(root: Path) -> None:
                 remove_folder(folder)
 
 
-async def open_workspace(context: RunContext, arm: str) -> Workspace:
+async def open_workspace(context: AnyContext) -> Workspace:
     """Runs the arm's `setup`, unless the run has done so before and what it left is still there."""
-    return await context.shared(("workspace", arm), Workspace(context, arm).prepare)
-
-
-async def describe_workspace(context: RunContext, arm: str) -> dict[str, Any]:
-    """The arm's fact "setup", by which `open_workspace` later finds the work done."""
-    if not context.manifest.arms[arm].setup:
-        return {}
-    return {"setup": (await open_workspace(context, arm)).setups}
+    return await context.corpus.shared(("workspace", context.arm.name), Workspace(context).prepare)

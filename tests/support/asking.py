@@ -26,7 +26,7 @@ QUESTION = UserMessage("Which port?")
 class Asker:
     def __init__(self, model, server=None):
         self.model, self.server, self.events = model, server, []
-        self.session = Session(prompt="", snapshot=Snapshot({}), emit=self.events.append)
+        self.session = Session(prompt="", snapshot=Snapshot.of({}), emit=self.events.append)
 
     async def ask(self, *history, **settings):
         settings = {"system": "Be brief.", "tools": (READ,), **settings}

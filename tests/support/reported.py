@@ -2,12 +2,11 @@
 
 from armlab.engine.core.events import FAILURES, Ended, Prompted, Text
 from armlab.engine.core.manifest import Manifest
-from armlab.engine.core.spec import ArmSpec, SetSpec
+from armlab.engine.core.spec import FILE_TOOLS, ArmSpec, SetSpec
 from armlab.engine.core.task import Task
 from armlab.engine.reports.build import build_report
 from armlab.engine.store.records import Grade
 from armlab.engine.store.sessions import Batch
-from armlab.engine.tools.registry import FILE_TOOLS
 
 USUAL = {"total_tokens": 1000, "cost_usd": None, "wall_s": 2.0, "tool_calls": 2}
 

@@ -24,7 +24,7 @@ SHOP = {
 
 
 def index_of(files):
-    return build_index(Snapshot({p: t if isinstance(t, bytes) else t.encode() for p, t in files.items()}))
+    return build_index(Snapshot.of({p: t if isinstance(t, bytes) else t.encode() for p, t in files.items()}))
 
 
 def write_queries(folder, truth, corpus=SHOP, toml=None):

@@ -26,21 +26,21 @@ def draw_set(sheet: Sheet, listing: SetListing, loaded: LoadedSet | None) -> Non
 
 
 def draw_plan(sheet: Sheet, draft: "Draft") -> None:
-    manifest = draft.manifest
-    tasks = plural(len(manifest.tasks), "task") if manifest.tasks else "shards"
-    repeats = f" × {manifest.spec.repetitions}" if manifest.spec.repetitions > 1 else ""
+    design = draft.design
+    tasks = plural(len(design.tasks), "task") if design.tasks else "shards"
+    repeats = f" × {design.spec.repetitions}" if design.spec.repetitions > 1 else ""
     count = (f"{draft.sessions:,} = ", "bold") if draft.sessions else ""
-    _fact(sheet, "Sessions", count, f"{tasks} × {plural(len(manifest.arms), 'arm')}{repeats}")
+    _fact(sheet, "Sessions", count, f"{tasks} × {plural(len(design.arms), 'arm')}{repeats}")
     if draft.hosts:
         _fact(sheet, "Corpus", "goes to ", (", ".join(draft.hosts), "warn bold"))
     else:
         _fact(sheet, "Corpus", "stays on this machine")
     differences = draft.differences
-    for index, arm in enumerate(list(manifest.arms)[1:]):
+    for index, arm in enumerate(list(design.arms)[1:]):
         changes = "; ".join(each.summary for each in differences if each.arm == arm)
-        detail = (changes, "accent") if changes else (f"the same as {manifest.baseline}", "warn")
+        detail = (changes, "accent") if changes else (f"the same as {design.baseline}", "warn")
         _fact(sheet, "" if index else "Differs", (f"{arm} ", "bold"), detail)
-    if models := dict.fromkeys(endpoint.spec for endpoint in manifest.endpoints.values()):
+    if models := dict.fromkeys(endpoint.spec for endpoint in design.endpoints.values()):
         _fact(sheet, "Model", ", ".join(models))
     for index, command in enumerate(draft.commands):
         _fact(sheet, "" if index else "It would", (command, "warn"))
@@ -48,5 +48,5 @@ def draw_plan(sheet: Sheet, draft: "Draft") -> None:
         sheet.gap()
     for notice in draft.notices:
         sheet.bullet(notice)
-    for label in manifest.labels:
+    for label in design.labels:
         sheet.bullet(label, "muted")

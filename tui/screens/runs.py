@@ -13,6 +13,7 @@ from textual.containers import Horizontal
 from textual.widgets import Input, Label
 
 from armlab.engine.core.errors import ArmlabError
+from armlab.engine.kinds.registry import KINDS
 from armlab.engine.store.records import Run, RunStatus, SessionRecord
 from armlab.engine.text.strings import one_line
 from armlab.tui.drawing.rows import TextRow, fit, marked, row, safe
@@ -24,7 +25,7 @@ from armlab.tui.widgets.lists import RowList
 _PAGE = 60  # runs; more are read as the cursor nears the end
 _HITS = 200
 _STATUSES = (None, *get_args(RunStatus))
-_KINDS = (None, "qa", "retrieval", "finder")
+_KINDS = (None, *KINDS)
 
 
 def _columns(width: int, *cells: TextRow) -> TextRow:

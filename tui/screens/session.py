@@ -3,7 +3,7 @@
 from textual.app import ComposeResult
 from textual.containers import Horizontal, HorizontalScroll
 
-from armlab.engine.kinds.base import kind_named
+from armlab.engine.kinds.registry import kind_named
 from armlab.engine.store.records import Ruling, SessionRecord
 from armlab.tui.context import Records
 from armlab.tui.drawing.sheet import Sheet

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from textual.app import ComposeResult
 
 from armlab.engine.analysis.figures import GRADE, figure
-from armlab.engine.kinds.base import kind_named
+from armlab.engine.kinds.registry import kind_named
 from armlab.engine.store.records import SessionRecord
 from armlab.tui.drawing.rows import TextRow, fit, row
 from armlab.tui.drawing.states import session_name, state_of

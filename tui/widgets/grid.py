@@ -5,7 +5,7 @@ from textual.geometry import Size
 from textual.message import Message
 
 from armlab.engine.core.metrics import format_figure
-from armlab.engine.kinds.base import kind_named
+from armlab.engine.kinds.registry import kind_named
 from armlab.engine.store.records import SessionRecord
 from armlab.tui.drawing.rows import TextRow, fit, row, styled, width_of, wrap
 from armlab.tui.drawing.states import STATES, State, session_name, state_of

@@ -38,7 +38,7 @@ class SessionView(Document):
         return self.board.as_of_now(self.followed.record)
 
     def _source(self, piece: Piece) -> str:
-        snapshot = self.board.manifest.snapshot_id(self.asked.corpus, self._record.arm)
+        snapshot = self.board.manifest.snapshot_id(self.asked, self._record.arm)
         if (data := self.board.store.snapshots.read(snapshot, piece.path)) is None:
             return "(This file is not in the store.)"
         lines = split_lines(decode_source(data) or "")

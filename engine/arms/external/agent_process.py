@@ -1,10 +1,11 @@
 """One start of an agent, from its command line to its answer."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
+
+from msgspec.structs import replace
 
 from armlab.engine.arms.external.driver import Driver, Invocation, Launch
 from armlab.engine.arms.external.forbid import Watch
@@ -12,6 +13,7 @@ from armlab.engine.arms.external.stream import AgentStream
 from armlab.engine.core import limits
 from armlab.engine.core.errors import FatalError, InputError, ProviderError
 from armlab.engine.core.events import Ended, Note
+from armlab.engine.core.facts import AgentFacts
 from armlab.engine.core.manifest import digest
 from armlab.engine.models.turn import LONGEST_WAIT_S
 from armlab.engine.system.processes import OutputTooLong, Process, named_variables, run_command, start_process
@@ -22,7 +24,7 @@ START_SECONDS = 180
 
 def _environment(driver: Driver, invocation: Invocation, launch: Launch) -> dict[str, str]:
     """The arm's own variables come last, so that it can undo any of armlab's."""
-    env = launch.env | driver.login(invocation.spec, invocation.route) | invocation.place.env
+    env = launch.env | driver.login(invocation.arm, invocation.route) | invocation.place.env
     if any(name.upper().endswith("_PROXY") for name in env):  # The bridge is on loopback.
         spared = ",".join(filter(None, [env.get("NO_PROXY") or env.get("no_proxy"), "127.0.0.1"]))
         env |= {"NO_PROXY": spared, "no_proxy": spared}
@@ -32,10 +34,10 @@ def _environment(driver: Driver, invocation: Invocation, launch: Launch) -> dict
 def _program(driver: Driver, invocation: Invocation, launch: Launch) -> list[str]:
     try:
         return invocation.place.command(
-            driver.command(invocation.spec), driver.title, invocation.place.env, **launch.values
+            driver.command(invocation.arm), driver.title, invocation.place.env, **launch.values
         )
     except InputError:
-        if invocation.spec.command:
+        if invocation.arm.command:
             raise
         fix = f"Install it with `{driver.install}`, or give its path as the arm's `command`."
         raise InputError(
@@ -46,35 +48,31 @@ def _program(driver: Driver, invocation: Invocation, launch: Launch) -> list[str
 _versions: dict[str, str] = {}  # by build: an agent takes seconds to say its version
 
 
-async def examine(
-    driver: Driver, invocation: Invocation, recorded: Mapping[str, Any] | None = None
-) -> dict[str, Any]:
-    """Facts of the agent. Raises InputError if its program, a helper or its login is missing."""
+async def examine(driver: Driver, invocation: Invocation) -> AgentFacts:
+    """Raises InputError if the agent's program, a helper or its login is missing."""
+    arm, place = invocation.arm, invocation.place
     program = _program(driver, invocation, Launch([], {}, ""))
     driver.require(invocation)
-    login = driver.login(invocation.spec, invocation.route)
+    login = driver.login(arm, invocation.route)
     launch = driver.launch(invocation)
-    named = [
-        *program[bool(driver.program) :],
-        *invocation.place.expand(invocation.spec.args),
-        *driver.files(invocation),
-    ]
-    facts: dict[str, Any] = {
-        "name": invocation.spec.agent,
-        "variables": sorted({*login, *named_variables(invocation.spec.env)}),
-        "sha256": await asyncio.to_thread(invocation.place.hashes, named),
-    }
+    words = program[1:] if driver.program else program  # A known agent is told by its version.
+    named = [*words, *place.expand(arm.args), *driver.files(invocation)]
+    facts = AgentFacts(
+        name=arm.agent,
+        variables=tuple(sorted({*login, *named_variables(arm.env)})),
+        sha256=await asyncio.to_thread(place.hashes, named),
+        tools=invocation.tools,
+    )
     if not driver.program:
         return facts
     found = Path(program[0]).stat()
     build = digest([program, found.st_size, found.st_ctime_ns])[:16]
-    if recorded and recorded.get("build") == build:
-        _versions[build] = recorded["version"]
+    if arm.facts.agent and arm.facts.agent.build == build:
+        _versions[build] = arm.facts.agent.version
     if build not in _versions:
-        _versions[build] = await _version(
-            driver, program, invocation.place.corpus, _environment(driver, invocation, launch)
-        )
-    return facts | {"version": _versions[build], "build": build}
+        env = _environment(driver, invocation, launch)
+        _versions[build] = await _version(driver, program, place.corpus, env)
+    return replace(facts, version=_versions[build], build=build)
 
 
 async def _version(driver: Driver, program: list[str], folder: Path, env: dict[str, str]) -> str:
@@ -168,7 +166,7 @@ async def start_agent(
 ) -> AsyncIterator[Running]:
     """Within the block, `follow` it. After the block no process is left, and its `ending` is known."""
     launch = driver.launch(invocation)
-    passed = invocation.place.expand(invocation.spec.args, **launch.values)
+    passed = invocation.place.expand(invocation.arm.args, **launch.values)
     command = [*_program(driver, invocation, launch), *launch.arguments, *passed]
     env = _environment(driver, invocation, launch)
     if watch:
@@ -177,7 +175,7 @@ async def start_agent(
     running = None
     try:
         async with start_process(command, cwd=invocation.place.corpus, env=env) as process:
-            running = Running(process, stream, invocation.spec.max_turns)
+            running = Running(process, stream, invocation.arm.max_turns)
             process.feed(launch.stdin.encode())
             await running.start_up()
             yield running

@@ -1,25 +1,29 @@
 """An external agent as an arm."""
 
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from msgspec import structs
 
 from armlab.engine.arms.base import ArmType
 from armlab.engine.arms.external.agent_process import Running, examine, start_agent
 from armlab.engine.arms.external.bridge import Offer, Relay, bridge, call_key
-from armlab.engine.arms.external.driver import Driver, Invocation, driver_of
+from armlab.engine.arms.external.driver import Driver, Invocation
+from armlab.engine.arms.external.drivers import driver_of
 from armlab.engine.arms.external.forbid import Watch, forbidden_commands
 from armlab.engine.arms.external.route import Route, route_of
+from armlab.engine.core.arms import ExternalArm
 from armlab.engine.core.errors import FatalError, InputError
 from armlab.engine.core.events import Ended, Note, Prompted
+from armlab.engine.core.facts import AgentFacts, ArmFacts
 from armlab.engine.core.messages import ToolSpec
 from armlab.engine.core.protocols import Arm, Tool
 from armlab.engine.core.session import Session
-from armlab.engine.core.spec import ArmSpec
-from armlab.engine.tools.registry import FILE_TOOLS, MODULES, open_tools, tool_names
-from armlab.engine.userfiles.settings import load_settings
-from armlab.engine.workspace.context import RunContext
+from armlab.engine.core.spec import FILE_TOOLS, ArmSpec
+from armlab.engine.tools.registry import BUILT_IN, describe_tools, open_tools
+from armlab.engine.workspace.context import ArmContext
 from armlab.engine.workspace.copies import context_above
 from armlab.engine.workspace.place import Place
 from armlab.engine.workspace.workspace import Workspace, off_the_clock, open_workspace
@@ -32,16 +36,16 @@ OWN_SERVER = "armlab"  # under which an agent finds armlab's tools, such as rank
 _NEEDS = {"bash": "shell", "powershell": "shell", "edit": "write", "write": "write", "notebookedit": "write"}
 
 
-def _split(spec: ArmSpec, functions: Iterable[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _split(arm: ExternalArm, functions: Iterable[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The arm's tools that the agent brings, and those that armlab serves to it."""
-    ours = {*MODULES} - {*FILE_TOOLS} | {*functions}
-    names = tool_names(spec)
-    return tuple(tool for tool in names if tool not in ours), tuple(tool for tool in names if tool in ours)
+    ours = {*BUILT_IN} - {*FILE_TOOLS} | {*functions}
+    brought = tuple(tool for tool in arm.tools if tool not in ours)
+    return brought, tuple(tool for tool in arm.tools if tool in ours)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExternalAgent:
-    spec: ArmSpec
+    arm: ExternalArm
     driver: Driver
     route: Route
     workspace: Workspace
@@ -55,7 +59,7 @@ class ExternalAgent:
         self, place: Place, prompt: str = "", servers: Mapping[str, str] | None = None
     ) -> Invocation:
         return Invocation(
-            spec=self.spec,
+            arm=self.arm,
             route=self.route,
             place=place,
             prompt=prompt,
@@ -71,7 +75,7 @@ class ExternalAgent:
     @asynccontextmanager
     async def _started(self, session: Session) -> AsyncIterator[Running]:
         async with AsyncExitStack() as stack:
-            place = await stack.enter_async_context(self.workspace.place(session.corpus))
+            place = self.workspace.at(await session.workspace())
             if above := context_above(place.root.parent):
                 session.emit(
                     Note("flag", f"{above} lies above the working copy, so the agent may have read it.")
@@ -82,7 +86,7 @@ class ExternalAgent:
                 )
             offers: dict[str, Offer] = {OWN_SERVER: Offer(self.served, session)} if self.served else {}
             if self.servers:
-                tools = await stack.enter_async_context(self.servers.connected(session, place))
+                tools = await stack.enter_async_context(self.servers.connected(session))
                 offers |= self._offers(tools, session, place)
             urls = await stack.enter_async_context(bridge(offers))
 
@@ -117,7 +121,7 @@ class ExternalAgent:
         served = {tool.spec.name: tool.spec for offer in offers for tool in offer.tools.values()}
         names = dict.fromkeys([*(reported or self.own_tools), *served])
         specs = tuple(served.get(name) or ToolSpec(name, "", {}) for name in names)
-        session.emit(Prompted(session.prompt, self.spec.system_prompt, specs))
+        session.emit(Prompted(session.prompt, self.arm.system_prompt, specs))
         if reported and (missing := [tool for tool in self.own_tools if tool not in reported]):
             fix = f"It has: {', '.join(reported)}. Correct the arm's `tools`."
             raise FatalError(f"{self.driver.title} has no tool '{missing[0]}'.", fix)
@@ -131,80 +135,59 @@ def _full_names(offers: Mapping[str, Offer]) -> dict[str, str]:
     }
 
 
-async def _agent(context: RunContext, name: str) -> ExternalAgent:
-    spec = context.manifest.arms[name]
-    driver = driver_of(spec.agent or "")
-    providers = {**load_settings().providers, **context.manifest.spec.providers}
+async def _examined(context: ArmContext[ExternalArm]) -> tuple[ExternalAgent, AgentFacts]:
+    """The agent without the tools that armlab serves, and what it is today."""
+    arm, recorded = context.arm, context.arm.facts.agent
+    driver = driver_of(arm.agent)
     # The tool that lists skills costs tokens too, so every arm gets it if any has a skill.
-    has_skills = any(
-        ".claude/skills/" in path for snapshot in context.snapshots.values() for path in snapshot.files
-    )
-    return ExternalAgent(
-        spec=spec,
+    has_skills = any(".claude/skills/" in path for each in context.run.snapshots for path in each.files)
+    chosen, _ = _split(arm, context.run.functions)
+    agent = ExternalAgent(
+        arm=arm,
         driver=driver,
-        route=route_of(spec, providers, driver.native),
-        workspace=await open_workspace(context, name),
-        own_tools=driver.own_tools(spec, _split(spec, context.functions)[0], has_skills),
-        forbidden=forbidden_commands(name, context.manifest.arms),
+        route=route_of(arm, driver.native),
+        workspace=await open_workspace(context),
+        own_tools=recorded.tools if recorded else driver.own_tools(arm, chosen, has_skills),
+        forbidden=forbidden_commands(arm),
         served={},
     )
+    async with agent.workspace.place() as place:
+        return agent, await examine(driver, agent.invocation(place))
 
 
-async def _examined(agent: ExternalAgent, recorded: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    async with agent.workspace.place(next(iter(agent.workspace.corpora))) as place:
-        return await examine(agent.driver, agent.invocation(place), recorded)
-
-
-class ExternalType(ArmType):
-    def check(self, name: str, spec: ArmSpec, functions: tuple[str, ...]) -> None:
-        driver = driver_of(spec.agent or "")
-        chosen, served = _split(spec, functions)
+class ExternalType(ArmType[ExternalArm]):
+    def check(self, arm: ExternalArm, keys: ArmSpec, functions: Collection[str]) -> None:
+        name, driver = arm.name, driver_of(arm.agent)
+        chosen, served = _split(arm, functions)
         for key in driver.refuses:
-            if getattr(spec, key) not in (None, (), {}):
-                fix = "Remove it, or pass the agent's own flag for it in `args`."
-                raise InputError(
-                    f"Arm '{name}' sets `{key}`, which the agent '{spec.agent}' cannot honour.", fix
-                )
+            if getattr(keys, key) not in (None, (), {}):
+                cause = f"Arm '{name}' sets `{key}`, which the agent '{arm.agent}' cannot honour."
+                raise InputError(cause, "Remove it, or pass the agent's own flag for it in `args`.")
         for tool in chosen:
-            if (key := _NEEDS.get(tool.lower(), "")) and not getattr(spec, key):
-                raise InputError(
-                    f"Arm '{name}' names the tool '{tool}' but is read-only.", f"Set {key} = true."
-                )
-        if served and OWN_SERVER in spec.mcp:
-            raise InputError(
-                f"Arm '{name}' names an MCP server '{OWN_SERVER}', as armlab does its own.", "Rename it."
-            )
-        if not all(map(str.strip, spec.forbid)):
+            needed = _NEEDS.get(tool.lower())
+            if needed and not getattr(arm, needed):
+                cause = f"Arm '{name}' names the tool '{tool}' but is read-only."
+                raise InputError(cause, f"Set {needed} = true.")
+        if served and OWN_SERVER in arm.mcp:
+            cause = f"Arm '{name}' names an MCP server '{OWN_SERVER}', as armlab does its own."
+            raise InputError(cause, "Rename it.")
+        if not all(map(str.strip, arm.forbid)):
             raise InputError(f"Arm '{name}' has an empty entry in `forbid`.", "Name a command.")
-        driver.check(name, spec, chosen)
+        driver.check(arm, chosen)
 
-    async def describe(self, context: RunContext, name: str) -> dict[str, Any]:
-        agent = await _agent(context, name)
-        context.progress(f"Checking the agent of arm '{name}'")
-        facts: dict[str, Any] = {"agent": await _examined(agent) | {"tools": list(agent.own_tools)}}
-        if "ranked_search" in tool_names(agent.spec):
-            from armlab.engine.tools.ranked import describe_scorer
+    async def describe(self, context: ArmContext[ExternalArm]) -> ArmFacts:
+        context.run.progress(f"Checking the agent of arm '{context.arm.name}'")
+        _, facts = await _examined(context)
+        return structs.replace(await describe_tools(context), agent=facts)
 
-            facts["scorer"] = describe_scorer(agent.spec)
-        if agent.spec.mcp:
-            from armlab.engine.tools.mcp.toolset import describe_mcp
+    async def open(self, context: ArmContext[ExternalArm]) -> Arm:
+        arm, servers = context.arm, None
+        agent, now = await _examined(context)
+        then = arm.facts.agent or now
+        served = await open_tools(context, _split(arm, context.run.functions)[1])
+        if arm.mcp:
+            from armlab.engine.tools.mcp.toolset import open_mcp
 
-            facts["mcp"] = await describe_mcp(context, name)
-        return facts
-
-    async def open(self, context: RunContext, name: str) -> Arm:
-        agent = await _agent(context, name)
-        then = context.manifest.facts.get(name, {}).get("agent", {})
-        now = await _examined(agent, then)
-        for fact in ("version", "sha256"):
-            if then.get(fact, now.get(fact)) != now.get(fact):
-                agent = replace(agent, changed=True)
-        served = await open_tools(context, name, _split(agent.spec, context.functions)[1])
-        if not agent.spec.mcp:
-            return replace(agent, served=served)
-        from armlab.engine.tools.mcp.toolset import open_mcp
-
-        return replace(agent, served=served, servers=await open_mcp(context, name))
-
-
-ARM_TYPE = ExternalType()
+            servers = await open_mcp(context)
+        changed = (then.version, then.sha256) != (now.version, now.sha256)
+        return replace(agent, served=served, servers=servers, changed=changed)

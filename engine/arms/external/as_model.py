@@ -8,22 +8,21 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from armlab.engine.arms.external.agent_process import examine, start_agent
-from armlab.engine.arms.external.driver import Invocation, driver_of
+from armlab.engine.arms.external.driver import Invocation
+from armlab.engine.arms.external.drivers import driver_of
 from armlab.engine.arms.external.route import route_of
+from armlab.engine.core.arms import ExternalArm
 from armlab.engine.core.errors import InputError, ProviderError
 from armlab.engine.core.events import Event, Reasoning, Text, Usage
 from armlab.engine.core.messages import AssistantMessage, Reply, Request, TokenCounts
 from armlab.engine.core.protocols import Model, Progress, no_progress
 from armlab.engine.core.session import Session
-from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.core.spec import ArmSpec
-from armlab.engine.userfiles.settings import load_settings
+from armlab.engine.core.snapshot import EMPTY
 from armlab.engine.workspace.copies import filled_folder
 from armlab.engine.workspace.place import Place
 from armlab.engine.workspace.workspace import lay_out
 
 REPLY_SECONDS = 600
-_EMPTY = Snapshot({})
 # With no set to name them, the judge gets what it needs to reach its provider from behind a proxy.
 _NETWORK = ("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS")
 
@@ -31,17 +30,17 @@ _NETWORK = ("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE
 class AgentModel:
     """Each request starts the agent afresh, with no tools, in an empty folder."""
 
-    def __init__(self, spec: ArmSpec) -> None:
-        self._spec = spec
-        self.driver = driver_of(spec.agent or "")
-        self._route = route_of(spec, load_settings().providers, self.driver.native)
+    def __init__(self, arm: ExternalArm) -> None:
+        self._arm = arm
+        self.driver = driver_of(arm.agent)
+        self._route = route_of(arm, self.driver.native)
 
     @asynccontextmanager
     async def invocation(self, system: str = "", prompt: str = "") -> AsyncIterator[Invocation]:
-        async with filled_folder(lambda root: lay_out(root, _EMPTY, _EMPTY)) as root:
-            place = Place(root, Path.cwd(), self._spec.env)
+        async with filled_folder(lambda root: lay_out(root, EMPTY, EMPTY)) as root:
+            place = Place(root, Path.cwd(), self._arm.env)
             yield Invocation(
-                spec=replace(self._spec, system=system), route=self._route, place=place, prompt=prompt
+                arm=replace(self._arm, system=system), route=self._route, place=place, prompt=prompt
             )
 
     async def reply(self, request: Request, on_delta: Callable[[Text | Reasoning], None]) -> Reply:
@@ -54,7 +53,7 @@ class AgentModel:
                 usages.append(event)
 
         prompt = "\n\n".join(message.text for message in request.messages)
-        session = Session(prompt=prompt, snapshot=_EMPTY, emit=emit)
+        session = Session(prompt=prompt, snapshot=EMPTY, emit=emit)
         try:
             async with self.invocation(request.system, prompt) as invocation, asyncio.timeout(REPLY_SECONDS):
                 stream = self.driver.stream(session, invocation.place, self.driver.title)
@@ -86,7 +85,7 @@ async def open_agent_model(
     """Raises InputError if the agent or its login is missing."""
     if agent == "command":
         raise InputError("A plain command cannot be the judge.", "Choose claude, pi or codex.")
-    opened = AgentModel(ArmSpec(agent=agent, model=model, base_url=base_url, tools=(), env=_NETWORK))
+    opened = AgentModel(ExternalArm(agent=agent, model=model, base_url=base_url, tools=(), env=_NETWORK))
     progress(f"Checking {opened.driver.title}")
     async with opened.invocation() as invocation:
         await examine(opened.driver, invocation)

@@ -5,8 +5,8 @@ import json
 from armlab.engine.arms.external.claude_stream import ClaudeStream
 from armlab.engine.arms.external.driver import Driver, Invocation, Launch
 from armlab.engine.arms.external.route import Route
+from armlab.engine.core.arms import ExternalArm
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.spec import ArmSpec
 from armlab.engine.system.processes import named_variables
 from armlab.engine.text.strings import storable
 
@@ -44,23 +44,25 @@ class Claude(Driver):
     names = {theirs: ours for ours, theirs in _TOOLS.items()}  # noqa: RUF012
     stream = ClaudeStream
 
-    def check(self, name: str, spec: ArmSpec, chosen: tuple[str, ...]) -> None:
+    def check(self, arm: ExternalArm, chosen: tuple[str, ...]) -> None:
         for tool in chosen:
             if tool not in _TOOLS and not tool[:1].isupper():  # Its own, such as WebFetch, pass as they are.
-                raise self.unknown_tool(name, tool, tuple(_TOOLS))
+                raise self.unknown_tool(arm, tool, tuple(_TOOLS))
 
-    def own_tools(self, spec: ArmSpec, chosen: tuple[str, ...], has_skills: bool) -> tuple[str, ...]:
-        tools = (*super().own_tools(spec, chosen, has_skills), *["skill"] * has_skills)
+    def own_tools(self, arm: ExternalArm, chosen: tuple[str, ...], has_skills: bool) -> tuple[str, ...]:
+        tools = super().own_tools(arm, chosen, has_skills)
+        if has_skills:
+            tools += ("skill",)
         theirs = (_TOOLS.get(tool, tool) for tool in tools)
         return tuple(dict.fromkeys(self.names.get(tool, tool) for tool in theirs))
 
-    def login(self, spec: ArmSpec, route: Route) -> dict[str, str]:
-        if route.provider not in ("", *self.native) and route.protocol != "messages" and not spec.base_url:
+    def login(self, arm: ExternalArm, route: Route) -> dict[str, str]:
+        if route.provider not in ("", *self.native) and route.protocol != "messages" and not arm.base_url:
             raise InputError(
-                f"Claude Code speaks only Anthropic's Messages API, so it cannot use '{spec.model}'.",
+                f"Claude Code speaks only Anthropic's Messages API, so it cannot use '{arm.model}'.",
                 "Name a model as anthropic/NAME, or give the `base_url` of a server that speaks it.",
             )
-        named = named_variables(spec.env)
+        named = named_variables(arm.env)
         if any(named.get(variable) for variable in (*_CLOUDS, *_LOGINS)):
             return {}
         if route.url:  # A subscription's token goes to another host only if the arm names it.
@@ -69,18 +71,18 @@ class Claude(Driver):
             "With a subscription, run `claude setup-token` and then `export CLAUDE_CODE_OAUTH_TOKEN=...`. "
             "Otherwise `export ANTHROPIC_API_KEY=...`."
         )
-        return self.first_login(spec, _LOGINS, fix)
+        return self.first_login(arm, _LOGINS, fix)
 
     def launch(self, invocation: Invocation) -> Launch:
-        spec, place = invocation.spec, invocation.place
+        arm, place = invocation.arm, invocation.place
         tools = [_TOOLS.get(tool, tool) for tool in invocation.tools]
         allowed = [tool for tool in tools if tool not in _WITHIN_THE_CORPUS]
         allowed += [f"mcp__{server}" for server in invocation.servers]
-        allowed += [f"Read(/{place.home}/**)"] if spec.home or spec.setup else []
-        allowed += [f"Edit(/{place.corpus}/**)"] if spec.write else []
+        allowed += [f"Read(/{place.home}/**)"] if arm.home or arm.setup else []
+        allowed += [f"Edit(/{place.corpus}/**)"] if arm.write else []
         settings: dict[str, object] = {"permissions": {"allow": allowed}}
-        if spec.thinking is not None:
-            settings["alwaysThinkingEnabled"] = spec.thinking
+        if arm.thinking is not None:
+            settings["alwaysThinkingEnabled"] = arm.thinking
         arguments = [
             *("-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"),
             *("--tools", ",".join(tools)),
@@ -88,28 +90,27 @@ class Claude(Driver):
             *("--settings", str(place.write("settings.json", json.dumps(settings)))),
             *("--permission-mode", "dontAsk", "--no-session-persistence"),
         ]
-        for flag, text in (("system-prompt", spec.system), ("append-system-prompt", spec.append_system)):
+        for flag, text in (("system-prompt", arm.system), ("append-system-prompt", arm.append_system)):
             if text:
                 arguments += [f"--{flag}-file", str(place.write(f"{flag}.txt", text))]
         if invocation.route.name:
             arguments += [f"--model={invocation.route.name}"]
-        if spec.max_turns:
-            arguments += ["--max-turns", str(spec.max_turns)]
+        if arm.max_turns:
+            arguments += ["--max-turns", str(arm.max_turns)]
         # Without the space, a task about "/login" would run Claude Code's command of that name.
-        prompt = " " * invocation.prompt.startswith("/") + storable(invocation.prompt)
+        prompt = storable(invocation.prompt)
+        if prompt.startswith("/"):
+            prompt = f" {prompt}"
         return Launch(arguments, _QUIET | self._settings(invocation), prompt)
 
     def _settings(self, invocation: Invocation) -> dict[str, str]:
-        spec, env = invocation.spec, {}
+        arm, env = invocation.arm, {}
         if invocation.route.url:
             env["ANTHROPIC_BASE_URL"] = invocation.route.url.removesuffix("/v1")
-        if spec.thinking is False:
+        if arm.thinking is False:
             env["MAX_THINKING_TOKENS"] = "0"
-        if spec.max_tokens:
-            env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(spec.max_tokens)
+        if arm.max_tokens:
+            env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(arm.max_tokens)
         if fields := invocation.request_fields:
             env["CLAUDE_CODE_EXTRA_BODY"] = json.dumps(fields)
         return env
-
-
-DRIVER = Claude()

@@ -9,11 +9,11 @@ from typing import Any
 from armlab.engine.arms.external.codex_stream import CodexStream
 from armlab.engine.arms.external.driver import Driver, Invocation, Launch
 from armlab.engine.arms.external.route import Route
+from armlab.engine.core.arms import ExternalArm
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.spec import ArmSpec
+from armlab.engine.core.spec import FILE_TOOLS
 from armlab.engine.system import secrets
 from armlab.engine.text.strings import storable
-from armlab.engine.tools.registry import FILE_TOOLS
 
 _AUTH_FILE = "CODEX_AUTH_JSON"  # armlab's own: what a subscriber's ~/.codex/auth.json holds
 _LOGINS = (_AUTH_FILE, "CODEX_ACCESS_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY")
@@ -63,21 +63,22 @@ class Codex(Driver):
     refuses = ("extensions", "temperature", "max_tokens", "extra")
     stream = CodexStream
 
-    def check(self, name: str, spec: ArmSpec, chosen: tuple[str, ...]) -> None:
+    def check(self, arm: ExternalArm, chosen: tuple[str, ...]) -> None:
         if chosen and set(chosen) - {"bash", "edit", "write"} != set(FILE_TOOLS):
             raise InputError(
-                f"Arm '{name}' chooses among the file tools, but Codex has only a shell for their work.",
+                f"Arm '{arm.name}' chooses among the file tools, but Codex has only a shell for their work.",
                 "Name all of read, grep, find and ls for a read-only shell, or none of them.",
             )
 
-    def own_tools(self, spec: ArmSpec, chosen: tuple[str, ...], has_skills: bool) -> tuple[str, ...]:
-        return (*["bash"] * bool(chosen or spec.shell), *["edit"] * spec.write)
+    def own_tools(self, arm: ExternalArm, chosen: tuple[str, ...], has_skills: bool) -> tuple[str, ...]:
+        shell = ("bash",) if chosen or arm.shell else ()
+        return (*shell, "edit") if arm.write else shell
 
-    def login(self, spec: ArmSpec, route: Route) -> dict[str, str]:
+    def login(self, arm: ExternalArm, route: Route) -> dict[str, str]:
         unknown = route.provider not in ("", *self.native) and not route.url
-        if unknown or (route.protocol == "messages" and not spec.base_url):
+        if unknown or (route.protocol == "messages" and not arm.base_url):
             raise InputError(
-                f"Codex speaks only OpenAI's Responses API, so it cannot use '{spec.model}'.",
+                f"Codex speaks only OpenAI's Responses API, so it cannot use '{arm.model}'.",
                 "Name a model as openai/NAME, or give the `base_url` of a server that speaks it.",
             )
         if route.url:
@@ -87,7 +88,7 @@ class Codex(Driver):
             f'`export {_AUTH_FILE}="$(cat ~/.codex/auth.json)"`. '
             "Otherwise `export OPENAI_API_KEY=...`."
         )
-        [(variable, value)] = self.first_login(spec, _LOGINS, fix).items()
+        [(variable, value)] = self.first_login(arm, _LOGINS, fix).items()
         if variable == _AUTH_FILE:
             for token in re.findall(r'"([^"\s]{24,})"', value):
                 secrets.remember(token)
@@ -99,18 +100,18 @@ class Codex(Driver):
         config = _merged(_merged(_DEFAULTS, _arms_own(home / "config.toml")), self._config(invocation))
         lines = [f"{_toml(key)} = {_toml(value)}\n" for key, value in config.items()]
         (home / "config.toml").write_text(storable("".join(lines)), encoding="utf-8")
-        if auth := self.login(invocation.spec, invocation.route).get(_AUTH_FILE):
+        if auth := self.login(invocation.arm, invocation.route).get(_AUTH_FILE):
             (home / "auth.json").write_text(auth, encoding="utf-8")
         arguments = ["exec", "--json", "--skip-git-repo-check"]
         return Launch(arguments, {"CODEX_HOME": str(home)}, storable(invocation.prompt))
 
     def _config(self, invocation: Invocation) -> dict[str, Any]:
-        spec, route = invocation.spec, invocation.route
-        waits = max((server.timeout for server in spec.mcp.values()), default=600) + 10
+        arm, route = invocation.arm, invocation.route
+        waits = max((server.timeout for server in arm.mcp.values()), default=600) + 10
         server = {"required": True, "default_tools_approval_mode": "approve", "tool_timeout_sec": waits}
         config: dict[str, Any] = {
             "approval_policy": "never",
-            "sandbox_mode": "workspace-write" if spec.shell or spec.write else "read-only",
+            "sandbox_mode": "workspace-write" if arm.shell or arm.write else "read-only",
             "features": {"shell_tool": "bash" in invocation.tools},
             "mcp_servers": {name: {"url": url, **server} for name, url in invocation.servers.items()},
         }
@@ -119,13 +120,10 @@ class Codex(Driver):
         if route.url:
             provider = {"name": "armlab", "base_url": route.url, "env_key": "ARMLAB_MODEL_KEY"}
             config |= {"model_provider": "armlab", "model_providers": {"armlab": provider}}
-        if spec.system:
-            config["model_instructions_file"] = str(invocation.place.write("system.txt", spec.system))
-        if spec.append_system:
-            config["developer_instructions"] = spec.append_system
-        if spec.thinking is not None:
-            config["model_reasoning_effort"] = "medium" if spec.thinking else "none"
+        if arm.system:
+            config["model_instructions_file"] = str(invocation.place.write("system.txt", arm.system))
+        if arm.append_system:
+            config["developer_instructions"] = arm.append_system
+        if arm.thinking is not None:
+            config["model_reasoning_effort"] = "medium" if arm.thinking else "none"
         return config
-
-
-DRIVER = Codex()

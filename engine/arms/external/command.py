@@ -4,12 +4,12 @@ from armlab.engine.arms.external.driver import Driver, Invocation, Launch
 from armlab.engine.arms.external.stream import AgentStream
 from armlab.engine.core import events as ev
 from armlab.engine.core import limits
+from armlab.engine.core.arms import ExternalArm
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.session import Session
-from armlab.engine.core.spec import ArmSpec
+from armlab.engine.core.spec import FILE_TOOLS
 from armlab.engine.system.processes import OutputTooLong
 from armlab.engine.text.strings import storable
-from armlab.engine.tools.registry import FILE_TOOLS, tool_names
 from armlab.engine.workspace.place import Place
 
 
@@ -33,45 +33,42 @@ class PlainStream(AgentStream):
             self.answer = "".join(self._lines)
 
 
-def _mentions(spec: ArmSpec, placeholder: str) -> bool:
-    return any(f"{{{placeholder}}}" in word for word in (*spec.command, *spec.args))
+def _mentions(arm: ExternalArm, placeholder: str) -> bool:
+    return any(f"{{{placeholder}}}" in word for word in (*arm.command, *arm.args))
 
 
-class Command(Driver):
+class CommandDriver(Driver):
     title = "The agent's command"
     refuses = ("extensions", "temperature", "thinking", "max_tokens", "max_turns", "extra")
     stream = PlainStream
 
-    def check(self, name: str, spec: ArmSpec, chosen: tuple[str, ...]) -> None:
-        if not spec.command:
+    def check(self, arm: ExternalArm, chosen: tuple[str, ...]) -> None:
+        if not arm.command:
             fix = 'Give it in set.toml, as in command = ["my-agent", "--ask", "{prompt}"].'
-            raise InputError(f"Arm '{name}' has agent = \"command\" but no `command`.", fix)
+            raise InputError(f"Arm '{arm.name}' has agent = \"command\" but no `command`.", fix)
         if set(chosen) != set(FILE_TOOLS):
-            cause = f"Arm '{name}' chooses among the file tools, but a command brings its own."
+            cause = f"Arm '{arm.name}' chooses among the file tools, but a command brings its own."
             raise InputError(cause, "Take `tools` out, and pass the command's own flags in `args`.")
-        if (spec.mcp or tool_names(spec) != chosen) and not _mentions(spec, "mcp_config"):
+        if (arm.mcp or arm.tools != chosen) and not _mentions(arm, "mcp_config"):
             raise InputError(
-                f"Arm '{name}' has MCP servers or further tools, but its command is never told of them.",
+                f"Arm '{arm.name}' has MCP servers or further tools, but its command is never told of them.",
                 "Put {mcp_config} in the command, where it takes a JSON file of `mcpServers`.",
             )
 
-    def own_tools(self, spec: ArmSpec, chosen: tuple[str, ...], has_skills: bool) -> tuple[str, ...]:
+    def own_tools(self, arm: ExternalArm, chosen: tuple[str, ...], has_skills: bool) -> tuple[str, ...]:
         return ()
 
     def launch(self, invocation: Invocation) -> Launch:
-        spec, prompt = invocation.spec, invocation.prompt
-        if spec.system_prompt and not _mentions(spec, "system"):
-            prompt = f"{spec.system_prompt}\n\n{prompt}"
+        arm, prompt = invocation.arm, invocation.prompt
+        if arm.system_prompt and not _mentions(arm, "system"):
+            prompt = f"{arm.system_prompt}\n\n{prompt}"
         values = {
             "prompt": prompt,
             "prompt_file": str(invocation.place.write("prompt.txt", prompt)),
-            "system": spec.system_prompt,
+            "system": arm.system_prompt,
             "mcp_config": str(invocation.mcp_config()),
             "model": invocation.route.name,
             "base_url": invocation.route.url or "",
         }
-        told = _mentions(spec, "prompt") or _mentions(spec, "prompt_file")
+        told = _mentions(arm, "prompt") or _mentions(arm, "prompt_file")
         return Launch([], {}, "" if told else storable(prompt), values)
-
-
-DRIVER = Command()

@@ -1,6 +1,5 @@
 """What armlab must know of an agent: what it can honour, how it logs in and how it is started."""
 
-import importlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,22 +8,20 @@ from typing import Any
 
 from armlab.engine.arms.external.route import Route
 from armlab.engine.arms.external.stream import AgentStream
+from armlab.engine.core.arms import ExternalArm
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.spec import ArmSpec
+from armlab.engine.core.spec import FILE_TOOLS
 from armlab.engine.system import secrets
 from armlab.engine.system.processes import named_variables
 from armlab.engine.text.strings import suggest
-from armlab.engine.tools.registry import FILE_TOOLS
 from armlab.engine.workspace.place import Place
-
-AGENTS = ("claude", "pi", "codex", "command")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Invocation:
     """One start of an agent."""
 
-    spec: ArmSpec
+    arm: ExternalArm
     route: Route
     place: Place
     prompt: str
@@ -34,8 +31,8 @@ class Invocation:
     @property
     def request_fields(self) -> dict[str, Any]:
         """What the arm lays over each request to the model."""
-        temperature = {} if self.spec.temperature is None else {"temperature": self.spec.temperature}
-        return temperature | self.spec.extra
+        temperature = {} if self.arm.temperature is None else {"temperature": self.arm.temperature}
+        return temperature | self.arm.extra
 
     def mcp_config(self) -> Path:
         """The servers, in the file format that most agents read."""
@@ -61,19 +58,24 @@ class Driver:
     names: Mapping[str, str] = {}  # armlab's word for each of its own tools
     stream: type[AgentStream]
 
-    def check(self, name: str, spec: ArmSpec, chosen: tuple[str, ...]) -> None:
+    def check(self, arm: ExternalArm, chosen: tuple[str, ...]) -> None:
         """Refusals beyond `refuses`. `chosen` is the arm's `tools`, less those that armlab serves."""
 
-    def own_tools(self, spec: ArmSpec, chosen: tuple[str, ...], has_skills: bool) -> tuple[str, ...]:
+    def own_tools(self, arm: ExternalArm, chosen: tuple[str, ...], has_skills: bool) -> tuple[str, ...]:
         """Its own tools for an arm. `has_skills` is whether any arm of the run has a skill."""
-        return tuple(dict.fromkeys([*chosen, *["bash"] * spec.shell, *["edit", "write"] * spec.write]))
+        tools = list(chosen)
+        if arm.shell:
+            tools.append("bash")
+        if arm.write:
+            tools += ["edit", "write"]
+        return tuple(dict.fromkeys(tools))
 
-    def login(self, spec: ArmSpec, route: Route) -> dict[str, str]:
+    def login(self, arm: ExternalArm, route: Route) -> dict[str, str]:
         """The variables that log it in. Raises InputError if there is no login."""
         return {}
 
-    def command(self, spec: ArmSpec) -> tuple[str, ...]:
-        return spec.command or (self.program,)
+    def command(self, arm: ExternalArm) -> tuple[str, ...]:
+        return arm.command or (self.program,)
 
     def require(self, invocation: Invocation) -> None:
         """Raise InputError for anything else that it needs and that is missing."""
@@ -86,9 +88,9 @@ class Driver:
         """Write its configuration into the invocation's place, and say how to start it."""
         raise NotImplementedError
 
-    def first_login(self, spec: ArmSpec, variables: tuple[str, ...], fix: str) -> dict[str, str]:
+    def first_login(self, arm: ExternalArm, variables: tuple[str, ...], fix: str) -> dict[str, str]:
         """The first of the variables that is set: among those that the arm names, or else in armlab's own."""
-        named = named_variables(spec.env)
+        named = named_variables(arm.env)
         for found in ([(v, named.get(v)) for v in variables], [(v, secrets.read(v)) for v in variables]):
             for variable, value in found:
                 if value:
@@ -97,14 +99,7 @@ class Driver:
             f"{self.title} has no login: each session has a clean home, so your own login is not seen.", fix
         )
 
-    def unknown_tool(self, name: str, tool: str, known: tuple[str, ...] = FILE_TOOLS) -> InputError:
+    def unknown_tool(self, arm: ExternalArm, tool: str, known: tuple[str, ...] = FILE_TOOLS) -> InputError:
         return InputError(
-            f"Arm '{name}' names a tool '{tool}' that {self.title} lacks.", suggest(tool, known)
+            f"Arm '{arm.name}' names a tool '{tool}' that {self.title} lacks.", suggest(tool, known)
         )
-
-
-def driver_of(agent: str) -> Driver:
-    if agent not in AGENTS:
-        raise InputError(f"Unknown agent '{agent}'.", suggest(agent, AGENTS))
-    found: Driver = importlib.import_module(f"armlab.engine.arms.external.{agent}").DRIVER
-    return found

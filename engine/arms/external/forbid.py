@@ -2,12 +2,13 @@
 
 import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from armlab.engine.arms.external.shell import WRAPPERS, commands, program_name, unwrapped
+from armlab.engine.core.arms import ExternalArm
 from armlab.engine.core.events import Note
 from armlab.engine.core.session import Session
-from armlab.engine.core.spec import ArmSpec
+from armlab.engine.core.spec import McpSpec
 from armlab.engine.workspace.place import Place
 
 # The agents run these for their own purposes, so only the model's own commands are searched for them.
@@ -17,20 +18,20 @@ _HOUSEHOLD = WRAPPERS | {
 }
 
 
-def forbidden_commands(name: str, arms: Mapping[str, ArmSpec]) -> dict[str, str]:
+def _programs(servers: Iterable[McpSpec]) -> set[str]:
+    lines = [[server.command, *server.args] for server in servers if server.command]
+    return {list(unwrapped(line))[-1][0] for line in lines if any(unwrapped(line))} - _HOUSEHOLD
+
+
+def forbidden_commands(arm: ExternalArm) -> dict[str, str]:
     """Each command, with why: the arm's `forbid`, and the MCP servers that only other arms have."""
-
-    def servers(arm: ArmSpec) -> set[str]:
-        lines = [[server.command, *server.args] for server in arm.mcp.values() if server.command]
-        return {list(unwrapped(line))[-1][0] for line in lines if any(unwrapped(line))} - _HOUSEHOLD
-
-    own = servers(arms[name])
+    own = _programs(arm.mcp.values())
     found = {
         program: f"the MCP server under test in arm '{other}'"
-        for other, arm in arms.items()
-        for program in sorted(servers(arm) - own)
+        for other, servers in arm.servers_by_arm.items()
+        for program in sorted(_programs(servers) - own)
     }
-    return found | dict.fromkeys(arms[name].forbid, "which the arm forbids")
+    return found | dict.fromkeys(arm.forbid, "which the arm forbids")
 
 
 class Watch:

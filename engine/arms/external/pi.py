@@ -9,11 +9,11 @@ from typing import Any
 from armlab.engine.arms.external.driver import Driver, Invocation, Launch
 from armlab.engine.arms.external.pi_stream import TOOLS_FILE, PiStream
 from armlab.engine.arms.external.route import Route
+from armlab.engine.core.arms import ExternalArm
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.spec import ArmSpec
+from armlab.engine.core.spec import FILE_TOOLS
 from armlab.engine.system.processes import named_variables
 from armlab.engine.text.strings import storable
-from armlab.engine.tools.registry import FILE_TOOLS
 
 _EXTENSION = Path(__file__).with_name("pi_extension.mjs")
 _TOOLS = (*FILE_TOOLS, "bash", "edit", "write")
@@ -32,10 +32,10 @@ class Pi(Driver):
     namespaces = False
     stream = PiStream
 
-    def check(self, name: str, spec: ArmSpec, chosen: tuple[str, ...]) -> None:
+    def check(self, arm: ExternalArm, chosen: tuple[str, ...]) -> None:
         for tool in chosen:
-            if tool not in _TOOLS and not spec.extensions:
-                raise self.unknown_tool(name, tool, _TOOLS)
+            if tool not in _TOOLS and not arm.extensions:
+                raise self.unknown_tool(arm, tool, _TOOLS)
 
     def require(self, invocation: Invocation) -> None:
         for tool, programs in _HELPERS.items():
@@ -43,28 +43,28 @@ class Pi(Driver):
             if tool in invocation.tools and not any(shutil.which(program, path=path) for program in programs):
                 fix = f"Install {programs[0]}, or leave {tool} out of the arm's `tools`."
                 raise InputError(f"Pi's {tool} tool needs {programs[0]}, which is not installed.", fix)
-        for extension, path in zip(invocation.spec.extensions, self.files(invocation), strict=True):
+        for extension, path in zip(invocation.arm.extensions, self.files(invocation), strict=True):
             if not Path(path).exists():
                 fix = "Give the path of its file or folder, relative to set.toml."
                 raise InputError(f"The Pi extension {extension} does not exist.", fix)
 
     def files(self, invocation: Invocation) -> list[str]:
-        paths = invocation.place.expand(invocation.spec.extensions)
+        paths = invocation.place.expand(invocation.arm.extensions)
         return [str(invocation.place.folder / Path(path).expanduser()) for path in paths]
 
-    def login(self, spec: ArmSpec, route: Route) -> dict[str, str]:
+    def login(self, arm: ExternalArm, route: Route) -> dict[str, str]:
         if not route.name or not (route.provider or route.url):
             raise InputError("Pi needs to be told its model.", "Name it as in --model anthropic/NAME.")
         if route.url:
             return {"ARMLAB_MODEL_KEY": route.key("OPENAI_API_KEY")}
         usual = route.key_env or f"{route.provider.upper().replace('-', '_')}_API_KEY"
-        if not route.key_env and (named_variables(spec.env) or spec.home):
+        if not route.key_env and (named_variables(arm.env) or arm.home):
             return {}  # Only Pi knows what this provider wants.
         variables = ("ANTHROPIC_OAUTH_TOKEN", usual) if route.provider == "anthropic" else (usual,)
-        return self.first_login(spec, variables, f"Set {' or '.join(variables)}.")
+        return self.first_login(arm, variables, f"Set {' or '.join(variables)}.")
 
     def launch(self, invocation: Invocation) -> Launch:
-        spec, place, route = invocation.spec, invocation.place, invocation.route
+        arm, place, route = invocation.arm, invocation.place, invocation.route
         home = place.home / ".pi" / "agent"
         home.mkdir(parents=True, exist_ok=True)
         if not (home / "settings.json").exists():  # Pi reports no usage for its compaction.
@@ -80,17 +80,16 @@ class Pi(Driver):
         ]
         for extension in (*self.files(invocation), str(_EXTENSION)):
             arguments += ["--extension", extension]
-        for flag, text in (("system-prompt", spec.system), ("append-system-prompt", spec.append_system)):
+        for flag, text in (("system-prompt", arm.system), ("append-system-prompt", arm.append_system)):
             if text:
                 arguments += [f"--{flag}", str(place.write(f"{flag}.txt", text))]
-        if spec.thinking is not None:
-            arguments += ["--thinking", "medium" if spec.thinking else "off"]
+        if arm.thinking is not None:
+            arguments += ["--thinking", "medium" if arm.thinking else "off"]
         told = {
             "root": str(place.root),
             "corpus": str(place.corpus),
             "servers": list(invocation.servers.values()),
             "tools": invocation.tools,
-            "everyExtensionTool": spec.tools is None,
             "toolsFile": str(place.root / "given" / TOOLS_FILE),
             "fields": invocation.request_fields,
         }
@@ -117,7 +116,7 @@ def _adapt_fd(folder: Path, path: str) -> None:
 
 def _provider(invocation: Invocation) -> dict[str, Any]:
     protocol, url = invocation.route.protocol or "chat", invocation.route.url or ""
-    model: dict[str, Any] = {"id": invocation.route.name, "reasoning": bool(invocation.spec.thinking)}
+    model: dict[str, Any] = {"id": invocation.route.name, "reasoning": bool(invocation.arm.thinking)}
     return {
         "baseUrl": url.removesuffix("/v1") if protocol == "messages" else url,
         "api": _APIS[protocol],
@@ -125,6 +124,3 @@ def _provider(invocation: Invocation) -> dict[str, Any]:
         "models": [model],
         **({"compat": {"supportsDeveloperRole": False}} if protocol == "chat" else {}),
     }
-
-
-DRIVER = Pi()

@@ -52,8 +52,7 @@ export default async function (pi) {
   }
 
   pi.on("session_start", () => {
-    const added = pi.getAllTools().filter((tool) => tool.sourceInfo.source !== "builtin");
-    pi.setActiveTools([...new Set([...job.tools, ...(job.everyExtensionTool ? added.map((tool) => tool.name) : served)])]);
+    pi.setActiveTools([...new Set([...job.tools, ...served])]);
   });
   pi.on("before_agent_start", (event) => {
     writeFileSync(job.toolsFile, JSON.stringify(pi.getActiveTools()));

@@ -1,12 +1,13 @@
 """Which model an external agent is to use, and where."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
+from armlab.engine.core.arms import ExternalArm
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.spec import ArmSpec, Protocol, ProviderSpec
+from armlab.engine.core.spec import Protocol
 from armlab.engine.models.providers import EMBEDDED, PRESETS, checked_url, resolve
 from armlab.engine.system import secrets
+from armlab.engine.userfiles.settings import load_settings
 
 NO_KEY = "none"  # for a server that wants none, since the agents refuse to start without one
 
@@ -30,19 +31,20 @@ class Route:
         return key or NO_KEY
 
 
-def route_of(spec: ArmSpec, providers: Mapping[str, ProviderSpec], native: tuple[str, ...]) -> Route:
+def route_of(arm: ExternalArm, native: tuple[str, ...]) -> Route:
     """`native` names the providers that the agent reaches by itself."""
-    provider, slash, name = (spec.model or "").strip().partition("/")
+    providers = load_settings().providers | arm.providers
+    provider, slash, name = (arm.model or "").strip().partition("/")
     if provider == EMBEDDED:
         raise InputError(
-            f"The embedded model serves only armlab's own agent, not {spec.agent}.",
+            f"The embedded model serves only armlab's own agent, not {arm.agent}.",
             "Name another with --model PROVIDER/NAME, and --base-url for a server of your own.",
         )
     if not slash:
-        return Route(name=provider, url=checked_url(spec.base_url) if spec.base_url else None)
-    if not spec.base_url and provider not in providers and (provider in native or provider not in PRESETS):
+        return Route(name=provider, url=checked_url(arm.base_url) if arm.base_url else None)
+    if not arm.base_url and provider not in providers and (provider in native or provider not in PRESETS):
         return Route(provider, name, key_env=PRESETS[provider].key_env if provider in PRESETS else None)
-    endpoint = resolve(spec.model or "", spec.base_url, providers)
+    endpoint = resolve(arm.model or "", arm.base_url, providers)
     return Route(
         provider, name, endpoint.base_url, endpoint.protocol, endpoint.key_env, endpoint.key_required
     )

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from armlab.engine.arms.external.shown_lines import Seen
 from armlab.engine.core import events as ev
+from armlab.engine.core.arms import Endpoint
 from armlab.engine.core.errors import ContextOverflow, FatalError, ProviderError
-from armlab.engine.core.manifest import Endpoint
 from armlab.engine.core.messages import TokenCounts
 from armlab.engine.core.session import Session
 from armlab.engine.core.task import Span

@@ -1,30 +1,24 @@
 """Which pipeline an arm is. A module is imported only if an arm uses it."""
 
 import asyncio
-import importlib
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Collection
 
 from armlab.engine.arms.base import ArmType
+from armlab.engine.arms.pipelines.pieces import PipelineContext
+from armlab.engine.core.arms import PipelineArm
 from armlab.engine.core.errors import InputError, ToolError
 from armlab.engine.core.events import Ended, Note
+from armlab.engine.core.facts import ArmFacts
 from armlab.engine.core.protocols import Arm
 from armlab.engine.core.session import Session
 from armlab.engine.core.spec import ArmSpec
 from armlab.engine.text.strings import one_line, suggest
 from armlab.engine.text.tokens import encoding
-from armlab.engine.workspace.context import RunContext
 
-PIPELINES = {
-    "ripgrep-full": ("ripgrep", "FULL"),
-    "ripgrep-context": ("ripgrep", "CONTEXT"),
-    "ripgrep-keywords": ("ripgrep", "KEYWORD"),
-    "symbols": ("symbols", "ARM_TYPE"),
-    "query-blind": ("blind", "ARM_TYPE"),
-    "command": ("command", "ARM_TYPE"),
-    "ranked_search": ("ranking", "ARM_TYPE"),
-    "mcp": ("mcp", "ARM_TYPE"),
-}
+PIPELINES = (
+    *("ripgrep-full", "ripgrep-context", "ripgrep-keywords"),
+    *("symbols", "query-blind", "command", "ranked_search", "mcp"),
+)
 _KEYS = {  # keys of an arm that only some pipelines can honour
     "command": ("command",),
     "args": ("command",),
@@ -35,19 +29,35 @@ _KEYS = {  # keys of an arm that only some pipelines can honour
 }
 
 
-def _check_name(name: str, spec: ArmSpec, functions: Iterable[str]) -> None:
-    known = (*PIPELINES, *functions)
-    if spec.pipeline not in known:
-        fix = suggest(spec.pipeline or "", known)
-        raise InputError(f"Arm '{name}' names an unknown pipeline '{spec.pipeline}'.", fix)
+def _type_of(arm: PipelineArm, functions: Collection[str]) -> ArmType[PipelineArm]:
+    if arm.pipeline in functions:
+        from armlab.engine.arms.pipelines.function import FunctionType
 
+        return FunctionType()
+    match arm.pipeline:
+        case "symbols":
+            from armlab.engine.arms.pipelines.symbols import SymbolsType
 
-def _type_of(name: str, spec: ArmSpec, functions: Iterable[str]) -> ArmType:
-    _check_name(name, spec, functions)
-    pipeline = spec.pipeline or ""
-    module, attribute = ("function", "ARM_TYPE") if pipeline in functions else PIPELINES[pipeline]
-    found: ArmType = getattr(importlib.import_module(f"armlab.engine.arms.pipelines.{module}"), attribute)
-    return found
+            return SymbolsType()
+        case "query-blind":
+            from armlab.engine.arms.pipelines.blind import BlindType
+
+            return BlindType()
+        case "command":
+            from armlab.engine.arms.pipelines.command import CommandType
+
+            return CommandType()
+        case "ranked_search":
+            from armlab.engine.arms.pipelines.ranking import RankingType
+
+            return RankingType()
+        case "mcp":
+            from armlab.engine.arms.pipelines.mcp import McpPipelineType
+
+            return McpPipelineType()
+    from armlab.engine.arms.pipelines.ripgrep import RipgrepType
+
+    return RipgrepType()
 
 
 class _Guarded:
@@ -64,28 +74,24 @@ class _Guarded:
             return Ended("done", reason=str(error))
 
 
-class PipelineType(ArmType):
-    def check(self, name: str, spec: ArmSpec, functions: tuple[str, ...]) -> None:
-        _check_name(name, spec, functions)
+class PipelineType(ArmType[PipelineArm]):
+    def check(self, arm: PipelineArm, keys: ArmSpec, functions: Collection[str]) -> None:
+        known = (*PIPELINES, *functions)
+        if arm.pipeline not in known:
+            cause = f"Arm '{arm.name}' names an unknown pipeline '{arm.pipeline}'."
+            raise InputError(cause, suggest(arm.pipeline, known))
         for key, pipelines in _KEYS.items():
-            if getattr(spec, key) and spec.pipeline not in pipelines:
+            if getattr(keys, key) and arm.pipeline not in pipelines:
                 raise InputError(
-                    f"Arm '{name}' sets `{key}`, which the pipeline '{spec.pipeline}' does not use.",
+                    f"Arm '{arm.name}' sets `{key}`, which the pipeline '{arm.pipeline}' does not use.",
                     f'Remove it, or set pipeline = "{pipelines[0]}".',
                 )
-        if spec.pipeline in ("command", "ranked_search", "mcp"):  # The others have no keys of their own.
-            _type_of(name, spec, functions).check(name, spec, functions)
+        if arm.pipeline in ("command", "ranked_search", "mcp"):  # The others have no keys of their own.
+            _type_of(arm, functions).check(arm, keys, functions)
 
-    async def describe(self, context: RunContext, name: str) -> dict[str, Any]:
-        return await _type_of(name, context.manifest.arms[name], context.functions).describe(context, name)
+    async def describe(self, context: PipelineContext) -> ArmFacts:
+        return await _type_of(context.arm, context.run.functions).describe(context)
 
-    async def open(self, context: RunContext, name: str) -> Arm:
-        await asyncio.to_thread(
-            encoding, context.manifest.spec.retrieval.encoding
-        )  # not on a session's clock
-        return _Guarded(
-            await _type_of(name, context.manifest.arms[name], context.functions).open(context, name)
-        )
-
-
-ARM_TYPE = PipelineType()
+    async def open(self, context: PipelineContext) -> Arm:
+        await asyncio.to_thread(encoding, context.arm.encoding)  # not on a session's clock
+        return _Guarded(await _type_of(context.arm, context.run.functions).open(context))

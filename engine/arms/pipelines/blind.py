@@ -4,16 +4,17 @@ It gets a piece of many files into any budget, which shows how little recall alo
 """
 
 import asyncio
+from dataclasses import dataclass
 
 from armlab.engine.arms.base import ArmType
-from armlab.engine.arms.pipelines.pieces import MOST_FILES, finish
+from armlab.engine.arms.pipelines.pieces import MOST_FILES, PipelineContext, finish
+from armlab.engine.core.arms import PipelineArm
 from armlab.engine.core.events import Ended, Piece, Prompted
 from armlab.engine.core.protocols import Arm
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.corpus.index.roles import Role, role_of
 from armlab.engine.text.tokens import count_tokens
-from armlab.engine.workspace.context import RunContext
 
 _LINE_WIDTH = 120
 
@@ -32,22 +33,17 @@ def first_lines(snapshot: Snapshot, encoding: str) -> list[Piece]:
     return pieces
 
 
+@dataclass(frozen=True)
 class Blind:
-    def __init__(self, pieces: dict[str, list[Piece]], encoding: str) -> None:
-        self._pieces = pieces
-        self._encoding = encoding
+    pieces: list[Piece]
+    encoding: str
 
     async def run(self, session: Session) -> Ended:
         session.emit(Prompted(session.prompt))
-        return await finish(session, self._pieces[session.corpus], self._encoding)
+        return await finish(session, self.pieces, self.encoding)
 
 
-class BlindType(ArmType):
-    async def open(self, context: RunContext, name: str) -> Arm:
-        encoding, corpora = context.manifest.spec.retrieval.encoding, context.corpora(name)
-        return Blind(
-            {key: await asyncio.to_thread(first_lines, corpora[key], encoding) for key in corpora}, encoding
-        )
-
-
-ARM_TYPE = BlindType()
+class BlindType(ArmType[PipelineArm]):
+    async def open(self, context: PipelineContext) -> Arm:
+        encoding = context.arm.encoding
+        return Blind(await asyncio.to_thread(first_lines, context.snapshot, encoding), encoding)

@@ -2,42 +2,39 @@
 
 import asyncio
 import shlex
-from typing import Any
+from collections.abc import Collection
 
 from armlab.engine.arms.base import ArmType
 from armlab.engine.arms.pipelines.output import read_pieces
-from armlab.engine.arms.pipelines.pieces import calling, finish, top_k
+from armlab.engine.arms.pipelines.pieces import PipelineContext, calling, finish
 from armlab.engine.core import limits
+from armlab.engine.core.arms import PipelineArm
 from armlab.engine.core.errors import InputError, ToolError
 from armlab.engine.core.events import Ended, Note, Prompted
-from armlab.engine.core.protocols import Arm
+from armlab.engine.core.facts import ArmFacts
 from armlab.engine.core.session import Session
 from armlab.engine.core.spec import ArmSpec
 from armlab.engine.system.processes import Finished, run_command
 from armlab.engine.text.strings import one_line, storable
-from armlab.engine.workspace.context import RunContext
 from armlab.engine.workspace.place import Place
-from armlab.engine.workspace.workspace import describe_workspace, open_workspace
+from armlab.engine.workspace.workspace import open_workspace
 
 
 class Command:
     """All of an arm's queries share one copy of the corpus, as they would share a checkout."""
 
-    def __init__(self, context: RunContext, name: str, places: dict[str, Place]) -> None:
-        spec = context.manifest.arms[name]
-        self._words = (*spec.command, *spec.args)
-        self._owner = f"Arm '{name}'"
-        self._top_k = str(top_k(context.manifest, name))
-        self._encoding = context.manifest.spec.retrieval.encoding
-        self._places = places
+    def __init__(self, arm: PipelineArm, place: Place) -> None:
+        self._arm = arm
+        self._words = (*arm.command, *arm.args)
+        self.place = place
 
-    def command(self, place: Place, query: str) -> list[str]:
-        return place.command(self._words, self._owner, place.env, query=query, top_k=self._top_k)
+    def command(self, query: str) -> list[str]:
+        owner, top_k = f"Arm '{self._arm.name}'", str(self._arm.top_k)
+        return self.place.command(self._words, owner, self.place.env, query=query, top_k=top_k)
 
     async def run(self, session: Session) -> Ended:
         session.emit(Prompted(session.prompt))
-        place = self._places[session.corpus]
-        command = self.command(place, session.prompt)
+        place, command = self.place, self.command(session.prompt)
         stdin = None if any("{query}" in word for word in self._words) else storable(session.prompt).encode()
         with calling(session, 1, self._words[0], args=place.relative(shlex.join(command[1:]))) as shown:
             try:
@@ -48,7 +45,7 @@ class Command:
         pieces = await asyncio.to_thread(read_pieces, shown.text, session.snapshot, place.corpus)
         if pieces and not any(piece.path for piece in pieces):
             session.emit(Note("flag", "The pipeline's output names no file of the corpus."))
-        return await finish(session, pieces, self._encoding)
+        return await finish(session, pieces, self._arm.encoding)
 
 
 def _output(finished: Finished, session: Session) -> str:
@@ -63,28 +60,17 @@ def _output(finished: Finished, session: Session) -> str:
     return finished.stdout.decode(errors="replace")
 
 
-class CommandType(ArmType):
-    def check(self, name: str, spec: ArmSpec, functions: tuple[str, ...]) -> None:
-        if not spec.command:
+class CommandType(ArmType[PipelineArm]):
+    def check(self, arm: PipelineArm, keys: ArmSpec, functions: Collection[str]) -> None:
+        if not arm.command:
             raise InputError(
-                f"Arm '{name}' has no `command`.", 'Add command = ["my-search", "--", "{query}"].'
+                f"Arm '{arm.name}' has no `command`.", 'Add command = ["my-search", "--", "{query}"].'
             )
 
-    async def describe(self, context: RunContext, name: str) -> dict[str, Any]:
-        facts = await describe_workspace(context, name)
-        places = await self._places(context, name)
-        place = next(iter(places.values()))
-        command = Command(context, name, places).command(place, "")
-        return facts | {"sha256": await asyncio.to_thread(place.hashes, command)}
+    async def describe(self, context: PipelineContext) -> ArmFacts:
+        pipeline = await self.open(context)
+        return ArmFacts(sha256=await asyncio.to_thread(pipeline.place.hashes, pipeline.command("")))
 
-    async def open(self, context: RunContext, name: str) -> Arm:
-        return Command(context, name, await self._places(context, name))
-
-    async def _places(self, context: RunContext, name: str) -> dict[str, Place]:
-        workspace = await open_workspace(context, name)
-        return {
-            key: await context.stack.enter_async_context(workspace.place(key)) for key in workspace.corpora
-        }
-
-
-ARM_TYPE = CommandType()
+    async def open(self, context: PipelineContext) -> Command:
+        workspace = await open_workspace(context)
+        return Command(context.arm, await context.corpus.stack.enter_async_context(workspace.place()))

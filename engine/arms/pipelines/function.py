@@ -9,12 +9,13 @@ from typing import Any
 
 from armlab.engine.arms.base import ArmType
 from armlab.engine.arms.pipelines.output import pieces_from
-from armlab.engine.arms.pipelines.pieces import calling, finish, top_k
+from armlab.engine.arms.pipelines.pieces import PipelineContext, calling, finish
+from armlab.engine.core.arms import PipelineArm
 from armlab.engine.core.errors import InputError, ToolError
 from armlab.engine.core.events import Ended, Prompted
+from armlab.engine.core.facts import ArmFacts
 from armlab.engine.core.protocols import Arm
 from armlab.engine.core.session import Session
-from armlab.engine.workspace.context import RunContext
 from armlab.engine.workspace.copies import working_copy
 
 
@@ -39,26 +40,25 @@ def _wanted(name: str, function: Callable[..., Any]) -> list[tuple[inspect.Param
     return wanted
 
 
-class Function:
-    def __init__(self, context: RunContext, arm: str, folders: dict[str, Path]) -> None:
-        self._name = context.manifest.arms[arm].pipeline or ""
-        self._function = context.functions[self._name]
+class FunctionPipeline:
+    def __init__(self, context: PipelineContext, folder: Path | None) -> None:
+        self._arm = context.arm
+        self._name = context.arm.pipeline
+        self._function = context.run.functions[self._name]
         self._wanted = _wanted(self._name, self._function)
-        self._top_k = top_k(context.manifest, arm)
-        self._encoding = context.manifest.spec.retrieval.encoding
-        self._folders = folders
+        self._folder = folder
 
     async def run(self, session: Session) -> Ended:
         session.emit(Prompted(session.prompt))
-        folder = self._folders.get(session.corpus)
+        folder = self._folder
         with calling(session, 1, self._name, query=session.prompt) as shown:
             hits = await self._call(session, folder)
             shown.text = "\n".join(map(str, hits))
         pieces = await asyncio.to_thread(pieces_from, hits, session.snapshot, folder)
-        return await finish(session, pieces, self._encoding)
+        return await finish(session, pieces, self._arm.encoding)
 
     async def _call(self, session: Session, folder: Path | None) -> list[object]:
-        values = {"folder": folder, "snapshot": session.snapshot, "top_k": self._top_k}
+        values = {"folder": folder, "snapshot": session.snapshot, "top_k": self._arm.top_k}
         positional = [values[role] for p, role in self._wanted if p.kind is p.POSITIONAL_ONLY]
         named = {p.name: values[role] for p, role in self._wanted if p.kind is not p.POSITIONAL_ONLY}
         try:
@@ -74,17 +74,13 @@ class Function:
         return [] if result is None else [result]
 
 
-class FunctionType(ArmType):
-    async def describe(self, context: RunContext, name: str) -> dict[str, Any]:
-        function = context.manifest.arms[name].pipeline or ""
-        return {"parameters": [role for _, role in _wanted(function, context.functions[function])]}
+class FunctionType(ArmType[PipelineArm]):
+    async def describe(self, context: PipelineContext) -> ArmFacts:
+        name = context.arm.pipeline
+        return ArmFacts(parameters=tuple(role for _, role in _wanted(name, context.run.functions[name])))
 
-    async def open(self, context: RunContext, name: str) -> Arm:
-        folders = {}
-        if "folder" in (await self.describe(context, name))["parameters"]:
-            for corpus, snapshot in context.corpora(name).items():
-                folders[corpus] = await context.stack.enter_async_context(working_copy(snapshot))
-        return Function(context, name, folders)
-
-
-ARM_TYPE = FunctionType()
+    async def open(self, context: PipelineContext) -> Arm:
+        folder = None
+        if "folder" in (await self.describe(context)).parameters:
+            folder = await context.corpus.stack.enter_async_context(working_copy(context.snapshot))
+        return FunctionPipeline(context, folder)

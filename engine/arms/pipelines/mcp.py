@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,20 +10,21 @@ import regex
 
 from armlab.engine.arms.base import ArmType
 from armlab.engine.arms.pipelines.output import json_hits, read_pieces
-from armlab.engine.arms.pipelines.pieces import calling, finish, top_k, words_of
+from armlab.engine.arms.pipelines.pieces import PipelineContext, calling, finish, words_of
+from armlab.engine.core.arms import PipelineArm
 from armlab.engine.core.errors import InputError, ToolError
 from armlab.engine.core.events import Ended, Note, Piece, Prompted
+from armlab.engine.core.facts import ArmFacts
 from armlab.engine.core.protocols import Arm
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.core.spec import ArmSpec, McpCall, RetrievalSpec
+from armlab.engine.core.spec import ArmSpec, McpCall
 from armlab.engine.corpus.named_files import mentions
 from armlab.engine.text.patterns import compile_pattern
 from armlab.engine.text.strings import one_line, suggest
 from armlab.engine.text.tokens import count_tokens
 from armlab.engine.tools.mcp.tool import McpTool, plain_name
-from armlab.engine.tools.mcp.toolset import McpTools, describe_mcp, open_mcp
-from armlab.engine.workspace.context import RunContext
+from armlab.engine.tools.mcp.toolset import McpTools, open_mcp
 from armlab.engine.workspace.place import fill
 
 Values = dict[str, Any]
@@ -93,25 +94,23 @@ def _quoted(reply: str, pieces: list[Piece]) -> list[str]:
 
 @dataclass(frozen=True)
 class McpPipeline:
+    arm: PipelineArm
     search: McpCall
-    fetch: McpCall | None
     servers: McpTools
-    settings: RetrievalSpec
-    top_k: int
 
     async def run(self, session: Session) -> Ended:
         session.emit(Prompted(session.prompt))
-        query = words_of(session.prompt, self.settings.patterns)
-        values = {"query": query, "terms": " ".join(session.terms) or query, "top_k": self.top_k}
+        query = words_of(session.prompt, self.arm.patterns)
+        values = {"query": query, "terms": " ".join(session.terms) or query, "top_k": self.arm.top_k}
         async with self.servers.connected(session) as offered:
             tools = {tool.spec.name: tool for tool in offered}
             reply = await self._call(tools, self.search, values, session, 1)
-            if self.fetch:
+            if self.arm.fetch:
                 pieces = [Piece("", text=reply)]
-                pieces += await self._fetch(self.fetch, tools, reply, values, session)
+                pieces += await self._fetch(self.arm.fetch, tools, reply, values, session)
             else:
                 pieces = self._whole(reply, session.snapshot)
-        return await finish(session, pieces, self.settings.encoding)
+        return await finish(session, pieces, self.arm.encoding)
 
     async def _call(
         self, tools: Mapping[str, McpTool], call: McpCall, values: Values, session: Session, number: int
@@ -130,7 +129,7 @@ class McpPipeline:
     ) -> list[Piece]:
         chosen: dict[str, Values] = {}
         for hit in _hits(reply, self.search.pick, session.snapshot):
-            if len(chosen) == self.top_k:
+            if len(chosen) == self.arm.top_k:
                 break
             # Two hits that would make the same call are one.
             paths = dict.fromkeys(("corpus", "home", "set"), "")
@@ -148,48 +147,41 @@ class McpPipeline:
     def _whole(self, reply: str, snapshot: Snapshot) -> list[Piece]:
         """All of a reply is paid for, JSON's keys and brackets too, and so is a place that it only names."""
         pieces = read_pieces(reply, snapshot)
-        encoding = self.settings.encoding
+        encoding = self.arm.encoding
         rest = count_tokens(reply, encoding) - sum(
             count_tokens(text, encoding) for text in _quoted(reply, pieces)
         )
         return [*pieces, Piece("", tokens=rest)] if rest > 0 else pieces
 
 
-class McpPipelineType(ArmType):
-    def check(self, name: str, spec: ArmSpec, functions: tuple[str, ...]) -> None:
-        if not spec.mcp or spec.search is None:
+class McpPipelineType(ArmType[PipelineArm]):
+    def check(self, arm: PipelineArm, keys: ArmSpec, functions: Collection[str]) -> None:
+        if not arm.mcp or arm.search is None:
             raise InputError(
-                f"Arm '{name}' is an MCP pipeline, so it needs `mcp` and `search`.",
+                f"Arm '{arm.name}' is an MCP pipeline, so it needs `mcp` and `search`.",
                 'For example: search = { tool = "search", arguments = { query = "{query}" } }.',
             )
-        if spec.search.arguments and not re.search(r"\{(query|terms)\}", str(spec.search.arguments)):
-            raise InputError(f"The `search` of arm '{name}' is never given the query.", "Use {query} in it.")
-        if spec.fetch and not _PLACEHOLDER.search(" ".join(map(str, spec.fetch.arguments.values()))):
-            raise InputError(f"The `fetch` of arm '{name}' is never given the hit.", "Use {hit} in it.")
-        try:
-            _filled(
-                spec.search.arguments, dict.fromkeys(("query", "terms", "top_k", "corpus", "home", "set"))
+        if arm.search.arguments and not re.search(r"\{(query|terms)\}", str(arm.search.arguments)):
+            raise InputError(
+                f"The `search` of arm '{arm.name}' is never given the query.", "Use {query} in it."
             )
-            compile_pattern(spec.search.pick or "")
+        if arm.fetch and not _PLACEHOLDER.search(" ".join(map(str, arm.fetch.arguments.values()))):
+            raise InputError(f"The `fetch` of arm '{arm.name}' is never given the hit.", "Use {hit} in it.")
+        try:
+            _filled(arm.search.arguments, dict.fromkeys(("query", "terms", "top_k", "corpus", "home", "set")))
+            compile_pattern(arm.search.pick or "")
         except (ToolError, ValueError) as error:
-            raise InputError(f"The `search` of arm '{name}' is wrong: {error}") from None
+            raise InputError(f"The `search` of arm '{arm.name}' is wrong: {error}") from None
 
-    async def describe(self, context: RunContext, name: str) -> dict[str, Any]:
-        spec = context.manifest.arms[name]
-        facts = await describe_mcp(context, name)
-        known = [tool for server in facts.values() for tool in server["tools"]]
-        for call in filter(None, (spec.search, spec.fetch)):
+    async def describe(self, context: PipelineContext) -> ArmFacts:
+        arm, facts = context.arm, await super().describe(context)
+        known = [tool for server in facts.mcp.values() for tool in server.tools]
+        for call in filter(None, (arm.search, arm.fetch)):
             if plain_name(call.tool) not in known:
-                raise InputError(
-                    f"No MCP server of arm '{name}' has a tool '{call.tool}'.", suggest(call.tool, known)
-                )
-        return {"mcp": facts}
+                cause = f"No MCP server of arm '{arm.name}' has a tool '{call.tool}'."
+                raise InputError(cause, suggest(call.tool, known))
+        return facts
 
-    async def open(self, context: RunContext, name: str) -> Arm:
-        manifest, spec = context.manifest, context.manifest.arms[name]
-        assert spec.search
-        servers = await open_mcp(context, name)
-        return McpPipeline(spec.search, spec.fetch, servers, manifest.spec.retrieval, top_k(manifest, name))
-
-
-ARM_TYPE = McpPipelineType()
+    async def open(self, context: PipelineContext) -> Arm:
+        assert context.arm.search
+        return McpPipeline(context.arm, context.arm.search, await open_mcp(context))

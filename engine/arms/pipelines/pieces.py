@@ -10,14 +10,15 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from armlab.engine.core.arms import PipelineArm
 from armlab.engine.core.errors import ToolError
 from armlab.engine.core.events import Ended, Piece, Retrieved, ToolCalled, ToolReturned
-from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Span
 from armlab.engine.text.strings import plural, storable
 from armlab.engine.text.tokens import count_tokens
+from armlab.engine.workspace.context import ArmContext
 
 LARGEST_BUDGET = 128_000  # tokens; past it no metric needs single pieces, so they are stored file by file
 MOST_FILES = 1000  # that are stored by name past that budget
@@ -25,9 +26,7 @@ NOTHING = "Nothing found."
 _PREVIEW = 4000  # characters of a call's output that are stored
 _LISTED = 20
 
-
-def top_k(manifest: Manifest, arm: str) -> int:
-    return manifest.arms[arm].top_k or manifest.spec.retrieval.top_k
+PipelineContext = ArmContext[PipelineArm]
 
 
 def words_of(query: str, is_pattern: bool) -> str:

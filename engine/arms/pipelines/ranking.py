@@ -1,11 +1,11 @@
 """One `ranked_search` from a task's fixed terms, with every stage kept as evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from armlab.engine.arms.base import ArmType
-from armlab.engine.arms.pipelines.pieces import calling, finish
+from armlab.engine.arms.pipelines.pieces import PipelineContext, calling, finish
+from armlab.engine.core.arms import RANKED_SEARCH, PipelineArm
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.events import Ended, Piece, Prompted, Retrieved
 from armlab.engine.core.protocols import Arm
@@ -13,18 +13,8 @@ from armlab.engine.core.session import Session
 from armlab.engine.core.spec import ArmSpec
 from armlab.engine.text.strings import storable
 from armlab.engine.text.tokens import count_tokens
-from armlab.engine.tools.ranked import (
-    NAME,
-    Candidate,
-    RankedSearch,
-    describe_scorer,
-    open_search,
-    render,
-    scorer_spec,
-    terms_for,
-)
+from armlab.engine.tools.ranked import Candidate, RankedSearch, open_search, render, terms_for
 from armlab.engine.tools.scorers.choice import pin
-from armlab.engine.workspace.context import RunContext
 
 POOL = "candidates"  # the stages of `Retrieved` before the result
 LEXICAL = "lexical"
@@ -55,7 +45,7 @@ class RankingPipeline:
     async def run(self, session: Session) -> Ended:
         session.emit(Prompted(session.prompt))
         terms = terms_for(session.prompt, session.terms)
-        with calling(session, 1, NAME, question=session.prompt, terms=terms) as shown:
+        with calling(session, 1, RANKED_SEARCH, question=session.prompt, terms=terms) as shown:
             pool = await self.search.gather(terms, session)
             session.emit(Retrieved(self._pieces(self.search.best(pool), pool, scored=True), LEXICAL))
             scored = False
@@ -69,18 +59,12 @@ class RankingPipeline:
         return await finish(session, self._pieces(best, pool, scored=True), self.encoding, keep_text=True)
 
 
-class RankingType(ArmType):
-    def check(self, name: str, spec: ArmSpec, functions: tuple[str, ...]) -> None:
-        if spec.top_k:
-            fix = f"Write scorer = {{ top = {spec.top_k} }} instead."
-            raise InputError(f"Arm '{name}' sets `top_k`, which the pipeline '{NAME}' does not use.", fix)
-        pin(scorer_spec(spec))
+class RankingType(ArmType[PipelineArm]):
+    def check(self, arm: PipelineArm, keys: ArmSpec, functions: Collection[str]) -> None:
+        if keys.top_k:
+            cause = f"Arm '{arm.name}' sets `top_k`, which the pipeline '{RANKED_SEARCH}' does not use."
+            raise InputError(cause, f"Write scorer = {{ top = {keys.top_k} }} instead.")
+        pin(arm.scorer)
 
-    async def describe(self, context: RunContext, name: str) -> dict[str, Any]:
-        return {"scorer": describe_scorer(context.manifest.arms[name])}
-
-    async def open(self, context: RunContext, name: str) -> Arm:
-        return RankingPipeline(await open_search(context, name), context.manifest.spec.retrieval.encoding)
-
-
-ARM_TYPE = RankingType()
+    async def open(self, context: PipelineContext) -> Arm:
+        return RankingPipeline(await open_search(context), context.arm.encoding)

@@ -6,22 +6,22 @@ import shlex
 from collections import Counter
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
 from armlab.engine.arms.base import ArmType
-from armlab.engine.arms.pipelines.pieces import calling, finish, read_piece, top_k, words_of
+from armlab.engine.arms.pipelines.pieces import PipelineContext, calling, finish, read_piece, words_of
 from armlab.engine.core import limits
+from armlab.engine.core.arms import PipelineArm
 from armlab.engine.core.errors import InputError, ToolError
 from armlab.engine.core.events import Ended, Note, Piece, Prompted
+from armlab.engine.core.facts import ArmFacts
 from armlab.engine.core.protocols import Arm
 from armlab.engine.core.session import Session
 from armlab.engine.corpus.index.words import keywords
 from armlab.engine.system.processes import find_program, run_command
 from armlab.engine.text.strings import one_line, plural, storable
 from armlab.engine.text.tokens import count_tokens
-from armlab.engine.workspace.context import RunContext
 from armlab.engine.workspace.copies import working_copy
 
 CONTEXT_LINES = 50
@@ -44,14 +44,13 @@ _LINE = re.compile(r"([^\0]+)\0(\d+)([-:])")
 class Ripgrep:
     """What the three share."""
 
-    def __init__(self, context: RunContext, name: str, folders: dict[str, Path]) -> None:
-        self._settings = context.manifest.spec.retrieval
-        self._top_k = top_k(context.manifest, name)
-        self._folders = folders
+    def __init__(self, arm: PipelineArm, folder: Path) -> None:
+        self._arm = arm
+        self._folder = folder
 
     async def run(self, session: Session) -> Ended:
         session.emit(Prompted(session.prompt))
-        return await finish(session, await self._search(session), self._settings.encoding)
+        return await finish(session, await self._search(session), self._arm.encoding)
 
     async def _search(self, session: Session) -> list[Piece]:
         raise NotImplementedError
@@ -60,14 +59,14 @@ class Ripgrep:
         query = storable(session.prompt)
         if len(query.encode()) > _QUERY_BYTES or "\0" in query:
             raise ToolError(f"rg cannot take a query that holds NUL or is over {_QUERY_BYTES:,} bytes.")
-        literal = [] if self._settings.patterns else ["-F"]
+        literal = [] if self._arm.patterns else ["-F"]
         return [*literal, *(["--multiline"] if "\n" in query else []), "-e", query]
 
     async def _rg(self, session: Session, arguments: list[str], paths: list[str] | None = None) -> str:
         if not session.snapshot.files:
             return ""
         command = ["rg", *_ALWAYS, *arguments, "--", *(f"./{path}" for path in paths or [""])]
-        finished = await run_command(command, cwd=self._folders[session.corpus], supervised=False)
+        finished = await run_command(command, cwd=self._folder, supervised=False)
         if finished.cut:
             cause = (
                 f"rg's output was cut at {limits.STREAM_BYTES // limits.MIB} MiB, so its tokens are too low."
@@ -109,9 +108,9 @@ def _split_hunks(output: str) -> list[Piece]:
 class Full(Ripgrep):
     """Every file that holds the query, read whole."""
 
-    def __init__(self, context: RunContext, name: str, folders: dict[str, Path]) -> None:
-        super().__init__(context, name, folders)
-        self._counted: dict[tuple[str, str], Piece] = {}
+    def __init__(self, arm: PipelineArm, folder: Path) -> None:
+        super().__init__(arm, folder)
+        self._counted: dict[str, Piece] = {}
 
     async def _search(self, session: Session) -> list[Piece]:
         arguments = ["--files-with-matches", *self._query(session)]
@@ -122,12 +121,10 @@ class Full(Ripgrep):
         return await asyncio.to_thread(lambda: [self._whole(session, path) for path in paths])
 
     def _whole(self, session: Session, path: str) -> Piece:
-        if (key := (session.corpus, path)) not in self._counted:
+        if path not in self._counted:
             piece = read_piece(session.snapshot, path)
-            self._counted[key] = replace(
-                piece, tokens=count_tokens(piece.text, self._settings.encoding), text=""
-            )
-        return self._counted[key]
+            self._counted[path] = replace(piece, tokens=count_tokens(piece.text, self._arm.encoding), text="")
+        return self._counted[path]
 
 
 class Context(Ripgrep):
@@ -142,7 +139,7 @@ class Keywords(Ripgrep):
     """The top K files by how many of the keywords they hold, with a little context around each match."""
 
     async def _search(self, session: Session) -> list[Piece]:
-        words = list(session.terms) or keywords(words_of(session.prompt, self._settings.patterns), KEYWORDS)
+        words = list(session.terms) or keywords(words_of(session.prompt, self._arm.patterns), KEYWORDS)
         if not words:
             return []
         longest_first = sorted(words, key=len, reverse=True)  # so that no match is hidden by its own prefix
@@ -150,7 +147,9 @@ class Keywords(Ripgrep):
         with calling(session, 1, "rg", args=shlex.join(["-o", *patterns])) as shown:
             output = await self._rg(session, ["-o", "--heading", *patterns])
             ranked = await asyncio.to_thread(_rank_files, output, words)
-            best = [(path, held) for path, held in ranked if path in session.snapshot.files][: self._top_k]
+            best = [(path, held) for path, held in ranked if path in session.snapshot.files][
+                : self._arm.top_k
+            ]
             shown.text = "\n".join(
                 f"{path}: {held} of {plural(len(words), 'keyword')}" for path, held in best
             )
@@ -173,18 +172,21 @@ def _rank_files(output: str, words: list[str]) -> list[tuple[str, int]]:
     return [(path, held) for path, held, _ in sorted(files, key=lambda file: (-file[1], -file[2]))]
 
 
-class RipgrepType(ArmType):
-    def __init__(self, pipeline: type[Ripgrep]) -> None:
-        self._pipeline = pipeline
+_PIPELINES = {"ripgrep-full": Full, "ripgrep-context": Context, "ripgrep-keywords": Keywords}
 
-    async def describe(self, context: RunContext, name: str) -> dict[str, Any]:
-        _require_rg(name)
+
+class RipgrepType(ArmType[PipelineArm]):
+    async def describe(self, context: PipelineContext) -> ArmFacts:
+        _require_rg(context.arm.name)
         finished = await run_command(["rg", "--version"], cwd=Path("/"), supervised=False)
-        return {"version": finished.stdout.decode(errors="replace").partition("\n")[0].strip()}
+        return ArmFacts(version=finished.stdout.decode(errors="replace").partition("\n")[0].strip())
 
-    async def open(self, context: RunContext, name: str) -> Arm:
-        _require_rg(name)
-        return self._pipeline(context, name, await _shared_folders(context, name))
+    async def open(self, context: PipelineContext) -> Arm:
+        """One working copy serves all the ripgrep arms, which only read it."""
+        _require_rg(context.arm.name)
+        copy = partial(context.corpus.stack.enter_async_context, working_copy(context.snapshot))
+        folder = await context.corpus.shared(("ripgrep copy", context.snapshot.id), copy)
+        return _PIPELINES[context.arm.pipeline](context.arm, folder)
 
 
 def _require_rg(arm: str) -> None:
@@ -194,16 +196,3 @@ def _require_rg(arm: str) -> None:
             "Install it (`apt install ripgrep`, `brew install ripgrep` or `cargo install ripgrep`), "
             "or pass --skip-ripgrep to `armlab tokens`, or leave the ripgrep arms out of the run.",
         )
-
-
-async def _shared_folders(context: RunContext, arm: str) -> dict[str, Path]:
-    """One working copy of each corpus for all the ripgrep arms, which only read it."""
-    return {
-        corpus: await context.shared(
-            ("ripgrep copy", snapshot.id), partial(context.stack.enter_async_context, working_copy(snapshot))
-        )
-        for corpus, snapshot in context.corpora(arm).items()
-    }
-
-
-FULL, CONTEXT, KEYWORD = RipgrepType(Full), RipgrepType(Context), RipgrepType(Keywords)

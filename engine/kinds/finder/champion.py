@@ -7,15 +7,18 @@ from pathlib import Path
 from msgspec import Struct
 
 from armlab.engine.arms.briefs import RECORD_MARK, Candidate, as_file, read_candidate, split_brief
+from armlab.engine.core.arms import HunterArm
 from armlab.engine.core.errors import FatalError, InputError
 from armlab.engine.core.loaded_set import LoadedSet
 from armlab.engine.core.spec import ArmSpec
 from armlab.engine.kinds.finder.contest import STATEMENT, contest_of, plant_count
-from armlab.engine.kinds.finder.promotion import Decision
+from armlab.engine.kinds.finder.promotion import Decision, decision_of
+from armlab.engine.kinds.finder.settings import finder_settings
 from armlab.engine.store.records import Results
 from armlab.engine.system.paths import resolve_path, write_atomically
 from armlab.engine.text.strings import one_line, plural
 
+OUTCOME = "promotion"  # the run's note
 _PLAIN_NAME = re.compile(r"\w(?:[\w-]|\.(?!\.)){0,63}")
 
 
@@ -27,7 +30,7 @@ class Outcome(Struct, frozen=True):
 
 
 def task_class_of(loaded: LoadedSet) -> str:
-    return checked_task_class(loaded.spec.finder.task_class or loaded.name)
+    return checked_task_class(finder_settings(loaded.spec).task_class or loaded.name)
 
 
 def checked_task_class(name: str) -> str:
@@ -41,7 +44,7 @@ def checked_task_class(name: str) -> str:
 
 def champion_path(loaded: LoadedSet) -> Path:
     """A fetched target lives in the cache, so its champion goes to the working directory."""
-    folder = loaded.spec.finder.champion_dir or next(iter(loaded.spec.corpora.values())).path
+    folder = finder_settings(loaded.spec).champion_dir or next(iter(loaded.spec.corpora.values())).path
     root = resolve_path(loaded.folder, folder) if folder else Path.cwd()
     return root / ".claude" / "graph-memory" / f"{task_class_of(loaded)}.md"
 
@@ -67,18 +70,19 @@ def is_same(arm: ArmSpec, champion: Candidate) -> bool:
 def _file_text(results: Results, decision: Decision) -> str:
     manifest = results.manifest
     arm, runner_up = manifest.arms[decision.leader], list(decision.caught)[1]
+    assert isinstance(arm, HunterArm)
     return (
-        f"{as_file(Candidate(arm.brief or '', arm.steps)).strip()}\n\n{RECORD_MARK}\n"
+        f"{as_file(Candidate(arm.brief, arm.steps)).strip()}\n\n{RECORD_MARK}\n"
         f"Champion: {decision.leader}, delta +{decision.delta} over {runner_up}, "
         f"K = {plant_count(manifest)}, "
-        f"p = {decision.p:.2g}, {arm.model or arm.agent}, run {results.run.id}.\n\n"
+        f"p = {decision.p:.2g}, {arm.model_label}, run {results.run.id}.\n\n"
         f"A synthetic-plant selection signal, to use as a prior and not as a guarantee. {STATEMENT}\n"
     )
 
 
-def settle(results: Results, decision: Decision) -> Outcome:
+def settle(results: Results) -> Outcome:
     """Write the champion if it is earned. Doing so again for the same run changes nothing."""
-    contest = contest_of(results.manifest)
+    contest, decision = contest_of(results.manifest), decision_of(results)
     named = "" if contest.champion == "champion" else f", {contest.champion},"
     if decision.refusal:
         stays = f" The standing champion{named} stays." if contest.champion else ""

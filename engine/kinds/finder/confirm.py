@@ -47,6 +47,6 @@ class Tests:
         failed = []
         for number, change in enumerate(changes, 1):
             self._progress(f"Running the tests on plant {number} of {len(changes)}")
-            finished = await self._run(self._target.changed(Snapshot(applied([change]))))
+            finished = await self._run(self._target.changed(Snapshot.of(applied([change]))))
             failed.append(finished.code != 0)
         return failed

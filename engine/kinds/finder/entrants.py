@@ -13,6 +13,8 @@ from armlab.engine.core.spec import ArmSpec
 from armlab.engine.kinds.finder.catalog import Catalog, load_catalog, named_in
 from armlab.engine.kinds.finder.champion import champion_path, is_same, standing_champion
 from armlab.engine.kinds.finder.mistakes.table import can_plant, compiled
+from armlab.engine.kinds.finder.promotion import FEWEST_PLANTS
+from armlab.engine.kinds.finder.settings import finder_settings
 from armlab.engine.system.paths import resolve_path
 from armlab.engine.text.strings import one_line, plural, suggest
 
@@ -31,7 +33,7 @@ def _check_equal_terms(arms: Mapping[str, ArmSpec]) -> None:
                 )
 
 
-def with_entrants(loaded: LoadedSet) -> LoadedSet:
+def _with_entrants(loaded: LoadedSet) -> LoadedSet:
     """The set with its briefs read, and with the standing champion among its arms."""
     if len(loaded.spec.corpora) != 1:
         raise InputError("A finder set has one corpus, its target.", "Make a set for each.")
@@ -60,7 +62,7 @@ def with_entrants(loaded: LoadedSet) -> LoadedSet:
 
 
 def catalog_of(loaded: LoadedSet) -> Catalog:
-    extension = loaded.spec.finder.catalog
+    extension = finder_settings(loaded.spec).catalog
     catalog = load_catalog(resolve_path(loaded.folder, extension) if extension else None)
     for name, archetype in catalog.items():
         for rule in archetype.rules:
@@ -86,7 +88,7 @@ def split_catalog(loaded: LoadedSet, catalog: Catalog) -> tuple[Catalog, dict[st
     for name, arm in loaded.spec.arms.items():
         for archetype, words in named_in(_told(arm), catalog).items():
             named.setdefault(archetype, f'"{one_line(words, 80)}" in {name}')
-    by_agent = loaded.spec.finder.planter == "agent"
+    by_agent = finder_settings(loaded.spec).planter == "agent"
     held_out = {n: each for n, each in catalog.items() if n not in named and (by_agent or can_plant(n, each))}
     if len(held_out) < FEWEST_ARCHETYPES:
         listed = "".join(f"\n  {archetype}: {words}" for archetype, words in named.items())
@@ -98,7 +100,7 @@ def split_catalog(loaded: LoadedSet, catalog: Catalog) -> tuple[Catalog, dict[st
     return held_out, named
 
 
-def catalog_warnings(loaded: LoadedSet, catalog: Catalog) -> Iterator[str]:
+def _catalog_warnings(loaded: LoadedSet, catalog: Catalog) -> Iterator[str]:
     for name, arm in loaded.spec.arms.items():
         for brief in _briefs(arm):
             declared = front_matter(brief).get("archetypes", [])
@@ -107,5 +109,19 @@ def catalog_warnings(loaded: LoadedSet, catalog: Catalog) -> Iterator[str]:
                     fix = suggest(unknown := one_line(entry, 60), catalog)
                     yield f"The brief {name} lists '{unknown}', which is no archetype. {fix}"
     for name, archetype in catalog.items():
-        if loaded.spec.finder.planter == "code" and not can_plant(name, archetype):
+        if finder_settings(loaded.spec).planter == "code" and not can_plant(name, archetype):
             yield f"The archetype '{name}' has no rule, so only the plant agent can plant it."
+
+
+def as_contest(loaded: LoadedSet, plants: int | None) -> LoadedSet:
+    """The set as it would run, with its warnings. `plants` overrides the set's."""
+    if plants is not None:
+        settings = loaded.spec.settings | {"plants": plants, "shards": None}
+        loaded = dataclasses.replace(loaded, spec=replace(loaded.spec, settings=settings))
+    loaded = _with_entrants(loaded)
+    catalog = catalog_of(loaded)
+    split_catalog(loaded, catalog)
+    warnings = [*loaded.warnings, *_catalog_warnings(loaded, catalog)]
+    if (finder_settings(loaded.spec).plants or FEWEST_PLANTS) < FEWEST_PLANTS:
+        warnings.append(f"With fewer than {FEWEST_PLANTS} plants this is practice, and promotes nothing.")
+    return dataclasses.replace(loaded, warnings=tuple(dict.fromkeys(warnings)))

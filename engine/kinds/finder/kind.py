@@ -1,53 +1,107 @@
-"""Finder sets, as a kind."""
+"""The `finder` kind."""
 
-import dataclasses
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterator, Sequence
 
+from armlab.engine.core.errors import InputError
 from armlab.engine.core.events import Ended, Event
-from armlab.engine.core.loaded_set import LoadedSet
-from armlab.engine.core.manifest import Manifest
+from armlab.engine.core.loaded_set import LoadedSet, RunOptions
+from armlab.engine.core.manifest import Design, Manifest
 from armlab.engine.core.metrics import Metric, Metrics
+from armlab.engine.core.snapshot import Snapshot
+from armlab.engine.core.spec import SetSpec
 from armlab.engine.core.task import Task
-from armlab.engine.kinds.base import Kind, Preparation, Section
-from armlab.engine.kinds.finder import entrants
-from armlab.engine.kinds.finder.champion import settle
-from armlab.engine.kinds.finder.prepare import prepare_contest
-from armlab.engine.kinds.finder.promotion import FEWEST_PLANTS, decision_of
-from armlab.engine.kinds.finder.scoring import score
-from armlab.engine.kinds.finder.section import OUTCOME, contest_section
+from armlab.engine.kinds.base import Kind, Preparation, Prepared, Section
+from armlab.engine.kinds.finder.settings import USUAL_PLANTS, FinderSettings, finder_settings
+from armlab.engine.kinds.set_files import SetFiles
 from armlab.engine.store.records import Results
 from armlab.engine.store.store import Store
+from armlab.engine.text.strings import plural
+
+_ROOM_FOR_TEN_PLANTS = 100_000  # bytes of source
+_PLANTS_ITS_OWN = "A finder set plants its own tasks."
 
 
 class Finder(Kind):
+    name = "finder"
+    table = FinderSettings
+    arm_keys = ("brief", "steps")
+    options = ("plants",)
+    usual_arm = 'brief = "FILE"'
     compared = False
     metrics = (Metric("caught", "synthetic plants caught", "count", "higher"),)
 
-    def adjust(self, loaded: LoadedSet) -> LoadedSet:
-        loaded = entrants.with_entrants(loaded)
-        catalog = entrants.catalog_of(loaded)
-        entrants.split_catalog(loaded, catalog)
-        warnings = [*loaded.warnings, *entrants.catalog_warnings(loaded, catalog)]
-        if (loaded.spec.finder.plants or FEWEST_PLANTS) < FEWEST_PLANTS:
-            warnings.append(f"With fewer than {FEWEST_PLANTS} plants this is practice, and promotes nothing.")
-        return dataclasses.replace(loaded, warnings=tuple(dict.fromkeys(warnings)))
+    def read_tasks(self, files: SetFiles) -> tuple[Task, ...]:
+        if files.spec.tasks is not None:
+            raise files.source.error(("tasks",), _PLANTS_ITS_OWN, "Remove 'tasks'.")
+        if files.other_tasks:
+            raise InputError(_PLANTS_ITS_OWN, "Leave out --task-set.")
+        files.claim((self.name, "catalog"), finder_settings(files.spec).catalog)
+        for name, arm in files.spec.arms.items():
+            files.claim(("arms", name, "brief"), arm.brief)
+            for index, step in enumerate(arm.steps):
+                files.claim(("arms", name, "steps", index, "brief"), step.brief)
+        return ()
 
-    async def prepare(self, preparation: Preparation) -> None:
-        await prepare_contest(preparation)
+    def example(self, corpus: Snapshot) -> tuple[dict[str, str], dict[str, str]]:
+        """A first run should be short, and a small corpus may not take even ten plants."""
+        from armlab.engine.kinds.finder.source import is_target
+
+        size = sum(len(corpus.files[path]) for path in corpus.files if is_target(path))
+        return {"plants": "plants = 10" if size > _ROOM_FOR_TEN_PLANTS else "# plants = 30"}, {}
+
+    def adjust(self, loaded: LoadedSet, options: RunOptions) -> LoadedSet:
+        from armlab.engine.kinds.finder.entrants import as_contest
+
+        if options.tasks:
+            cause = "A contest's shards are drawn for each run, so --tasks does not apply."
+            raise InputError(cause, "For a shorter run, pass a smaller --plants.")
+        return as_contest(loaded, options.plants)
+
+    def powers(self, spec: SetSpec) -> list[str]:
+        command = finder_settings(spec).test_command
+        return [f"run {shlex.join(command)}"] if command else []
+
+    def destinations(self, design: Design) -> list[str | None]:
+        if finder_settings(design.spec).planter == "code":
+            return []
+        from armlab.engine.kinds.finder.plant_agent import plant_endpoint
+
+        return [plant_endpoint(design).base_url]
+
+    def notices(self, design: Design) -> Iterator[str]:
+        from armlab.engine.kinds.finder.shards import usual_count
+
+        settings = finder_settings(design.spec)
+        plants = settings.plants or USUAL_PLANTS
+        shards = settings.shards or usual_count(plants)
+        yield f"Up to {plural(plants, 'plant')}, in about {plural(shards, 'session')} for each brief."
+
+    async def prepare(self, preparation: Preparation) -> Prepared:
+        from armlab.engine.kinds.finder.prepare import prepare_contest
+
+        return await prepare_contest(preparation)
 
     def measure(self, manifest: Manifest, task: Task, arm: str, events: Sequence[Event]) -> Metrics:
         """A session that failed caught nothing, and its shard still counts."""
+        from armlab.engine.kinds.finder.scoring import score
+
         last = events[-1]
         answer = last.answer if isinstance(last, Ended) and last.status == "done" else ""
         return score(task, answer, manifest.kind_data["code_lines"][task.id])
 
     def conclude(self, store: Store, results: Results) -> None:
+        from armlab.engine.kinds.finder.champion import OUTCOME, settle
+
         # The path in an imported manifest is someone else's.
         if OUTCOME not in results.notes and results.run.origin == "local":
-            store.runs.note(results.run.id, OUTCOME, settle(results, decision_of(results)))
+            store.runs.note(results.run.id, OUTCOME, settle(results))
 
     def section(self, store: Store, results: Results) -> Section:
+        from armlab.engine.kinds.finder.section import contest_section
+
         return contest_section(results)
 
-
-KIND = Finder()
+    def check_pairable(self) -> None:
+        cause = "Each contest has its own plants, so it cannot be paired with another run."
+        raise InputError(cause, "Enter both briefs in one contest.")

@@ -8,19 +8,20 @@ from typing import Any
 from msgspec.structs import replace
 
 from armlab.engine.arms.agent import converse
+from armlab.engine.core.arms import AgentArm, Endpoint
 from armlab.engine.core.errors import ContextOverflow, FatalError, InputError, ProviderError, ToolError
 from armlab.engine.core.events import Event, Usage
-from armlab.engine.core.manifest import Endpoint, Manifest, Price
+from armlab.engine.core.manifest import Design, Price
 from armlab.engine.core.protocols import Model, ToolOutput
-from armlab.engine.core.session import DEFAULT_TOOL_BYTES, Session
+from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.core.spec import ArmSpec
 from armlab.engine.kinds.base import Preparation
 from armlab.engine.kinds.finder.catalog import Catalog
 from armlab.engine.kinds.finder.contest import PlantAgent
 from armlab.engine.kinds.finder.key import Change, Refused, diffed
 from armlab.engine.kinds.finder.mistakes.table import edits_for
 from armlab.engine.kinds.finder.planting import Dealer
+from armlab.engine.kinds.finder.settings import finder_settings
 from armlab.engine.kinds.finder.shards import Shard
 from armlab.engine.kinds.finder.source import Function
 from armlab.engine.models.connect import open_model
@@ -85,7 +86,7 @@ class _Copy:
         except Refused as reason:
             raise ToolError(f"Not applied: {reason}.") from None
         self.change = change
-        session.snapshot = session.snapshot.changed(Snapshot({source.path: data}))
+        session.snapshot = session.snapshot.changed(Snapshot.of({source.path: data}))
         return ToolOutput("Accepted.")
 
     def prompt(self) -> str:
@@ -112,15 +113,15 @@ class _Meter:
         return None if None in costs else sum(cost or 0.0 for cost in costs)
 
 
-def plant_endpoint(manifest: Manifest) -> Endpoint:
-    chosen, hunters = manifest.spec.finder.plant_model, manifest.endpoints.get(manifest.baseline)
+def plant_endpoint(design: Design) -> Endpoint:
+    chosen, hunters = finder_settings(design.spec).plant_model, design.endpoints.get(design.baseline)
     if chosen is None:
         if hunters is None:
             raise InputError("The plant agent has no model.", "Set `plant_model` under [finder].")
         return hunters
     same_server = hunters and hunters.provider == chosen.partition("/")[0] != EMBEDDED
-    url = manifest.arms[manifest.baseline].base_url if same_server else None
-    return resolve(chosen, url, {**load_settings().providers, **manifest.spec.providers})
+    url = design.spec.arms[design.baseline].base_url if same_server else None
+    return resolve(chosen, url, {**load_settings().providers, **design.spec.providers})
 
 
 async def plant_by_agent(
@@ -132,16 +133,16 @@ async def plant_by_agent(
     rng: random.Random,
 ) -> tuple[list[Change], PlantAgent]:
     """`catalogs` are the held-out archetypes and the named ones. It may manage fewer than `plants`."""
-    manifest, cap = preparation.manifest, preparation.options.max_cost
-    endpoint = plant_endpoint(manifest)
+    design, cap = preparation.design, preparation.options.max_cost
+    endpoint = plant_endpoint(design)
     require_key(endpoint)
-    meter = _Meter(price_of(endpoint, {name: price.rates for name, price in manifest.prices.items()}))
+    meter = _Meter(price_of(endpoint, {name: price.rates for name, price in design.prices.items()}))
     if cap is not None and meter.price is None:
         raise InputError(f"--max-cost cannot be kept: the price of {endpoint.spec} is unknown.", "Give it.")
-    hunter = manifest.arms[manifest.baseline]
-    spec = ArmSpec(max_turns=_TURNS)
-    if endpoint == manifest.endpoints.get(manifest.baseline):
-        spec = replace(spec, max_tokens=hunter.max_tokens, thinking=hunter.thinking, extra=hunter.extra)
+    hunter = design.arms[design.baseline].actor
+    planter = AgentArm(max_turns=_TURNS)
+    if isinstance(hunter, AgentArm) and endpoint == hunter.endpoint:
+        planter = replace(planter, max_tokens=hunter.max_tokens, thinking=hunter.thinking, extra=hunter.extra)
     dealer = Dealer(shards, catalogs[0], rng)
     attempts = failures = under_way = 0
     trouble = "no edit passed the checks"
@@ -157,11 +158,11 @@ async def plant_by_agent(
             snapshot=target,
             emit=meter.hear,
             seed=rng.randrange(2**31),
-            tool_bytes=hunter.max_tool_bytes or DEFAULT_TOOL_BYTES,
+            tool_bytes=hunter.max_tool_bytes,
         )
         try:
-            async with session.deadline(manifest.spec.deadline):
-                await converse(model, tools, spec, session, system=_SYSTEM, prompt=session.prompt)
+            async with session.deadline(design.spec.deadline):
+                await converse(model, tools, planter, session, system=_SYSTEM, prompt=session.prompt)
         except (TimeoutError, ContextOverflow, ProviderError) as error:
             trouble = str(error) or "it ran out of time"
 
@@ -179,7 +180,7 @@ async def plant_by_agent(
     async with open_model(endpoint, preparation.progress) as model:
         try:
             async with asyncio.TaskGroup() as group:
-                for _ in range(1 if endpoint.provider == EMBEDDED else manifest.spec.parallel):
+                for _ in range(1 if endpoint.provider == EMBEDDED else design.spec.parallel):
                     group.create_task(slot(model))
         except* FatalError as errors:
             raise errors.exceptions[0] from None

@@ -9,11 +9,11 @@ import msgspec
 from msgspec.structs import replace
 
 from armlab.engine.arms.findings import hunt_prompt
+from armlab.engine.core.arms import ExternalArm
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.core.spec import FinderSpec
+from armlab.engine.core.snapshot import EMPTY, Snapshot
 from armlab.engine.core.task import Span, Task
-from armlab.engine.kinds.base import Preparation
+from armlab.engine.kinds.base import Preparation, Prepared
 from armlab.engine.kinds.finder import champion, entrants
 from armlab.engine.kinds.finder.catalog import Catalog
 from armlab.engine.kinds.finder.confirm import Tests
@@ -21,11 +21,11 @@ from armlab.engine.kinds.finder.contest import STATEMENT, Contest
 from armlab.engine.kinds.finder.key import Change, applied, moved, plant_of
 from armlab.engine.kinds.finder.planting import MOST_IN_SHARD, is_usable, plant_by_code
 from armlab.engine.kinds.finder.scoring import random_control
+from armlab.engine.kinds.finder.settings import USUAL_PLANTS, FinderSettings, finder_settings
 from armlab.engine.kinds.finder.shards import Shard, cut, territory, usual_count
 from armlab.engine.kinds.finder.source import is_target
 from armlab.engine.text.strings import plural
 
-USUAL_PLANTS = 120
 MOST_PLANTS = 2000
 _TELLTALES = re.compile(
     r"(?:^|/)(?:__pycache__|\.[\w-]*cache|\.tox|\.nox|\.history|\.idea)/"
@@ -41,7 +41,7 @@ def without_telltales(target: Snapshot) -> Snapshot:
         for path, data in target.files.items()
         if _TELLTALES.search(path) or (data in sources and not is_target(path))
     ]
-    return target.changed(Snapshot({}), gone)
+    return target.changed(EMPTY, gone)
 
 
 def _too_few(can_take: int, asked: int) -> InputError:
@@ -57,7 +57,7 @@ def _too_few(can_take: int, asked: int) -> InputError:
 
 
 def _shards(
-    target: Snapshot, finder: FinderSpec, held_out: Catalog, rng: random.Random
+    target: Snapshot, finder: FinderSettings, held_out: Catalog, rng: random.Random
 ) -> tuple[list[Shard], int]:
     """The shards, and how many plants to put in them."""
     plants = finder.plants or USUAL_PLANTS
@@ -113,7 +113,7 @@ def _tasks(
 
 
 def _entered(preparation: Preparation, held_out: Catalog, named: dict[str, str]) -> Contest:
-    loaded, arms = preparation.loaded, preparation.manifest.arms
+    loaded, arms = preparation.loaded, preparation.design.arms
     path = champion.champion_path(loaded)
     hashed, standing = champion.file_hash(path), champion.standing_champion(path)
     holders = [name for name, arm in loaded.spec.arms.items() if standing and champion.is_same(arm, standing)]
@@ -130,15 +130,15 @@ def _entered(preparation: Preparation, held_out: Catalog, named: dict[str, str])
     )
 
 
-async def prepare_contest(preparation: Preparation) -> None:
+async def prepare_contest(preparation: Preparation) -> Prepared:
     """The original goes no further: only the planted copy is stored, or given to a session."""
-    loaded, manifest, finder = preparation.loaded, preparation.manifest, preparation.manifest.spec.finder
+    loaded, design, finder = preparation.loaded, preparation.design, finder_settings(preparation.design.spec)
     catalog = entrants.catalog_of(loaded)
     held_out, named = entrants.split_catalog(loaded, catalog)
     contest = _entered(preparation, held_out, named)
     ((corpus, original),) = preparation.snapshots.items()
     target = without_telltales(original)
-    rng = random.Random(manifest.seed)
+    rng = random.Random(design.seed)
     preparation.progress("Planting defects in a copy of the target")
     shards, plants = await asyncio.to_thread(_shards, target, finder, held_out, rng)
     tests = (
@@ -173,18 +173,17 @@ async def prepare_contest(preparation: Preparation) -> None:
         )
     if preparation.options.seed is not None or loaded.spec.seed is not None:
         warnings.append("The seed was fixed. A brief tuned on an earlier run with it has seen these plants.")
-    if agents := {arm.agent for arm in manifest.arms.values() if arm.agent}:
+    if isinstance(hunter := design.arms[design.baseline].actor, ExternalArm):
         warnings.append(
-            f"An external agent ({min(agents)}) runs as you, so it could open the original or the store by "
+            f"An external agent ({hunter.agent}) runs as you, so it could open the original or the store by "
             "their full paths. Check its transcripts before you trust a promotion."
         )
     tasks, code = _tasks(shards, changes, confirmed, corpus)
     control = {task.id: random_control(task.plants, code[task.id], rng) for task in tasks}
-    preparation.snapshots[corpus] = target.changed(Snapshot(applied(changes)))
-    preparation.manifest = replace(
-        manifest,
+    return Prepared(
         tasks=tuple(tasks),
-        kind_data=msgspec.to_builtins(replace(contest, code_lines=code, control=control)),
-        labels=(*manifest.labels, STATEMENT),
-        warnings=(*manifest.warnings, *warnings),
+        snapshots={corpus: target.changed(Snapshot.of(applied(changes)))},
+        data=msgspec.to_builtins(replace(contest, code_lines=code, control=control)),
+        labels=(STATEMENT,),
+        warnings=tuple(warnings),
     )

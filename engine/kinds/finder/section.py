@@ -13,7 +13,7 @@ from armlab.engine.arms.findings import MOST_FINDINGS
 from armlab.engine.core.blocks import Block, Cell, Heading, Listing, Paragraph, Table
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.kinds.base import Section
-from armlab.engine.kinds.finder.champion import Outcome
+from armlab.engine.kinds.finder.champion import OUTCOME, Outcome
 from armlab.engine.kinds.finder.contest import STATEMENT, Contest, contest_of, plant_count
 from armlab.engine.kinds.finder.promotion import (
     FEWEST_SHARDS,
@@ -24,10 +24,10 @@ from armlab.engine.kinds.finder.promotion import (
     whole,
 )
 from armlab.engine.kinds.finder.scoring import WINDOW, caught_by
+from armlab.engine.kinds.finder.settings import finder_settings
 from armlab.engine.store.records import Results
 from armlab.engine.text.strings import plural
 
-OUTCOME = "promotion"  # the run's note
 _COSTS = [metric for metric in COST_METRICS if metric.name in ("total_tokens", "cost_usd")]
 
 
@@ -123,7 +123,7 @@ def _remarks(results: Results, contest: Contest, plants: list[dict[str, Any]]) -
             f"tokens, cost {format_figure(agent.cost_usd, 'usd')}; no part of any brief's figures)"
         )
     yield f"Planted by {planter}, with seed {results.manifest.seed}."
-    if plants and results.manifest.spec.finder.test_command:
+    if plants and finder_settings(results.manifest.spec).test_command:
         yield f"The target's tests fail on {plural(sum(bool(p['confirmed']) for p in plants), 'plant')}."
 
 

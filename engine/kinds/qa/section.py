@@ -5,7 +5,6 @@ from armlab.engine.core.blocks import Block
 from armlab.engine.kinds.base import Section
 from armlab.engine.kinds.qa import spending, tool_use
 from armlab.engine.store.records import Results
-from armlab.engine.store.store import Store
 
 _LABELS = {
     "read_recall": "Read recall counts relevant files opened with read, not what was learned another way.",
@@ -13,18 +12,12 @@ _LABELS = {
 }
 
 
-def section(store: Store, results: Results) -> Section:
+def section(results: Results) -> Section:
     arms = counted_sessions(results)
     uses = tool_use.tool_uses(results.manifest, arms)
     splits = spending.context_splits(arms)
     blocks: list[Block] = [*tool_use.blocks(uses, arms), *spending.blocks(splits, arms)]
     data: dict[str, object] = {"tools": [use.data() for use in uses], "context_split": splits}
-    if ranking_set := results.manifest.spec.ranking_set:
-        from armlab.engine.kinds.retrieval.ranking import latest_section
-
-        latest = latest_section(store, ranking_set)
-        blocks += latest.blocks
-        data |= latest.data
     labels = [label for name, label in _LABELS.items() if any(known(group, name) for group in arms.values())]
     if splits:
         labels.append("The split of context tokens by source is a tiktoken estimate.")

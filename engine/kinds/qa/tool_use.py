@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from armlab.engine.analysis.figures import ByArm, known, some_names
+from armlab.engine.core.arms import ExternalArm
 from armlab.engine.core.blocks import Block, Cell, Table
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.store.records import SessionRecord
@@ -30,14 +31,13 @@ def _named(sessions: Sequence[SessionRecord], prefix: str) -> list[str]:
 
 
 def _extra_tools(manifest: Manifest, arm: str, arms: ByArm) -> list[str]:
-    servers = manifest.facts.get(arm, {}).get("mcp", {})
-    served = [tool for server in servers.values() for tool in server.get("tools", ())]
+    own, baseline = manifest.arms[arm], manifest.arms[manifest.baseline]
+    served = [tool for server in own.facts.mcp.values() for tool in server.tools]
     offered = _named(arms[arm], "offered.")
-    if manifest.arms[arm].agent:  # An external agent's own tools are not under test.
-        baseline = manifest.baseline
-        same = manifest.arms[baseline].agent == manifest.arms[arm].agent and arms[baseline]
-        own = _named(arms[baseline], "offered.") if same else offered
-        offered = [tool for tool in offered if tool not in own]
+    if isinstance(own, ExternalArm):  # An external agent's own tools are not under test.
+        same = isinstance(baseline, ExternalArm) and baseline.agent == own.agent and arms[baseline.name]
+        built_in = _named(arms[baseline.name], "offered.") if same else offered
+        offered = [tool for tool in offered if tool not in built_in]
     return [*served, *offered]
 
 

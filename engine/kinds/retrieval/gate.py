@@ -7,7 +7,8 @@ from typing import Literal
 from msgspec import Struct
 
 from armlab.engine.analysis.figures import counted_sessions, known
-from armlab.engine.kinds.retrieval.pipelines import BASELINE, SUBJECT
+from armlab.engine.kinds.retrieval.pipelines import BASELINE, SUBJECT, pipelines_of
+from armlab.engine.kinds.retrieval.settings import retrieval_settings
 from armlab.engine.store.records import Results, SessionRecord
 from armlab.engine.text.strings import plural
 
@@ -28,11 +29,11 @@ def median(sessions: Sequence[SessionRecord], metric: str) -> float | None:
 
 def arm_of(results: Results, pipeline: str) -> str | None:
     """The first arm that is this pipeline, whatever the set calls it."""
-    return next((name for name, arm in results.manifest.arms.items() if arm.pipeline == pipeline), None)
+    return next((arm for arm, its in pipelines_of(results.manifest).items() if its == pipeline), None)
 
 
 def budget_gate(results: Results) -> BudgetGate:
-    most = results.manifest.spec.retrieval.budget_ratio
+    most = retrieval_settings(results.manifest.spec).budget_ratio
     if most == 0:
         return BudgetGate("disabled", "the budget ratio is 0.")
     counted, medians = counted_sessions(results), []

@@ -1,5 +1,7 @@
 """The pipelines that a retrieval set has when it names none."""
 
+from armlab.engine.core.arms import PipelineArm
+from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.spec import ArmSpec
 
 BASELINE, SUBJECT, CONTROL = "ripgrep-full", "symbols", "query-blind"
@@ -15,5 +17,10 @@ STANDARD = {
 }
 
 
-def is_ripgrep(arm: ArmSpec) -> bool:
-    return arm.pipeline in STANDARD and arm.pipeline.startswith("ripgrep")
+def is_ripgrep(pipeline: str | None) -> bool:
+    return pipeline in STANDARD and pipeline.startswith("ripgrep")
+
+
+def pipelines_of(manifest: Manifest) -> dict[str, str]:
+    """By arm."""
+    return {name: arm.pipeline for name, arm in manifest.arms.items() if isinstance(arm, PipelineArm)}

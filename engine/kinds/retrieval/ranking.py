@@ -7,7 +7,6 @@ from armlab.engine.core.blocks import Block, Cell, Heading, Paragraph, Table
 from armlab.engine.core.events import Event, Piece, Retrieved
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metric, Metrics, format_figure
-from armlab.engine.core.spec import ScorerSpec, SetSpec
 from armlab.engine.core.task import Span, Task
 from armlab.engine.kinds.base import Section
 from armlab.engine.store.records import Results, SessionRecord
@@ -37,10 +36,6 @@ def _stages(events: Sequence[Event]) -> dict[str, tuple[Piece, ...]]:
     return {event.stage: event.pieces for event in events if isinstance(event, Retrieved)}
 
 
-def is_ranking(spec: SetSpec) -> bool:
-    return bool(spec.arms) and all(arm.pipeline == "ranked_search" for arm in spec.arms.values())
-
-
 def measure(task: Task, events: Sequence[Event]) -> Metrics:
     """Empty for any other pipeline's session. A scorer that failed returned nothing, and recalls nothing."""
     stages = _stages(events)
@@ -65,16 +60,16 @@ def measure(task: Task, events: Sequence[Event]) -> Metrics:
 def _ranked(results: Results) -> dict[str, list[SessionRecord]]:
     arms = results.manifest.arms
     counted = counted_sessions(results)
-    return {arm: own for arm, own in counted.items() if own and arms[arm].pipeline == "ranked_search"}
+    return {arm: own for arm, own in counted.items() if own and arms[arm].ranks}
 
 
-def _scorer(manifest: Manifest, arm: str) -> str:
-    facts = manifest.facts.get(arm, {}).get("scorer", {})
-    return str(facts.get("model") or (manifest.arms[arm].scorer or ScorerSpec()).name)
+def _scorer(manifest: Manifest, name: str) -> str:
+    arm = manifest.arms[name]
+    return (arm.facts.scorer and arm.facts.scorer.model) or arm.scorer.name
 
 
 def _summary(results: Results, arm: str, sessions: list[SessionRecord]) -> Table:
-    spec = results.manifest.arms[arm].scorer or ScorerSpec()
+    spec = results.manifest.arms[arm].scorer
     columns = _COLUMNS[:-1] if spec.name == "lexical" else _COLUMNS
     by_task: dict[str, list[SessionRecord]] = {}
     for session in sessions:
@@ -97,27 +92,28 @@ def _summary(results: Results, arm: str, sessions: list[SessionRecord]) -> Table
 def _top(store: Store, task: Task, session: SessionRecord) -> Iterator[Table]:
     pieces = _stages([stored.event for stored in store.events.of_session(session.id)]).get("result", ())
     spread = any(piece.detail.get("probabilities") for piece in pieces)
-    rows = tuple(
-        (
+    columns = ["snippet", "relevant", "score", "lexical rank"]
+    if spread:
+        columns.append("distribution")
+    rows = []
+    for piece in pieces:
+        levels = piece.detail.get("probabilities", {})
+        row = (
             Cell(str(Span(piece.path, piece.start, piece.end)), (session.id,)),
             "yes" if piece.path in task.files else "no",
             format_figure(piece.score, "score"),
             str(piece.detail.get("lexical_rank", "")),
-            *[" ".join(f"{level}: {p:.2f}" for level, p in piece.detail.get("probabilities", {}).items())]
-            * spread,
+            " ".join(f"{level}: {p:.2f}" for level, p in levels.items()),
         )
-        for piece in pieces
-    )
+        rows.append(row[: len(columns)])
     if rows:
-        columns = ("snippet", "relevant", "score", "lexical rank", *["distribution"] * spread)
-        yield Table(
-            f"{session.arm}: top snippets for {task.id} {task.title}".strip(), columns, rows, text_columns=2
-        )
+        title = f"{session.arm}: top snippets for {task.id} {task.title}".strip()
+        yield Table(title, tuple(columns), tuple(rows), text_columns=2)
 
 
 def _sentence(results: Results, arm: str, sessions: list[SessionRecord]) -> str:
     pool, lexical, scored = (format_figure(mean(sessions, m.name), "score") for m in (POOL, LEXICAL, SCORED))
-    spec = results.manifest.arms[arm].scorer or ScorerSpec()
+    spec = results.manifest.arms[arm].scorer
     tasks = plural(len({session.task for session in sessions}), "task")
     start = f"{arm}: over {tasks}, recall of relevant files is {pool} in the pool"
     if spec.name == "lexical":
@@ -155,13 +151,11 @@ def section(store: Store, results: Results) -> Section:
     )
 
 
-def latest_section(store: Store, set_name: str) -> Section:
-    """The latest finished run of a ranking set, to stand beside the agents' results."""
-    runs = store.runs.newest(limit=1, set_name=set_name, status="done")
-    results = store.results(runs[0].id) if runs else None
-    if results is None or not (ranked := _ranked(results)):
-        hint = Paragraph(f"To see the ranking stage beside these results: armlab run {set_name}", "note")
-        return Section(blocks=(hint,), data={"ranking_run": None})
+def summary(results: Results) -> Section | None:
+    """A finished run, to stand beside the agents' results."""
+    ranked, set_name = _ranked(results), results.run.set_name
+    if not ranked:
+        return None
     labels = (NOT_A_BASELINE, *results.manifest.spec.labels)
     figures = _figures(results.manifest, ranked)
     return Section(

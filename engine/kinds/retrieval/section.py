@@ -18,7 +18,8 @@ from armlab.engine.kinds.retrieval.measure import (
     distinct_files,
     returned,
 )
-from armlab.engine.kinds.retrieval.pipelines import CONTROL, STANDARD, SUBJECT, is_ripgrep
+from armlab.engine.kinds.retrieval.pipelines import CONTROL, STANDARD, SUBJECT, is_ripgrep, pipelines_of
+from armlab.engine.kinds.retrieval.settings import retrieval_settings
 from armlab.engine.store.records import Results, SessionRecord
 from armlab.engine.store.store import Store
 from armlab.engine.text.strings import one_line, plural
@@ -76,6 +77,7 @@ class _Figures:
         self._store = store
         self._results = results
         self._manifest = results.manifest
+        self._pipelines = pipelines_of(results.manifest)
         self.groups = counted_sessions(results)
         self._types = {task.id: query_type(task.prompt) for task in self._manifest.tasks}
         self._splits = {
@@ -129,7 +131,7 @@ class _Figures:
 
     def alerts(self) -> Iterator[str]:
         for arm, sessions in self.groups.items():
-            if (empty := _found_nothing(sessions)) and is_ripgrep(self._manifest.arms[arm]):
+            if (empty := _found_nothing(sessions)) and is_ripgrep(self._pipelines[arm]):
                 rest = median([s for s in sessions if s.value("files_returned")], TOKENS.name)
                 queries = len({session.task for session in sessions})
                 others = "" if rest is None else f"; on the others its median is {rest:,.0f} tokens"
@@ -139,7 +141,7 @@ class _Figures:
     def headline(self) -> str:
         """The general verdict leads a set that puts pipelines of its own to the test."""
         subject, control = arm_of(self._results, SUBJECT), arm_of(self._results, CONTROL)
-        standard = all(name == arm.pipeline and name in STANDARD for name, arm in self._manifest.arms.items())
+        standard = all(arm == pipeline and arm in STANDARD for arm, pipeline in self._pipelines.items())
         if not standard or not subject or not control or self._results.run.status != "done":
             return ""
 
@@ -156,7 +158,7 @@ class _Figures:
         )
 
     def data(self, gate: BudgetGate) -> dict[str, Any]:
-        settings = self._manifest.spec.retrieval
+        settings = retrieval_settings(self._manifest.spec)
         return {
             "gate": gate.status,
             "gate_reason": str(gate),
@@ -197,18 +199,20 @@ def section(store: Store, results: Results) -> Section:
     figures, gate = _Figures(store, results), budget_gate(results)
     has_results = any(figures.groups.values())
     is_gated = has_results and arm_of(results, SUBJECT) is not None and not results.run.live
-    is_alarming = is_gated and gate.status in ("failed", "not_evaluated")
+    alerts = list(figures.alerts())
+    blocks = list(figures.blocks()) if has_results else []
+    if is_gated and gate.status in ("failed", "not_evaluated"):
+        alerts.insert(0, str(gate))
+    elif is_gated:
+        blocks.insert(0, Paragraph(str(gate)))
     return Section(
         headline=figures.headline() if has_results else "",
-        alerts=(*[str(gate)] * is_alarming, *figures.alerts()),
+        alerts=tuple(alerts),
         labels=(
-            f"Tokens are counted with tiktoken's {results.manifest.spec.retrieval.encoding}.",
+            f"Tokens are counted with tiktoken's {retrieval_settings(results.manifest.spec).encoding}.",
             f"{CONTROL} ignores the query: recall within a budget means little without the rank figures.",
         ),
-        blocks=(
-            *[Paragraph(str(gate))] * (is_gated and not is_alarming),
-            *(figures.blocks() if has_results else ()),
-        ),
+        blocks=tuple(blocks),
         data=figures.data(gate),
         leads=True,
     )

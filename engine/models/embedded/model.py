@@ -10,9 +10,9 @@ from typing import Any
 import httpx2
 from msgspec.structs import replace
 
+from armlab.engine.core.arms import Endpoint
 from armlab.engine.core.errors import FatalError, ProviderError
 from armlab.engine.core.events import Reasoning, Text
-from armlab.engine.core.manifest import Endpoint
 from armlab.engine.core.messages import Reply, Request, ToolMessage
 from armlab.engine.core.protocols import Model, Progress, no_progress
 from armlab.engine.models.client import HttpModel

@@ -1,6 +1,6 @@
 """The protocols: how a request is worded and a reply is read. Nothing here touches the network."""
 
-from armlab.engine.core.manifest import Endpoint
+from armlab.engine.core.arms import Endpoint
 from armlab.engine.models.wire.base import Wire
 
 

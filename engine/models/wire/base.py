@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from armlab.engine.core.arms import Endpoint
 from armlab.engine.core.errors import ProviderError
 from armlab.engine.core.events import Reasoning, Text
-from armlab.engine.core.manifest import Endpoint
 from armlab.engine.core.messages import AssistantMessage, Reply, Request, TokenCounts, ToolCall
 from armlab.engine.models.wire.codec import mended
 from armlab.engine.text.strings import storable

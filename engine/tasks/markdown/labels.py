@@ -9,10 +9,21 @@ from armlab.engine.tasks.markdown.outline import Line
 from armlab.engine.text.strings import plain_spaces
 
 PROMPT, ANSWER = "prompt", "canonical answer"
-FIELDS = (PROMPT, ANSWER, "corpus", "relevant files", "search terms", "fact checks", "verify", "absent")
+FIELDS = (
+    PROMPT,
+    ANSWER,
+    "corpus",
+    "revision",
+    "relevant files",
+    "search terms",
+    "fact checks",
+    "verify",
+    "absent",
+)
 _OTHER_NAMES = {
     "question": PROMPT,
     "query": PROMPT,
+    "rev": "revision",
     "answer": ANSWER,
     "expected answer": ANSWER,
     "reference answer": ANSWER,

@@ -8,7 +8,7 @@ from armlab.engine.tasks.markdown.labels import ANSWER, FIELDS, PROMPT, Label, l
 from armlab.engine.tasks.markdown.outline import RULE, Line
 from armlab.engine.userfiles.notes import Notes
 
-_ONCE = (PROMPT, ANSWER, "corpus")
+_ONCE = (PROMPT, ANSWER, "corpus", "revision")
 _LIST_GOES_ON = re.compile(r"\s*(?:`|[-*+]\s|\d+[.)]\s)")
 
 

@@ -59,6 +59,7 @@ def _task(path: Path, part: Part, notes: Notes) -> Task:
         title=title,
         category=_category(part),
         corpus=next(iter(fields.split_list(text("corpus"))), DEFAULT_CORPUS),
+        rev=next(iter(fields.split_list(text("revision"))), ""),
         line=part.heading.number,
         answer=text(ANSWER) or None,
         files=files,

@@ -3,10 +3,12 @@
 import asyncio
 import re
 from contextlib import aclosing
-from typing import Any
 
+from msgspec.structs import replace
+
+from armlab.engine.core.arms import Endpoint
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.manifest import Endpoint
+from armlab.engine.core.facts import ScorerFacts
 from armlab.engine.core.protocols import Scorer
 from armlab.engine.core.spec import ScorerSpec
 from armlab.engine.models.embedded.child import fetch_files
@@ -87,17 +89,24 @@ def endpoint_of(spec: ScorerSpec) -> Endpoint | None:
     return None
 
 
-def pin(spec: ScorerSpec) -> dict[str, Any]:
-    """The scorer, as the manifest records it. `model` is the name that its usage and price go under."""
-    facts: dict[str, Any] = {"name": spec.name, "candidates": spec.candidates, "top": spec.top}
+def pin(spec: ScorerSpec) -> ScorerFacts:
+    """The scorer, as the manifest records it. Raises InputError for wrong keys."""
+    facts = ScorerFacts(name=spec.name, candidates=spec.candidates, top=spec.top)
     if endpoint := endpoint_of(spec):
-        return {**facts, "model": endpoint.spec, "base_url": endpoint.base_url}
+        return replace(facts, model=endpoint.spec, base_url=endpoint.base_url)
     _refuse(spec, "base_url", "key_env")
     if spec.name == "lexical":
         _refuse(spec, "model")
         return facts
     file = cross_encoder_files(spec)[0]
-    return {**facts, "model": file.repo, "revision": file.revision}
+    return replace(facts, model=file.repo, revision=file.revision)
+
+
+def describe_scorer(spec: ScorerSpec) -> ScorerFacts:
+    """`pin`, which also finds a missing API key."""
+    facts = pin(spec)
+    key_of(spec)
+    return facts
 
 
 def key_of(spec: ScorerSpec) -> str | None:

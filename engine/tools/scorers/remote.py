@@ -8,9 +8,9 @@ import aiohttp
 import msgspec
 
 from armlab.engine.core import limits
+from armlab.engine.core.arms import Endpoint
 from armlab.engine.core.errors import ContextOverflow, FatalError, ProviderError, ToolError
 from armlab.engine.core.events import Usage
-from armlab.engine.core.manifest import Endpoint
 from armlab.engine.core.messages import TokenCounts
 from armlab.engine.core.session import Session
 from armlab.engine.models.failures import failure

@@ -136,7 +136,7 @@ def test_a_name_that_the_task_asks_about_stays_even_as_code(tmp_path):
     ],
 )
 def test_citations_resolve_against_the_snapshot(store, answer, found):
-    snapshot = Snapshot({"src/a.py": b"1\n2\n3\n", "x/b.py": b"", "y/b.py": b"", "Makefile": b"all:\n"})
+    snapshot = Snapshot.of({"src/a.py": b"1\n2\n3\n", "x/b.py": b"", "y/b.py": b"", "Makefile": b"all:\n"})
     store.snapshots.add(snapshot)
     citations = CorpusFiles(store, snapshot.id).citations(answer)
     assert [(str(citation.span), citation.problem) for citation in citations] == found

@@ -8,15 +8,15 @@ PINNED = '[arms.free]\n[arms.pinned]\nmodel = "deepseek/pinned"\n'
 
 
 def models(drafted):
-    return {name: (each.spec, each.base_url) for name, each in drafted.manifest.endpoints.items()}
+    return {name: (each.spec, each.base_url) for name, each in drafted.design.endpoints.items()}
 
 
 def test_the_embedded_model_is_the_default_and_says_what_it_is(tmp_path):
     drafted = draft(write_set(tmp_path), parallel=4)
     assert models(drafted)["baseline"] == ("local", None)
     assert drafted.hosts == []
-    assert drafted.manifest.spec.parallel == 1
-    assert len({arm.max_tool_bytes for arm in drafted.manifest.arms.values()}) == 1
+    assert drafted.design.spec.parallel == 1
+    assert len({arm.max_tool_bytes for arm in drafted.design.arms.values()}) == 1
     notices = " ".join(drafted.notices)
     assert "small model" in notices
     assert "2 tasks cannot give a verdict" in notices
@@ -39,14 +39,14 @@ def test_the_users_settings_give_the_model_when_nothing_else_does(tmp_path):
 
 
 def test_the_first_chosen_arm_is_the_baseline(tmp_path):
-    assert draft(write_set(tmp_path), arms=("candidate", "baseline")).manifest.baseline == "candidate"
+    assert draft(write_set(tmp_path), arms=("candidate", "baseline")).design.baseline == "candidate"
 
 
 def test_mcp_compares_the_baseline_with_and_without_the_server(tmp_path):
     (tmp_path / "server.py").touch()
     drafted = draft(write_set(tmp_path), mcp="python server.py --name 'a b'")
-    server = drafted.manifest.arms["mcp"].mcp["mcp"]
-    assert list(drafted.manifest.arms) == ["baseline", "mcp"]
+    server = drafted.design.arms["mcp"].mcp["mcp"]
+    assert list(drafted.design.arms) == ["baseline", "mcp"]
     assert (server.command, server.args) == ("python", (str(tmp_path / "server.py"), "--name", "a b"))
     assert [each.key for each in drafted.differences] == ["mcp"]
     assert not drafted.needs_trust
@@ -55,7 +55,7 @@ def test_mcp_compares_the_baseline_with_and_without_the_server(tmp_path):
 def test_mcp_takes_variables_and_a_folder_beside_the_users(tmp_path, monkeypatch):
     folder = write_set(tmp_path)
     monkeypatch.chdir(folder / "corpus")
-    server = draft(folder, mcp="A=1 B='x y' uv --directory ../corpus . src").manifest.arms["mcp"].mcp["mcp"]
+    server = draft(folder, mcp="A=1 B='x y' uv --directory ../corpus . src").design.arms["mcp"].mcp["mcp"]
     assert (server.env, server.command) == (("A=1", "B=x y"), "uv")
     assert server.args == ("--directory", str(folder / "corpus"), ".", "src")
 
@@ -77,7 +77,7 @@ def test_a_flag_that_a_script_left_empty_or_wrote_for_a_shell_is_refused(tmp_pat
 
 
 def test_an_agent_keeps_its_own_system_prompt_on_a_bare_task_file(tmp_path):
-    arm = draft(write_set(tmp_path) / "tasks.md", agent="claude").manifest.arms["symbols"]
+    arm = draft(write_set(tmp_path) / "tasks.md", agent="claude").design.arms["symbols"]
     assert (arm.agent, arm.system) == ("claude", None)
     assert "cite path:line" in arm.append_system
 

@@ -6,7 +6,8 @@ import pytest
 from armlab.engine.core.errors import InputError
 from armlab.engine.planning.amendments import AmendmentNeeded
 from armlab.engine.planning.draft import MissingAnswers
-from armlab.engine.planning.plan import plan, session_seed
+from armlab.engine.planning.plan import plan
+from armlab.engine.running.jobs import session_seed
 from tests.support.lab import create, draft, run_set, write_set
 from tests.support.scripted import Say
 

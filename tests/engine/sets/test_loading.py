@@ -6,9 +6,10 @@ import pytest
 
 from armlab.engine.core import spec
 from armlab.engine.core.errors import InputError
+from armlab.engine.core.spec import FILE_TOOLS
 from armlab.engine.sets.loading import list_sets, load_set, load_task_file, with_arm
 from armlab.engine.system.paths import package_dir
-from armlab.engine.tools.registry import FILE_TOOLS, SYMBOL_TOOLS
+from armlab.engine.tools.registry import SYMBOL_TOOLS
 from armlab.engine.userfiles.settings import Settings, load_settings, settings_path
 
 TASK = "### 1.{0} T\n**Prompt**: Why {0}?\n**Canonical answer**: So.\n"

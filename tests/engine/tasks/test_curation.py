@@ -4,7 +4,7 @@ from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.tasks.curation import asks_several
 from armlab.engine.tasks.mentions import Vocabulary, mentions
 
-CORPUS = Snapshot(
+CORPUS = Snapshot.of(
     {
         "src/shop/cart.py": (
             b'class Cart:\n    def add_item(self):\n        open("shop.toml"), "text/plain", r.json()\n'

@@ -27,7 +27,7 @@ FILES = {
 
 
 async def call(tool, cap=50_000, **arguments):
-    session = Session(prompt="", snapshot=Snapshot(FILES), emit=print, tool_bytes=cap)
+    session = Session(prompt="", snapshot=Snapshot.of(FILES), emit=print, tool_bytes=cap)
     return await call_tool(
         {t.spec.name: t for t in TOOLS}, ToolCall("1", tool, json.dumps(arguments)), session
     )
@@ -120,7 +120,7 @@ async def test_grep(arguments, expected):
 )
 def test_grep_finds_what_a_search_of_each_line_would(text, parts):
     pattern = "".join(parts)
-    session = Session(prompt="", snapshot=Snapshot({"f": text.encode()}), emit=print)
+    session = Session(prompt="", snapshot=Snapshot.of({"f": text.encode()}), emit=print)
     spans = grep.grep(grep.GrepArguments(pattern), session).shown
     found = [number for span in spans for number in range(span.start, span.end + 1)]
     assert found == [n for n, line in enumerate(split_lines(text), 1) if re.search(pattern, line)]

@@ -23,7 +23,7 @@ class LastIsBest:
 
 
 async def search(files, scorer=None, tool_bytes=50_000, **arguments):
-    snapshot = Snapshot({path: text.encode() for path, text in files.items()})
+    snapshot = Snapshot.of({path: text.encode() for path, text in files.items()})
     session = Session(prompt="", snapshot=snapshot, emit=[].append, tool_bytes=tool_bytes)
     tool = TypedTool("search", "", SearchArguments, RankedSearch(ScorerSpec(), scorer).call)
     call = ToolCall("1", "search", json.dumps({"question": "Which?", **arguments}))

@@ -1,17 +1,15 @@
 import json
-from contextlib import AsyncExitStack
 
 import pytest
 
-from armlab.engine.core.manifest import Manifest
+from armlab.engine.core.arms import AgentArm
 from armlab.engine.core.messages import ToolCall
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.core.spec import SetSpec
-from armlab.engine.core.task import Span, Task
+from armlab.engine.core.task import Span
 from armlab.engine.tools.base import call_tool
 from armlab.engine.tools.registry import SYMBOL_TOOLS, open_tools
-from armlab.engine.workspace.context import RunContext
+from armlab.engine.workspace.context import ArmContext
 from tests.support.retrieval import SHOP
 
 LONG = "class Big:\n    'Doc.'\n" + "".join(f"    def m{n}(self):\n        pass\n" for n in range(70))
@@ -24,10 +22,9 @@ FILES = SHOP | {
 
 @pytest.fixture
 async def call():
-    snapshot = Snapshot({path: text.encode() for path, text in FILES.items()})
-    manifest = Manifest(set_name="s", spec=SetSpec(), tasks=(Task(id="1", prompt="q"),), snapshots={})
-    context = RunContext(manifest=manifest, snapshots={"default": snapshot}, stack=AsyncExitStack())
-    tools = await open_tools(context, "arm", SYMBOL_TOOLS)
+    snapshot = Snapshot.of({path: text.encode() for path, text in FILES.items()})
+    context = ArmContext(arm=AgentArm(), snapshot=snapshot)
+    tools = await open_tools(context, SYMBOL_TOOLS)
     assert context.timings["symbol index"] > 0
 
     def run(name, tool_bytes=50_000, **arguments):

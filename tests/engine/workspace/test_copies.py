@@ -10,7 +10,7 @@ from armlab.engine.core.spec import ArmSpec
 from armlab.engine.corpus.overlay import arm_snapshots
 from armlab.engine.workspace.copies import scratch_folder, working_copy, write_snapshot
 
-CORPUS = Snapshot({"docs/a.md": b"a", "run.sh": b"b", "src/deep/c.py": b"c"}, ["run.sh"])
+CORPUS = Snapshot.of({"docs/a.md": b"a", "run.sh": b"b", "src/deep/c.py": b"c"}, ["run.sh"])
 
 
 async def test_a_working_copy_has_one_time_on_everything_and_is_removed():
@@ -23,7 +23,7 @@ async def test_a_working_copy_has_one_time_on_everything_and_is_removed():
 
 def test_a_snapshot_cannot_write_outside_its_folder(tmp_path):
     with pytest.raises(InputError):
-        write_snapshot(Snapshot({"../x": b""}), tmp_path / "copy")
+        write_snapshot(Snapshot.of({"../x": b""}), tmp_path / "copy")
 
 
 def test_a_killed_processs_folder_is_removed_later_and_a_live_ones_is_not(tmp_path, monkeypatch):

@@ -91,7 +91,7 @@ async def test_setup_runs_once_and_each_session_starts_from_what_it_left(run, tm
         ("changed", "AGENTS.md index src notes home"),
     }
     assert (tmp_path / "demo" / "count").read_text() == "ran\n"
-    assert "setup.sh" in results.manifest.facts["changed"]["setup"]["default"]["sha256"]
+    assert "setup.sh" in results.manifest.facts["changed"].setup["default"].sha256
 
 
 async def test_armlabs_own_tools_see_what_setup_made(store, server, tmp_path):

@@ -93,7 +93,7 @@ async def test_an_agent_uses_an_mcp_tool_and_its_totals_equal_the_servers(
     assert any("src/retry.py:1: MAX_ATTEMPTS = 3" in text for text in last.tool_results)
     assert all(text in json.dumps(first.body) for text in ("Cite.", "Be brief.", "Search before you read."))
     assert not [tool for tool in first.tools if "crash" in tool or tool.lower() in ("bash", "edit", "write")]
-    assert results.manifest.facts["a"]["agent"]["version"]
+    assert results.manifest.facts["a"].agent.version
 
 
 async def test_only_the_arms_own_context_reaches_an_agent(agent, arm, store, server, tmp_path, monkeypatch):
@@ -221,7 +221,7 @@ async def test_pi_gets_the_chosen_tools_of_an_extension_and_the_request_fields(a
     )
     last = server.requests[-1]
     assert (last.tools, last.tool_results, last.body["temperature"]) == (["read", "ping"], ["pinged"], 0.25)
-    assert "mine.js" in results.manifest.facts["a"]["agent"]["sha256"]
+    assert "mine.js" in results.manifest.facts["a"].agent.sha256
 
 
 async def test_an_extensions_tool_is_masked_for_a_person_and_a_judge_alike(arm, store, server, tmp_path):
@@ -254,7 +254,7 @@ async def test_the_filesystem_server_as_the_extra_tools(store, server, tmp_path)
     without, with_ = results.sessions
     assert "MAX_ATTEMPTS = 3" in events_of(store, with_, ev.ToolReturned)[0].text
     assert with_.metrics["context_tokens"] > without.metrics["context_tokens"] + 1000
-    assert results.manifest.facts["with"]["mcp"]["fs"]["name"] == "secure-filesystem-server"
+    assert results.manifest.facts["with"].mcp["fs"].name == "secure-filesystem-server"
 
 
 @pytest.mark.parametrize("write", [False, True])

@@ -39,7 +39,7 @@ MENTIONS = [
 @pytest.mark.parametrize("script", USES + MENTIONS)
 def test_using_a_forbidden_command_is_flagged_once_and_mentioning_it_is_not(script):
     flags = []
-    session = Session(prompt="", snapshot=Snapshot({}), emit=flags.append)
+    session = Session(prompt="", snapshot=Snapshot.of({}), emit=flags.append)
     watch = Watch({"seek": "no", "git log": "no"}, session, Place(Path("/copy"), Path("/sets/demo")))
     watch.see(script)
     watch.see(script)
@@ -63,7 +63,7 @@ def test_another_arms_server_is_forbidden_without_saying_so():
     ],
 )
 def test_lines_viewed_through_a_shell_count_as_opened(script, opened):
-    seen = Seen(Snapshot({"a.py": b"x\n" * 50}), Path("/copy"))
+    seen = Seen(Snapshot.of({"a.py": b"x\n" * 50}), Path("/copy"))
     assert [str(span) for span in seen.opened("bash", {"command": script}, "")] == opened
 
 
@@ -72,5 +72,5 @@ def test_lines_viewed_through_a_shell_count_as_opened(script, opened):
     [("docs", "a-01-b.md:7: x"), ("docs", "docs/a-01-b.md-7-x"), ("/copy/docs/a-01-b.md", "7:x-2-")],
 )
 def test_lines_that_an_agents_grep_showed_are_found_however_it_writes_the_path(path, line):
-    seen = Seen(Snapshot({"docs/a-01-b.md": b""}), Path("/copy"))
+    seen = Seen(Snapshot.of({"docs/a-01-b.md": b""}), Path("/copy"))
     assert [str(span) for span in seen.shown("grep", {"path": path}, line)] == ["docs/a-01-b.md:7"]

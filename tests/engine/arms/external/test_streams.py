@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from armlab.engine.arms.external.driver import driver_of
+from armlab.engine.arms.external.drivers import driver_of
 from armlab.engine.core import events as ev
 from armlab.engine.core.errors import ContextOverflow, FatalError, ProviderError
 from armlab.engine.core.session import Session
@@ -32,7 +32,7 @@ def play(tmp_path):
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text("".join(json.dumps(line) + "\n" for line in log or recorded("codex-log")))
         events, driver = [], driver_of(agent)
-        snapshot = Snapshot({"src/retry.py": b"MAX_ATTEMPTS = 3\nBACKOFF = 2.0\n"})
+        snapshot = Snapshot.of({"src/retry.py": b"MAX_ATTEMPTS = 3\nBACKOFF = 2.0\n"})
         session = Session(prompt="", snapshot=snapshot, emit=events.append)
         stream = driver.stream(session, Place(tmp_path, tmp_path), driver.title)
         stream.names = {**driver.names, "mcp__toy__search": "search"}

@@ -10,7 +10,7 @@ from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Span
 
-SNAPSHOT = Snapshot({"a.py": b"one\ntwo\nthree\n", "my docs/b-1.md": b"bee\n"})
+SNAPSHOT = Snapshot.of({"a.py": b"one\ntwo\nthree\n", "my docs/b-1.md": b"bee\n"})
 WHOLE = ("a.py", 1, 3, "one\ntwo\nthree\n")
 
 

@@ -58,4 +58,4 @@ def test_indexing_can_be_stopped():
     stop = threading.Event()
     stop.set()
     with pytest.raises(InterruptedError):
-        build_index(Snapshot({"a.py": b"x = 1\n"}), stop)
+        build_index(Snapshot.of({"a.py": b"x = 1\n"}), stop)

@@ -21,7 +21,7 @@ CATALOG = load_catalog()
 
 def plant(files, count, seed=0, catalog=CATALOG):
     rng = random.Random(seed)
-    functions = territory(Snapshot(files), count, lambda function: is_usable(function, catalog), rng)
+    functions = territory(Snapshot.of(files), count, lambda function: is_usable(function, catalog), rng)
     return plant_by_code(cut(functions, min(len(functions), count // 3 + 1)), catalog, count, rng)
 
 
@@ -71,7 +71,7 @@ def test_plants_parse_and_the_key_equals_the_diff(extension, ending, head, count
     if extension == "py":
         assert ast.dump(ast.parse(planted)) != ast.dump(ast.parse(original))
     key = [plant_of(change, changes, n) for n, change in enumerate(changes)]
-    assert patched(Snapshot({path: original}).lines(path), key) == Snapshot({path: planted}).lines(path)
+    assert patched(Snapshot.of({path: original}).lines(path), key) == Snapshot.of({path: planted}).lines(path)
 
 
 def test_the_catalog_has_a_working_planter_for_every_archetype():
@@ -163,7 +163,7 @@ def test_caches_backups_and_second_copies_are_left_out():
     code = PYTHON.encode()
     traces = ["__pycache__/a.cpython-311.pyc", ".mypy_cache/a.json", "a.py.orig", "a.py~", "dist/a.js.map"]
     files = {"a.py": code, "build/lib/a.py": code, "README.md": b"hi", **dict.fromkeys(traces, b"old")}
-    assert list(without_telltales(Snapshot(files)).files) == ["README.md", "a.py"]
+    assert list(without_telltales(Snapshot.of(files)).files) == ["README.md", "a.py"]
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def test_every_stage_is_stored_with_scores_usage_and_cost(tmp_path):
     assert {name: session["metrics"][name] for name in expected} == expected
     with Store() as store:
         events = [stored.event for stored in store.events.of_session(session["id"])]
-        assert store.runs.manifest(report["run"]["id"]).facts["ranked"]["scorer"]["model"] == "m"
+        assert store.runs.manifest(report["run"]["id"]).facts["ranked"].scorer.model == "m"
     stages = {event.stage: event.pieces for event in events if isinstance(event, Retrieved)}
     assert len(stages["lexical"]) == len(stages["result"]) == 5 < len(stages["candidates"])
     assert all(piece.text and piece.score in (0, 1) for piece in stages["candidates"])

@@ -41,9 +41,9 @@ async def test_chosen_tools_and_instructions_reach_the_model_and_the_manifest(ru
     assert server.requests[0].system == "Cite.\n\nSearch before you read."
     found, refused = returned(store, session)
     assert [str(span) for span in found.shown] == ["src/retry.py:1"] and refused.outcome == "invalid"
-    facts = results.manifest.facts["a"]["mcp"]["toy"]
-    assert (facts["name"], facts["version"], facts["tools"]) == ("toy", "1.2", ["search", "big"])
-    assert "mcp_server.py" in facts["sha256"] and session.metrics["startup_s"] > 0
+    facts = results.manifest.facts["a"].mcp["toy"]
+    assert (facts.name, facts.version, facts.tools) == ("toy", "1.2", ["search", "big"])
+    assert "mcp_server.py" in facts.sha256 and session.metrics["startup_s"] > 0
 
 
 @pytest.mark.parametrize(("shared", "servers"), [(False, 2), (True, 1)])
@@ -157,7 +157,7 @@ async def test_a_server_over_http_with_a_key(run, store, monkeypatch):
     finally:
         process.kill()
         process.wait()
-    assert results.manifest.facts["a"]["mcp"]["web"]["name"] == "over-http"
+    assert results.manifest.facts["a"].mcp["web"].name == "over-http"
     assert returned(store, results.sessions[0])[0].cut_bytes == 2_000_000 - 50 * 1024
     with pytest.raises(InputError, match="is up"):
         await run(arms)

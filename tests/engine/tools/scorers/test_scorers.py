@@ -26,9 +26,9 @@ def no_back_off(monkeypatch):
 async def scored(snippets=("a", "b"), question="Which port?", events=None, **keys):
     events = [] if events is None else events
     async with AsyncExitStack() as stack:
-        scorer = await open_scorer(RunContext(manifest=None, snapshots={}, stack=stack), ScorerSpec(**keys))
+        scorer = await open_scorer(RunContext(stack=stack), ScorerSpec(**keys))
         return await scorer.score(
-            question, snippets, Session(prompt="", snapshot=Snapshot({}), emit=events.append)
+            question, snippets, Session(prompt="", snapshot=Snapshot.of({}), emit=events.append)
         )
 
 
