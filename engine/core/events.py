@@ -115,7 +115,7 @@ class Paused(_Event, frozen=True, tag="paused"):
 class Waited(_Event, frozen=True, tag="waited"):
     """Time just spent that counts toward neither the deadline nor `wall_s`."""
 
-    reason: Literal["rate_limit", "retry", "startup"]
+    reason: Literal["rate_limit", "retry", "startup", "evaluation"]
     seconds: float
 
 

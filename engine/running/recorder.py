@@ -35,7 +35,6 @@ class SessionLog:
     def __init__(self, record: SessionRecord, batch: Batch) -> None:
         self.record = record
         self.started_at = now()
-        self.stopped_at: float | None = None
         self.events: list[Event] = []
         self._batch = batch
         self._deltas: list[str] = []
@@ -68,10 +67,6 @@ class SessionLog:
         self.events.append(event)
         self._batch.events.append((self.record.id, at, event))
 
-    def stop_clock(self) -> None:
-        """The arm has ended. Evaluating its work and clearing up are no part of its time."""
-        self.stopped_at = now()
-
     def close(self, ended: Ended) -> float:
         """Add the last event, and give its time."""
         self.merge_deltas()
@@ -103,8 +98,7 @@ class Recorder:
         record.flags = tuple(
             dict.fromkeys(event.text for event in events if isinstance(event, Note) and event.kind == "flag")
         )
-        seconds = (log.stopped_at or record.ended_at) - log.started_at
-        record.metrics = measure(self._manifest, record, events, seconds)
+        record.metrics = measure(self._manifest, record, events, record.ended_at - log.started_at)
         calls = "\n".join(f"{each.name} {each.arguments}" for each in events if isinstance(each, ToolCalled))
         self._batch.ended.append((record, calls))
 

@@ -2,11 +2,12 @@
 
 import asyncio
 import itertools
+import time
 from collections.abc import Callable, Iterator
 from contextlib import aclosing, suppress
 
 from armlab.engine.core.errors import ArmlabError, FatalError, StoreError
-from armlab.engine.core.events import CUT_OFF, RESULTS, Ended
+from armlab.engine.core.events import CUT_OFF, RESULTS, Ended, Waited
 from armlab.engine.core.protocols import Progress, no_progress
 from armlab.engine.core.task import first_tasks
 from armlab.engine.kinds.base import Evaluation
@@ -24,6 +25,7 @@ from armlab.engine.text.tokens import DEFAULT_ENCODING, encoding
 from armlab.engine.workspace.context import Functions, RunContext
 
 TICK = 0.05  # seconds between batches
+_NOTICEABLE = 0.05  # seconds of evaluating and clearing up, which are then taken off a session's time
 _PROVIDER_FAILURES = 3  # in a row, before the provider is taken to be down
 
 OnSession = Callable[[SessionRecord], None]
@@ -120,10 +122,13 @@ class Runner:
         record, task = log.record, self._manifest.task_by_id[log.record.task]
         job = job_for(self._manifest, task, record.arm, record.repetition)
         async with executor.run(job, log.emit) as executed:
-            log.stop_clock()
+            arm_ended = time.monotonic()
             if executed.ended.status in RESULTS:
                 evaluation = Evaluation(self._manifest, task, executed.ended, executed.folder, log.emit)
                 await self._kind.evaluate(evaluation)
+        afterwards = time.monotonic() - arm_ended
+        if afterwards > _NOTICEABLE:
+            log.emit(Waited("evaluation", afterwards))
         return executed.ended
 
     async def _session(self, executor: Executor, record: SessionRecord) -> None:

@@ -39,7 +39,8 @@ async def test_a_run_moves_with_what_it_read_or_cited_and_only_once(tmp_path, st
     assert len(other.sessions.search("docs")) == 4
     snapshot = other.runs.manifest(run).snapshots["default"]
     held = {
-        path: other.snapshots.read(snapshot, path) is not None for path in other.snapshots.hashes(snapshot)
+        path: other.snapshots.read(snapshot, path) is not None
+        for path in other.snapshots.load(snapshot).files
     }
     assert held == {"docs/retry.md": True, "private.py": False, "src/retry.py": True}
 

@@ -1,6 +1,7 @@
 """Runs written straight into a store, for tests of what is reported about them."""
 
 from armlab.engine.core.events import FAILURES, Ended, Prompted, Text
+from armlab.engine.core.facts import ArmFacts, McpFacts
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.spec import FILE_TOOLS, ArmSpec, SetSpec
 from armlab.engine.core.task import Task
@@ -58,3 +59,18 @@ def comparison(report, metric, arm="ranked"):
 def by_arm(baseline, ranked):
     """An outcome that depends on the arm alone."""
     return lambda task, arm, repetition: baseline if arm == "baseline" else ranked
+
+
+def server_facts(*tools):
+    """Of an arm with one MCP server, `mine`."""
+    server = McpFacts(
+        name="mine",
+        version="1",
+        protocol="",
+        tools=tools,
+        all_tools=tools,
+        schemas_sha256="",
+        schema_tokens=0,
+        sha256={},
+    )
+    return ArmFacts(mcp={"mine": server})

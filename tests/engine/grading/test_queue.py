@@ -105,12 +105,12 @@ async def test_disagreements_with_a_judge_come_first_until_ruled_again(store, ru
 def test_names_are_masked_and_ordinary_words_are_not(tmp_path, answer, masked):
     arms = '[arms.baseline]\n[arms.a]\ntools = ["read", "ranked_search"]\n[arms.client]\n'
     arms += "[arms.cache]\n[arms.20]\n[arms.with-graph]\n"
-    manifest = draft(write_set(tmp_path, arms=arms), model="openai/scripted").manifest
+    manifest = draft(write_set(tmp_path, arms=arms), model="openai/scripted").design
     assert blind(answer, manifest) == masked.replace("_", MASK)
 
 
 def test_a_name_that_the_task_asks_about_stays_even_as_code(tmp_path):
-    manifest = draft(write_set(tmp_path, answer="`Response.read`"), model="openai/scripted").manifest
+    manifest = draft(write_set(tmp_path, answer="`Response.read`"), model="openai/scripted").design
     answer = "`read`, as in read(), found with the read tool."
     assert blind(answer, manifest) == f"`read`, as in read(), found with the {MASK} tool."
 

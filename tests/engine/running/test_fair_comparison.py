@@ -4,6 +4,9 @@ from collections import Counter
 import pytest
 
 from armlab.engine.core.errors import InputError
+from armlab.engine.core.manifest import Design
+from armlab.engine.core.spec import ArmSpec, SetSpec
+from armlab.engine.core.task import Task
 from armlab.engine.planning.amendments import AmendmentNeeded
 from armlab.engine.planning.draft import MissingAnswers
 from armlab.engine.planning.plan import plan
@@ -12,13 +15,19 @@ from tests.support.lab import create, draft, run_set, write_set
 from tests.support.scripted import Say
 
 
+def three_tasks_twice(arms):
+    spec = SetSpec(arms=dict.fromkeys(arms, ArmSpec()), repetitions=2)
+    tasks = tuple(Task(id=id, prompt="?") for id in "123")
+    return list(plan(Design(set_name="demo", spec=spec, tasks=tasks)))
+
+
 def test_arms_alternate_by_task_and_reverse_on_each_repetition():
-    order = "".join(arm for _, arm, _ in plan(["1", "2", "3"], "AB", 2))
+    order = "".join(arm for _, arm, _ in three_tasks_twice("AB"))
     assert order == "ABBAAB" + "BAABBA"
 
 
 def test_more_arms_take_every_place_equally_often():
-    sessions = list(plan(["1", "2", "3"], "ABC", 2))
+    sessions = three_tasks_twice("ABC")
     assert set(Counter((arm, place % 3) for place, (_, arm, _) in enumerate(sessions)).values()) == {2}
 
 
@@ -38,7 +47,10 @@ async def test_the_manifest_is_stored_before_any_request(tmp_path, store, server
     assert server.count == 0
     assert manifest.tasks[0].answer == "Canonically 3 attempts."
     assert len(manifest.set_hash) == len(manifest.armlab_hash) == len(store.runs.get(run).manifest_hash) == 64
-    assert list(store.snapshots.hashes(manifest.snapshots["default"])) == ["docs/retry.md", "src/retry.py"]
+    assert list(store.snapshots.load(manifest.snapshots["default"]).files) == [
+        "docs/retry.md",
+        "src/retry.py",
+    ]
 
 
 async def test_a_task_without_an_answer_runs_only_for_cost(tmp_path, store, server):

@@ -7,6 +7,7 @@ import pytest
 from armlab.engine.core import spec
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.spec import FILE_TOOLS
+from armlab.engine.kinds.registry import KINDS
 from armlab.engine.sets.loading import list_sets, load_set, load_task_file, with_arm
 from armlab.engine.system.paths import package_dir
 from armlab.engine.tools.registry import SYMBOL_TOOLS
@@ -200,6 +201,6 @@ def test_every_key_is_documented():
     ]
     documented = {name for row in rows for name in re.findall(r"`\[?(\w+)", row.split("|")[1])}
     tables = [each for each in vars(spec).values() if isinstance(each, type) and issubclass(each, spec.Keys)]
-    assert {
-        field.name for table in (*tables, Settings) for field in msgspec.structs.fields(table)
-    } <= documented
+    tables += [Settings, *(kind.table for kind in KINDS.values())]
+    tables.remove(spec.SetSpec)  # Users write `SetKeys`, and the table of their kind.
+    assert {field.name for table in tables for field in msgspec.structs.fields(table)} <= documented

@@ -148,7 +148,16 @@ async def test_deleting_a_run_keeps_the_files_that_another_uses(tmp_path, store,
     assert len(store.snapshots.load(store.runs.manifest(second).snapshots["default"]).files) == 2
     assert {session.run for session in store.sessions.search("attempts")} == {second}
     store.runs.delete(second)
-    for table in ("sessions", "events", "grades", "blobs", "snapshot_files", "manifests", "session_search"):
+    for table in (
+        "sessions",
+        "events",
+        "grades",
+        "blobs",
+        "snapshots",
+        "folder_entries",
+        "manifests",
+        "session_search",
+    ):
         assert sql(store.path, f"select count(*) from {table}") == [(0,)]
 
 

@@ -25,7 +25,7 @@ async def call():
     snapshot = Snapshot.of({path: text.encode() for path, text in FILES.items()})
     context = ArmContext(arm=AgentArm(), snapshot=snapshot)
     tools = await open_tools(context, SYMBOL_TOOLS)
-    assert context.timings["symbol index"] > 0
+    assert context.run.timings["symbol index"] > 0
 
     def run(name, tool_bytes=50_000, **arguments):
         session = Session(prompt="q", snapshot=snapshot, emit=print, tool_bytes=tool_bytes)

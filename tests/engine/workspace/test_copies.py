@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from armlab.engine.core.arms import AgentArm
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.core.spec import ArmSpec
 from armlab.engine.corpus.overlay import arm_snapshots
 from armlab.engine.workspace.copies import scratch_folder, working_copy, write_snapshot
 
@@ -46,7 +46,7 @@ def changed(tmp_path):
         (tmp_path / path).parent.mkdir(exist_ok=True)
         (tmp_path / path).write_text(path)
     return lambda **keys: arm_snapshots(
-        "b", ArmSpec(**keys), tmp_path, {"c": CORPUS}, [tmp_path / "tasks.md"]
+        AgentArm(name="b", folder=str(tmp_path), **keys), {"c": CORPUS}, [tmp_path / "tasks.md"]
     )
 
 

@@ -18,7 +18,7 @@ from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Span
 
-SESSION = Session(prompt="", snapshot=Snapshot({}), emit=lambda event: None)
+SESSION = Session(prompt="", snapshot=Snapshot.of({}), emit=lambda event: None)
 SHOWN = (Span("a.py", 1, 2),)
 ERRORS = {"invalid": InvalidCall("Bad path."), "error": ToolError("No luck."), "fatal": FatalError("No key.")}
 

@@ -4,9 +4,10 @@ import pytest
 
 from armlab.engine.arms.external.forbid import Watch, forbidden_commands
 from armlab.engine.arms.external.shown_lines import Seen
+from armlab.engine.core.arms import resolve_arm
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.core.spec import ArmSpec, McpSpec
+from armlab.engine.core.spec import ArmSpec, McpSpec, SetSpec
 from armlab.engine.workspace.place import Place
 
 USES = [
@@ -48,9 +49,9 @@ def test_using_a_forbidden_command_is_flagged_once_and_mentioning_it_is_not(scri
 
 def test_another_arms_server_is_forbidden_without_saying_so():
     servers = {"a": McpSpec(command="npx", args=("-y", "finder@2")), "b": McpSpec(command="./bin/mine")}
-    arms = {"baseline": ArmSpec(), "candidate": ArmSpec(mcp=servers)}
-    assert list(forbidden_commands("baseline", arms)) == ["finder", "mine"]
-    assert not forbidden_commands("candidate", arms)
+    spec = SetSpec(arms={"baseline": ArmSpec(agent="pi"), "candidate": ArmSpec(agent="pi", mcp=servers)})
+    assert list(forbidden_commands(resolve_arm("baseline", spec))) == ["finder", "mine"]
+    assert not forbidden_commands(resolve_arm("candidate", spec))
 
 
 @pytest.mark.parametrize(

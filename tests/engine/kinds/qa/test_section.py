@@ -5,7 +5,7 @@ from armlab.engine.core.spec import ArmSpec
 from armlab.engine.reports.render import render
 from armlab.engine.store.store import Store
 from tests.support.lab import armlab_json
-from tests.support.reported import by_arm, report_of
+from tests.support.reported import by_arm, report_of, server_facts
 
 OFFERED = {"offered.ranked_search": 1}
 
@@ -44,13 +44,13 @@ def test_a_tool_that_sometimes_works_is_counted_without_an_alert(report):
 def test_an_external_agents_own_tools_are_not_under_test(report):
     arms = dict.fromkeys(("baseline", "ranked"), ArmSpec(agent="claude"))
     own = {"offered.Glob": 1, "offered.Read": 1, "calls.Read": 2}
-    facts = {"ranked": {"mcp": {"mine": {"tools": ["mcp__mine__find"]}}}}
+    facts = {"ranked": server_facts("mcp__mine__find")}
     built, _ = report(by_arm(own, own), arms=arms, facts=facts)
     assert [alert.split(" in ")[0] for alert in built.alerts] == ["ranked never called mcp__mine__find"]
 
 
 def test_calls_that_cannot_be_seen_are_not_reported_as_none(report):
-    facts = {"ranked": {"mcp": {"mine": {"tools": ["find"]}}}}
+    facts = {"ranked": server_facts("find")}
     built, _ = report(by_arm({}, {"tool_calls": None}), facts=facts)
     assert (built.alerts, built.data["tools"]) == ((), [])
 

@@ -4,7 +4,7 @@ import jinja2
 
 from armlab.engine.models.embedded.model import MOST_CALLS, TEMPLATE
 from armlab.engine.sets.loading import load_set
-from armlab.engine.tools.registry import MODULES
+from armlab.engine.tools.registry import BUILT_IN
 
 SYSTEM = "THE SYSTEM PROMPT"
 
@@ -26,7 +26,7 @@ def test_arms_differ_only_in_the_line_of_their_extra_tool():
 
 def test_its_own_words_name_no_tool_and_hold_no_answer_of_the_pilot():
     text = rendered(["other"], {"role": "tool", "content": "RESULT"})
-    assert not set(re.findall(r"[a-z_]+", text.lower())) & {*MODULES, "search"}
+    assert not set(re.findall(r"[a-z_]+", text.lower())) & {*BUILT_IN, "search"}
     for task in load_set("pilot").tasks:
         assert not any(re.search(check, text) for check in task.fact_checks)
         assert not any(term in text.lower() for term in task.terms)

@@ -42,7 +42,7 @@ async def test_chosen_tools_and_instructions_reach_the_model_and_the_manifest(ru
     found, refused = returned(store, session)
     assert [str(span) for span in found.shown] == ["src/retry.py:1"] and refused.outcome == "invalid"
     facts = results.manifest.facts["a"].mcp["toy"]
-    assert (facts.name, facts.version, facts.tools) == ("toy", "1.2", ["search", "big"])
+    assert (facts.name, facts.version, facts.tools) == ("toy", "1.2", ("search", "big"))
     assert "mcp_server.py" in facts.sha256 and session.metrics["startup_s"] > 0
 
 

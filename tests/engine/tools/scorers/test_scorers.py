@@ -4,14 +4,15 @@ from contextlib import AsyncExitStack
 import pytest
 from typesafe_sdk._schemas.models import SystemOneRequest, SystemOneResponse
 
+from armlab.engine.arms.reach import destinations
+from armlab.engine.core.arms import AgentArm
 from armlab.engine.core.errors import InputError, ToolError
 from armlab.engine.core.events import Usage, Waited
 from armlab.engine.core.messages import TokenCounts
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.core.spec import ArmSpec, ScorerSpec
-from armlab.engine.tools.ranked import describe_scorer, scorer_url
-from armlab.engine.tools.scorers.choice import CROSS_ENCODER, open_scorer
+from armlab.engine.core.spec import ScorerSpec
+from armlab.engine.tools.scorers.choice import CROSS_ENCODER, describe_scorer, open_scorer
 from armlab.engine.workspace.context import RunContext
 from tests.support.web import web_server
 
@@ -146,13 +147,15 @@ async def test_a_service_that_is_down_says_so():
 )
 def test_a_wrong_scorer_is_found_before_the_run(keys, cause):
     with pytest.raises(InputError, match=cause):
-        describe_scorer(ArmSpec(scorer=ScorerSpec(**keys)))
+        describe_scorer(ScorerSpec(**keys))
 
 
 def test_the_manifest_gets_the_revision_and_the_user_the_host():
-    local, remote = (ArmSpec(scorer=ScorerSpec(name=name)) for name in ("cross-encoder", "jev"))
-    assert len(describe_scorer(local)["revision"]) == 40
-    assert (scorer_url(local), scorer_url(remote)) == (None, "https://api.typesafe.ai/v1")
+    local, remote = (
+        AgentArm(tools=("ranked_search",), scorer=ScorerSpec(name=name)) for name in ("cross-encoder", "jev")
+    )
+    assert len(describe_scorer(local.scorer).revision) == 40
+    assert [*destinations(local), *destinations(remote)] == [None, "https://api.typesafe.ai/v1"]
 
 
 @pytest.mark.model
