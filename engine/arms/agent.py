@@ -3,8 +3,6 @@
 import asyncio
 from collections.abc import Collection, Mapping
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -16,19 +14,14 @@ from armlab.engine.core.facts import ArmFacts, EmbeddedFacts
 from armlab.engine.core.messages import Message, Request, ToolCall, ToolMessage, UserMessage
 from armlab.engine.core.protocols import Model, Tool
 from armlab.engine.core.session import Session
-from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.spec import ArmSpec
 from armlab.engine.models.embedded.catalog import describe
 from armlab.engine.models.providers import EMBEDDED
 from armlab.engine.models.turn import ask
-from armlab.engine.text.strings import paragraphs
+from armlab.engine.text.strings import paragraphs, suggest
 from armlab.engine.tools.base import call_tool
-from armlab.engine.tools.registry import check_tool_names, describe_tools, open_tools
-from armlab.engine.workspace.context import ArmContext
+from armlab.engine.tools.registry import BUILT_IN, open_servers, open_tools
 from armlab.engine.workspace.workspace import open_workspace
-
-if TYPE_CHECKING:
-    from armlab.engine.tools.mcp.toolset import McpTools
 
 _EXTERNAL_KEYS = ("command", "args", "extensions", "shell", "write", "forbid")
 
@@ -80,52 +73,43 @@ async def converse(
     return Ended("turn_limit", reason=f"Still calling tools after {turns} turns.")
 
 
-@dataclass(frozen=True)
-class Agent:
-    arm: AgentArm
-    model: Model
-    tools: Mapping[str, Tool]
-    servers: "McpTools | None"
-    snapshot: Snapshot  # the corpus as the arm's `setup` left it
-
-    async def run(self, session: Session) -> Ended:
-        session.snapshot = self.snapshot
-        tools, system = dict(self.tools), self.arm.system_prompt
-        async with AsyncExitStack() as stack:
-            if self.servers:
-                from armlab.engine.tools.mcp.toolset import instructions_of, note_clashes
-
-                served = await stack.enter_async_context(self.servers.connected(session))
-                note_clashes(served, session)
-                tools |= {tool.spec.name: tool for tool in served}
-                system = paragraphs(system, instructions_of(served))
-            return await converse(self.model, tools, self.arm, session, system=system, prompt=session.prompt)
-
-
-class AgentType(ArmType[AgentArm]):
-    def check(self, arm: AgentArm, keys: ArmSpec, functions: Collection[str]) -> None:
-        check_tool_names(arm, functions)
+class Agent(ArmType[AgentArm]):
+    @staticmethod
+    def check(arm: AgentArm, keys: ArmSpec, functions: Collection[str]) -> None:
+        known = (*BUILT_IN, *functions)
+        for tool in arm.tools:
+            if tool not in known:
+                raise InputError(f"Arm '{arm.name}' names an unknown tool '{tool}'.", suggest(tool, known))
         for key in _EXTERNAL_KEYS:
             if getattr(keys, key):
                 cause = f"Arm '{arm.name}' sets `{key}`, which only an external agent can honour."
                 raise InputError(cause, "Remove it, or give the arm an `agent`.")
 
-    async def describe(self, context: ArmContext[AgentArm]) -> ArmFacts:
-        facts, endpoint = await describe_tools(context), context.arm.endpoint
+    async def describe(self) -> ArmFacts:
+        facts, endpoint = await super().describe(), self.arm.endpoint
         if not endpoint or endpoint.provider != EMBEDDED:
             return facts
         model = describe(endpoint.name)
         embedded = EmbeddedFacts(title=model.title, revision=model.revision, quantization=model.quantization)
         return replace(facts, embedded=embedded)
 
-    async def open(self, context: ArmContext[AgentArm]) -> Agent:
-        arm, servers = context.arm, None
-        assert arm.endpoint
-        if arm.mcp:
-            from armlab.engine.tools.mcp.toolset import open_mcp
+    async def prepare(self) -> None:
+        assert self.arm.endpoint
+        self._servers = await open_servers(self.context)
+        self.tools = await open_tools(self.context, self.arm.tools)
+        workspace = await open_workspace(self.context)
+        self._snapshot = await asyncio.to_thread(workspace.snapshot)  # as the arm's `setup` left it
+        self.model = await self.context.run.model(self.arm.endpoint)
 
-            servers = await open_mcp(context)
-        tools = await open_tools(context, arm.tools)
-        workspace = await open_workspace(context)
-        snapshot = await asyncio.to_thread(workspace.snapshot)
-        return Agent(arm, await context.run.model(arm.endpoint), tools, servers, snapshot)
+    async def run(self, session: Session) -> Ended:
+        session.snapshot = self._snapshot
+        tools, system = dict(self.tools), self.arm.system_prompt
+        async with AsyncExitStack() as stack:
+            if self._servers:
+                from armlab.engine.tools.mcp.toolset import instructions_of, note_clashes
+
+                served = await stack.enter_async_context(self._servers.connected(session))
+                note_clashes(served, session)
+                tools |= {tool.spec.name: tool for tool in served}
+                system = paragraphs(system, instructions_of(served))
+            return await converse(self.model, tools, self.arm, session, system=system, prompt=session.prompt)

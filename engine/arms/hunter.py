@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Any
 
 from msgspec.structs import replace
@@ -14,7 +13,6 @@ from armlab.engine.core.arms import AgentArm, ExternalArm, HunterArm
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.events import Ended, Event, Note, TurnStarted
 from armlab.engine.core.facts import ArmFacts
-from armlab.engine.core.protocols import Arm
 from armlab.engine.core.session import Session
 from armlab.engine.core.spec import ArmSpec, Step
 from armlab.engine.text.strings import paragraphs
@@ -25,64 +23,24 @@ _NOT_READ_ONLY = ("shell", "write", "mcp", "setup", "files", "remove", "home", "
 _TURNS_A_STEP = 2  # one to read and one to answer
 
 
-@dataclass(frozen=True)
-class Hunter:
-    arm: HunterArm
-    agent: Agent
+def _agent_type(arm: HunterArm) -> type[ArmType[Any]]:
+    if isinstance(arm.agent, AgentArm):
+        return Agent
+    from armlab.engine.arms.external.arm import ExternalAgent
 
-    async def run(self, session: Session) -> Ended:
-        """Steps share the turns and the deadline that a single brief has to itself."""
-        agent = self.agent.arm
-        steps = in_order(self.arm.steps) or [Step(name="", brief="")]
-        left = agent.max_turns
-        emit = session.emit
-
-        def counting(event: Event) -> None:
-            nonlocal left
-            left -= isinstance(event, TurnStarted)
-            emit(event)
-
-        session.emit = counting
-        ended: dict[str, Ended] = {}
-        for done, step in enumerate(steps):
-            earlier = [f"Findings of {name}:\n{ended[name].answer or '(none)'}" for name in step.after]
-            ended[step.name] = outcome = await converse(
-                self.agent.model,
-                self.agent.tools,
-                replace(agent, max_turns=left // (len(steps) - done)),
-                session,
-                system=paragraphs(
-                    agent.system_prompt, split_brief(self.arm.brief)[1], split_brief(step.brief)[1]
-                ),
-                prompt=paragraphs(session.prompt, *earlier),
-                step=step.name,
-            )
-            if step.name and outcome.status != "done":
-                emit(Note("info", f"The step '{step.name}' gave no findings. {outcome.reason}"))
-        followed = {name for step in steps for name in step.after}
-        last = [outcome for name, outcome in ended.items() if name not in followed]
-        answers = [outcome.answer.splitlines() for outcome in last if outcome.status == "done"]
-        if len(last) == 1 or not answers:
-            return last[0]
-        # By turns, so that the cap on findings falls on all the last steps alike.
-        return Ended("done", "\n".join(filter(None, itertools.chain(*itertools.zip_longest(*answers)))))
+    return ExternalAgent
 
 
-@dataclass(frozen=True)
-class ExternalHunter:
-    agent: Arm
-    brief: str
+class Hunter(ArmType[HunterArm]):
+    def __init__(self, context: ArmContext[HunterArm]) -> None:
+        super().__init__(context)
+        own = ArmContext(
+            arm=self.arm.agent, snapshot=context.snapshot, run=context.run, corpus=context.corpus
+        )
+        self._agent = _agent_type(self.arm)(own)
 
-    async def run(self, session: Session) -> Ended:
-        session.prompt = paragraphs(self.brief, session.prompt)
-        return await self.agent.run(session)
-
-
-@dataclass(frozen=True)
-class HunterType(ArmType[HunterArm]):
-    agent_type: ArmType[Any]
-
-    def check(self, arm: HunterArm, keys: ArmSpec, functions: Collection[str]) -> None:
+    @staticmethod
+    def check(arm: HunterArm, keys: ArmSpec, functions: Collection[str]) -> None:
         name, agent = arm.name, arm.agent
         for key in _NOT_READ_ONLY:
             if getattr(keys, key):
@@ -97,19 +55,49 @@ class HunterType(ArmType[HunterArm]):
         if isinstance(agent, ExternalArm) and arm.steps:
             cause = f"Arm '{name}' has steps, whose shared budget cannot be kept with an external agent."
             raise InputError(cause, "Remove `agent`, or use single briefs.")
-        self.agent_type.check(agent, keys, functions)
+        _agent_type(arm).check(agent, keys, functions)
 
-    async def describe(self, context: ArmContext[HunterArm]) -> ArmFacts:
-        return await self.agent_type.describe(_of_agent(context))
+    async def describe(self) -> ArmFacts:
+        return await self._agent.describe()
 
-    async def open(self, context: ArmContext[HunterArm]) -> Arm:
-        agent = await self.agent_type.open(_of_agent(context))
-        if isinstance(agent, Agent):
-            return Hunter(context.arm, agent)
-        return ExternalHunter(agent, split_brief(context.arm.brief)[1])
+    async def prepare(self) -> None:
+        await self._agent.prepare()
 
+    async def run(self, session: Session) -> Ended:
+        brief = split_brief(self.arm.brief)[1]
+        if isinstance(self._agent, Agent):
+            return await self._in_steps(self._agent, brief, session)
+        session.prompt = paragraphs(brief, session.prompt)
+        return await self._agent.run(session)
 
-def _of_agent(context: ArmContext[HunterArm]) -> ArmContext[AgentArm | ExternalArm]:
-    return ArmContext(
-        arm=context.arm.agent, snapshot=context.snapshot, run=context.run, corpus=context.corpus
-    )
+    async def _in_steps(self, agent: Agent, brief: str, session: Session) -> Ended:
+        """Steps share the turns and the deadline that a single brief has to itself."""
+        steps = in_order(self.arm.steps) or [Step(name="", brief="")]
+        left = agent.arm.max_turns
+        emit = session.emit
+
+        def counting(event: Event) -> None:
+            nonlocal left
+            if isinstance(event, TurnStarted):
+                left -= 1
+            emit(event)
+
+        session.emit = counting
+        ended: dict[str, Ended] = {}
+        for done, step in enumerate(steps):
+            earlier = [f"Findings of {name}:\n{ended[name].answer or '(none)'}" for name in step.after]
+            system = paragraphs(agent.arm.system_prompt, brief, split_brief(step.brief)[1])
+            prompt = paragraphs(session.prompt, *earlier)
+            share = replace(agent.arm, max_turns=left // (len(steps) - done))
+            ended[step.name] = outcome = await converse(
+                agent.model, agent.tools, share, session, system=system, prompt=prompt, step=step.name
+            )
+            if step.name and outcome.status != "done":
+                emit(Note("info", f"The step '{step.name}' gave no findings. {outcome.reason}"))
+        followed = {name for step in steps for name in step.after}
+        last = [outcome for name, outcome in ended.items() if name not in followed]
+        answers = [outcome.answer.splitlines() for outcome in last if outcome.status == "done"]
+        if len(last) == 1 or not answers:
+            return last[0]
+        # By turns, so that the cap on findings falls on all the last steps alike.
+        return Ended("done", "\n".join(filter(None, itertools.chain(*itertools.zip_longest(*answers)))))

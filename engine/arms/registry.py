@@ -4,30 +4,31 @@ from collections.abc import Collection
 from typing import Any
 
 from armlab.engine.arms.base import ArmType
-from armlab.engine.core.arms import AgentArm, ExternalArm, HunterArm, PipelineArm, ResolvedArm
+from armlab.engine.arms.pipelines.registry import check_pipeline, pipeline_type
+from armlab.engine.core.arms import BaseArm, ExternalArm, HunterArm, PipelineArm
 from armlab.engine.core.manifest import Design
 
 
-def arm_type(arm: ResolvedArm) -> ArmType[Any]:
+def arm_type(arm: BaseArm, functions: Collection[str]) -> type[ArmType[Any]]:
     match arm:
-        case AgentArm():
-            from armlab.engine.arms.agent import AgentType
-
-            return AgentType()
         case ExternalArm():
-            from armlab.engine.arms.external.arm import ExternalType
+            from armlab.engine.arms.external.arm import ExternalAgent
 
-            return ExternalType()
-        case PipelineArm():
-            from armlab.engine.arms.pipelines.arm import PipelineType
-
-            return PipelineType()
+            return ExternalAgent
         case HunterArm():
-            from armlab.engine.arms.hunter import HunterType
+            from armlab.engine.arms.hunter import Hunter
 
-            return HunterType(arm_type(arm.agent))
+            return Hunter
+        case PipelineArm():
+            return pipeline_type(arm, functions)
+    from armlab.engine.arms.agent import Agent
+
+    return Agent
 
 
 def check_arms(design: Design, functions: Collection[str]) -> None:
     for name, arm in design.arms.items():
-        arm_type(arm).check(arm, design.spec.arms[name], functions)
+        if isinstance(arm, PipelineArm):
+            check_pipeline(arm, design.spec.arms[name], functions)
+        else:
+            arm_type(arm, functions).check(arm, design.spec.arms[name], functions)

@@ -71,7 +71,8 @@ async def _describe(
             for context in contexts:
                 if setup := (await open_workspace(context)).setup:
                     setups[context.corpus.name] = setup
-            facts[name] = replace(await arm_type(arm).describe(contexts[0]), setup=setups)
+            described = arm_type(arm, contexts[0].run.functions)(contexts[0])
+            facts[name] = replace(await described.describe(), setup=setups)
     return {name: found for name, found in facts.items() if found != ArmFacts()}
 
 

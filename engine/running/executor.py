@@ -54,7 +54,8 @@ class Executor:
             snapshot = await load(job.snapshot)
             home = await load(job.home) if job.home else EMPTY
             context = ArmContext(arm=job.arm, snapshot=snapshot, home=home, run=self._run, corpus=corpus)
-            arm = await arm_type(job.arm).open(context)
+            arm = arm_type(job.arm, self._run.functions)(context)
+            await arm.prepare()
             self._run.progress("")
             return context, arm
 

@@ -17,7 +17,7 @@ from armlab.engine.core.protocols import Tool, ToolOutput
 from armlab.engine.core.session import Session
 from armlab.engine.tools.base import Arguments, TypedTool
 from armlab.engine.workspace.context import AnyContext
-from armlab.engine.workspace.copies import working_copy
+from armlab.engine.workspace.copies import lasting_copy
 
 FOLDER = "folder"  # a parameter of this name gets a copy of the corpus, and the model never sees it
 
@@ -51,15 +51,19 @@ def _text(result: object) -> str:
     return json.dumps(plain, ensure_ascii=False)
 
 
+async def call_function(function: Callable[..., Any], /, *positional: object, **named: object) -> object:
+    """The result of a user's function, which may block, be a coroutine or be an async generator."""
+    result = await asyncio.to_thread(function, *positional, **named)
+    if inspect.isawaitable(result):
+        result = await result
+    return [item async for item in result] if inspect.isasyncgen(result) else result
+
+
 def function_tool(name: str, function: Callable[..., Any], folder: Path | None = None) -> Tool:
     async def run(arguments: Arguments, session: Session) -> ToolOutput:
         keywords = msgspec.structs.asdict(arguments) | ({FOLDER: folder} if folder else {})
         try:
-            result = await asyncio.to_thread(function, **keywords)
-            if inspect.isawaitable(result):
-                result = await result
-            if inspect.isasyncgen(result):
-                result = [item async for item in result]
+            result = await call_function(function, **keywords)
             return ToolOutput(await asyncio.to_thread(_text, result))
         except (Exception, SystemExit) as error:  # The user's code may raise anything; the model is told.
             raise ToolError(f"{type(error).__name__}: {error}") from None
@@ -72,7 +76,6 @@ def function_tool(name: str, function: Callable[..., Any], folder: Path | None =
 
 
 async def open_function(context: AnyContext, name: str) -> Tool:
-    function, folder = context.run.functions[name], None
-    if FOLDER in inspect.signature(function).parameters:
-        folder = await context.corpus.stack.enter_async_context(working_copy(context.snapshot))
+    function = context.run.functions[name]
+    folder = await lasting_copy(context) if FOLDER in inspect.signature(function).parameters else None
     return function_tool(name, function, folder)

@@ -1,24 +1,18 @@
 """The built-in tools by name. A module is imported only if an arm uses it."""
 
-from collections.abc import Collection
+from typing import TYPE_CHECKING
 
-from armlab.engine.core.arms import RANKED_SEARCH, BaseArm
-from armlab.engine.core.errors import InputError
+from armlab.engine.core.arms import RANKED_SEARCH
 from armlab.engine.core.facts import ArmFacts
 from armlab.engine.core.protocols import Tool
 from armlab.engine.core.spec import FILE_TOOLS
-from armlab.engine.text.strings import suggest
 from armlab.engine.workspace.context import AnyContext
+
+if TYPE_CHECKING:
+    from armlab.engine.tools.mcp.toolset import McpTools
 
 SYMBOL_TOOLS = ("search_symbols", "get_symbol_source", "find_usages")
 BUILT_IN = (*FILE_TOOLS, *SYMBOL_TOOLS, RANKED_SEARCH)
-
-
-def check_tool_names(arm: BaseArm, functions: Collection[str]) -> None:
-    known = (*BUILT_IN, *functions)
-    for tool in arm.tools:
-        if tool not in known:
-            raise InputError(f"Arm '{arm.name}' names an unknown tool '{tool}'.", suggest(tool, known))
 
 
 async def _open_family(context: AnyContext, name: str) -> list[Tool]:
@@ -43,6 +37,14 @@ async def open_tools(context: AnyContext, names: tuple[str, ...]) -> dict[str, T
         if name not in found:
             found |= {tool.spec.name: tool for tool in await _open_family(context, name)}
     return {name: found[name] for name in names}
+
+
+async def open_servers(context: AnyContext) -> "McpTools | None":
+    if not context.arm.mcp:
+        return None
+    from armlab.engine.tools.mcp.toolset import open_mcp
+
+    return await open_mcp(context)
 
 
 async def describe_tools(context: AnyContext) -> ArmFacts:

@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from armlab.engine.core.errors import FatalError, InputError
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.system.paths import is_inside
+from armlab.engine.workspace.context import AnyContext
 
 FILE_TIME = 1_577_836_800  # The same for every file, so that times do not tell which were changed.
 _PREFIX = "armlab-work-"
@@ -158,3 +159,8 @@ async def working_copy(snapshot: Snapshot) -> AsyncIterator[Path]:
     """The snapshot on disk for the length of the block."""
     async with filled_folder(lambda folder: write_snapshot(snapshot, folder / "corpus")) as folder:
         yield folder / "corpus"
+
+
+async def lasting_copy(context: AnyContext) -> Path:
+    """An arm's snapshot on disk, for as long as its corpus is open."""
+    return await context.corpus.stack.enter_async_context(working_copy(context.snapshot))

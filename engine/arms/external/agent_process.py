@@ -34,7 +34,7 @@ def _environment(driver: Driver, invocation: Invocation, launch: Launch) -> dict
 def _program(driver: Driver, invocation: Invocation, launch: Launch) -> list[str]:
     try:
         return invocation.place.command(
-            driver.command(invocation.arm), driver.title, invocation.place.env, **launch.values
+            invocation.arm.command or [driver.program], driver.title, invocation.place.env, **launch.values
         )
     except InputError:
         if invocation.arm.command:

@@ -1,8 +1,7 @@
 """An external agent as an arm."""
 
-from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from msgspec import structs
@@ -10,27 +9,24 @@ from msgspec import structs
 from armlab.engine.arms.base import ArmType
 from armlab.engine.arms.external.agent_process import Running, examine, start_agent
 from armlab.engine.arms.external.bridge import Offer, Relay, bridge, call_key
-from armlab.engine.arms.external.driver import Driver, Invocation
+from armlab.engine.arms.external.driver import Invocation
 from armlab.engine.arms.external.drivers import driver_of
 from armlab.engine.arms.external.forbid import Watch, forbidden_commands
-from armlab.engine.arms.external.route import Route, route_of
+from armlab.engine.arms.external.route import route_of
 from armlab.engine.core.arms import ExternalArm
 from armlab.engine.core.errors import FatalError, InputError
 from armlab.engine.core.events import Ended, Note, Prompted
 from armlab.engine.core.facts import AgentFacts, ArmFacts
 from armlab.engine.core.messages import ToolSpec
-from armlab.engine.core.protocols import Arm, Tool
 from armlab.engine.core.session import Session
 from armlab.engine.core.spec import FILE_TOOLS, ArmSpec
-from armlab.engine.tools.registry import BUILT_IN, describe_tools, open_tools
-from armlab.engine.workspace.context import ArmContext
+from armlab.engine.tools.registry import BUILT_IN, open_servers, open_tools
 from armlab.engine.workspace.copies import context_above
 from armlab.engine.workspace.place import Place
-from armlab.engine.workspace.workspace import Workspace, off_the_clock, open_workspace
+from armlab.engine.workspace.workspace import off_the_clock, open_workspace
 
 if TYPE_CHECKING:
     from armlab.engine.tools.mcp.tool import McpTool
-    from armlab.engine.tools.mcp.toolset import McpTools
 
 OWN_SERVER = "armlab"  # under which an agent finds armlab's tools, such as ranked_search
 _NEEDS = {"bash": "shell", "powershell": "shell", "edit": "write", "write": "write", "notebookedit": "write"}
@@ -43,29 +39,51 @@ def _split(arm: ExternalArm, functions: Iterable[str]) -> tuple[tuple[str, ...],
     return brought, tuple(tool for tool in arm.tools if tool in ours)
 
 
-@dataclass(frozen=True, kw_only=True)
-class ExternalAgent:
-    arm: ExternalArm
-    driver: Driver
-    route: Route
-    workspace: Workspace
-    own_tools: tuple[str, ...]
-    forbidden: Mapping[str, str]
-    served: Mapping[str, Tool]
-    servers: "McpTools | None" = None
-    changed: bool = False  # since the run was made, as by an update before a resume
+class ExternalAgent(ArmType[ExternalArm]):
+    @staticmethod
+    def check(arm: ExternalArm, keys: ArmSpec, functions: Collection[str]) -> None:
+        name, driver = arm.name, driver_of(arm.agent)
+        chosen, served = _split(arm, functions)
+        for key in driver.refuses:
+            if getattr(keys, key) not in (None, (), {}):
+                cause = f"Arm '{name}' sets `{key}`, which the agent '{arm.agent}' cannot honour."
+                raise InputError(cause, "Remove it, or pass the agent's own flag for it in `args`.")
+        for tool in chosen:
+            needed = _NEEDS.get(tool.lower())
+            if needed and not getattr(arm, needed):
+                cause = f"Arm '{name}' names the tool '{tool}' but is read-only."
+                raise InputError(cause, f"Set {needed} = true.")
+        if served and OWN_SERVER in arm.mcp:
+            cause = f"Arm '{name}' names an MCP server '{OWN_SERVER}', as armlab does its own."
+            raise InputError(cause, "Rename it.")
+        if not all(map(str.strip, arm.forbid)):
+            raise InputError(f"Arm '{name}' has an empty entry in `forbid`.", "Name a command.")
+        driver.check(arm, chosen)
 
-    def invocation(
-        self, place: Place, prompt: str = "", servers: Mapping[str, str] | None = None
-    ) -> Invocation:
-        return Invocation(
-            arm=self.arm,
-            route=self.route,
-            place=place,
-            prompt=prompt,
-            tools=self.own_tools,
-            servers=servers or {},
-        )
+    async def describe(self) -> ArmFacts:
+        self.context.run.progress(f"Checking the agent of arm '{self.arm.name}'")
+        facts = await self._examine()
+        return structs.replace(await super().describe(), agent=facts)
+
+    async def prepare(self) -> None:
+        now = await self._examine()
+        then = self.arm.facts.agent or now  # The agent may have been updated before a resume.
+        self.changed = (then.version, then.sha256) != (now.version, now.sha256)
+        self.served = await open_tools(self.context, _split(self.arm, self.context.run.functions)[1])
+        self.servers = await open_servers(self.context)
+
+    async def _examine(self) -> AgentFacts:
+        """Find the agent, its model and its own tools, and say what it is today."""
+        arm, run, recorded = self.arm, self.context.run, self.arm.facts.agent
+        self.driver = driver_of(arm.agent)
+        self.route = route_of(arm, self.driver.native)
+        self.workspace = await open_workspace(self.context)
+        # The tool that lists skills costs tokens too, so every arm gets it if any has a skill.
+        has_skills = any(".claude/skills/" in path for each in run.snapshots for path in each.files)
+        chosen, _ = _split(arm, run.functions)
+        self.own_tools = recorded.tools if recorded else self.driver.own_tools(arm, chosen, has_skills)
+        async with self.workspace.place() as place:
+            return await examine(self.driver, Invocation(arm, self.route, place, tools=self.own_tools))
 
     async def run(self, session: Session) -> Ended:
         async with off_the_clock(session, self._started(session)) as running:
@@ -91,13 +109,17 @@ class ExternalAgent:
             urls = await stack.enter_async_context(bridge(offers))
 
             stream = self.driver.stream(session, place, self.driver.title)
-            stream.names = {**self.driver.names, **_full_names(offers)}
+            stream.names = dict(self.driver.names)
+            for server, offer in offers.items():
+                stream.names |= {
+                    f"mcp__{server}__{name}": tool.spec.name for name, tool in offer.tools.items()
+                }
             stream.on_ready = lambda tools: self._prompted(session, tools, offers.values())
             if self.served:
                 shown = offers[OWN_SERVER].shown
                 stream.shown_by_bridge = lambda name, arguments: shown.get(call_key(name, arguments))
-            invocation = self.invocation(place, session.prompt, urls)
-            watch = Watch(self.forbidden, session, place)
+            invocation = Invocation(self.arm, self.route, place, session.prompt, self.own_tools, urls)
+            watch = Watch(forbidden_commands(self.arm), session, place)
             yield await stack.enter_async_context(start_agent(self.driver, invocation, stream, watch))
 
     def _offers(self, tools: Sequence["McpTool"], session: Session, place: Place) -> dict[str, Offer]:
@@ -125,69 +147,3 @@ class ExternalAgent:
         if reported and (missing := [tool for tool in self.own_tools if tool not in reported]):
             fix = f"It has: {', '.join(reported)}. Correct the arm's `tools`."
             raise FatalError(f"{self.driver.title} has no tool '{missing[0]}'.", fix)
-
-
-def _full_names(offers: Mapping[str, Offer]) -> dict[str, str]:
-    return {
-        f"mcp__{server}__{name}": tool.spec.name
-        for server, offer in offers.items()
-        for name, tool in offer.tools.items()
-    }
-
-
-async def _examined(context: ArmContext[ExternalArm]) -> tuple[ExternalAgent, AgentFacts]:
-    """The agent without the tools that armlab serves, and what it is today."""
-    arm, recorded = context.arm, context.arm.facts.agent
-    driver = driver_of(arm.agent)
-    # The tool that lists skills costs tokens too, so every arm gets it if any has a skill.
-    has_skills = any(".claude/skills/" in path for each in context.run.snapshots for path in each.files)
-    chosen, _ = _split(arm, context.run.functions)
-    agent = ExternalAgent(
-        arm=arm,
-        driver=driver,
-        route=route_of(arm, driver.native),
-        workspace=await open_workspace(context),
-        own_tools=recorded.tools if recorded else driver.own_tools(arm, chosen, has_skills),
-        forbidden=forbidden_commands(arm),
-        served={},
-    )
-    async with agent.workspace.place() as place:
-        return agent, await examine(driver, agent.invocation(place))
-
-
-class ExternalType(ArmType[ExternalArm]):
-    def check(self, arm: ExternalArm, keys: ArmSpec, functions: Collection[str]) -> None:
-        name, driver = arm.name, driver_of(arm.agent)
-        chosen, served = _split(arm, functions)
-        for key in driver.refuses:
-            if getattr(keys, key) not in (None, (), {}):
-                cause = f"Arm '{name}' sets `{key}`, which the agent '{arm.agent}' cannot honour."
-                raise InputError(cause, "Remove it, or pass the agent's own flag for it in `args`.")
-        for tool in chosen:
-            needed = _NEEDS.get(tool.lower())
-            if needed and not getattr(arm, needed):
-                cause = f"Arm '{name}' names the tool '{tool}' but is read-only."
-                raise InputError(cause, f"Set {needed} = true.")
-        if served and OWN_SERVER in arm.mcp:
-            cause = f"Arm '{name}' names an MCP server '{OWN_SERVER}', as armlab does its own."
-            raise InputError(cause, "Rename it.")
-        if not all(map(str.strip, arm.forbid)):
-            raise InputError(f"Arm '{name}' has an empty entry in `forbid`.", "Name a command.")
-        driver.check(arm, chosen)
-
-    async def describe(self, context: ArmContext[ExternalArm]) -> ArmFacts:
-        context.run.progress(f"Checking the agent of arm '{context.arm.name}'")
-        _, facts = await _examined(context)
-        return structs.replace(await describe_tools(context), agent=facts)
-
-    async def open(self, context: ArmContext[ExternalArm]) -> Arm:
-        arm, servers = context.arm, None
-        agent, now = await _examined(context)
-        then = arm.facts.agent or now
-        served = await open_tools(context, _split(arm, context.run.functions)[1])
-        if arm.mcp:
-            from armlab.engine.tools.mcp.toolset import open_mcp
-
-            servers = await open_mcp(context)
-        changed = (then.version, then.sha256) != (now.version, now.sha256)
-        return replace(agent, served=served, servers=servers, changed=changed)

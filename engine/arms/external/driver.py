@@ -17,14 +17,14 @@ from armlab.engine.text.strings import suggest
 from armlab.engine.workspace.place import Place
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Invocation:
     """One start of an agent."""
 
     arm: ExternalArm
     route: Route
     place: Place
-    prompt: str
+    prompt: str = ""
     tools: tuple[str, ...] = ()  # those of the agent's own that it gets, in armlab's words
     servers: Mapping[str, str] = field(default_factory=dict)  # the URL of each MCP server, by name
 
@@ -73,9 +73,6 @@ class Driver:
     def login(self, arm: ExternalArm, route: Route) -> dict[str, str]:
         """The variables that log it in. Raises InputError if there is no login."""
         return {}
-
-    def command(self, arm: ExternalArm) -> tuple[str, ...]:
-        return arm.command or (self.program,)
 
     def require(self, invocation: Invocation) -> None:
         """Raise InputError for anything else that it needs and that is missing."""

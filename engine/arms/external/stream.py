@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, Literal
 
 from armlab.engine.arms.external.shown_lines import Seen
@@ -44,7 +44,7 @@ class AgentStream:
         self.session = session
         self.place = place
         self.title = title
-        self.names: Mapping[str, str] = {}  # armlab's name for each tool that the agent calls otherwise
+        self.names: dict[str, str] = {}  # armlab's name for each tool that the agent calls otherwise
         self.on_ready: Callable[[list[str]], None] = lambda tools: None
         self.on_shell: Callable[[str], None] = lambda script: None
         self.shown_by_bridge: Callable[[str, Json], tuple[Span, ...] | None] = lambda name, arguments: None

@@ -4,13 +4,9 @@ It gets a piece of many files into any budget, which shows how little recall alo
 """
 
 import asyncio
-from dataclasses import dataclass
 
-from armlab.engine.arms.base import ArmType
-from armlab.engine.arms.pipelines.pieces import MOST_FILES, PipelineContext, finish
-from armlab.engine.core.arms import PipelineArm
-from armlab.engine.core.events import Ended, Piece, Prompted
-from armlab.engine.core.protocols import Arm
+from armlab.engine.arms.pipelines.pieces import MOST_FILES, Pipeline
+from armlab.engine.core.events import Piece
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.corpus.index.roles import Role, role_of
@@ -23,27 +19,19 @@ def first_lines(snapshot: Snapshot, encoding: str) -> list[Piece]:
     """Code comes before prose and data, as it would for anyone who set out to game the figure."""
     pieces: list[Piece] = []
     for path in sorted(snapshot.files, key=lambda p: (role_of(p) >= Role.PROSE, -len(snapshot.files[p]))):
-        number, line = next(
-            ((n, line) for n, line in enumerate(snapshot.lines(path), 1) if line.strip()), (0, "")
-        )
-        if number:
-            pieces.append(Piece(path, number, number, count_tokens(line[:_LINE_WIDTH] + "\n", encoding)))
+        for number, line in enumerate(snapshot.lines(path), 1):
+            if line.strip():
+                pieces.append(Piece(path, number, number, count_tokens(line[:_LINE_WIDTH] + "\n", encoding)))
+                break
         if len(pieces) == MOST_FILES:
             break
     return pieces
 
 
-@dataclass(frozen=True)
-class Blind:
-    pieces: list[Piece]
-    encoding: str
+class Blind(Pipeline):
+    async def prepare(self) -> None:
+        await super().prepare()
+        self._pieces = await asyncio.to_thread(first_lines, self.context.snapshot, self.arm.encoding)
 
-    async def run(self, session: Session) -> Ended:
-        session.emit(Prompted(session.prompt))
-        return await finish(session, self.pieces, self.encoding)
-
-
-class BlindType(ArmType[PipelineArm]):
-    async def open(self, context: PipelineContext) -> Arm:
-        encoding = context.arm.encoding
-        return Blind(await asyncio.to_thread(first_lines, context.snapshot, encoding), encoding)
+    async def search(self, session: Session) -> list[Piece]:
+        return self._pieces

@@ -4,36 +4,45 @@ import asyncio
 import shlex
 from collections.abc import Collection
 
-from armlab.engine.arms.base import ArmType
 from armlab.engine.arms.pipelines.output import read_pieces
-from armlab.engine.arms.pipelines.pieces import PipelineContext, calling, finish
+from armlab.engine.arms.pipelines.pieces import Pipeline, calling
 from armlab.engine.core import limits
 from armlab.engine.core.arms import PipelineArm
 from armlab.engine.core.errors import InputError, ToolError
-from armlab.engine.core.events import Ended, Note, Prompted
+from armlab.engine.core.events import Note, Piece
 from armlab.engine.core.facts import ArmFacts
 from armlab.engine.core.session import Session
 from armlab.engine.core.spec import ArmSpec
 from armlab.engine.system.processes import Finished, run_command
 from armlab.engine.text.strings import one_line, storable
-from armlab.engine.workspace.place import Place
 from armlab.engine.workspace.workspace import open_workspace
 
 
-class Command:
+class Command(Pipeline):
     """All of an arm's queries share one copy of the corpus, as they would share a checkout."""
 
-    def __init__(self, arm: PipelineArm, place: Place) -> None:
-        self._arm = arm
-        self._words = (*arm.command, *arm.args)
-        self.place = place
+    @staticmethod
+    def check(arm: PipelineArm, keys: ArmSpec, functions: Collection[str]) -> None:
+        if not arm.command:
+            raise InputError(
+                f"Arm '{arm.name}' has no `command`.", 'Add command = ["my-search", "--", "{query}"].'
+            )
+
+    async def describe(self) -> ArmFacts:
+        await self.prepare()
+        return ArmFacts(sha256=await asyncio.to_thread(self.place.hashes, self.command("")))
+
+    async def prepare(self) -> None:
+        await super().prepare()
+        workspace = await open_workspace(self.context)
+        self.place = await self.context.corpus.stack.enter_async_context(workspace.place())
+        self._words = (*self.arm.command, *self.arm.args)
 
     def command(self, query: str) -> list[str]:
-        owner, top_k = f"Arm '{self._arm.name}'", str(self._arm.top_k)
+        owner, top_k = f"Arm '{self.arm.name}'", str(self.arm.top_k)
         return self.place.command(self._words, owner, self.place.env, query=query, top_k=top_k)
 
-    async def run(self, session: Session) -> Ended:
-        session.emit(Prompted(session.prompt))
+    async def search(self, session: Session) -> list[Piece]:
         place, command = self.place, self.command(session.prompt)
         stdin = None if any("{query}" in word for word in self._words) else storable(session.prompt).encode()
         with calling(session, 1, self._words[0], args=place.relative(shlex.join(command[1:]))) as shown:
@@ -45,7 +54,7 @@ class Command:
         pieces = await asyncio.to_thread(read_pieces, shown.text, session.snapshot, place.corpus)
         if pieces and not any(piece.path for piece in pieces):
             session.emit(Note("flag", "The pipeline's output names no file of the corpus."))
-        return await finish(session, pieces, self._arm.encoding)
+        return pieces
 
 
 def _output(finished: Finished, session: Session) -> str:
@@ -58,19 +67,3 @@ def _output(finished: Finished, session: Session) -> str:
         last = one_line(finished.stderr.rpartition("\n")[2], 200)
         raise ToolError(f"It exited with code {finished.code}. {last}".strip())
     return finished.stdout.decode(errors="replace")
-
-
-class CommandType(ArmType[PipelineArm]):
-    def check(self, arm: PipelineArm, keys: ArmSpec, functions: Collection[str]) -> None:
-        if not arm.command:
-            raise InputError(
-                f"Arm '{arm.name}' has no `command`.", 'Add command = ["my-search", "--", "{query}"].'
-            )
-
-    async def describe(self, context: PipelineContext) -> ArmFacts:
-        pipeline = await self.open(context)
-        return ArmFacts(sha256=await asyncio.to_thread(pipeline.place.hashes, pipeline.command("")))
-
-    async def open(self, context: PipelineContext) -> Command:
-        workspace = await open_workspace(context)
-        return Command(context.arm, await context.corpus.stack.enter_async_context(workspace.place()))

@@ -3,19 +3,16 @@
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import regex
 
-from armlab.engine.arms.base import ArmType
 from armlab.engine.arms.pipelines.output import json_hits, read_pieces
-from armlab.engine.arms.pipelines.pieces import PipelineContext, calling, finish, words_of
+from armlab.engine.arms.pipelines.pieces import Pipeline, calling, words_of
 from armlab.engine.core.arms import PipelineArm
 from armlab.engine.core.errors import InputError, ToolError
-from armlab.engine.core.events import Ended, Note, Piece, Prompted
+from armlab.engine.core.events import Note, Piece
 from armlab.engine.core.facts import ArmFacts
-from armlab.engine.core.protocols import Arm
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.spec import ArmSpec, McpCall
@@ -24,7 +21,7 @@ from armlab.engine.text.patterns import compile_pattern
 from armlab.engine.text.strings import one_line, suggest
 from armlab.engine.text.tokens import count_tokens
 from armlab.engine.tools.mcp.tool import McpTool, plain_name
-from armlab.engine.tools.mcp.toolset import McpTools, open_mcp
+from armlab.engine.tools.mcp.toolset import open_mcp
 from armlab.engine.workspace.place import fill
 
 Values = dict[str, Any]
@@ -58,11 +55,10 @@ def _hits(reply: str, pick: str | None, snapshot: Snapshot) -> Iterator[Values]:
             raise ToolError(f"The pattern `pick` took over {_PICK_SECONDS} s.") from None
     elif (items := json_hits(reply)) is not None:
         for item in items:
-            yield (
-                {"hit": item.get("id") or item.get("path"), **item}
-                if isinstance(item, dict)
-                else {"hit": item}
-            )
+            if isinstance(item, dict):
+                yield {"hit": item.get("id") or item.get("path"), **item}
+            else:
+                yield {"hit": item}
     else:
         for found in mentions(reply, snapshot.files):
             yield {"hit": found.path, "path": found.path, "line": found.start or 1}
@@ -75,7 +71,9 @@ def _fetched(hit: Values, text: str, snapshot: Snapshot) -> Piece:
     if found is None or not text.strip():
         return Piece("", text=text)
     source = (snapshot.text(found.path) or "").replace("\r\n", "\n")
-    if (at := source.find(body := text.replace("\r\n", "\n").strip())) >= 0:
+    body = text.replace("\r\n", "\n").strip()
+    at = source.find(body)
+    if at >= 0:
         first = source.count("\n", 0, at) + 1
         return Piece(found.path, first, first + body.count("\n"), text=text)
     return Piece(found.path, found.start, found.end, text=text)
@@ -92,25 +90,50 @@ def _quoted(reply: str, pieces: list[Piece]) -> list[str]:
     return [piece.text for piece in pieces if lines.issuperset(piece.text.split("\n"))]
 
 
-@dataclass(frozen=True)
-class McpPipeline:
-    arm: PipelineArm
-    search: McpCall
-    servers: McpTools
+class McpPipeline(Pipeline):
+    @staticmethod
+    def check(arm: PipelineArm, keys: ArmSpec, functions: Collection[str]) -> None:
+        if not arm.mcp or arm.search is None:
+            raise InputError(
+                f"Arm '{arm.name}' is an MCP pipeline, so it needs `mcp` and `search`.",
+                'For example: search = { tool = "search", arguments = { query = "{query}" } }.',
+            )
+        if arm.search.arguments and not re.search(r"\{(query|terms)\}", str(arm.search.arguments)):
+            raise InputError(
+                f"The `search` of arm '{arm.name}' is never given the query.", "Use {query} in it."
+            )
+        if arm.fetch and not _PLACEHOLDER.search(" ".join(map(str, arm.fetch.arguments.values()))):
+            raise InputError(f"The `fetch` of arm '{arm.name}' is never given the hit.", "Use {hit} in it.")
+        try:
+            _filled(arm.search.arguments, dict.fromkeys(("query", "terms", "top_k", "corpus", "home", "set")))
+            compile_pattern(arm.search.pick or "")
+        except (ToolError, ValueError) as error:
+            raise InputError(f"The `search` of arm '{arm.name}' is wrong: {error}") from None
 
-    async def run(self, session: Session) -> Ended:
-        session.emit(Prompted(session.prompt))
+    async def describe(self) -> ArmFacts:
+        arm, facts = self.arm, await super().describe()
+        known = [tool for server in facts.mcp.values() for tool in server.tools]
+        for call in filter(None, (arm.search, arm.fetch)):
+            if plain_name(call.tool) not in known:
+                cause = f"No MCP server of arm '{arm.name}' has a tool '{call.tool}'."
+                raise InputError(cause, suggest(call.tool, known))
+        return facts
+
+    async def prepare(self) -> None:
+        await super().prepare()
+        assert self.arm.search
+        self._search = self.arm.search
+        self._servers = await open_mcp(self.context)
+
+    async def search(self, session: Session) -> list[Piece]:
         query = words_of(session.prompt, self.arm.patterns)
         values = {"query": query, "terms": " ".join(session.terms) or query, "top_k": self.arm.top_k}
-        async with self.servers.connected(session) as offered:
+        async with self._servers.connected(session) as offered:
             tools = {tool.spec.name: tool for tool in offered}
-            reply = await self._call(tools, self.search, values, session, 1)
-            if self.arm.fetch:
-                pieces = [Piece("", text=reply)]
-                pieces += await self._fetch(self.arm.fetch, tools, reply, values, session)
-            else:
-                pieces = self._whole(reply, session.snapshot)
-        return await finish(session, pieces, self.arm.encoding)
+            reply = await self._call(tools, self._search, values, session, 1)
+            if not self.arm.fetch:
+                return self._whole(reply, session.snapshot)
+            return [Piece("", text=reply), *await self._fetch(self.arm.fetch, tools, reply, values, session)]
 
     async def _call(
         self, tools: Mapping[str, McpTool], call: McpCall, values: Values, session: Session, number: int
@@ -128,7 +151,7 @@ class McpPipeline:
         self, fetch: McpCall, tools: Mapping[str, McpTool], reply: str, values: Values, session: Session
     ) -> list[Piece]:
         chosen: dict[str, Values] = {}
-        for hit in _hits(reply, self.search.pick, session.snapshot):
+        for hit in _hits(reply, self._search.pick, session.snapshot):
             if len(chosen) == self.arm.top_k:
                 break
             # Two hits that would make the same call are one.
@@ -147,41 +170,6 @@ class McpPipeline:
     def _whole(self, reply: str, snapshot: Snapshot) -> list[Piece]:
         """All of a reply is paid for, JSON's keys and brackets too, and so is a place that it only names."""
         pieces = read_pieces(reply, snapshot)
-        encoding = self.arm.encoding
-        rest = count_tokens(reply, encoding) - sum(
-            count_tokens(text, encoding) for text in _quoted(reply, pieces)
-        )
+        paid = sum(count_tokens(text, self.arm.encoding) for text in _quoted(reply, pieces))
+        rest = count_tokens(reply, self.arm.encoding) - paid
         return [*pieces, Piece("", tokens=rest)] if rest > 0 else pieces
-
-
-class McpPipelineType(ArmType[PipelineArm]):
-    def check(self, arm: PipelineArm, keys: ArmSpec, functions: Collection[str]) -> None:
-        if not arm.mcp or arm.search is None:
-            raise InputError(
-                f"Arm '{arm.name}' is an MCP pipeline, so it needs `mcp` and `search`.",
-                'For example: search = { tool = "search", arguments = { query = "{query}" } }.',
-            )
-        if arm.search.arguments and not re.search(r"\{(query|terms)\}", str(arm.search.arguments)):
-            raise InputError(
-                f"The `search` of arm '{arm.name}' is never given the query.", "Use {query} in it."
-            )
-        if arm.fetch and not _PLACEHOLDER.search(" ".join(map(str, arm.fetch.arguments.values()))):
-            raise InputError(f"The `fetch` of arm '{arm.name}' is never given the hit.", "Use {hit} in it.")
-        try:
-            _filled(arm.search.arguments, dict.fromkeys(("query", "terms", "top_k", "corpus", "home", "set")))
-            compile_pattern(arm.search.pick or "")
-        except (ToolError, ValueError) as error:
-            raise InputError(f"The `search` of arm '{arm.name}' is wrong: {error}") from None
-
-    async def describe(self, context: PipelineContext) -> ArmFacts:
-        arm, facts = context.arm, await super().describe(context)
-        known = [tool for server in facts.mcp.values() for tool in server.tools]
-        for call in filter(None, (arm.search, arm.fetch)):
-            if plain_name(call.tool) not in known:
-                cause = f"No MCP server of arm '{arm.name}' has a tool '{call.tool}'."
-                raise InputError(cause, suggest(call.tool, known))
-        return facts
-
-    async def open(self, context: PipelineContext) -> Arm:
-        assert context.arm.search
-        return McpPipeline(context.arm, context.arm.search, await open_mcp(context))

@@ -10,23 +10,21 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from armlab.engine.arms.base import ArmType
 from armlab.engine.core.arms import PipelineArm
 from armlab.engine.core.errors import ToolError
-from armlab.engine.core.events import Ended, Piece, Retrieved, ToolCalled, ToolReturned
+from armlab.engine.core.events import Ended, Note, Piece, Prompted, Retrieved, ToolCalled, ToolReturned
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Span
-from armlab.engine.text.strings import plural, storable
-from armlab.engine.text.tokens import count_tokens
-from armlab.engine.workspace.context import ArmContext
+from armlab.engine.text.strings import one_line, plural, storable
+from armlab.engine.text.tokens import count_tokens, encoding
 
 LARGEST_BUDGET = 128_000  # tokens; past it no metric needs single pieces, so they are stored file by file
 MOST_FILES = 1000  # that are stored by name past that budget
 NOTHING = "Nothing found."
 _PREVIEW = 4000  # characters of a call's output that are stored
 _LISTED = 20
-
-PipelineContext = ArmContext[PipelineArm]
 
 
 def words_of(query: str, is_pattern: bool) -> str:
@@ -66,22 +64,32 @@ def calling(session: Session, number: int, name: str, /, **arguments: object) ->
     session.emit(ToolReturned(str(number), name, text, seconds=seconds))
 
 
-async def finish(session: Session, pieces: Sequence[Piece], encoding: str, keep_text: bool = False) -> Ended:
-    """Count the pieces that have no count yet, and emit them as the result."""
+class Pipeline(ArmType[PipelineArm]):
+    keeps_text = False  # whether the text of its pieces is stored, and not only their places
 
-    def counted() -> list[Piece]:
-        return [
-            replace(
-                piece,
-                tokens=piece.tokens or count_tokens(piece.text, encoding),
-                text=storable(piece.text) if keep_text else "" if piece.start else piece.text[:_PREVIEW],
-            )
-            for piece in pieces
-        ]
+    async def prepare(self) -> None:
+        await asyncio.to_thread(encoding, self.arm.encoding)
 
-    result = await asyncio.to_thread(counted)
-    session.emit(Retrieved(_folded(result)))
-    return Ended("done", _listing(result))
+    async def search(self, session: Session) -> Sequence[Piece]:
+        raise NotImplementedError
+
+    async def run(self, session: Session) -> Ended:
+        """A pipeline that fails on a query has answered nothing: that is a result, and the run goes on."""
+        session.emit(Prompted(session.prompt))
+        try:
+            pieces = await self.search(session)
+        except ToolError as error:
+            session.emit(Note("flag", f"The pipeline failed: {one_line(str(error), 300)}"))
+            return Ended("done", reason=str(error))
+        counted = await asyncio.to_thread(lambda: [self._counted(piece) for piece in pieces])
+        session.emit(Retrieved(_folded(counted)))
+        return Ended("done", _listing(counted))
+
+    def _counted(self, piece: Piece) -> Piece:
+        tokens = piece.tokens or count_tokens(piece.text, self.arm.encoding)
+        if self.keeps_text:
+            return replace(piece, tokens=tokens, text=storable(piece.text))
+        return replace(piece, tokens=tokens, text="" if piece.start else piece.text[:_PREVIEW])
 
 
 def _folded(pieces: list[Piece]) -> tuple[Piece, ...]:

@@ -1,29 +1,35 @@
 """One `ranked_search` from a task's fixed terms, with every stage kept as evidence."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
-from armlab.engine.arms.base import ArmType
-from armlab.engine.arms.pipelines.pieces import PipelineContext, calling, finish
+from armlab.engine.arms.pipelines.pieces import Pipeline, calling
 from armlab.engine.core.arms import RANKED_SEARCH, PipelineArm
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.events import Ended, Piece, Prompted, Retrieved
-from armlab.engine.core.protocols import Arm
+from armlab.engine.core.events import Piece, Retrieved
 from armlab.engine.core.session import Session
 from armlab.engine.core.spec import ArmSpec
 from armlab.engine.text.strings import storable
 from armlab.engine.text.tokens import count_tokens
-from armlab.engine.tools.ranked import Candidate, RankedSearch, open_search, render, terms_for
+from armlab.engine.tools.ranked import Candidate, open_search, render, terms_for
 from armlab.engine.tools.scorers.choice import pin
 
 POOL = "candidates"  # the stages of `Retrieved` before the result
 LEXICAL = "lexical"
 
 
-@dataclass(frozen=True)
-class RankingPipeline:
-    search: RankedSearch
-    encoding: str
+class RankingPipeline(Pipeline):
+    keeps_text = True
+
+    @staticmethod
+    def check(arm: PipelineArm, keys: ArmSpec, functions: Collection[str]) -> None:
+        if keys.top_k:
+            cause = f"Arm '{arm.name}' sets `top_k`, which the pipeline '{RANKED_SEARCH}' does not use."
+            raise InputError(cause, f"Write scorer = {{ top = {keys.top_k} }} instead.")
+        pin(arm.scorer)
+
+    async def prepare(self) -> None:
+        await super().prepare()
+        self._ranked = await open_search(self.context)
 
     def _pieces(
         self, chosen: Sequence[Candidate], pool: Sequence[Candidate], *, scored: bool
@@ -34,7 +40,7 @@ class RankingPipeline:
                 one.passage.path,
                 one.passage.start,
                 one.passage.span.end,
-                count_tokens(one.passage.snippet, self.encoding),
+                count_tokens(one.passage.snippet, self.arm.encoding),
                 storable(one.passage.text),
                 one.score.value if scored else None,
                 {**one.score.detail, "lexical_rank": ranks[one.passage], "lexical_score": one.lexical},
@@ -42,29 +48,17 @@ class RankingPipeline:
             for one in chosen
         )
 
-    async def run(self, session: Session) -> Ended:
-        session.emit(Prompted(session.prompt))
+    async def search(self, session: Session) -> Sequence[Piece]:
         terms = terms_for(session.prompt, session.terms)
         with calling(session, 1, RANKED_SEARCH, question=session.prompt, terms=terms) as shown:
-            pool = await self.search.gather(terms, session)
-            session.emit(Retrieved(self._pieces(self.search.best(pool), pool, scored=True), LEXICAL))
+            pool = await self._ranked.gather(terms, session)
+            session.emit(Retrieved(self._pieces(self._ranked.best(pool), pool, scored=True), LEXICAL))
             scored = False
             try:
-                pool = await self.search.score(session.prompt, pool, session)
+                pool = await self._ranked.score(session.prompt, pool, session)
                 scored = True
             finally:  # The pool is evidence even when the scorer fails.
                 session.emit(Retrieved(self._pieces(pool, pool, scored=scored), POOL))
-            best = self.search.best(pool)
+            best = self._ranked.best(pool)
             shown.text = render([one.passage for one in best], terms, session.tool_bytes).text
-        return await finish(session, self._pieces(best, pool, scored=True), self.encoding, keep_text=True)
-
-
-class RankingType(ArmType[PipelineArm]):
-    def check(self, arm: PipelineArm, keys: ArmSpec, functions: Collection[str]) -> None:
-        if keys.top_k:
-            cause = f"Arm '{arm.name}' sets `top_k`, which the pipeline '{RANKED_SEARCH}' does not use."
-            raise InputError(cause, f"Write scorer = {{ top = {keys.top_k} }} instead.")
-        pin(arm.scorer)
-
-    async def open(self, context: PipelineContext) -> Arm:
-        return RankingPipeline(await open_search(context), context.arm.encoding)
+        return self._pieces(best, pool, scored=True)

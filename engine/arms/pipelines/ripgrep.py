@@ -1,28 +1,25 @@
 """The three ripgrep baselines. They run the real `rg` on a working copy of the snapshot."""
 
 import asyncio
+import os
 import re
 import shlex
 from collections import Counter
-from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from armlab.engine.arms.base import ArmType
-from armlab.engine.arms.pipelines.pieces import PipelineContext, calling, finish, read_piece, words_of
+from armlab.engine.arms.pipelines.pieces import Pipeline, calling, read_piece, words_of
 from armlab.engine.core import limits
-from armlab.engine.core.arms import PipelineArm
 from armlab.engine.core.errors import InputError, ToolError
-from armlab.engine.core.events import Ended, Note, Piece, Prompted
+from armlab.engine.core.events import Note, Piece
 from armlab.engine.core.facts import ArmFacts
-from armlab.engine.core.protocols import Arm
 from armlab.engine.core.session import Session
 from armlab.engine.corpus.index.words import keywords
 from armlab.engine.system.processes import find_program, run_command
 from armlab.engine.text.strings import one_line, plural, storable
 from armlab.engine.text.tokens import count_tokens
-from armlab.engine.workspace.copies import working_copy
+from armlab.engine.workspace.copies import lasting_copy
 
 CONTEXT_LINES = 50
 KEYWORD_CONTEXT_LINES = 2
@@ -41,25 +38,26 @@ _ALWAYS = (
 _LINE = re.compile(r"([^\0]+)\0(\d+)([-:])")
 
 
-class Ripgrep:
+class Ripgrep(Pipeline):
     """What the three share."""
 
-    def __init__(self, arm: PipelineArm, folder: Path) -> None:
-        self._arm = arm
-        self._folder = folder
+    async def describe(self) -> ArmFacts:
+        _require_rg(self.arm.name)
+        finished = await run_command(["rg", "--version"], cwd=Path("/"), supervised=False)
+        return ArmFacts(version=finished.stdout.decode(errors="replace").partition("\n")[0].strip())
 
-    async def run(self, session: Session) -> Ended:
-        session.emit(Prompted(session.prompt))
-        return await finish(session, await self._search(session), self._arm.encoding)
-
-    async def _search(self, session: Session) -> list[Piece]:
-        raise NotImplementedError
+    async def prepare(self) -> None:
+        """One working copy serves all the ripgrep arms, which only read it."""
+        await super().prepare()
+        _require_rg(self.arm.name)
+        key = "ripgrep copy", self.context.snapshot.id
+        self._folder = await self.context.corpus.shared(key, lambda: lasting_copy(self.context))
 
     def _query(self, session: Session) -> list[str]:
         query = storable(session.prompt)
         if len(query.encode()) > _QUERY_BYTES or "\0" in query:
             raise ToolError(f"rg cannot take a query that holds NUL or is over {_QUERY_BYTES:,} bytes.")
-        literal = [] if self._arm.patterns else ["-F"]
+        literal = [] if self.arm.patterns else ["-F"]
         return [*literal, *(["--multiline"] if "\n" in query else []), "-e", query]
 
     async def _rg(self, session: Session, arguments: list[str], paths: list[str] | None = None) -> str:
@@ -90,10 +88,7 @@ def _split_hunks(output: str) -> list[Piece]:
     hunks: list[tuple[str, list[int], list[str]]] = []
     for line in output.removesuffix("\n").split("\n"):
         if found := _LINE.match(line):
-            path, number = (
-                found[1][2:].replace("\\", "/") if found[1][1] == "\\" else found[1][2:],
-                int(found[2]),
-            )
+            path, number = found[1][2:].replace(os.sep, "/"), int(found[2])
             if not hunks or hunks[-1][0] != path or hunks[-1][1][-1] != number - 1:
                 hunks.append((path, [], []))
             hunks[-1][1].append(number)
@@ -108,11 +103,11 @@ def _split_hunks(output: str) -> list[Piece]:
 class Full(Ripgrep):
     """Every file that holds the query, read whole."""
 
-    def __init__(self, arm: PipelineArm, folder: Path) -> None:
-        super().__init__(arm, folder)
-        self._counted: dict[str, Piece] = {}
+    async def prepare(self) -> None:
+        await super().prepare()
+        self._files: dict[str, Piece] = {}  # each counted once
 
-    async def _search(self, session: Session) -> list[Piece]:
+    async def search(self, session: Session) -> list[Piece]:
         arguments = ["--files-with-matches", *self._query(session)]
         with calling(session, 1, "rg", args=shlex.join(arguments)) as shown:
             listed = (Path(path).as_posix() for path in (await self._rg(session, arguments)).split("\0"))
@@ -121,16 +116,16 @@ class Full(Ripgrep):
         return await asyncio.to_thread(lambda: [self._whole(session, path) for path in paths])
 
     def _whole(self, session: Session, path: str) -> Piece:
-        if path not in self._counted:
+        if path not in self._files:
             piece = read_piece(session.snapshot, path)
-            self._counted[path] = replace(piece, tokens=count_tokens(piece.text, self._arm.encoding), text="")
-        return self._counted[path]
+            self._files[path] = replace(piece, tokens=count_tokens(piece.text, self.arm.encoding), text="")
+        return self._files[path]
 
 
 class Context(Ripgrep):
     """Fifty lines on either side of every match."""
 
-    async def _search(self, session: Session) -> list[Piece]:
+    async def search(self, session: Session) -> list[Piece]:
         around = ["-n", "-B", str(CONTEXT_LINES), "-A", str(CONTEXT_LINES)]
         return await self._hunks(session, 1, [*around, *self._query(session)])
 
@@ -138,8 +133,8 @@ class Context(Ripgrep):
 class Keywords(Ripgrep):
     """The top K files by how many of the keywords they hold, with a little context around each match."""
 
-    async def _search(self, session: Session) -> list[Piece]:
-        words = list(session.terms) or keywords(words_of(session.prompt, self._arm.patterns), KEYWORDS)
+    async def search(self, session: Session) -> list[Piece]:
+        words = list(session.terms) or keywords(words_of(session.prompt, self.arm.patterns), KEYWORDS)
         if not words:
             return []
         longest_first = sorted(words, key=len, reverse=True)  # so that no match is hidden by its own prefix
@@ -147,9 +142,8 @@ class Keywords(Ripgrep):
         with calling(session, 1, "rg", args=shlex.join(["-o", *patterns])) as shown:
             output = await self._rg(session, ["-o", "--heading", *patterns])
             ranked = await asyncio.to_thread(_rank_files, output, words)
-            best = [(path, held) for path, held in ranked if path in session.snapshot.files][
-                : self._arm.top_k
-            ]
+            known = [(path, held) for path, held in ranked if path in session.snapshot.files]
+            best = known[: self.arm.top_k]
             shown.text = "\n".join(
                 f"{path}: {held} of {plural(len(words), 'keyword')}" for path, held in best
             )
@@ -172,21 +166,11 @@ def _rank_files(output: str, words: list[str]) -> list[tuple[str, int]]:
     return [(path, held) for path, held, _ in sorted(files, key=lambda file: (-file[1], -file[2]))]
 
 
-_PIPELINES = {"ripgrep-full": Full, "ripgrep-context": Context, "ripgrep-keywords": Keywords}
-
-
-class RipgrepType(ArmType[PipelineArm]):
-    async def describe(self, context: PipelineContext) -> ArmFacts:
-        _require_rg(context.arm.name)
-        finished = await run_command(["rg", "--version"], cwd=Path("/"), supervised=False)
-        return ArmFacts(version=finished.stdout.decode(errors="replace").partition("\n")[0].strip())
-
-    async def open(self, context: PipelineContext) -> Arm:
-        """One working copy serves all the ripgrep arms, which only read it."""
-        _require_rg(context.arm.name)
-        copy = partial(context.corpus.stack.enter_async_context, working_copy(context.snapshot))
-        folder = await context.corpus.shared(("ripgrep copy", context.snapshot.id), copy)
-        return _PIPELINES[context.arm.pipeline](context.arm, folder)
+BASELINES: dict[str, type[Ripgrep]] = {
+    "ripgrep-full": Full,
+    "ripgrep-context": Context,
+    "ripgrep-keywords": Keywords,
+}
 
 
 def _require_rg(arm: str) -> None:

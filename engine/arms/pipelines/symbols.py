@@ -1,29 +1,23 @@
 """The `symbols` pipeline: `search_symbols`, then `get_symbol_source` on each of the top K."""
 
 import asyncio
-from dataclasses import dataclass
 
-from armlab.engine.arms.base import ArmType
-from armlab.engine.arms.pipelines.pieces import PipelineContext, calling, finish, words_of
-from armlab.engine.core.arms import PipelineArm
-from armlab.engine.core.events import Ended, Piece, Prompted
-from armlab.engine.core.protocols import Arm
+from armlab.engine.arms.pipelines.pieces import Pipeline, calling, words_of
+from armlab.engine.core.events import Piece
 from armlab.engine.core.session import Session
-from armlab.engine.corpus.index.index import SymbolIndex
 from armlab.engine.corpus.index.ranking import search
 from armlab.engine.text.tokens import count_tokens
 from armlab.engine.tools.symbols import list_symbols, open_index, show_symbol
 
 
-@dataclass(frozen=True)
-class Symbols:
+class Symbols(Pipeline):
     """It pays for exactly the text that the tools would give an agent, the list of hits included."""
 
-    arm: PipelineArm
-    index: SymbolIndex
+    async def prepare(self) -> None:
+        await super().prepare()
+        self.index = await open_index(self.context)
 
-    async def run(self, session: Session) -> Ended:
-        session.emit(Prompted(session.prompt))
+    async def search(self, session: Session) -> list[Piece]:
         index, query = self.index, words_of(session.prompt, self.arm.patterns)
         with calling(session, 1, "search_symbols", query=query, limit=self.arm.top_k) as shown:
             hits = await asyncio.to_thread(search, index, query, self.arm.top_k)
@@ -34,19 +28,8 @@ class Symbols:
                 output = show_symbol(index, hit.symbol, session.tool_bytes)
                 shown.text = output.text
             span, detail = output.shown[0], {"symbol": hit.symbol.name} if hit.symbol.name else {}
+            score = round(hit.score, 4)
             pieces.append(
-                Piece(
-                    span.path,
-                    span.start,
-                    span.end,
-                    text=output.text,
-                    score=round(hit.score, 4),
-                    detail=detail,
-                )
+                Piece(span.path, span.start, span.end, text=output.text, score=score, detail=detail)
             )
-        return await finish(session, pieces, self.arm.encoding)
-
-
-class SymbolsType(ArmType[PipelineArm]):
-    async def open(self, context: PipelineContext) -> Arm:
-        return Symbols(context.arm, await open_index(context))
+        return pieces

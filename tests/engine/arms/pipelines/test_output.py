@@ -4,11 +4,13 @@ import pytest
 
 from armlab.engine.arms.pipelines import pieces
 from armlab.engine.arms.pipelines.output import pieces_from, read_pieces
+from armlab.engine.core.arms import PipelineArm
 from armlab.engine.core.errors import ToolError
 from armlab.engine.core.events import Piece
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Span
+from armlab.engine.workspace.context import ArmContext
 
 SNAPSHOT = Snapshot.of({"a.py": b"one\ntwo\nthree\n", "my docs/b-1.md": b"bee\n"})
 WHOLE = ("a.py", 1, 3, "one\ntwo\nthree\n")
@@ -79,10 +81,15 @@ async def test_a_huge_result_is_stored_small_with_its_total_and_its_order(monkey
     monkeypatch.setattr(pieces, "MOST_FILES", 10)
     events = []
     many = [Piece(f"{n // 100}.py", n + 1, n + 1, 50_000, "text " * 100) for n in range(3000)]
-    ended = await pieces.finish(
-        Session(prompt="q", snapshot=SNAPSHOT, emit=events.append), many, "cl100k_base"
-    )
-    stored = events[0].pieces
+
+    class Flood(pieces.Pipeline):
+        async def search(self, session):
+            return many
+
+    arm = PipelineArm(pipeline="flood", top_k=5, encoding="cl100k_base", patterns=False)
+    flood = Flood(ArmContext(arm=arm, snapshot=SNAPSHOT))
+    ended = await flood.run(Session(prompt="q", snapshot=SNAPSHOT, emit=events.append))
+    stored = events[-1].pieces
     assert [piece.path for piece in stored] == ["0.py"] * 3 + [f"{n}.py" for n in range(10)] + [""]
     assert sum(piece.tokens for piece in stored) == 3000 * 50_000
     assert stored[-1].detail == {"files": 20}
