@@ -1,23 +1,27 @@
 """Options and output that the commands share."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from armlab.engine.system.secrets import redact
+from armlab.engine.text.strings import printable
+
 if TYPE_CHECKING:
     from armlab.engine.store.store import Store
 
 F = TypeVar("F", bound=Callable[..., Any])
+PATH = click.Path(path_type=Path)
 REPORT_FORMATS = ("text", "markdown", "json", "csv", "html")
 
 store_option = click.option(
     "--store",
     "store_path",
-    type=click.Path(path_type=Path),
+    type=PATH,
     metavar="FILE",
     help="The store. Default: $ARMLAB_STORE, else ./store.sqlite.",
 )
@@ -42,24 +46,22 @@ def format_option(*formats: str) -> Callable[[F], F]:
     return click.option("--format", "format_", type=choice, default=formats[0], show_default=True)
 
 
-def _safe(text: str) -> str:
-    from armlab.engine.system.secrets import redact
-    from armlab.engine.text.strings import printable
-
-    return printable(redact(text))
-
-
 def say(text: str) -> None:
     """A result, on standard output."""
-    click.echo(_safe(text))
+    click.echo(printable(redact(text)))
 
 
 def warn(text: str) -> None:
     """Progress or a warning, on standard error. A terminal that has closed must not stop a run."""
     try:
-        click.echo(_safe(text), err=True)
+        click.echo(printable(redact(text)), err=True)
     except OSError:
         return
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    say("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
 
 
 def print_json(**keys: object) -> None:

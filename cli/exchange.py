@@ -35,7 +35,7 @@ def export(reference: str, file: Path, format_: str, store_path: Path | None) ->
 
 
 @click.command("import")
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=common.PATH)
 @common.format_option()
 @common.store_option
 def import_(file: Path, format_: str, store_path: Path | None) -> None:

@@ -1,10 +1,12 @@
 """`armlab judge`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from armlab.cli import common
+from armlab.engine.core.errors import FatalError
 
 
 @click.command()
@@ -23,20 +25,16 @@ def judge(
     model: str | None,
     base_url: str | None,
     agent: str | None,
-    parallel: int | None,
-    deadline: float,
-    max_cost: float | None,
-    again: bool,
     format_: str,
     store_path: Path | None,
+    **options: Any,
 ) -> None:
     """Have a model grade a run's answers, blind to the arm.
 
     It rules on each against the canonical answer. Run the command again to go on where it stopped.
     A person's grade always outranks the judge's.
     """
-    from armlab.cli.progress import Activity
-    from armlab.engine.core.errors import FatalError
+    from armlab.cli.progress import activity_line
     from armlab.engine.grading.judge import answers_to_judge, judge_run
     from armlab.engine.grading.judge_models import choose_judge
     from armlab.engine.system.signals import run_interruptibly
@@ -46,22 +44,9 @@ def judge(
         answers_to_judge(results)
         chosen = choose_judge(results, model, base_url, agent)
         common.warn(chosen.notice)
-        activity = Activity()
-        job = judge_run(
-            store,
-            run_id,
-            chosen,
-            parallel=parallel,
-            deadline=deadline,
-            max_cost=max_cost,
-            again=again,
-            progress=activity,
-        )
         try:
-            try:
-                judged = run_interruptibly(job)
-            finally:
-                activity("")
+            with activity_line() as activity:
+                judged = run_interruptibly(judge_run(store, run_id, chosen, progress=activity, **options))
         except KeyboardInterrupt:
             common.warn("Interrupted; the rulings so far are kept. Run the same command to go on.")
             raise

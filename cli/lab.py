@@ -1,5 +1,6 @@
 """The commands that open the lab: `watch`, `replay` and `grade`."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Literal
@@ -15,12 +16,13 @@ def open_lab(
     screen: Literal["home", "watch", "replay", "grade"] = "home",
     reference: str | None = None,
 ) -> None:
+    from armlab.engine.store import store as stores
+
     run = None
     if reference == "recording":
         from armlab.engine.exchange import add_recording
-        from armlab.engine.store.store import Store
 
-        with Store(store_path) as store:
+        with stores.Store(store_path) as store:
             run = add_recording(store)
     elif reference:
         with common.open_run(store_path, reference) as (_, run):
@@ -28,7 +30,6 @@ def open_lab(
     if not (common.interactive() and sys.stdout.isatty()):
         fix = "Without one, use `armlab run`, `armlab report` and `armlab grade RUN --import FILE`."
         raise InputError("The lab needs a terminal.", fix)
-    from armlab.engine.store import store as stores
     from armlab.tui.app import run_lab
 
     run_lab(stores.store_path(store_path), screen, run)
@@ -55,9 +56,7 @@ def replay(reference: str, store_path: Path | None) -> None:
 
 @click.command()
 @click.argument("reference", metavar="RUN", default="last")
-@click.option(
-    "--import", "file", type=click.Path(path_type=Path), metavar="FILE", help="CSV: session, grade, note."
-)
+@click.option("--import", "file", type=common.PATH, metavar="FILE", help="CSV: session, grade, note.")
 @click.option("--grader", metavar="NAME", help="Default: $ARMLAB_GRADER, your config.toml, or your login.")
 @common.format_option()
 @common.store_option
@@ -66,8 +65,6 @@ def grade(
 ) -> None:
     """Open the lab on a run's grading queue, or import grades."""
     if grader:
-        import os
-
         os.environ["ARMLAB_GRADER"] = grader
     if file is None:
         open_lab(store_path, "grade", reference)

@@ -1,36 +1,25 @@
 """The `armlab` command."""
 
-import importlib
 import os
 import sys
 from pathlib import Path
 
 import click
 
-from armlab.cli.common import store_option
+from armlab.cli import exchange, judge, lab, report, run, runs, sets
+from armlab.cli.common import store_option, warn
+from armlab.cli.kinds import briefs, tokens
 from armlab.engine.core.errors import ArmlabError
 
-# Each command is the attribute of that name in its module.
+# In the order of --help. Their modules are quick to import, since each leaves the engine until it runs.
 COMMANDS = {
-    "sets": "sets",
-    "init": "init",
-    "check": "check",
-    "run": "run",
-    "resume": "run",
-    "tokens": "kinds.tokens",
-    "briefs": "kinds.briefs",
-    "runs": "runs",
-    "watch": "lab",
-    "replay": "lab",
-    "grade": "lab",
-    "judge": "judge",
-    "report": "report",
-    "compare": "compare",
-    "export": "exchange",
-    "import": "exchange",
-    "cancel": "runs",
-    "delete": "runs",
-    "prune": "prune",
+    str(command.name): command
+    for command in (
+        *(sets.sets, sets.init, sets.check),
+        *(run.run, run.resume, tokens.tokens, briefs.briefs),
+        *(runs.runs, lab.watch, lab.replay, lab.grade, judge.judge, report.report, report.compare),
+        *(exchange.export, exchange.import_, runs.cancel, runs.delete, runs.prune),
+    )
 }
 
 
@@ -39,18 +28,12 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        module = importlib.import_module(f"armlab.cli.{COMMANDS[cmd_name]}")
-        command: click.Command = getattr(module, "import_" if cmd_name == "import" else cmd_name)
-        return command
+        return COMMANDS.get(cmd_name)
 
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
         except ArmlabError as error:
-            from armlab.cli.common import warn
-
             warn(f"Error: {error.cause.rstrip()}" + (f"\n{error.fix}" if error.fix else ""))
             ctx.exit(error.exit_code)
         except (KeyboardInterrupt, click.Abort):
@@ -75,8 +58,6 @@ def main(context: click.Context, store_path: Path | None) -> None:
     With no command, opens the lab.
     """
     if context.invoked_subcommand is None:
-        from armlab.cli.lab import open_lab
-
-        open_lab(store_path)
+        lab.open_lab(store_path)
     elif store_path:
         os.environ["ARMLAB_STORE"] = str(store_path)

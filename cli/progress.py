@@ -5,13 +5,15 @@ import shlex
 import shutil
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import click
 import msgspec
 
 from armlab.cli.common import interactive, warn
 from armlab.engine.core.metrics import format_figure
+from armlab.engine.core.protocols import Progress
 from armlab.engine.planning.create import create_run
 from armlab.engine.planning.draft import Draft
 from armlab.engine.running.runner import execute
@@ -21,24 +23,27 @@ from armlab.engine.system.signals import run_interruptibly
 from armlab.engine.text.strings import one_line, plural
 
 _QUIET_S = 0.5  # between lines about sessions that went well; every failure gets its own
-_EXIT_CODES = {"done": 0, "stopped": 3}
 
 
-class Activity:
-    """A `Progress`: one line that is rewritten on a terminal, and an occasional line elsewhere."""
+@contextmanager
+def activity_line() -> Iterator[Progress]:
+    """One line that is rewritten on a terminal and cleared at the end, or an occasional line elsewhere."""
+    last, said_at = "", 0.0
 
-    def __init__(self) -> None:
-        self._last = ""
-        self._at = 0.0
-
-    def __call__(self, text: str) -> None:
+    def show(text: str) -> None:
+        nonlocal last, said_at
         if sys.stderr.isatty():
             with suppress(OSError):
                 line = one_line(text, shutil.get_terminal_size().columns - 1)
                 click.echo(f"\r\x1b[K{line}", err=True, nl=False)
-        elif text and (text[:12] != self._last[:12] or time.monotonic() - self._at > 5):
+        elif text and (text[:12] != last[:12] or time.monotonic() - said_at > 5):
             warn(text)
-            self._last, self._at = text, time.monotonic()
+            last, said_at = text, time.monotonic()
+
+    try:
+        yield show
+    finally:
+        show("")
 
 
 class Tally:
@@ -55,7 +60,7 @@ class Tally:
         self._said_at = time.monotonic()
         figures = [format_figure(session.metrics.get("wall_s"), "seconds")] if session.metrics else []
         if (tokens := session.metrics.get("total_tokens")) is not None:
-            figures.append(f"{'~' * session.estimated}{tokens:,.0f} tokens")
+            figures.append(f"{'~' if session.estimated else ''}{tokens:,.0f} tokens")
         if calls := session.metrics.get("tool_calls"):
             figures.append(plural(int(calls), "tool call"))
         count = f"[{self._ended:>{len(str(self._planned))}}/{self._planned}]"
@@ -99,11 +104,8 @@ def start(store: Store, draft: Draft) -> Run:
     for line in describe_draft(draft):
         warn(line)
     draft = _ask_trust(draft)
-    activity = Activity()
-    try:
+    with activity_line() as activity:
         run = run_interruptibly(create_run(store, draft, activity))
-    finally:
-        activity("")
     for warning in store.runs.manifest(run).warnings:
         if warning not in draft.design.warnings:
             warn(f"Warning: {warning}")
@@ -113,11 +115,13 @@ def start(store: Store, draft: Draft) -> Run:
 
 def proceed(store: Store, run: str, max_cost: float | None = None) -> Run:
     """Execute a stored run. Ctrl-C leaves it resumable, and exits with 130."""
-    activity, tally = Activity(), Tally(store.runs.get(run))
+    tally = Tally(store.runs.get(run))
     try:
-        return run_interruptibly(execute(store, run, max_cost=max_cost, progress=activity, on_session=tally))
+        with activity_line() as activity:
+            return run_interruptibly(
+                execute(store, run, max_cost=max_cost, progress=activity, on_session=tally)
+            )
     except KeyboardInterrupt:
-        activity("")
         warn(f"Interrupted; nothing is lost. To go on: {command_for('resume', store, run)}")
         raise
 
@@ -127,4 +131,4 @@ def exit_as(store: Store, run: Run) -> None:
     if run.status != "done":
         warn(f"The run {'stopped' if run.status == 'stopped' else 'was cancelled'}. {run.reason}".rstrip())
         warn(f"Its evidence is kept. To go on: {command_for('resume', store, run.id)}")
-        raise SystemExit(_EXIT_CODES.get(run.status, 130))
+        raise SystemExit(3 if run.status == "stopped" else 130)

@@ -1,4 +1,4 @@
-"""`armlab report`, and how every command writes a report."""
+"""`armlab report` and `armlab compare`, and how every command writes a report."""
 
 import os
 import shutil
@@ -11,6 +11,7 @@ import click
 from click.core import ParameterSource
 
 from armlab.cli.common import REPORT_FORMATS, F, format_option, open_run, store_option, warn
+from armlab.engine.core.errors import InputError
 
 if TYPE_CHECKING:
     from armlab.engine.reports.report import Report
@@ -46,6 +47,20 @@ def report(run: str, format_: str, out: Path | None, gates: Sequence[str], store
 
     with open_run(store_path, run) as (store, run_id):
         deliver(build_report(store, run_id, lean=True), store, format_, out, gates)
+
+
+@click.command()
+@click.argument("before", metavar="RUN")
+@click.argument("after", metavar="RUN")
+@report_options
+def compare(
+    before: str, after: str, format_: str, out: Path | None, gates: Sequence[str], store_path: Path | None
+) -> None:
+    """Compare two runs of one set, paired by task and arm. The first is the baseline."""
+    from armlab.engine.reports.two_runs import compare_runs
+
+    with open_run(store_path, before) as (store, first):
+        deliver(compare_runs(store, first, store.runs.find(after)), store, format_, out, gates)
 
 
 def deliver(built: "Report", store: "Store", format_: str, out: Path | None, metrics: Sequence[str]) -> None:
@@ -88,7 +103,6 @@ def _print(pieces: Iterable[str], for_terminal: bool) -> None:
 
 
 def _save(built: "Report", store: "Store", format_: str, out: Path) -> None:
-    from armlab.engine.core.errors import InputError
     from armlab.engine.reports.render import render
     from armlab.engine.system.paths import write_atomically
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from armlab.cli import common
+from armlab.engine.core.errors import InputError
 
 if TYPE_CHECKING:
     from armlab.engine.planning.draft import Draft
@@ -46,8 +47,8 @@ def _print_plan(draft: "Draft", format_: str) -> None:
 
 @click.command()
 @click.argument("set_", metavar="[SET]", required=False)
-@click.option("--task-set", type=click.Path(path_type=Path), metavar="FILE", help="A task file to run.")
-@click.option("--repo", type=click.Path(path_type=Path), metavar="PATH", help="The corpus.")
+@click.option("--task-set", type=common.PATH, metavar="FILE", help="A task file to run.")
+@click.option("--repo", type=common.PATH, metavar="PATH", help="The corpus.")
 @click.option("--arms", multiple=True, callback=_names, metavar="A,B", help="The first is the baseline.")
 @click.option("--tasks", multiple=True, callback=_names, metavar="ID,ID", help="Only these tasks.")
 @common.model_option
@@ -81,16 +82,13 @@ def run(
     SET is a bundled set's name, a folder or a task file.
     """
     from armlab.cli.progress import exit_as, start
-    from armlab.engine.core.errors import InputError
     from armlab.engine.core.loaded_set import RunOptions
     from armlab.engine.planning.draft import draft_run
     from armlab.engine.sets.loading import load_set, load_task_file
     from armlab.engine.store.store import Store
 
-    if set_ and task_set:
+    if set_:
         loaded = load_set(set_, repo=repo, task_file=task_set)
-    elif set_:
-        loaded = load_set(set_, repo=repo)
     elif task_set:
         loaded = load_task_file(task_set, repo)
     else:

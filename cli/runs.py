@@ -1,29 +1,24 @@
-"""`armlab runs`, `armlab cancel` and `armlab delete`."""
+"""Keeping the store: `armlab runs`, `cancel`, `delete` and `prune`."""
 
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from armlab.cli import common
+from armlab.engine.core.errors import InputError
+from armlab.engine.text.strings import one_line, plural
 
 if TYPE_CHECKING:
     from armlab.engine.store.records import Run
 
 
 def _row(run: "Run") -> tuple[str, ...]:
-    import time
-
     started = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created_at))
     name = run.set_name + ("" if run.origin == "local" else f" ({run.origin})")
-    return (
-        run.id,
-        started,
-        name,
-        run.status,
-        f"{run.finished}/{run.planned}",
-        ", ".join(run.models or run.arms),
-    )
+    sessions, models = f"{run.finished}/{run.planned}", ", ".join(run.models or run.arms)
+    return run.id, started, name, run.status, sessions, models
 
 
 @click.command()
@@ -45,8 +40,7 @@ def runs(limit: int | None, format_: str, store_path: Path | None) -> None:
         common.print_json(runs=[{"id": run["id"], "set": run.pop("set_name"), **run} for run in listed])
     elif found:
         rows = [("RUN", "STARTED", "SET", "STATUS", "SESSIONS", "MODEL OR ARMS"), *map(_row, found)]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        common.say("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+        common.print_table(rows)
     else:
         common.warn("No runs yet. Start one with: armlab run pilot")
 
@@ -57,11 +51,12 @@ def runs(limit: int | None, format_: str, store_path: Path | None) -> None:
 def cancel(reference: str, store_path: Path | None) -> None:
     """Stop a running run. It can be resumed."""
     with common.open_run(store_path, reference) as (store, run):
-        if (state := store.runs.get(run)).live:
+        state = store.runs.get(run)
+        if state.live:
             store.runs.ask(run, "cancel")
-        common.warn(
-            f"Asked run {run} to stop." if state.live else f"Run {run} is not running: it is {state.status}."
-        )
+            common.warn(f"Asked run {run} to stop.")
+        else:
+            common.warn(f"Run {run} is not running: it is {state.status}.")
 
 
 @click.command()
@@ -70,9 +65,6 @@ def cancel(reference: str, store_path: Path | None) -> None:
 @common.store_option
 def delete(reference: str, yes: bool, store_path: Path | None) -> None:
     """Delete a run with its sessions and grades."""
-    from armlab.engine.core.errors import InputError
-    from armlab.engine.text.strings import one_line, plural
-
     with common.open_run(store_path, reference) as (store, run):
         state = store.runs.get(run)
         held = f"{plural(state.finished, 'session')} and {plural(len(store.grades.standing(run)), 'grade')}"
@@ -82,3 +74,26 @@ def delete(reference: str, yes: bool, store_path: Path | None) -> None:
         if yes or click.confirm(f"Delete {what}?", err=True):
             store.runs.delete(run)
             common.warn(f"Deleted {what}.")
+
+
+@click.command()
+@click.option("--models", is_flag=True, help="Also remove converted models, which are slow to make again.")
+@click.option("--dry-run", is_flag=True, help="Say what would go, and remove nothing.")
+@common.format_option()
+@common.store_option
+def prune(models: bool, dry_run: bool, format_: str, store_path: Path | None) -> None:
+    """Empty the cache, and shrink the store after deletions.
+
+    No run or grade is touched.
+    """
+    from armlab.engine.store.pruning import prune_cache, shrink_store
+
+    freed = prune_cache(models=models, dry_run=dry_run)
+    if not dry_run:
+        freed |= shrink_store(store_path)
+    if format_ == "json":
+        common.print_json(dry_run=dry_run, freed_bytes=freed)
+        return
+    for path, size in freed.items():
+        common.say(f"{size / 1e6:10,.1f} MB  {path}")
+    common.say(f"{'Would free' if dry_run else 'Freed'} {sum(freed.values()) / 1e6:,.1f} MB.")

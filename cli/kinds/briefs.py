@@ -3,30 +3,24 @@
 import re
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from armlab.cli import common
-
-if TYPE_CHECKING:
-    from armlab.engine.core.spec import ArmSpec
+from armlab.engine.core.errors import InputError
 
 _COUNT = click.IntRange(min=1)
-_PATH = click.Path(path_type=Path)
 
 
-def _arms(files: tuple[Path, ...]) -> dict[str, "ArmSpec"]:
-    from armlab.engine.core.errors import InputError
-    from armlab.engine.core.spec import ArmSpec
-
-    arms: dict[str, ArmSpec] = {}
+def _by_name(files: tuple[Path, ...]) -> dict[str, str]:
+    paths = {}
     for file in files:
         name = re.sub(r"[^\w.+=-]+", "-", file.stem).lstrip(".+=-")[:64] or "brief"
-        if name in arms:
+        if name in paths:
             raise InputError(f"Two briefs are named '{name}'.", "A brief takes its file's name: rename one.")
-        arms[name] = ArmSpec(brief=str(file.expanduser().absolute()))
-    return arms
+        paths[name] = str(file.expanduser().absolute())
+    return paths
 
 
 def _command(_context: click.Context, _option: click.Parameter, line: str | None) -> tuple[str, ...]:
@@ -38,9 +32,11 @@ def _command(_context: click.Context, _option: click.Parameter, line: str | None
 
 @click.command()
 @click.argument("task_class")
-@click.option("--repo", type=_PATH, required=True, metavar="PATH", help="The target. Plants go in a copy.")
 @click.option(
-    "--brief", "files", type=_PATH, multiple=True, required=True, metavar="FILE", help="Repeatable."
+    "--repo", type=common.PATH, required=True, metavar="PATH", help="The target. Plants go in a copy."
+)
+@click.option(
+    "--brief", "files", type=common.PATH, multiple=True, required=True, metavar="FILE", help="Repeatable."
 )
 @click.option("--plants", type=_COUNT, metavar="K", help="Default: 120, or as many as the target takes.")
 @common.model_option
@@ -49,7 +45,7 @@ def _command(_context: click.Context, _option: click.Parameter, line: str | None
 @common.seed_option
 @click.option("--planter", type=click.Choice(["code", "agent"]), help="Default: code.")
 @click.option("--plant-model", metavar="SPEC", help="Plant with this model. Default: the hunters'.")
-@click.option("--catalog", type=_PATH, metavar="FILE", help="Further archetypes.")
+@click.option("--catalog", type=common.PATH, metavar="FILE", help="Further archetypes.")
 @click.option(
     "--test-command", callback=_command, metavar="COMMAND", help="Mark the plants that it fails on."
 )
@@ -82,9 +78,8 @@ def briefs(
     import msgspec
 
     from armlab.cli.progress import exit_as, start
-    from armlab.engine.core.errors import InputError
     from armlab.engine.core.loaded_set import RunOptions
-    from armlab.engine.core.spec import CorpusSpec, SetSpec
+    from armlab.engine.core.spec import ArmSpec, CorpusSpec, SetSpec
     from armlab.engine.kinds.finder.champion import checked_task_class
     from armlab.engine.kinds.finder.settings import FinderSettings
     from armlab.engine.planning.draft import draft_run
@@ -109,7 +104,7 @@ def briefs(
         corpus=corpus,
         settings=msgspec.to_builtins(finder),
         max_turns=max_turns,
-        arms=_arms(files),
+        arms={name: ArmSpec(brief=path) for name, path in _by_name(files).items()},
     )
     loaded = build_set(task_class, Path.cwd(), spec, own_files=filter(None, [catalog]))
     draft = draft_run(loaded, RunOptions(**options))

@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from armlab.cli import common
+from armlab.engine.core.errors import InputError
 
 _TRUTHS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
-_PATH = click.Path(path_type=Path)
 
 
 class _EitherDash(click.Command):
@@ -27,7 +27,7 @@ class _EitherDash(click.Command):
                 is_long = not is_value and len(name) > 3 and arg.startswith("-")
                 usual.append(name + equals + value if is_long else arg)
             elif option.is_flag and value.lower() in _TRUTHS:
-                usual += [name] * _TRUTHS[value.lower()]
+                usual += [name] if _TRUTHS[value.lower()] else []
             else:
                 usual.append(name + equals + value)
             is_value = option is not None and not option.is_flag and not equals
@@ -35,13 +35,11 @@ class _EitherDash(click.Command):
 
 
 def _file_option(*names: str, help: str) -> Callable[[common.F], common.F]:
-    return click.option(*names, type=_PATH, metavar="PATH", help=help)
+    return click.option(*names, type=common.PATH, metavar="PATH", help=help)
 
 
 def _check_writable(path: Path, inputs: list[Path]) -> None:
     """Before the run, so that a slip costs no time and never the user's queries."""
-    from armlab.engine.core.errors import InputError
-
     if path.resolve() in inputs:
         raise InputError(
             f"{path} is already used by this run, and would be overwritten.", "Name another file."
@@ -52,8 +50,6 @@ def _check_writable(path: Path, inputs: list[Path]) -> None:
 
 
 def _write(path: Path, text: str) -> None:
-    from armlab.engine.core.errors import InputError
-
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")
@@ -65,7 +61,7 @@ def _write(path: Path, text: str) -> None:
 
 
 @click.command(cls=_EitherDash)
-@click.argument("set", metavar="[SET]", required=False)
+@click.argument("reference", metavar="[SET]", required=False)
 @_file_option("--repo", help="The corpus. Default: the set's, or . with --queries.")
 @_file_option("--queries", help="A JSON list of queries, or any task file.")
 @_file_option(
@@ -103,7 +99,7 @@ def tokens(
 
     It needs no model. SET is a retrieval set; the default is httpx-tokens. Flags take one dash or two.
     """
-    from armlab.cli.kinds.tokens_set import Benchmark, benchmark_set
+    from armlab.cli.kinds.tokens_set import benchmark_set
     from armlab.cli.progress import exit_as, start
     from armlab.engine.core.loaded_set import RunOptions
     from armlab.engine.kinds.retrieval.gate import budget_gate
@@ -112,7 +108,7 @@ def tokens(
     from armlab.engine.reports.render import render
     from armlab.engine.store.store import Store
 
-    loaded = benchmark_set(Benchmark(**flags))
+    loaded = benchmark_set(**flags)
     draft = draft_run(loaded, RunOptions(parallel=parallel, trust=trust))
     files = [(path, form) for path, form in ((out, format_), (json_path, "json")) if path]
     with Store(store_path) as store:

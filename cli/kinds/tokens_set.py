@@ -3,36 +3,21 @@
 import dataclasses
 import math
 from pathlib import Path
+from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.loaded_set import LoadedSet
 from armlab.engine.core.spec import CorpusSpec, SetSpec
 from armlab.engine.kinds.retrieval.pipelines import STANDARD, is_ripgrep
-from armlab.engine.sets.loading import build_set, load_set
+from armlab.engine.sets.loading import build_set, load_set, repo_folder
 from armlab.engine.system.paths import package_dir
 from armlab.engine.tasks.queries import load_queries
 from armlab.engine.userfiles.files import missing_fix
 
 DEFAULT_SET = "httpx-tokens"
 MOST_HITS = 1000
-
-
-class Benchmark(Struct, frozen=True, kw_only=True):
-    """None leaves the set's own value."""
-
-    set: str | None = None
-    repo: Path | None = None
-    queries: Path | None = None
-    groundtruth: Path | None = None
-    spans: Path | None = None
-    top_k: int | None = None
-    budget_ratio: float | None = None
-    encoding: str | None = None
-    patterns: bool | None = None
-    skip_ripgrep: bool = False
 
 
 def _file(flag: str, given: Path | None, usual: Path | None = None) -> Path | None:
@@ -44,16 +29,14 @@ def _file(flag: str, given: Path | None, usual: Path | None = None) -> Path | No
     return path
 
 
-def _from_files(flags: Benchmark, given: Path) -> LoadedSet:
+def _from_files(repo: Path, queries: Path | None, truth: Path | None, spans: Path | None) -> LoadedSet:
     """What is not named is looked for beside what is, under its usual name."""
-    folder = given.expanduser().absolute().parent
-    queries = _file("--queries", flags.queries)
-    truth = _file("--groundtruth", flags.groundtruth, folder / "groundtruth.json")
+    folder = (queries or truth or spans or Path()).expanduser().absolute().parent
+    queries = _file("--queries", queries)
+    truth = _file("--groundtruth", truth, folder / "groundtruth.json")
     beside = truth.with_name("spans.json") if truth and truth.name == "groundtruth.json" else None
-    spans = _file("--spans", flags.spans, beside)
-    repo = (flags.repo or Path()).expanduser().resolve()
-    if not repo.is_dir():
-        raise InputError(f"--repo {flags.repo} is not a folder.", missing_fix(repo))
+    spans = _file("--spans", spans, beside)
+    repo = repo_folder(repo)
     tasks, warnings = load_queries(queries, truth, spans)
     return build_set(
         f"{repo.name}-tokens",
@@ -66,37 +49,36 @@ def _from_files(flags: Benchmark, given: Path) -> LoadedSet:
     )
 
 
-def _load(flags: Benchmark) -> LoadedSet:
-    if flags.set and (flags.queries or flags.groundtruth or flags.spans):
-        raise InputError("A set brings its own queries and truth.", "Name a set or --queries, not both.")
-    if given := flags.queries or flags.groundtruth or flags.spans:
-        return _from_files(flags, given)
-    loaded = load_set(flags.set or str(package_dir() / "sets" / DEFAULT_SET), repo=flags.repo)
+def _from_set(reference: str | None, repo: Path | None) -> LoadedSet:
+    loaded = load_set(reference or str(package_dir() / "sets" / DEFAULT_SET), repo=repo)
     if loaded.spec.kind != "retrieval":
         fix = "Use `armlab run` for a set of another kind, or --queries for a file of queries."
-        raise InputError(f"'{flags.set}' is not a retrieval set.", fix)
-    if flags.repo and not flags.set:
+        raise InputError(f"'{reference}' is not a retrieval set.", fix)
+    if repo and not reference:
         warning = "Without --queries, the bundled queries about httpx are asked of this corpus."
         return dataclasses.replace(loaded, warnings=(warning, *loaded.warnings))
     return loaded
 
 
-def benchmark_set(flags: Benchmark) -> LoadedSet:
-    if flags.top_k is not None and not 1 <= flags.top_k <= MOST_HITS:
-        raise InputError(f"--top-k must be from 1 to {MOST_HITS:,}, not {flags.top_k}.")
-    if flags.budget_ratio is not None and not 0 <= flags.budget_ratio < math.inf:
+def benchmark_set(
+    reference: str | None = None, repo: Path | None = None, skip_ripgrep: bool = False, **flags: Any
+) -> LoadedSet:
+    """`flags` are the files of queries and truth, and keys of [retrieval]. None leaves the set's own."""
+    files = [flags.pop(name, None) for name in ("queries", "groundtruth", "spans")]
+    given = {key: value for key, value in flags.items() if value is not None}
+    if not 1 <= given.get("top_k", 1) <= MOST_HITS:
+        raise InputError(f"--top-k must be from 1 to {MOST_HITS:,}, not {given['top_k']}.")
+    if not 0 <= given.get("budget_ratio", 0) < math.inf:
         raise InputError(
-            f"--budget-ratio must be 0 or more, not {flags.budget_ratio}.", "0 disables the gate."
+            f"--budget-ratio must be 0 or more, not {given['budget_ratio']}.", "0 disables the gate."
         )
-    loaded = _load(flags)
+    if reference and any(files):
+        raise InputError("A set brings its own queries and truth.", "Name a set or --queries, not both.")
+    loaded = _from_files(repo or Path(), *files) if any(files) else _from_set(reference, repo)
     spec = loaded.spec
-    keys = ("top_k", "budget_ratio", "encoding", "patterns")
-    settings = spec.settings | {key: getattr(flags, key) for key in keys if getattr(flags, key) is not None}
-    arms = {
-        name: arm
-        for name, arm in (spec.arms or STANDARD).items()
-        if not (flags.skip_ripgrep and is_ripgrep(arm.pipeline))
-    }
+    arms = spec.arms or STANDARD
+    if skip_ripgrep:
+        arms = {name: arm for name, arm in arms.items() if not is_ripgrep(arm.pipeline)}
     if not arms:
         raise InputError(f"--skip-ripgrep leaves the set '{loaded.name}' no pipeline.", "Leave the flag out.")
-    return dataclasses.replace(loaded, spec=replace(spec, settings=settings, arms=arms))
+    return dataclasses.replace(loaded, spec=replace(spec, settings=spec.settings | given, arms=arms))

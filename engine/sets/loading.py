@@ -101,7 +101,6 @@ def build_set(
     task_file: Path | None = None,
     own_files: Iterable[Path] = (),
     warnings: Iterable[str] = (),
-    trusted: bool = True,
 ) -> LoadedSet:
     """Check and fold a set made in code, as `load_set` does one that it reads."""
     notes = Notes()
@@ -114,20 +113,18 @@ def build_set(
         task_file=task_file,
         own_files=(*filter(None, [task_file]), *own_files),
         warnings=tuple(warnings),
-        trusted=trusted,
+        trusted=True,
     )
     loaded = fold_set(loaded, notes)
     notes.raise_errors()
     return loaded
 
 
-def _repo_corpus(repo: Path, replaced: CorpusSpec | None = None) -> CorpusSpec:
+def repo_folder(repo: Path) -> Path:
     path = repo.expanduser().resolve()
     if not path.is_dir():
         raise InputError(f"--repo {repo} is not a folder.", missing_fix(path))
-    return structs.replace(
-        replaced or CorpusSpec(), path=str(path), git=None, rev=None, pypi=None, sha256=None
-    )
+    return path
 
 
 def _corpora_under(repo: CorpusSpec, names: set[str]) -> dict[str, CorpusSpec]:
@@ -141,7 +138,9 @@ def _corpora_under(repo: CorpusSpec, names: set[str]) -> dict[str, CorpusSpec]:
 
 def _read_task_file(file: Path, repo: Path | None, notes: Notes) -> LoadedSet:
     tasks = read_tasks(file, notes)
-    corpora = _corpora_under(_repo_corpus(repo or Path()), {task.corpus for task in tasks})
+    corpora = _corpora_under(
+        CorpusSpec(path=str(repo_folder(repo or Path()))), {task.corpus for task in tasks}
+    )
     spec = SetSpec(corpora=corpora, tasks=file.name, system=SYSTEM, arms=_TASK_FILE_ARMS)
     loaded = LoadedSet(
         name=file.stem,
@@ -160,7 +159,8 @@ def _read_set_folder(file: Path, repo: Path | None, other_tasks: Path | None, no
     spec, source = read_set_file(file)
     if repo is not None:
         only = next(iter(spec.corpora)) if len(spec.corpora) == 1 and not spec.corpus else DEFAULT_CORPUS
-        corpus = _repo_corpus(repo, spec.corpora.get(only, spec.corpus))
+        own = spec.corpora.get(only, spec.corpus) or CorpusSpec()
+        corpus = CorpusSpec(path=str(repo_folder(repo)), include=own.include, exclude=own.exclude)
         spec = structs.replace(spec, corpus=None, corpora={**spec.corpora, only: corpus})
     check_spec(source, spec, folder)
     files = SetFiles(spec, source, folder, notes, other_tasks)

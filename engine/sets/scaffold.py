@@ -8,11 +8,10 @@ from string import Template
 
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.core.spec import DEFAULT_KIND
 from armlab.engine.corpus.folder_snapshot import take_snapshot
 from armlab.engine.kinds.base import Kind
 from armlab.engine.kinds.registry import kind_named
-from armlab.engine.userfiles.files import missing_fix
+from armlab.engine.sets.loading import repo_folder
 
 
 def _templates(root: Path) -> dict[str, str]:
@@ -32,18 +31,16 @@ def _contents(kind: Kind, folder: Path, repo: Path | None) -> dict[str, str]:
         sources = _templates(Path(__file__).with_name("example_corpus"))
         snapshot = Snapshot.of({path: text.encode() for path, text in sources.items()})
         files, values = {f"corpus/{path}": text for path, text in sources.items()}, {"corpus": '"corpus"'}
-    elif repo.is_dir():
-        snapshot, _ = take_snapshot(repo)
-        files, values = {}, {"corpus": _corpus_key(repo.resolve(), folder.resolve())}
     else:
-        raise InputError(f"--repo {repo} is not a folder.", missing_fix(repo))
+        snapshot, _ = take_snapshot(repo_folder(repo))
+        files, values = {}, {"corpus": _corpus_key(repo_folder(repo), folder.resolve())}
     own_values, own_files = kind.example(snapshot)
     templates = _templates(Path(inspect.getfile(type(kind))).with_name("templates"))
     filled = {name: Template(text).substitute(values | own_values) for name, text in templates.items()}
     return filled | files | own_files
 
 
-def init_set(folder: Path, kind: str = DEFAULT_KIND, repo: Path | None = None) -> list[Path]:
+def init_set(folder: Path, kind: str, repo: Path | None = None) -> list[Path]:
     """Write the set's files and list them. Without `repo` it gets a small corpus. Never overwrites."""
     files = {folder / name: text for name, text in _contents(kind_named(kind), folder, repo).items()}
     # An example must not land among the user's own code either.

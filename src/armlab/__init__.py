@@ -43,9 +43,9 @@ def __getattr__(name: str) -> Any:
     """Import the engine only when it is used, so that the command starts quickly."""
     if name not in __all__:
         raise AttributeError(f"module 'armlab' has no attribute '{name}'")
-    import importlib
+    from armlab import api
 
-    return getattr(importlib.import_module("armlab.api"), name)
+    return getattr(api, name)
 
 
 def __dir__() -> list[str]:

@@ -1,1 +1,1 @@
-"""One module for each format, with a `write(report, page)` that yields its text."""
+"""One module for each format, with a `write` that yields its text."""

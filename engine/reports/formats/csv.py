@@ -5,7 +5,6 @@ import io
 from collections.abc import Iterable, Iterator
 
 from armlab.engine.analysis.figures import GRADE
-from armlab.engine.reports.render import Page
 from armlab.engine.reports.report import Report
 from armlab.engine.text.strings import printable
 
@@ -17,7 +16,7 @@ _AFTER = ("flags", "reason", "answer", "labels", "alerts", "limits")
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
-def write(report: Report, page: Page) -> Iterator[str]:
+def write(report: Report) -> Iterator[str]:
     sessions = (session for results in report.runs for session in results.sessions)
     measured = {name for session in sessions for name in session.metrics}
     compared = [metric.name for metric in report.metrics if metric.name != GRADE]

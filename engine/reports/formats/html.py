@@ -15,9 +15,9 @@ from armlab.engine.core.metrics import Metric
 from armlab.engine.core.task import Task
 from armlab.engine.core.transcript import Entry, Transcript
 from armlab.engine.reports.formats import plots
-from armlab.engine.reports.render import Page
 from armlab.engine.reports.report import Report
 from armlab.engine.store.records import Grade, SessionRecord
+from armlab.engine.store.store import Store
 from armlab.engine.text.strings import one_line, printable
 
 _MOST_TEXT = 20_000  # characters of one message or tool result
@@ -34,7 +34,7 @@ class _Shown:
     entries: list[Entry] | None  # None when the page has no more room
 
 
-def write(report: Report, page: Page) -> Iterator[str]:
+def write(report: Report, store: Store) -> Iterator[str]:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -44,7 +44,7 @@ def write(report: Report, page: Page) -> Iterator[str]:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    transcripts = _Transcripts(report, page)
+    transcripts = _Transcripts(report, store)
     environment.filters.update(kind=lambda value: type(value).__name__, clip=transcripts.clip, line=one_line)
     environment.globals.update(plots=plots, curve_points=_curve_points, link=transcripts.link)
     return environment.get_template("report.html").generate(report=report, tasks=transcripts.by_task())
@@ -68,9 +68,9 @@ def _curve_points(curves: Curves) -> dict[str, list[tuple[float, float]]]:
 class _Transcripts:
     """Reads each session's events only when the page reaches it."""
 
-    def __init__(self, report: Report, page: Page) -> None:
+    def __init__(self, report: Report, store: Store) -> None:
         self._report = report
-        self._store = page.store
+        self._store = store
         self._room = _MOST_TRANSCRIPTS
         self._sessions = {s.id: s for results in report.runs for s in results.sessions}
         self._names = {(side.run, side.arm): side.name for side in report.sides}
@@ -79,7 +79,7 @@ class _Transcripts:
         ]
         self._grades: dict[str, list[Grade]] = {}
         for results in report.runs:
-            for grade in page.store.grades.standing(results.run.id):
+            for grade in store.grades.standing(results.run.id):
                 self._grades.setdefault(grade.session, []).append(grade)
 
     def clip(self, text: str) -> str:

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 
 import msgspec
 
-from armlab.engine.reports.render import Page
 from armlab.engine.reports.report import Report
 
 # JSON allows these raw, but a terminal would act on them.
 _CONTROLS = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
-def write(report: Report, page: Page) -> Iterator[str]:
+def write(report: Report) -> Iterator[str]:
     opening = "{"
     for key, value in report.stream().items():
         yield f"{opening}\n  {_line(key)}: "

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 
 from armlab.engine.core.blocks import Bars, Block, Curves, Heading, Intervals, Listing, Paragraph, Table
 from armlab.engine.reports.formats.plots import bars_table, cell_text, curves_table
-from armlab.engine.reports.render import Page
 from armlab.engine.reports.report import Report
 from armlab.engine.text.strings import printable
 
@@ -28,7 +27,7 @@ def escape(text: str) -> str:
     return _NUMBERED.sub(r"\1\\\2", line).translate(_ENTITIES)
 
 
-def write(report: Report, page: Page) -> Iterator[str]:
+def write(report: Report) -> Iterator[str]:
     yield "<!-- armlab report -->\n"  # by which a snapshot knows to leave a saved report out
     yield f"# {escape(report.title)}\n"
     for line in report.headline.split("\n"):

@@ -10,7 +10,6 @@ from rich.style import Style
 from armlab.engine.core.blocks import Bars, Block, Curves, Heading, Intervals, Listing, Paragraph, Table
 from armlab.engine.reports.formats.columns import GAP, flat, pad, table_lines, wrap
 from armlab.engine.reports.formats.plots import bars_table, curves_table, number, positions
-from armlab.engine.reports.render import Page
 from armlab.engine.reports.report import Report
 from armlab.engine.text.strings import printable, split_lines
 
@@ -21,8 +20,8 @@ _TONES = {"plain": ("", ""), "note": ("- ", ""), "alert": ("! ", "yellow")}
 _VERDICT_STYLES = {"better": "green", "worse": "red"}
 
 
-def write(report: Report, page: Page) -> Iterator[str]:
-    return (line + "\n" for line in _Writer(max(40, page.width), page.color).report(report))
+def write(report: Report, width: int, color: bool) -> Iterator[str]:
+    return (line + "\n" for line in _Writer(max(40, width), color).report(report))
 
 
 class _Writer:
