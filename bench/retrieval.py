@@ -15,7 +15,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from armlab.cli.kinds.tokens_set import Benchmark, benchmark_set
+from armlab.cli.kinds.tokens_set import benchmark_set
 from armlab.engine.core.spec import ArmSpec
 from armlab.engine.planning.create import create_run
 from armlab.engine.planning.draft import draft_run
@@ -31,10 +31,10 @@ SCORES = ("ndcg_at_10", "first_file_hit", "mrr", "recall_at_2k", "recall_at_10k"
 
 
 async def rows_of(store: Store, folder: Path, corpus: Path, options: argparse.Namespace) -> list[dict]:
-    flags = Benchmark(
+    loaded = benchmark_set(
         repo=corpus, queries=folder / "queries.json", top_k=TOP_K, skip_ripgrep=options.skip_ripgrep
     )
-    loaded, functions = benchmark_set(flags), {}
+    functions = {}
     if options.semble:
         hits = ask_semble(options.semble, corpus, [task.prompt for task in loaded.tasks], TOP_K)["hits"]
         functions["semble"] = lambda query: hits[query]

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from armlab.engine.analysis.figures import GRADE, ids, known, mean, total
+from armlab.engine.analysis.figures import GRADE, grouped, ids, known, mean, total
 from armlab.engine.core.metrics import Metric, Unit
 from armlab.engine.stats.holm import holm
 from armlab.engine.stats.paired import Estimate, Scale, Verdict, estimate
@@ -32,10 +32,7 @@ class Side:
 
     @cached_property
     def by_task(self) -> dict[str, list[SessionRecord]]:
-        grouped: dict[str, list[SessionRecord]] = {}
-        for session in self.sessions:
-            grouped.setdefault(session.task, []).append(session)
-        return grouped
+        return grouped(self.sessions, lambda session: session.task)
 
     @cached_property
     def ids(self) -> tuple[str, ...]:

@@ -1,7 +1,8 @@
 """Figures over a group of sessions, for any part of a report. An unknown value never counts as 0."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from armlab.engine.core.blocks import Cell
 from armlab.engine.core.metrics import Metric, format_figure
@@ -11,6 +12,14 @@ from armlab.engine.text.strings import one_line
 GRADE = "grade"
 
 ByArm = dict[str, list[SessionRecord]]
+Item = TypeVar("Item")
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], str]) -> dict[str, list[Item]]:
+    groups: dict[str, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
 
 
 def cancelled_tasks(results: Results) -> list[str]:
@@ -67,7 +76,7 @@ def figure(value: float | None, metric: Metric, sessions: Iterable[SessionRecord
     if value is None and metric.name == GRADE:
         return "ungraded"
     estimated = value is not None and metric.unit in ("tokens", "usd") and any(s.estimated for s in sessions)
-    return "~" * estimated + format_figure(value, metric.unit)
+    return ("~" if estimated else "") + format_figure(value, metric.unit)
 
 
 def mean_cell(sessions: Sequence[SessionRecord], metric: Metric, behind: tuple[str, ...] = ()) -> Cell:
@@ -75,10 +84,9 @@ def mean_cell(sessions: Sequence[SessionRecord], metric: Metric, behind: tuple[s
     if not sessions:
         return Cell("–")
     value = mean(sessions, metric.name)
-    # One decimal throughout keeps a column of mean counts aligned.
-    text = (
-        f"{value:,.1f}" if value is not None and metric.unit == "count" else figure(value, metric, sessions)
-    )
+    text = figure(value, metric, sessions)
+    if value is not None and metric.unit == "count":
+        text = f"{value:,.1f}"  # One decimal throughout keeps a column of mean counts aligned.
     return Cell(text, behind or ids(sessions))
 
 

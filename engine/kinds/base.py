@@ -24,6 +24,16 @@ from armlab.engine.text.strings import plural
 from armlab.engine.userfiles.notes import Notes
 
 
+@dataclass(frozen=True)
+class Inspection:
+    """A set under `armlab check`."""
+
+    loaded: LoadedSet
+    snapshots: Mapping[str, Snapshot]  # without any corpus that could not be read
+    notes: Notes
+    progress: Progress
+
+
 @dataclass(frozen=True, kw_only=True)
 class Preparation:
     """A run before its manifest is made."""
@@ -96,10 +106,8 @@ class Kind:
         """For `armlab init`: values for the files in its `templates` folder, and further files."""
         return {}, {}
 
-    async def check_tasks(
-        self, loaded: LoadedSet, snapshots: Mapping[str, Snapshot], notes: Notes, progress: Progress
-    ) -> None:
-        """For `armlab check`. A corpus that could not be read is not among the `snapshots`."""
+    async def check_tasks(self, inspection: Inspection) -> None:
+        """Note what is wrong with the tasks."""
 
     def adjust(self, loaded: LoadedSet, options: RunOptions) -> LoadedSet:
         """Check the set and the options, and add the arms that it must have. Quick: the picker calls it."""

@@ -42,12 +42,8 @@ def _hash_files(paths: Iterable[Path]) -> str:
 
 @functools.cache
 def _source_hash() -> str:
-    folders = (package_dir() / name for name in ("engine", "tui", "cli"))
-    return _hash_files(path for folder in folders for path in sorted(folder.rglob("*")) if _is_source(path))
-
-
-def _is_source(path: Path) -> bool:
-    return "__pycache__" not in path.parts
+    paths = (path for name in ("engine", "tui", "cli") for path in sorted((package_dir() / name).rglob("*")))
+    return _hash_files(path for path in paths if "__pycache__" not in path.parts)
 
 
 async def _describe(

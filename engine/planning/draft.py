@@ -2,8 +2,9 @@
 
 import math
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -17,13 +18,13 @@ from armlab.engine.core import limits
 from armlab.engine.core.arms import Endpoint
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
-from armlab.engine.core.manifest import Design, Price
+from armlab.engine.core.manifest import Design, Price, digest
 from armlab.engine.kinds.base import Kind
 from armlab.engine.kinds.registry import KINDS, kind_named
 from armlab.engine.models.embedded.catalog import Embedded, describe
 from armlab.engine.models.providers import EMBEDDED
-from armlab.engine.planning import choices, trust
 from armlab.engine.planning.shortcuts import with_shortcuts
+from armlab.engine.system.paths import config_dir, write_atomically
 from armlab.engine.text.strings import plural, suggest
 from armlab.engine.userfiles.settings import load_settings
 
@@ -59,10 +60,15 @@ class Draft:
     def needs_trust(self) -> bool:
         if self.loaded.trusted or self.options.trust:
             return False
-        return not trust.is_trusted(self.loaded.folder, self.commands)
+        return not all(mark.exists() for mark in self._trust_marks())
 
     def grant_trust(self) -> None:
-        trust.remember_trust(self.loaded.folder, self.commands)
+        for mark in self._trust_marks():
+            write_atomically(mark, b"")
+
+    def _trust_marks(self) -> list[Path]:
+        """The user agrees once to each version of a set's commands and endpoints."""
+        return [config_dir() / "trusted" / digest([str(self.loaded.folder), each]) for each in self.commands]
 
     @property
     def hosts(self) -> list[str]:
@@ -74,11 +80,8 @@ class Draft:
 
     @property
     def notices(self) -> list[str]:
-        embedded = [
-            line
-            for model in _embedded(self.design.endpoints)
-            for line in (model.label, model.download_notice)
-        ]
+        models = _embedded(self.design.endpoints)
+        embedded = [line for model in models for line in (model.label, model.download_notice)]
         return [*self.kind.notices(self.design), *filter(None, embedded), *self.design.warnings]
 
     @property
@@ -118,6 +121,12 @@ def _check_options(loaded: LoadedSet, options: RunOptions) -> None:
             raise InputError(f"{flag} must be above 0{bound}, not {value}.")
 
 
+def _check_known(noun: str, chosen: Collection[str], known: Collection[str], loaded: LoadedSet) -> None:
+    for name in chosen:
+        if name not in known:
+            raise InputError(f"The set '{loaded.name}' has no {noun} '{name}'.", suggest(name, known))
+
+
 def check_plan_size(design: Design) -> None:
     sessions = len(design.tasks) * len(design.arms) * design.spec.repetitions
     if sessions > limits.PLAN_SESSIONS:
@@ -151,7 +160,10 @@ def draft_run(
     kind, settings, written = kind_named(loaded.spec.kind), load_settings(), loaded.spec
     loaded = kind.adjust(loaded, options)
     spec = loaded.spec
-    chosen = choices.chosen_arms(loaded, options, kind.required_arms(written, spec))
+    _check_known("arm", options.arms, spec.arms, loaded)
+    # In the order asked for, since the first is the baseline; then those that the kind requires.
+    names = (*(options.arms or spec.arms), *kind.required_arms(written, spec))
+    chosen = {name: spec.arms[name] for name in names}
     arms, endpoints = {}, {}
     for name, keys in with_shortcuts(chosen, loaded, options).items():
         arms[name], endpoint = with_defaults(keys, spec, options, settings)
@@ -160,6 +172,8 @@ def draft_run(
     parallel, warnings = options.parallel or spec.parallel, loaded.warnings
     if parallel > 1 and _embedded(endpoints):
         parallel, warnings = 1, (*warnings, "The embedded model serves one session at a time.")
+    _check_known("task", options.tasks, dict.fromkeys(task.id for task in loaded.tasks), loaded)
+    wanted = set(options.tasks)
     cost_only = options.cost_only and kind.graded
     seeds = (options.seed, spec.seed, secrets.randbelow(2**31))
     design = Design(
@@ -171,7 +185,7 @@ def draft_run(
             parallel=parallel,
             deadline=options.deadline or spec.deadline,
         ),
-        tasks=choices.chosen_tasks(loaded, options),
+        tasks=tuple(task for task in loaded.tasks if not wanted or task.id in wanted),
         seed=next(seed for seed in seeds if seed is not None),
         primary=_primary(kind, spec.primary, cost_only),
         folder=str(loaded.folder),

@@ -15,6 +15,7 @@ from armlab.engine.core.loaded_set import LoadedSet, RunOptions
 from armlab.engine.core.protocols import Progress, no_progress
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.corpus.overlay import arm_snapshots
+from armlab.engine.kinds.base import Inspection
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.models.providers import EMBEDDED
 from armlab.engine.planning.corpora import snapshot_corpora
@@ -110,8 +111,9 @@ async def check_set(
             notes.warn(file, 0, f"The answers were not checked against a corpus; pass --repo. {error.cause}")
     if has_set_file:
         loaded = _check_arms(loaded, file, snapshots, notes)
-    await kind_named(loaded.spec.kind).check_tasks(loaded, snapshots, notes, progress)
-    verified = await run_verify_lines(loaded, snapshots, notes, progress)
+    inspection = Inspection(loaded, snapshots, notes, progress)
+    await kind_named(loaded.spec.kind).check_tasks(inspection)
+    verified = await run_verify_lines(inspection)
     return Checked(
         loaded=loaded,
         errors=_in_file_order(notes.errors),

@@ -1,20 +1,16 @@
 """Running the Verify lines of tasks, to show that the tools can reproduce each answer."""
 
 import json
-from collections.abc import Mapping
 from functools import partial
 
 from armlab.engine.core.arms import AgentArm
-from armlab.engine.core.loaded_set import LoadedSet
 from armlab.engine.core.messages import ToolCall
-from armlab.engine.core.protocols import Progress
 from armlab.engine.core.session import Session
-from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Task, Verify
+from armlab.engine.kinds.base import Inspection
 from armlab.engine.text.strings import one_line, suggest
 from armlab.engine.tools.base import call_tool
 from armlab.engine.tools.registry import BUILT_IN, open_tools
-from armlab.engine.userfiles.notes import Notes
 from armlab.engine.workspace.context import AnyContext, ArmContext, RunContext
 
 
@@ -23,7 +19,8 @@ def _shows(output: str, text: str) -> bool:
     return " ".join(text.split()) in " ".join(output.split())
 
 
-async def _passes(task: Task, call: Verify, context: AnyContext, loaded: LoadedSet, notes: Notes) -> bool:
+async def _passes(task: Task, call: Verify, context: AnyContext, inspection: Inspection) -> bool:
+    loaded, notes = inspection.loaded, inspection.notes
     about = f"Task {task.id}: Verify with `{call.tool}`"
     warn, error = (partial(note, loaded.task_file, call.line) for note in (notes.warn, notes.error))
     if call.tool not in BUILT_IN:
@@ -48,15 +45,13 @@ async def _passes(task: Task, call: Verify, context: AnyContext, loaded: LoadedS
     return False
 
 
-async def run_verify_lines(
-    loaded: LoadedSet, snapshots: Mapping[str, Snapshot], notes: Notes, progress: Progress
-) -> int:
+async def run_verify_lines(inspection: Inspection) -> int:
     """Notes each call that fails, and returns the number that passed."""
     passed = 0
-    for key, snapshot in snapshots.items():
+    for key, snapshot in inspection.snapshots.items():
         # An arm with none of the set's keys, so that no command runs and no endpoint is called.
-        context = ArmContext(arm=AgentArm(), snapshot=snapshot, run=RunContext(progress=progress))
-        for task in loaded.tasks:
+        context = ArmContext(arm=AgentArm(), snapshot=snapshot, run=RunContext(progress=inspection.progress))
+        for task in inspection.loaded.tasks:
             for call in task.verify if task.corpus_key == key else ():
-                passed += await _passes(task, call, context, loaded, notes)
+                passed += await _passes(task, call, context, inspection)
     return passed

@@ -80,13 +80,11 @@ def exploratory(findings: Sequence[Finding]) -> list[str]:
 
 def describe(results: Results) -> str:
     manifest = results.manifest
-    shape = (
-        (len(manifest.tasks), "task"),
-        (len(manifest.arms), "arm"),
-        (manifest.spec.repetitions, "repetition"),
-    )
+    shape = {"task": len(manifest.tasks), "arm": len(manifest.arms), "repetition": manifest.spec.repetitions}
     started = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(results.run.created_at))
-    return " · ".join([" × ".join(plural(*part) for part in shape), *results.run.models, started])
+    return " · ".join(
+        [" × ".join(plural(n, noun) for noun, n in shape.items()), *results.run.models, started]
+    )
 
 
 def qualify(headline: str, runs: Sequence[Results], sides: Sequence[Side], *, graded: bool) -> str:

@@ -92,7 +92,7 @@ def alerts(results: Results, *, graded: bool) -> Iterator[str]:
             ways = ", ".join(f"{count:,} {_FAILURES[status]}" for status, count in failures.most_common())
             counting = " and count as wrong" if failures.total() > 1 else " and counts as wrong"
             share = f"{failures.total():,} of {plural(len(sessions), 'session')}"
-            yield f"In {arm}, {share} failed{counting * graded}: {ways}."
+            yield f"In {arm}, {share} failed{counting if graded else ''}: {ways}."
     yield from _flags(results.sessions)
 
 

@@ -1,13 +1,14 @@
 """Plain figures for each arm, category and task, as tables and as JSON. None of them is a verdict."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from armlab.engine.analysis.comparisons import Side
-from armlab.engine.analysis.figures import GRADE, ids, known, mean, mean_cell, total
-from armlab.engine.analysis.task_classes import NAMES, Letter
+from armlab.engine.analysis.figures import GRADE, grouped, ids, known, mean, mean_cell, total
+from armlab.engine.analysis.task_classes import NAMES, Classes
 from armlab.engine.core.blocks import Block, Cell, Table
 from armlab.engine.core.metrics import Metric
 from armlab.engine.core.task import Task
@@ -25,19 +26,18 @@ class Figures:
     sides: Sequence[Side]
     tasks: Sequence[Task]
     metrics: Sequence[Metric]  # the primary one first
-    letters: dict[Side, dict[str, Letter]]
+    classes: dict[Side, Classes]
 
     def arm_table(self) -> Table:
         rows: list[TableRow] = [
             ("sessions", *(_count(side.sessions) for side in self.sides)),
             ("failed", *(_count([s for s in side.sessions if s.failed]) for side in self.sides)),
         ]
-        for metric in self.metrics:
-            if metric.name == GRADE:
-                for ruling in (*SCORES, None):
-                    groups = [[s for s in side.sessions if s.grade == ruling] for side in self.sides]
-                    if any(groups):
-                        rows.append((ruling or "ungraded", *map(_count, groups)))
+        if any(metric.name == GRADE for metric in self.metrics):
+            for ruling in (*SCORES, None):
+                groups = [[s for s in side.sessions if s.grade == ruling] for side in self.sides]
+                if any(groups):
+                    rows.append((ruling or "ungraded", *map(_count, groups)))
         for metric in self.metrics:
             if metric.name in _COLUMNS or self._is_known(metric):
                 rows.append((metric.label, *(self._arm_cell(side, metric) for side in self.sides)))
@@ -61,7 +61,8 @@ class Figures:
             behind = ids(sessions)
             return [mean_cell(sessions, metric, behind) for metric in shown]
 
-        if len(categories := self._categories()) > 1:
+        categories = self._categories()
+        if len(categories) > 1:
             rows: tuple[TableRow, ...] = tuple(
                 (name, side.name, f"{sum(task in side.by_task for task in tasks):,}", *cells(side.on(tasks)))
                 for name, tasks in categories.items()
@@ -69,30 +70,30 @@ class Figures:
             )
             yield Table("Per category", ("category", "arm", "tasks", *labels), rows, text_columns=2)
 
-        classed = any(self.letters.values())
+        named = ("task", "arm", "class") if any(self.classes.values()) else ("task", "arm")
         by_task: tuple[TableRow, ...] = tuple(
-            (task.id, side.name, *[self._class(side, task.id)] * classed, *cells(sessions))
-            for task in self.tasks
-            for side in self.sides
-            if (sessions := side.by_task.get(task.id))
+            (task.id, side.name, self._class(side, task.id))[: len(named)] + tuple(cells(sessions))
+            for task, side, sessions in self._task_groups()
         )
         if by_task:
-            columns = ("task", "arm", *["class"] * classed, *labels)
             note = "Means over repetitions. Categories and tasks get figures, not verdicts."
-            yield Table("Per task", columns, by_task, text_columns=2 + classed, note=note)
+            yield Table("Per task", (*named, *labels), by_task, text_columns=len(named), note=note)
+
+    def _task_groups(self) -> Iterator[tuple[Task, Side, list[SessionRecord]]]:
+        for task, side in itertools.product(self.tasks, self.sides):
+            if task.id in side.by_task:
+                yield task, side, side.by_task[task.id]
 
     def _class(self, side: Side, task: str) -> str:
-        letter = self.letters.get(side, {}).get(task)
+        letter = self.classes.get(side, {}).get(task)
         return "" if letter is None else _CLASSES[letter]
 
     def _is_known(self, metric: Metric) -> bool:
         return any(s.value(metric.name) is not None for side in self.sides for s in side.sessions)
 
     def _categories(self) -> dict[str, list[str]]:
-        categories: dict[str, list[str]] = {}
-        for task in self.tasks:
-            categories.setdefault(task.category or _UNCATEGORISED, []).append(task.id)
-        return categories
+        by_category = grouped(self.tasks, lambda task: task.category or _UNCATEGORISED)
+        return {name: [task.id for task in tasks] for name, tasks in by_category.items()}
 
     def data(self) -> dict[str, Any]:
         """The long lists are iterators, so that a large report is written without being held whole."""
@@ -107,12 +108,10 @@ class Figures:
                 {
                     "task": task.id,
                     "category": task.category or None,
-                    "class": self.letters.get(side, {}).get(task.id),
+                    "class": self.classes.get(side, {}).get(task.id),
                     **self._group(side, sessions),
                 }
-                for task in self.tasks
-                for side in self.sides
-                if (sessions := side.by_task.get(task.id))
+                for task, side, sessions in self._task_groups()
             ),
         }
 

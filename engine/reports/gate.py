@@ -74,7 +74,8 @@ def _gap(findings: Sequence[Finding]) -> str | None:
         lacking = "no grade" if metric.name == GRADE else "no known figure"
         return f"{plural(len(missing), 'session')} {'has' if len(missing) == 1 else 'have'} {lacking}."
     for finding in findings:
-        if (c := finding.comparison).verdict == "too_few_tasks":
+        c = finding.comparison
+        if c.verdict == "too_few_tasks":
             return f"A verdict takes {MIN_TASKS} tasks or more, and {finding.arm.name} has {c.tasks}."
         if counted_differently(metric, finding.baseline, finding.arm):
             return f"For {finding.arm.name}, {COUNTED_DIFFERENTLY}."

@@ -1,6 +1,6 @@
 """A report, before it is given a format."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,8 +8,7 @@ from typing import Any
 import msgspec
 
 from armlab.engine.analysis.comparisons import Comparison, Finding, Side
-from armlab.engine.analysis.figures import GRADE
-from armlab.engine.analysis.task_classes import Classes, classify
+from armlab.engine.analysis.task_classes import Classes, classify, tasks_by_class
 from armlab.engine.core.blocks import Block
 from armlab.engine.core.manifest import FORMAT_VERSION
 from armlab.engine.core.metrics import Metric
@@ -19,6 +18,15 @@ from armlab.engine.reports.verdicts import verdict_blocks
 from armlab.engine.store.records import Results, Run, SessionRecord
 
 EXPLORATORY = "The primary metric is {}; every other comparison is exploratory."
+# The JSON's keys are a promise, so a field that a record gains stays out until it is named here.
+_RUN_KEYS = (
+    *("kind", "status", "reason", "arms", "models"),
+    *("planned", "finished", "created_at", "ended_at", "manifest_hash"),
+)
+_SESSION_KEYS = (
+    *("id", "run", "task", "arm", "repetition", "attempt", "status", "reason", "answer"),
+    *("grade", "graded_by", "judged", "blind", "estimated", "flags", "metrics"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,13 +58,12 @@ class Report:
 
     @cached_property
     def classes(self) -> dict[Side, Classes]:
-        order = {task.id: place for place, task in enumerate(self.results.manifest.tasks)}
-        return {f.arm: classify(f, order) for f in self.findings if f.comparison.primary}
+        tasks = self.results.manifest.tasks
+        return {f.arm: classify(f, tasks) for f in self.findings if f.comparison.primary}
 
     @cached_property
     def _figures(self) -> Figures:
-        letters = {side: classes.letters for side, classes in self.classes.items()}
-        return Figures(self.sides, self.results.manifest.tasks, self.metrics, letters)
+        return Figures(self.sides, self.results.manifest.tasks, self.metrics, self.classes)
 
     @cached_property
     def blocks(self) -> tuple[Block, ...]:
@@ -81,10 +88,10 @@ class Report:
     def stream(self) -> dict[str, Any]:
         """`data`, with its long lists as iterators and some values still typed."""
         manifest = self.results.manifest
-        data: dict[str, Any] = {
+        return {
             "format_version": FORMAT_VERSION,
-            "run": run_data(self.results.run),
-            **({"baseline_run": run_data(self.earlier.run)} if self.earlier else {}),
+            "run": _run_data(self.results.run),
+            **({"baseline_run": _run_data(self.earlier.run)} if self.earlier else {}),
             "headline": self.headline,
             "alerts": self.alerts,
             "labels": self.labels,
@@ -95,48 +102,27 @@ class Report:
             "metrics": {metric.name: metric for metric in self.metrics},
             "amendment": manifest.amendment,
             "comparisons": self.comparisons,
-            "classes": list(self.classes.values()),
+            "classes": [self._classes_data(f) for f in self.findings if f.comparison.primary],
             **(self._figures.data() if self.compared else {}),
             **self.section.data,
-        }
-        return data | {
-            "sessions": (session_data(results, s) for results in self.runs for s in results.sessions)
+            "sessions": (_session_data(results, s) for results in self.runs for s in results.sessions),
         }
 
-
-def run_data(run: Run) -> dict[str, Any]:
-    return {
-        "id": run.id,
-        "set": run.set_name,
-        "kind": run.kind,
-        "status": run.status,
-        "reason": run.reason or None,
-        "arms": run.arms,
-        "models": run.models,
-        "planned": run.planned,
-        "finished": run.finished,
-        "created_at": run.created_at,
-        "ended_at": run.ended_at,
-        "manifest_hash": run.manifest_hash,
-    }
+    def _classes_data(self, finding: Finding) -> dict[str, Any]:
+        names = _fields(finding.comparison, ("metric", "baseline", "arm"))
+        return names | tasks_by_class(self.classes[finding.arm])
 
 
-def session_data(results: Results, session: SessionRecord) -> dict[str, Any]:
-    return {
-        "id": session.id,
-        "run": session.run,
-        "task": session.task,
-        "arm": session.arm,
-        "repetition": session.repetition,
-        "attempt": session.attempt,
-        "status": session.status,
+def _fields(record: object, names: Iterable[str]) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in names}
+
+
+def _run_data(run: Run) -> dict[str, Any]:
+    return {"id": run.id, "set": run.set_name} | _fields(run, _RUN_KEYS) | {"reason": run.reason or None}
+
+
+def _session_data(results: Results, session: SessionRecord) -> dict[str, Any]:
+    return _fields(session, _SESSION_KEYS) | {
         "reason": session.reason or None,
         "answer": results.answer(session),
-        GRADE: session.grade,
-        "graded_by": session.graded_by,
-        "judged": session.judged,
-        "blind": session.blind,
-        "estimated": session.estimated,
-        "flags": session.flags,
-        "metrics": session.metrics,
     }

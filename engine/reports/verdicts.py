@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from armlab.engine.analysis.comparisons import Finding
+from armlab.engine.analysis.comparisons import Comparison, Finding
 from armlab.engine.analysis.figures import some_names
-from armlab.engine.analysis.task_classes import Classes
+from armlab.engine.analysis.task_classes import Classes, tasks_by_class
 from armlab.engine.core.blocks import Block, Cell, Interval, Intervals, Paragraph, Table
 from armlab.engine.reports import wording
 from armlab.engine.stats.thresholds import MIN_TASKS
@@ -19,7 +19,9 @@ def verdict_blocks(findings: Sequence[Finding], classes: Classes) -> Iterator[Bl
     title = f"{first.arm.name} against {first.baseline.name}"
     behind = first.baseline.ids + first.arm.ids
     ratios = any(finding.comparison.scale == "ratio" for finding in known)
-    note = "A percentage is the change on a typical task; other effects are mean differences. " * ratios
+    note = (
+        "A percentage is the change on a typical task; other effects are mean differences. " if ratios else ""
+    )
     if all(finding.comparison.verdict == "too_few_tasks" for finding in known):
         columns = ("metric", f"{first.baseline.name} total", f"{first.arm.name} total", "effect")
         note += (
@@ -33,16 +35,15 @@ def verdict_blocks(findings: Sequence[Finding], classes: Classes) -> Iterator[Bl
             note += " p is corrected for the number of arms (Holm), and the intervals are not."
         most = max(finding.comparison.tasks for finding in known)
         yield Intervals(title, tuple(_interval(finding, behind, most) for finding in known), note)
-    if classes.letters:
+    if classes:
         yield _classes(first, classes)
 
 
 def _label(finding: Finding) -> str:
-    return finding.metric.label + " (primary)" * finding.comparison.primary
+    return finding.metric.label + (" (primary)" if finding.comparison.primary else "")
 
 
-def _effect(finding: Finding) -> str:
-    c = finding.comparison
+def _effect(c: Comparison) -> str:
     return "unknown" if c.effect is None else wording.amount(c.effect, c, signed=True)
 
 
@@ -52,13 +53,13 @@ def _row(finding: Finding, behind: tuple[str, ...]) -> tuple[Cell | str, ...]:
         _label(finding),
         Cell(before, finding.baseline.ids),
         Cell(after, finding.arm.ids),
-        Cell(_effect(finding), behind),
+        Cell(_effect(finding.comparison), behind),
     )
 
 
 def _interval(finding: Finding, behind: tuple[str, ...], most_tasks: int) -> Interval:
     c = finding.comparison
-    caption = f"{c.verdict.replace('_', ' ')}: {_effect(finding)}"
+    caption = f"{c.verdict.replace('_', ' ')}: {_effect(c)}"
     if bounds := wording.interval(c):
         caption += f" ({bounds})"
     details = [" → ".join(wording.totals(finding))]
@@ -72,8 +73,9 @@ def _interval(finding: Finding, behind: tuple[str, ...], most_tasks: int) -> Int
 
 
 def _classes(finding: Finding, classes: Classes) -> Paragraph:
+    helped, same, hurt = tasks_by_class(classes).values()
     text = (
-        f"Tasks by {finding.metric.label} with {finding.arm.name}: (a) {len(classes.helped):,} helped, "
-        f"(b) {len(classes.no_difference):,} no difference, (c) {len(classes.hurt):,} hurt."
+        f"Tasks by {finding.metric.label} with {finding.arm.name}: (a) {len(helped):,} helped, "
+        f"(b) {len(same):,} no difference, (c) {len(hurt):,} hurt."
     )
-    return Paragraph(text + (f" Hurt: {some_names(classes.hurt, None)}." if classes.hurt else ""))
+    return Paragraph(text + (f" Hurt: {some_names(hurt, None)}." if hurt else ""))

@@ -59,7 +59,8 @@ def totals(finding: Finding) -> tuple[str, str]:
     def one(value: float | None, side: Side, count: int) -> str:
         if value is not None and c.unit == "score":
             return f"{value:,.1f}/{count:,}"
-        return figure(value, finding.metric, side.sessions) + f" in {plural(count, 'session')}" * uneven
+        text = figure(value, finding.metric, side.sessions)
+        return f"{text} in {plural(count, 'session')}" if uneven else text
 
     return (
         one(c.baseline_total, finding.baseline, c.baseline_sessions),
@@ -128,8 +129,8 @@ def _change(finding: Finding, effect: float) -> str:
     c, name, noun = finding.comparison, finding.arm.name, _noun(finding)
     rose = effect > (c.scale == "ratio")
     bounds = interval(c, signed=False)
-    remarks = [f"95%: {bounds}" if bounds else "the same on every task"] + ["exploratory"] * (not c.primary)
-    size, ending = amount(effect, c), f"({'; '.join(remarks)})"
+    remark = f"95%: {bounds}" if bounds else "the same on every task"
+    size, ending = amount(effect, c), f"({remark})" if c.primary else f"({remark}; exploratory)"
     direction = "higher" if rose else "lower"
     if c.metric == GRADE:
         return f"Grades were {size} {direction} with {name} than with {finding.baseline.name} {ending}"

@@ -106,7 +106,8 @@ def _catalog_warnings(loaded: LoadedSet, catalog: Catalog) -> Iterator[str]:
             declared = front_matter(brief).get("archetypes", [])
             for entry in declared if isinstance(declared, list) else [declared]:
                 if isinstance(entry, str) and entry and not named_in(entry, catalog):
-                    fix = suggest(unknown := one_line(entry, 60), catalog)
+                    unknown = one_line(entry, 60)
+                    fix = suggest(unknown, catalog)
                     yield f"The brief {name} lists '{unknown}', which is no archetype. {fix}"
     for name, archetype in catalog.items():
         if finder_settings(loaded.spec).planter == "code" and not can_plant(name, archetype):

@@ -173,7 +173,8 @@ async def plant_by_agent(
                 raise FatalError(f"Planting alone reached the cost cap of ${cap:g}.", "Raise --max-cost.")
             preparation.progress(f"The plant agent has made {len(dealer.changes)} of {plants} plants")
             attempts, under_way = attempts + 1, under_way + 1
-            await attempt(model, copy := _Copy(*place, *catalogs))
+            copy = _Copy(*place, *catalogs)
+            await attempt(model, copy)
             under_way, failures = under_way - 1, 0 if copy.change else failures + 1
             dealer.settle(copy.function, copy.change, [])
 

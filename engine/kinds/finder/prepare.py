@@ -8,6 +8,7 @@ from collections import defaultdict
 import msgspec
 from msgspec.structs import replace
 
+from armlab.engine.analysis.figures import grouped
 from armlab.engine.arms.findings import hunt_prompt
 from armlab.engine.core.arms import ExternalArm
 from armlab.engine.core.errors import InputError
@@ -78,9 +79,7 @@ def _tasks(
     shards: list[Shard], changes: list[Change], confirmed: list[bool], corpus: str
 ) -> tuple[list[Task], dict[str, dict[str, tuple[int, ...]]]]:
     """The tasks, and the code lines of each, in the planted copy's numbering."""
-    in_file = defaultdict(list)
-    for change in changes:
-        in_file[change.path].append(change)
+    in_file = defaultdict(list, grouped(changes, lambda change: change.path))
     planted = {
         change.function: replace(
             plant_of(change, in_file[change.path], n + 1), confirmed=confirmed[n] if confirmed else None
@@ -141,12 +140,9 @@ async def prepare_contest(preparation: Preparation) -> Prepared:
     rng = random.Random(design.seed)
     preparation.progress("Planting defects in a copy of the target")
     shards, plants = await asyncio.to_thread(_shards, target, finder, held_out, rng)
-    tests = (
-        Tests(finder.test_command, loaded.folder, original, preparation.progress)
-        if finder.test_command
-        else None
-    )
-    if tests:
+    tests = None
+    if finder.test_command:
+        tests = Tests(finder.test_command, loaded.folder, original, preparation.progress)
         await tests.check_they_pass()
     warnings = []
     if finder.planter == "code":

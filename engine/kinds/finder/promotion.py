@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from armlab.engine.analysis.figures import counted_sessions, some_names
+from armlab.engine.analysis.figures import counted_sessions, grouped, some_names
 from armlab.engine.kinds.finder.contest import contest_of, plant_count
 from armlab.engine.stats.power import tasks_needed
 from armlab.engine.stats.signflip import ALPHA, p_value
@@ -41,7 +41,8 @@ class Decision:
 
 def whole(value: float) -> float:
     """Repetitions are averaged, so a count may have a fraction."""
-    return int(rounded) if (rounded := round(float(value), 2)).is_integer() else rounded
+    rounded = round(float(value), 2)
+    return int(rounded) if rounded.is_integer() else rounded
 
 
 def beats_chance(aim: Sequence[float]) -> bool:
@@ -67,14 +68,16 @@ def rule(caught: ByShard, plants: int, shards: int, aim: ByShard | None = None, 
     against = {name: p_value(gap, "greater") for name, gap in gaps.items()}
     delta = whole(totals[leader] - totals[rivals[0]]) if rivals else 0
     threshold = ALPHA / len(caught)
+    practice = plants < FEWEST_PLANTS or shards < FEWEST_SHARDS
+    within_noise = delta <= 0 or max(against.values()) > threshold
     needed, refusal = None, ""
     if barred or not rivals:
         refusal = f"no promotion — {barred or 'there was no rival'}."
-    elif plants < FEWEST_PLANTS or shards < FEWEST_SHARDS or delta <= 0 or max(against.values()) > threshold:
-        if delta <= 0 or max(against.values()) > threshold:  # Otherwise only the contest's size is short.
+    elif practice or within_noise:
+        if within_noise:  # Otherwise only the contest's size is short.
             needed = _plants_needed(gaps[max(against, key=against.__getitem__)], plants, threshold)
         refusal = f"{NOISE}."
-        if plants < FEWEST_PLANTS or shards < FEWEST_SHARDS:
+        if practice:
             refusal += (
                 f" This was practice, with {plural(plants, 'plant')} in {plural(shards, 'shard')}:"
                 f" promotion takes {FEWEST_PLANTS} in {FEWEST_SHARDS}."
@@ -96,16 +99,13 @@ def rule(caught: ByShard, plants: int, shards: int, aim: ByShard | None = None, 
 
 def by_shard(results: Results, metric: str) -> tuple[list[str], dict[str, list[float]]]:
     """The shards that every brief has finished, and each brief's mean over repetitions on them."""
-    values: dict[tuple[str, str], list[float]] = {}
-    for arm, sessions in counted_sessions(results).items():
-        for session in sessions:
-            values.setdefault((arm, session.task), []).append(session.value(metric) or 0)
     manifest = results.manifest
+    arms = {arm: grouped(own, lambda s: s.task) for arm, own in counted_sessions(results).items()}
     full = manifest.spec.repetitions
-    done = [
-        t.id for t in manifest.tasks if all(len(values.get((a, t.id), ())) == full for a in manifest.arms)
-    ]
-    return done, {arm: [fmean(values[arm, task]) for task in done] for arm in manifest.arms}
+    done = [t.id for t in manifest.tasks if all(len(own.get(t.id, ())) == full for own in arms.values())]
+    return done, {
+        arm: [fmean(s.value(metric) or 0 for s in own[t]) for t in done] for arm, own in arms.items()
+    }
 
 
 def decision_of(results: Results) -> Decision:

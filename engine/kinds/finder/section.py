@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from armlab.engine.analysis.figures import counted_sessions, figure, ids, total
+from armlab.engine.analysis.figures import counted_sessions, figure, grouped, ids, total
 from armlab.engine.analysis.session_metrics import COST_METRICS
 from armlab.engine.arms.findings import MOST_FINDINGS
 from armlab.engine.core.blocks import Block, Cell, Heading, Listing, Paragraph, Table
@@ -56,12 +56,12 @@ def _ranking_table(
     sessions = counted_sessions(results)
     rows: list[tuple[Cell | str, ...]] = [
         (
-            row["brief"] + " (standing)" * row["champion"],
-            Cell(str(row["caught"]), ids(own := sessions[row["brief"]])),
+            row["brief"] + (" (standing)" if row["champion"] else ""),
+            Cell(str(row["caught"]), ids(sessions[row["brief"]])),
             str(row["findings"]),
             f"{row['by_chance']:.1f}",
             "" if row["p"] is None else f"{row['p']:.2g}",
-            *(figure(total(own, metric.name), metric, own) for metric in _COSTS),
+            *(figure(total(sessions[row["brief"]], m.name), m, sessions[row["brief"]]) for m in _COSTS),
         )
         for row in ranking
     ]
@@ -79,12 +79,11 @@ def _ranking_table(
 
 
 def _plants(results: Results) -> list[dict[str, Any]]:
-    catchers: dict[str, dict[str, list[str]]] = {}
     tasks = results.manifest.task_by_id
-    for arm, sessions in counted_sessions(results).items():
-        for session in sessions:
-            for plant_id in caught_by(tasks[session.task], session.answer) if session.gradable else ():
-                catchers.setdefault(plant_id, {}).setdefault(arm, []).append(session.id)
+    caught = {
+        arm: {plant for s in sessions if s.gradable for plant in caught_by(tasks[s.task], s.answer)}
+        for arm, sessions in counted_sessions(results).items()
+    }
     return [
         {
             "id": plant.id,
@@ -94,7 +93,7 @@ def _plants(results: Results) -> list[dict[str, Any]]:
             "start": plant.span.start,
             "end": plant.span.end,
             "confirmed": plant.confirmed,
-            "caught_by": list(catchers.get(plant.id, ())),
+            "caught_by": [arm for arm in caught if plant.id in caught[arm]],
             "diff": plant.diff,
         }
         for task in results.manifest.tasks
@@ -118,8 +117,9 @@ def _remarks(results: Results, contest: Contest, plants: list[dict[str, Any]]) -
         yield f"Left out because a brief names them: {listed}."
     planter = "code"
     if agent := contest.plant_agent:
+        about = "~" if agent.estimated else ""
         planter = (
-            f"{agent.model} in {plural(agent.attempts, 'attempt')} ({'~' * agent.estimated}{agent.tokens:,} "
+            f"{agent.model} in {plural(agent.attempts, 'attempt')} ({about}{agent.tokens:,} "
             f"tokens, cost {format_figure(agent.cost_usd, 'usd')}; no part of any brief's figures)"
         )
     yield f"Planted by {planter}, with seed {results.manifest.seed}."
@@ -128,9 +128,7 @@ def _remarks(results: Results, contest: Contest, plants: list[dict[str, Any]]) -
 
 
 def _diffs(results: Results, plants: list[dict[str, Any]]) -> Iterator[Block]:
-    hunted: dict[str, list[str]] = {}
-    for session in results.sessions:
-        hunted.setdefault(session.task, []).append(session.id)
+    hunted = grouped(results.sessions, lambda session: session.task)
     yield Heading("Plants")
     for plant in plants:
         who = f"caught by {', '.join(plant['caught_by'])}" if plant["caught_by"] else "caught by none"
@@ -138,7 +136,7 @@ def _diffs(results: Results, plants: list[dict[str, Any]]) -> Iterator[Block]:
         title = " · ".join(
             [plant["id"], plant["archetype"], f"{plant['path']}:{plant['start']}", who, *tested]
         )
-        yield Listing(title, plant["diff"].split("\n", 2)[2], "diff", tuple(hunted[plant["task"]]))
+        yield Listing(title, plant["diff"].split("\n", 2)[2], "diff", ids(hunted[plant["task"]]))
 
 
 def _alerts(results: Results, ranking: list[dict[str, Any]]) -> Iterator[str]:

@@ -55,13 +55,15 @@ def parts(node: Node | None) -> list[Node]:
 def walk(node: Node) -> Iterator[Node]:
     pending = [node]
     while pending:
-        yield (current := pending.pop())
+        current = pending.pop()
+        yield current
         pending += reversed(current.children)
 
 
 def ancestors(node: Node) -> Iterator[Node]:
-    while parent := node.parent:
-        yield (node := parent)
+    while node.parent:
+        node = node.parent
+        yield node
 
 
 def is_logging(node: Node) -> bool:
@@ -74,8 +76,7 @@ def is_target(path: str) -> bool:
 
 
 def _compiles(data: bytes) -> bool:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with warnings.catch_warnings(action="ignore"):
         try:
             compile(ast.parse(data), "", "exec", dont_inherit=True)
         except (SyntaxError, ValueError, RecursionError):

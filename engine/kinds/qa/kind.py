@@ -1,22 +1,26 @@
 """The `qa` kind."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
+from armlab.engine.analysis.figures import counted_sessions, known
 from armlab.engine.analysis.session_metrics import COST_METRICS
 from armlab.engine.core.events import Ended, Event, ToolReturned
-from armlab.engine.core.loaded_set import LoadedSet
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metric, Metrics
-from armlab.engine.core.protocols import Progress
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Task
-from armlab.engine.kinds.base import Kind, Preparation, Prepared, Section
+from armlab.engine.kinds.base import Inspection, Kind, Preparation, Prepared, Section
+from armlab.engine.kinds.qa import spending, tool_use
 from armlab.engine.kinds.qa.leaks import leak_warnings
 from armlab.engine.store.records import Results
 from armlab.engine.store.store import Store
 from armlab.engine.tasks.relevant_files import missing_file_warnings
-from armlab.engine.userfiles.notes import Notes
+
+_LABELS = {
+    "read_recall": "Read recall counts relevant files opened with read, not what was learned another way.",
+    "fact_score": "Fact checks are regular expressions, for screening only: they are never a grade.",
+}
 
 
 class Qa(Kind):
@@ -34,14 +38,12 @@ class Qa(Kind):
 
         return {"tasks": example_tasks(corpus)}, {}
 
-    async def check_tasks(
-        self, loaded: LoadedSet, snapshots: Mapping[str, Snapshot], notes: Notes, progress: Progress
-    ) -> None:
+    async def check_tasks(self, inspection: Inspection) -> None:
         from armlab.engine.tasks.curation import Curation
 
-        curation = Curation(loaded, notes)
+        curation = Curation(inspection.loaded, inspection.notes)
         curation.check_questions()
-        await asyncio.to_thread(curation.check_against, snapshots, answers=True)
+        await asyncio.to_thread(curation.check_against, inspection.snapshots, answers=True)
 
     async def prepare(self, preparation: Preparation) -> Prepared:
         tasks = preparation.design.tasks
@@ -55,14 +57,26 @@ class Qa(Kind):
 
         opened = {span.path for event in events if isinstance(event, ToolReturned) for span in event.opened}
         relevant = set(task.files)
-        known = relevant and manifest.arms[arm].shows_its_work
+        measured = relevant and manifest.arms[arm].shows_its_work
         last = events[-1]
         return {
-            "read_recall": len(opened & relevant) / len(relevant) if known else None,
+            "read_recall": len(opened & relevant) / len(relevant) if measured else None,
             "fact_score": fact_score(task, last.answer if isinstance(last, Ended) else ""),
         }
 
     def section(self, store: Store, results: Results) -> Section:
-        from armlab.engine.kinds.qa.section import section
-
-        return section(results)
+        """The tools' use, and what the whole session cost."""
+        arms = counted_sessions(results)
+        uses = tool_use.tool_uses(results.manifest, arms)
+        splits = spending.context_splits(arms)
+        labels = [
+            label for name, label in _LABELS.items() if any(known(group, name) for group in arms.values())
+        ]
+        if splits:
+            labels.append("The split of context tokens by source is a tiktoken estimate.")
+        return Section(
+            alerts=(*tool_use.alerts(uses, arms), *spending.false_savings(arms)),
+            labels=tuple(labels),
+            blocks=(*tool_use.blocks(uses, arms), *spending.blocks(splits, arms)),
+            data={"tools": [use.data() for use in uses], "context_split": splits},
+        )

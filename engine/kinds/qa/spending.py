@@ -1,6 +1,6 @@
 """Where the tokens went: a smaller tool result is no saving until the whole session says so."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from armlab.engine.analysis.figures import ByArm, figure, ids, mean
@@ -77,17 +77,15 @@ def blocks(splits: dict[str, dict[str, float]], arms: ByArm) -> Iterator[Block]:
             figures = (figure(v, metric, sessions) for v, sessions in zip(values, arms.values(), strict=True))
             rows.append((metric.label, *map(Cell, figures, behind)))
     if any(value is not None for metric in _ALWAYS for value in means[metric]):
-        nested = " Cost includes the nested model; token totals do not." * any(means[_NESTED_TOKENS])
+        nested = " Cost includes the nested model; token totals do not." if any(means[_NESTED_TOKENS]) else ""
         yield Table("The whole session", ("", *arms), tuple(rows), note=f"Means per session.{nested}")
 
 
 def _bars(splits: dict[str, dict[str, float]], arms: ByArm) -> Bars:
-    sizes: dict[str, float] = defaultdict(float)
+    sizes: Counter[str] = Counter()
     for split in splits.values():
-        for part, tokens in split.items():
-            if part.startswith("tool."):
-                sizes[part] += tokens
-    tools = sorted(sizes, key=lambda part: -sizes[part])
+        sizes.update(split)
+    tools = [part for part, _ in sizes.most_common() if part.startswith("tool.")]
     kept = tools if len(tools) <= _MOST_TOOLS else tools[: _MOST_TOOLS - 1]
     groups = {_source(part): [part] for part in (*_FIXED, *kept)}
     if rest := tools[len(kept) :]:
@@ -107,7 +105,7 @@ def _bars(splits: dict[str, dict[str, float]], arms: ByArm) -> Bars:
 
 def _providers_count(sessions: Sequence[SessionRecord]) -> str:
     stated = [session for session in sessions if not session.estimated]
-    part = f" (in {len(stated):,} of {len(sessions):,} sessions)" * (0 < len(stated) < len(sessions))
+    part = f" (in {len(stated):,} of {len(sessions):,} sessions)" if 0 < len(stated) < len(sessions) else ""
     return format_figure(mean(stated, "context_tokens"), "tokens") + part
 
 
@@ -144,6 +142,8 @@ def _why(before: Sequence[SessionRecord], after: Sequence[SessionRecord]) -> str
         gains[source] += now.get(part, 0) - was.get(part, 0)
     largest = sorted((source for source in gains if gains[source] >= 1), key=lambda source: -gains[source])
     causes = [f"{source}, by about {gains[source]:,.0f} tokens" for source in largest[:3]]
-    others = [_TURNS, _OUTPUT, _NESTED_COST] + [_UNCACHED] * (not _rise(before, after, _TOTAL))
+    others = [_TURNS, _OUTPUT, _NESTED_COST]
+    if not _rise(before, after, _TOTAL):
+        others.append(_UNCACHED)
     causes += [text for metric in others if (text := _rise(before, after, metric))]
     return f" What rose: {'; '.join(causes)}." if causes else ""

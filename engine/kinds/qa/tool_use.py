@@ -65,11 +65,12 @@ def alerts(uses: Sequence[ToolUse], arms: ByArm) -> Iterator[str]:
         extra = [use for use in uses if use.arm == arm and use.extra]
         if idle := [use.tool for use in extra if not use.calls]:
             text = f"{arm} never called {some_names(idle)} in {plural(len(sessions), 'session')}"
-            if len(idle) == len(extra):
-                text += (
-                    f", so this run does not test what {'it returns' if len(idle) == 1 else 'they return'}"
-                )
-            yield text + "."
+            untested = "it returns" if len(idle) == 1 else "they return"
+            yield (
+                f"{text}, so this run does not test what {untested}."
+                if len(idle) == len(extra)
+                else f"{text}."
+            )
         for use in extra:
             if use.calls and use.errors >= use.calls:
                 yield f"In {arm}, every call to {use.tool} failed ({use.calls:,} of {use.calls:,})."

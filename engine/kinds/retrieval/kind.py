@@ -1,7 +1,7 @@
 """The `retrieval` kind."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -11,11 +11,10 @@ from armlab.engine.core.events import Event
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metrics
-from armlab.engine.core.protocols import Progress
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.spec import SetSpec
 from armlab.engine.core.task import Task
-from armlab.engine.kinds.base import Kind, Preparation, Prepared, Section
+from armlab.engine.kinds.base import Inspection, Kind, Preparation, Prepared, Section
 from armlab.engine.kinds.retrieval import ranking
 from armlab.engine.kinds.retrieval.measure import FIRST_HIT, MRR, NDCG, RECALLS, TOKENS, measure
 from armlab.engine.kinds.retrieval.pipelines import CONTROL, STANDARD
@@ -26,7 +25,6 @@ from armlab.engine.store.store import Store
 from armlab.engine.tasks.relevant_files import missing_file_warnings
 from armlab.engine.text.strings import suggest
 from armlab.engine.text.tokens import ENCODINGS
-from armlab.engine.userfiles.notes import Notes
 
 
 class Retrieval(Kind):
@@ -57,12 +55,10 @@ class Retrieval(Kind):
 
         return {"arms": example_arms()}, example_files(corpus)
 
-    async def check_tasks(
-        self, loaded: LoadedSet, snapshots: Mapping[str, Snapshot], notes: Notes, progress: Progress
-    ) -> None:
+    async def check_tasks(self, inspection: Inspection) -> None:
         from armlab.engine.kinds.retrieval.check import check_queries
 
-        await check_queries(loaded, snapshots, notes, progress)
+        await check_queries(inspection)
 
     def adjust(self, loaded: LoadedSet, options: RunOptions) -> LoadedSet:
         spec, settings = loaded.spec, self.settings(loaded.spec)

@@ -69,7 +69,7 @@ def _distinct_lines(spans: Sequence[Span]) -> int:
         end = max(span.start, span.end)
         count += max(0, end - max(reached, span.start - 1))
         reached = max(reached, end)
-    return max(count, 0)
+    return count
 
 
 def measure(task: Task, events: Sequence[Event]) -> Metrics:

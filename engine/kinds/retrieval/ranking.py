@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from armlab.engine.analysis.figures import counted_sessions, mean, mean_cell
+from armlab.engine.analysis.figures import counted_sessions, grouped, mean, mean_cell
 from armlab.engine.core.blocks import Block, Cell, Heading, Paragraph, Table
 from armlab.engine.core.events import Event, Piece, Retrieved
 from armlab.engine.core.manifest import Manifest
@@ -71,12 +71,8 @@ def _scorer(manifest: Manifest, name: str) -> str:
 def _summary(results: Results, arm: str, sessions: list[SessionRecord]) -> Table:
     spec = results.manifest.arms[arm].scorer
     columns = _COLUMNS[:-1] if spec.name == "lexical" else _COLUMNS
-    by_task: dict[str, list[SessionRecord]] = {}
-    for session in sessions:
-        by_task.setdefault(session.task, []).append(session)
-    groups = [
-        (f"{task} {results.manifest.task_by_id[task].title}".strip(), own) for task, own in by_task.items()
-    ]
+    tasks, by_task = results.manifest.task_by_id, grouped(sessions, lambda session: session.task)
+    groups = [(f"{task} {tasks[task].title}".strip(), own) for task, own in by_task.items()]
     return Table(
         f"{arm}: ranked by {_scorer(results.manifest, arm)}",
         ("task", *(metric.label for metric in columns)),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from armlab.engine.analysis.figures import counted_sessions, ids, known, mean, mean_cell
+from armlab.engine.analysis.figures import ByArm, counted_sessions, ids, known, mean, mean_cell
 from armlab.engine.core.blocks import Block, Cell, Curves, Paragraph, Table
 from armlab.engine.core.metrics import Metric, format_figure
 from armlab.engine.corpus.index.words import is_identifier
@@ -26,12 +26,6 @@ from armlab.engine.text.strings import one_line, plural
 
 CURVE = (250, 500, 1_000, 2_000, 4_000, 10_000, 20_000, 50_000, 100_000)
 _TYPES = {"identifier": "Identifier queries", "natural_language": "Natural-language queries"}
-
-Groups = dict[str, list[SessionRecord]]
-
-
-def query_type(query: str) -> str:
-    return "identifier" if is_identifier(query) else "natural_language"
 
 
 def _found_nothing(sessions: Sequence[SessionRecord]) -> list[SessionRecord]:
@@ -61,7 +55,7 @@ def _summary(sessions: Sequence[SessionRecord]) -> dict[str, Any]:
     }
 
 
-def _summary_table(title: str, groups: Groups, note: str = "") -> Table:
+def _summary_table(title: str, groups: ByArm, note: str = "") -> Table:
     rows: list[tuple[Cell | str, ...]] = []
     for arm, sessions in groups.items():
         empty = _found_nothing(sessions)
@@ -79,7 +73,10 @@ class _Figures:
         self._manifest = results.manifest
         self._pipelines = pipelines_of(results.manifest)
         self.groups = counted_sessions(results)
-        self._types = {task.id: query_type(task.prompt) for task in self._manifest.tasks}
+        self._types = {
+            task.id: "identifier" if is_identifier(task.prompt) else "natural_language"
+            for task in self._manifest.tasks
+        }
         self._splits = {
             name: {arm: [s for s in own if self._types[s.task] == name] for arm, own in self.groups.items()}
             for name in _TYPES
@@ -131,7 +128,8 @@ class _Figures:
 
     def alerts(self) -> Iterator[str]:
         for arm, sessions in self.groups.items():
-            if (empty := _found_nothing(sessions)) and is_ripgrep(self._pipelines[arm]):
+            empty = _found_nothing(sessions)
+            if empty and is_ripgrep(self._pipelines[arm]):
                 rest = median([s for s in sessions if s.value("files_returned")], TOKENS.name)
                 queries = len({session.task for session in sessions})
                 others = "" if rest is None else f"; on the others its median is {rest:,.0f} tokens"

@@ -26,7 +26,9 @@ def wrap(text: str, width: int) -> list[str]:
         if lines[-1] and cell_len(lines[-1]) + 1 + cell_len(word) <= width:
             lines[-1] += " " + word
         else:
-            lines[len(lines) - (not lines[-1]) :] = chop_cells(word, width) or [""]
+            if not lines[-1]:
+                lines.pop()
+            lines += chop_cells(word, width) or [""]
     return lines
 
 
@@ -49,7 +51,7 @@ def table_lines(table: Table, width: int) -> Iterator[tuple[str, bool]]:
 
     def shrink(floors: Sequence[int]) -> None:
         while (excess := _span(widths) - width) > 0:
-            widest = max(range(len(widths)), key=lambda i: (widths[i] > floors[i]) * widths[i])
+            widest = max(range(len(widths)), key=lambda i: widths[i] if widths[i] > floors[i] else 0)
             if widths[widest] <= floors[widest]:
                 return
             widths[widest] -= min(widths[widest] - floors[widest], max(1, excess // 8))

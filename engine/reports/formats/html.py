@@ -9,9 +9,8 @@ import jinja2
 from markupsafe import Markup
 from msgspec.structs import replace
 
-from armlab.engine.analysis.figures import GRADE, figure
+from armlab.engine.analysis.figures import GRADE, figure, grouped
 from armlab.engine.core.blocks import Cell, Curves
-from armlab.engine.core.metrics import Metric
 from armlab.engine.core.task import Task
 from armlab.engine.core.transcript import Entry, Transcript
 from armlab.engine.reports.formats import plots
@@ -77,10 +76,8 @@ class _Transcripts:
         self._metrics = [metric for metric in report.metrics if metric.name in _SUMMARY] or [
             metric for metric in report.metrics[:3] if metric.name != GRADE
         ]
-        self._grades: dict[str, list[Grade]] = {}
-        for results in report.runs:
-            for grade in store.grades.standing(results.run.id):
-                self._grades.setdefault(grade.session, []).append(grade)
+        grades = (grade for results in report.runs for grade in store.grades.standing(results.run.id))
+        self._grades = grouped(grades, lambda grade: grade.session)
 
     def clip(self, text: str) -> str:
         self._room -= min(len(text), _MOST_TEXT) + 100
@@ -99,28 +96,22 @@ class _Transcripts:
     def by_task(self) -> Iterator[tuple[Task, Iterator[_Shown]]]:
         for results in self._report.runs:
             arms = list(results.manifest.arms)
-            grouped: dict[str, list[SessionRecord]] = {}
-            for session in sorted(results.sessions, key=lambda s: (arms.index(s.arm), s.repetition)):
-                if session.status != "pending":
-                    grouped.setdefault(session.task, []).append(session)
+            ordered = sorted(results.sessions, key=lambda s: (arms.index(s.arm), s.repetition))
+            started = grouped((s for s in ordered if s.status != "pending"), lambda s: s.task)
             for task in results.manifest.tasks:
-                if task.id in grouped:
-                    yield task, map(self._shown, grouped[task.id])
+                if task.id in started:
+                    yield task, map(self._shown, started[task.id])
 
     def _shown(self, session: SessionRecord) -> _Shown:
         entries = None
         if self._room > 0:
             entries = Transcript(stored.event for stored in self._store.events.of_session(session.id)).entries
-        figures = " · ".join(filter(None, (_figure(session, metric) for metric in self._metrics)))
-        name = self._names.get((session.run, session.arm), session.arm)
-        session = (
-            replace(session, answer=self._store.sessions.answer(session.id))
-            if session.answer_left_out
-            else session
+        figures = " · ".join(
+            f"{metric.label} {figure(session.value(metric.name), metric, [session])}"
+            for metric in self._metrics
+            if session.value(metric.name) is not None
         )
+        name = self._names.get((session.run, session.arm), session.arm)
+        if session.answer_left_out:
+            session = replace(session, answer=self._store.sessions.answer(session.id))
         return _Shown(session, name, figures, self._grades.get(session.id, []), entries)
-
-
-def _figure(session: SessionRecord, metric: Metric) -> str:
-    value = session.value(metric.name)
-    return "" if value is None else f"{metric.label} {figure(value, metric, [session])}"

@@ -40,7 +40,8 @@ def write(report: Report) -> Iterator[str]:
     in_list = False
     for block in report.blocks:
         listed = isinstance(block, Paragraph) and block.tone == "note"
-        yield "\n" * (not (listed and in_list)) + _block(block) + "\n"
+        gap = "" if listed and in_list else "\n"
+        yield f"{gap}{_block(block)}\n"
         in_list = listed
 
 

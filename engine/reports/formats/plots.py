@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from armlab.engine.core.blocks import Bars, Cell, Curves, Interval, Table
 
+_POINTS = 12  # of a curve, in its table
+
 
 def cell_text(cell: Cell | str) -> str:
     return cell if isinstance(cell, str) else cell.text
@@ -51,10 +53,10 @@ def bars_table(bars: Bars) -> Table:
     return Table(bars.title, (bars.unit, *bars.rows), tuple(rows), note=bars.note)
 
 
-def curves_table(curves: Curves, most: int = 12) -> Table:
+def curves_table(curves: Curves) -> Table:
     """Evenly spread points, the first and the last among them."""
     last = len(curves.xs) - 1
-    picks = sorted({round(step * last / (most - 1)) for step in range(most)}) if curves.xs else []
+    picks = sorted({round(step * last / (_POINTS - 1)) for step in range(_POINTS)}) if curves.xs else []
     rows = tuple((name, *(f"{ys[index]:.2f}" for index in picks)) for name, ys in curves.series.items())
     columns = (f"{curves.y_label} at {curves.x_label}", *(number(curves.xs[index]) for index in picks))
     return Table(curves.title, columns, rows, note=curves.note)

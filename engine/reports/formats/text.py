@@ -43,10 +43,11 @@ class _Writer:
         yield from self.prose(report.subtitle, "dim")
         blocks = _without_long_listings(report.blocks)
         for previous, block in zip((None, *blocks), blocks, strict=False):
-            listed = isinstance(block, Paragraph) and block.tone != "plain"
-            if not (isinstance(block, Paragraph) and isinstance(previous, Heading)) and not (
-                listed and isinstance(previous, Paragraph)
-            ):
+            after_heading = isinstance(block, Paragraph) and isinstance(previous, Heading)
+            listed = (
+                isinstance(block, Paragraph) and block.tone != "plain" and isinstance(previous, Paragraph)
+            )
+            if not after_heading and not listed:
                 yield ""
             yield from self.block(block)
 

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from typing import Literal
 
 from tree_sitter import Node
 
@@ -108,7 +109,7 @@ def dropped_await(function: Function) -> Edits:
             yield Edit(node.start_byte, parts(node)[0].start_byte, b"")
 
 
-def _statement_calls(function: Function, purpose: str) -> Edits:
+def dropped_call(function: Function, purpose: Literal["cleanup", "check", "other"]) -> Edits:
     for statement in function.all("expression_statement", "defer_statement"):
         if (call := called(statement)) and call in function.all(*CALLS) and callee(call) != "super":
             said = words(callee(call))
@@ -116,15 +117,3 @@ def _statement_calls(function: Function, purpose: str) -> Edits:
             checks = _CHECKS.intersection(said[:1])
             if purpose == ("cleanup" if cleans else "check" if checks else "other"):
                 yield from drop_statement(function, statement)
-
-
-def missing_cleanup(function: Function) -> Edits:
-    return _statement_calls(function, "cleanup")
-
-
-def missing_call(function: Function) -> Edits:
-    return _statement_calls(function, "other")
-
-
-def dropped_checking_call(function: Function) -> Edits:
-    return _statement_calls(function, "check")

@@ -78,9 +78,8 @@ def statements(block: Node | None) -> list[Node]:
 def called(statement: Node) -> Node | None:
     """The call that a statement consists of."""
     node = statement
-    while node.type in ("expression_statement", "defer_statement", "await", "await_expression") and parts(
-        node
-    ):
+    wrappers = ("expression_statement", "defer_statement", "await", "await_expression")
+    while node.type in wrappers and parts(node):
         node = parts(node)[0]
     return node if node.type in CALLS else None
 

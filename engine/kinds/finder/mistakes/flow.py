@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from armlab.engine.kinds.finder.mistakes.calls import dropped_checking_call
+from armlab.engine.kinds.finder.mistakes.calls import dropped_call
 from armlab.engine.kinds.finder.mistakes.edits import (
     MEMBERS,
     Edit,
@@ -42,15 +42,13 @@ def dropped_guard(function: Function) -> Edits:
 
 
 def dropped_error_check(function: Function) -> Edits:
-    yield from dropped_checking_call(function)
+    yield from dropped_call(function, "check")
     for guard in _guards(function, about_errors=True):
-        if (first := field(guard, "initializer")) is None:
+        first = field(guard, "initializer")
+        value = parts(field(first, "right"))
+        if first is None:
             yield from drop_statement(function, guard)
-        elif (
-            (value := parts(field(first, "right")))
-            and value[0].type in CALLS
-            and not is_field(guard, "alternative")
-        ):
+        elif value and value[0].type in CALLS and not is_field(guard, "alternative"):
             # Go's `if err := f(); err != nil { ... }` becomes `f()`.
             only_error = all(text(name) in ("_", "err") for name in parts(field(first, "left")))
             if only_error and guard.end_point.row - guard.start_point.row < 4:
@@ -59,11 +57,8 @@ def dropped_error_check(function: Function) -> Edits:
 
 def swallowed_error(function: Function) -> Edits:
     for node in function.all("raise_statement", "throw_statement"):
-        if (
-            node.parent
-            and node.parent.parent
-            and node.parent.parent.type in ("except_clause", "catch_clause")
-        ):
+        handler = node.parent and node.parent.parent
+        if handler and handler.type in ("except_clause", "catch_clause"):
             if len(parts(node.parent)) > 1:
                 yield from drop_statement(function, node)
             elif function.language == "python" and one_line(node):
@@ -93,11 +88,8 @@ def missing_condition(function: Function) -> Edits:
             if one_line(right) and right.end_point.row - left.end_point.row < 2:
                 yield Edit(left.end_byte, node.end_byte, b"")
             # Go's `ok &&` is often implied by what follows it.
-            if (
-                one_line(node)
-                and right.type != "parenthesized_expression"
-                and text(left) not in ("ok", "!ok")
-            ):
+            implied = text(left) in ("ok", "!ok")
+            if one_line(node) and right.type != "parenthesized_expression" and not implied:
                 yield replace(node, right)
 
 
@@ -123,11 +115,8 @@ def lost_default(function: Function) -> Edits:
         plain = left.type in ("identifier", "subscript", "subscript_expression", *MEMBERS, *CALLS)
         used = is_field(node, "right", "value") and node.parent and _operator(node.parent) not in _LOGIC
         fits = used and plain and one_line(node) and function.language != "go"
-        if (
-            fits
-            and text(field(node.parent, "left")) != text(left)
-            and text(right) not in ("None", "undefined")
-        ):
+        in_place = text(field(node.parent, "left")) == text(left)
+        if fits and not in_place and text(right) not in ("None", "undefined"):
             yield replace(node, left)
 
 
@@ -146,12 +135,8 @@ def missing_return(function: Function) -> Edits:
         while branch and branch.type in ("block", "statement_block", "statement_list"):
             branch = branch.parent
         if not value:  # It matters only where more code follows the branch.
-            if (
-                branch
-                and branch.type == "if_statement"
-                and branch.next_named_sibling
-                and not field(branch, "alternative")
-            ):
+            in_if = branch and branch.type == "if_statement" and not field(branch, "alternative")
+            if branch and in_if and branch.next_named_sibling:
                 yield from drop_statement(function, node)
         elif value[0].type in CALLS and not function.source.typed and one_line(node):
             owner = next(outer for outer in ancestors(node) if outer.type in FUNCTIONS)
