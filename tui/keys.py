@@ -15,6 +15,7 @@ class Action(NamedTuple):
     keys: str
     label: str  # for the key bar; empty keeps it out
     help: str
+    call: str = ""  # the Textual action; if empty, `x.y` calls `action_y`
 
 
 GROUPS = {
@@ -45,34 +46,38 @@ ACTIONS = {
     "runs.kind": Action("t", "Kind", "Filter by kind of set"),
     "runs.compare": Action("c", "Compare", "Compare two runs: press it on the baseline, then on the other"),
     "runs.recording": Action("R", "", "Add the recorded pilot run to this store"),
-    "rule.correct": Action("1", "Correct", "Rule the answer correct"),
-    "rule.partial": Action("2", "Partial", "Rule the answer partly correct"),
-    "rule.wrong": Action("3", "Wrong", "Rule the answer wrong"),
+    "rule.correct": Action("1", "Correct", "Rule the answer correct", "rule('correct')"),
+    "rule.partial": Action("2", "Partial", "Rule the answer partly correct", "rule('partial')"),
+    "rule.wrong": Action("3", "Wrong", "Rule the answer wrong", "rule('wrong')"),
     "rule.undo": Action("u", "Undo", "Take back the last ruling"),
     "grade.skip": Action("s", "Skip", "Leave this answer for later"),
     "grade.citations": Action("c", "Cited", "Show the lines that the answer cites"),
     "grade.note": Action("n", "Note", "Write a note to go with the ruling"),
-    "grade.mark_facts": Action("4", "", "Mark: facts are wrong"),
-    "grade.mark_conditions": Action("5", "", "Mark: precedence or conditions are wrong"),
-    "grade.mark_archived": Action("6", "", "Mark: archived taken for current"),
-    "grade.mark_citations": Action("7", "", "Mark: citations are wrong"),
+    "grade.mark_facts": Action("4", "", "Mark: facts are wrong", "mark('facts')"),
+    "grade.mark_conditions": Action(
+        "5", "", "Mark: precedence or conditions are wrong", "mark('conditions')"
+    ),
+    "grade.mark_archived": Action("6", "", "Mark: archived taken for current", "mark('archived')"),
+    "grade.mark_citations": Action("7", "", "Mark: citations are wrong", "mark('citations')"),
     "grade.reveal": Action("v", "Reveal", "Reveal the arm and the transcript; the grade is then not blind"),
-    "grade.next": Action("right_square_bracket", "", "The next answer, graded or not"),
-    "grade.previous": Action("left_square_bracket", "", "The previous answer, graded or not"),
+    "grade.next": Action("right_square_bracket", "", "The next answer, graded or not", "turn(1)"),
+    "grade.previous": Action("left_square_bracket", "", "The previous answer, graded or not", "turn(-1)"),
     "grade.judge": Action("J", "Judge", "Have a model judge the answers"),
-    "results.previous_part": Action("left_square_bracket", "Parts", "Go to the previous table or plot"),
-    "results.next_part": Action("right_square_bracket", "Parts", "Go to the next table or plot"),
+    "results.previous_part": Action(
+        "left_square_bracket", "Parts", "Go to the previous table or plot", "turn(-1)"
+    ),
+    "results.next_part": Action("right_square_bracket", "Parts", "Go to the next table or plot", "turn(1)"),
     "results.save": Action("e", "Export", "Save the report to a file"),
     "replay.play": Action("space", "Play", "Play or pause"),
-    "replay.step_back": Action("comma", "Step", "Go back one event"),
-    "replay.step": Action("full_stop", "Step", "Go on one event"),
-    "replay.rewind": Action("less_than_sign,shift+left", "Seek", "Seek back"),
-    "replay.forward": Action("greater_than_sign,shift+right", "Seek", "Seek on"),
-    "replay.slower": Action("minus", "Speed", "Play slower"),
-    "replay.faster": Action("plus,equals_sign", "Speed", "Play faster"),
+    "replay.step_back": Action("comma", "Step", "Go back one event", "step(-1)"),
+    "replay.step": Action("full_stop", "Step", "Go on one event", "step(1)"),
+    "replay.rewind": Action("less_than_sign,shift+left", "Seek", "Seek back", "nudge(-1)"),
+    "replay.forward": Action("greater_than_sign,shift+right", "Seek", "Seek on", "nudge(1)"),
+    "replay.slower": Action("minus", "Speed", "Play slower", "speed(-1)"),
+    "replay.faster": Action("plus,equals_sign", "Speed", "Play faster", "speed(1)"),
     "replay.skip_idle": Action("i", "Skip idle", "Skip idle time, or keep true timing"),
-    "replay.restart": Action("0", "", "Go to the start"),
-    "replay.finish": Action("dollar_sign", "", "Go to the end"),
+    "replay.restart": Action("0", "", "Go to the start", "seek(False)"),
+    "replay.finish": Action("dollar_sign", "", "Go to the end", "seek(True)"),
     "watch.pause": Action("space", "Pause", "Pause the run, or let it go on"),
     "watch.resume": Action("s", "Resume", "Resume a run that was stopped"),
     "wall.mask": Action("m", "Mask", "Mask the wall down to states, to grade blind later"),
@@ -83,14 +88,14 @@ ACTIONS = {
     "session.replay_this": Action("P", "Replay this", "Replay just this session, or these side by side"),
     "session.fold_all": Action("o", "Unfold", "Unfold or fold everything"),
     "session.raw": Action("t", "", "Show the text as it was written, or as Markdown"),
-    "session.next": Action("right_square_bracket", "", "Open the next session"),
-    "session.previous": Action("left_square_bracket", "", "Open the previous session"),
-    "go.sets": Action("S", "", "Pick a set and start a run"),
-    "go.runs": Action("b", "", "Browse and search the runs"),
-    "go.watch": Action("w", "", "Watch the run"),
-    "go.grade": Action("g", "", "Grade the run's answers"),
-    "go.results": Action("r", "", "See the run's results"),
-    "go.replay": Action("p", "", "Replay the run"),
+    "session.next": Action("right_square_bracket", "", "Open the next session", "turn(1)"),
+    "session.previous": Action("left_square_bracket", "", "Open the previous session", "turn(-1)"),
+    "go.sets": Action("S", "", "Pick a set and start a run", "go('sets')"),
+    "go.runs": Action("b", "", "Browse and search the runs", "go('runs')"),
+    "go.watch": Action("w", "", "Watch the run", "go('watch')"),
+    "go.grade": Action("g", "", "Grade the run's answers", "go('grade')"),
+    "go.results": Action("r", "", "See the run's results", "go('results')"),
+    "go.replay": Action("p", "", "Replay the run", "go('replay')"),
     "lab.back": Action("escape", "", "Go back"),
     "lab.copy": Action("y", "", "Copy to the clipboard"),
     "lab.help": Action("question_mark,f1", "", "Show the keys"),
@@ -98,16 +103,16 @@ ACTIONS = {
     "lab.switch_theme": Action("ctrl+t", "", "Switch between light and dark"),
     "lab.quit": Action("q,ctrl+q,ctrl+c", "", "Quit"),
     "move.select": Action("enter", "Open", "Open, or fold and unfold"),
-    "move.up": Action("up,k", "", "Up"),
-    "move.down": Action("down,j", "", "Down"),
-    "move.left": Action("left,h", "", "Left"),
-    "move.right": Action("right,l", "", "Right"),
-    "move.page_up": Action("pageup,ctrl+u,ctrl+b", "", "A page up"),
-    "move.page_down": Action("pagedown,ctrl+d,ctrl+f", "", "A page down"),
+    "move.up": Action("up,k", "", "Up", "step(-1)"),
+    "move.down": Action("down,j", "", "Down", "step(1)"),
+    "move.left": Action("left,h", "", "Left", "sideways(-1)"),
+    "move.right": Action("right,l", "", "Right", "sideways(1)"),
+    "move.page_up": Action("pageup,ctrl+u,ctrl+b", "", "A page up", "page(-1)"),
+    "move.page_down": Action("pagedown,ctrl+d,ctrl+f", "", "A page down", "page(1)"),
     "move.top": Action("home", "", "To the top"),
     "move.bottom": Action("end,G", "", "To the bottom, and follow new text"),
-    "move.focus_next": Action("tab", "", "Next panel"),
-    "move.focus_previous": Action("shift+tab", "", "Previous panel"),
+    "move.focus_next": Action("tab", "", "Next panel", "app.focus_next"),
+    "move.focus_previous": Action("shift+tab", "", "Previous panel", "app.focus_previous"),
 }
 
 MOVES = [f"move.{way}" for way in ("up", "down", "left", "right", "page_up", "page_down", "top", "bottom")]
@@ -118,18 +123,13 @@ def group(name: str) -> list[str]:
 
 
 def bind(*ids: str) -> list[BindingType]:
-    """`x.y` calls `action_y`, `go.y` the app's `action_go`, and `rule.y` a screen's `action_rule`."""
     bindings: list[BindingType] = []
     for each in ids:
         area, name = each.split(".")
-        action = f"{area}('{name}')" if area in ("go", "rule") and name != "undo" else name
-        if name.startswith("mark_"):
-            action = f"mark('{name.removeprefix('mark_')}')"
-        keys, label, text = ACTIONS[each]
-        target = f"app.{action}" if name.startswith("focus_") else action
+        keys, label, text, call = ACTIONS[each]
         # Priority bindings run in the order typed. Others may be overtaken, and so grade the wrong session.
         ordered = area not in ("go", "lab") or name in ("back", "copy")
-        bindings.append(Binding(keys, target, label, bool(label), priority=ordered, tooltip=text, id=each))
+        bindings.append(Binding(keys, call or name, label, priority=ordered, tooltip=text, id=each))
     return bindings
 
 
@@ -169,4 +169,4 @@ def perform(app: App[Any], action: str) -> None:
             app.call_later(app.run_action, binding.action, node)
             return
     if action.startswith("go."):  # a text field is keeping the key for itself
-        app.call_later(app.run_action, f"go('{action.removeprefix('go.')}')")
+        app.call_later(app.run_action, ACTIONS[action].call)

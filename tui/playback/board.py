@@ -10,7 +10,7 @@ from armlab.engine.core.events import Ended, Paused
 from armlab.engine.core.transcript import Transcript
 from armlab.engine.store.records import SessionRecord, StoredEvent
 from armlab.engine.store.store import Store
-from armlab.tui.playback.tapes import RunTape, SessionsTape, Tape
+from armlab.tui.playback.tapes import RunTape, SessionsTape
 
 BATCH = 2000  # events to take in between two paints; further behind than this, the board jumps
 _KEPT = 64  # finished sessions that stay loaded
@@ -41,7 +41,7 @@ class Board:
         self.manifest = store.runs.manifest(run)
         self.replay = replay
         self.only = only
-        self.tape: Tape = SessionsTape(store, only) if replay and only else RunTape(store, run)
+        self.tape = SessionsTape(store, only) if replay and only else RunTape(store, run)
         self.cursor = 0
         self.now = 0.0
         self.followed: dict[str, Followed] = {}  # in the order in which they started or ended

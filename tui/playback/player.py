@@ -64,10 +64,6 @@ class Player:
         event = self.board.tape.last(lambda each: each.at <= at)
         self.board.jump(event.id if event else 0, at)
 
-    def nudge(self, way: int) -> None:
-        """A twentieth of the whole, so that any replay is crossed in as many presses."""
-        self.seek(self.board.now + way * self.length / 20)
-
     def step(self, way: int) -> None:
         self.playing = False
         board = self.board

@@ -1,30 +1,13 @@
 """Events in order, by cursor and by time: a whole run's, or a few sessions' on one clock."""
 
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from operator import attrgetter
-from typing import Protocol
 
 from armlab.engine.store.records import SessionRecord, StoredEvent
 from armlab.engine.store.store import Store
 
 Matcher = Callable[[StoredEvent], bool]
 _AROUND = 64  # sessions to bring back after a seek; more than any wall has panes
-
-
-class Tape(Protocol):
-    def after(self, cursor: int, limit: int) -> Sequence[StoredEvent]: ...
-
-    def last(self, matches: Matcher | None = None) -> StoredEvent | None:
-        """The last event that matches. All before it must match too."""
-
-    def of_session(self, session: str) -> Sequence[StoredEvent]: ...
-
-    def around(self, at: float) -> Sequence[SessionRecord]:
-        """The sessions that were running at a moment, and then those that had just ended."""
-
-    def shift(self, record: SessionRecord) -> float:
-        """What to add to a session's own times to get the tape's."""
 
 
 class RunTape:
@@ -38,25 +21,21 @@ class RunTape:
         return self._store.events.of_run(self._run, after=cursor, limit=limit)
 
     def last(self, matches: Matcher | None = None) -> StoredEvent | None:
-        found, low, high = None, 0, self._store.events.cursor(self._run)
-        if matches is None:
-            return next(iter(self.after(high - 1, 1)), None)
-        while low < high:
-            middle = (low + high) // 2
-            (event,) = self.after(middle, 1)
-            if matches(event):
-                found, low = event, event.id
-            else:
-                high = middle
-        return found
+        """The last event that matches. All before it must match too."""
+        cursor = self._store.events.cursor(self._run)
+        if matches:
+            cursor = bisect_left(range(cursor), True, key=lambda at: not matches(self.after(at, 1)[0]))
+        return self.after(cursor - 1, 1)[0] if cursor else None
 
     def of_session(self, session: str) -> Sequence[StoredEvent]:
         return self._store.events.of_session(session)
 
     def around(self, at: float) -> Sequence[SessionRecord]:
+        """The sessions that were running at a moment, and then those that had just ended."""
         return self._store.sessions.at_time(self._run, at, _AROUND)
 
     def shift(self, record: SessionRecord) -> float:
+        """What to add to a session's own times to get the tape's."""
         return 0.0
 
 
@@ -74,8 +53,7 @@ class SessionsTape:
         self._events = [StoredEvent(n, each.session, at, each.event) for n, (at, each) in enumerate(timed, 1)]
 
     def after(self, cursor: int, limit: int) -> Sequence[StoredEvent]:
-        start = bisect_right(self._events, cursor, key=attrgetter("id"))
-        return self._events[start : start + limit]
+        return self._events[cursor : cursor + limit]
 
     def last(self, matches: Matcher | None = None) -> StoredEvent | None:
         return next((each for each in reversed(self._events) if not matches or matches(each)), None)

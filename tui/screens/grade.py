@@ -179,7 +179,7 @@ class GradeScreen(LabScreen):
             return self._card is not None
         if action == "undo":
             return self.queue.can_undo
-        return action not in ("next", "previous", "judge") or self.queue.total > 0
+        return action not in ("turn", "judge") or self.queue.total > 0
 
     def action_rule(self, ruling: Ruling) -> None:
         self.queue.rule(ruling, self.note.value.strip(), tuple(mark for mark in MARKS if mark in self.marks))
@@ -202,12 +202,8 @@ class GradeScreen(LabScreen):
         if before and self._card and before.session == self._card.session:
             self.lab.tell("This is the only answer left.")
 
-    def action_next(self) -> None:
-        self.queue.step(1)
-        self._show()
-
-    def action_previous(self) -> None:
-        self.queue.step(-1)
+    def action_turn(self, way: int) -> None:
+        self.queue.step(way)
         self._show()
 
     def action_mark(self, mark: str) -> None:

@@ -155,11 +155,8 @@ class ResultsScreen(LabScreen):
     def on_row_list_selected(self) -> None:
         self.page.focus()
 
-    def action_next_part(self) -> None:
-        self.contents.action_down()
-
-    def action_previous_part(self) -> None:
-        self.contents.action_up()
+    def action_turn(self, way: int) -> None:
+        self.contents.action_step(way)
 
     @work(exclusive=True)
     async def action_judge(self) -> None:

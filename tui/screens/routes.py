@@ -48,6 +48,6 @@ def screen_for(lab: LabContext, view: str) -> LabScreen | None:
         from armlab.tui.screens.watch import WatchScreen
 
         return WatchScreen(Board(lab.store, run))
-    from armlab.tui.screens.replay import ReplayScreen
+    from armlab.tui.screens.wall import ReplayScreen
 
     return ReplayScreen(Board(lab.store, run, replay=True))

@@ -10,28 +10,25 @@ from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.drawing.task import draw_expectations, draw_figures, draw_grades
 from armlab.tui.keys import bind, group
 from armlab.tui.playback.board import Board
-from armlab.tui.playback.player import Player
 from armlab.tui.rulings import graded
-from armlab.tui.screens.base import FRAME, WIDE, LabScreen
+from armlab.tui.screens.base import FRAME, WIDE
+from armlab.tui.screens.board import BoardScreen, Replaying
 from armlab.tui.widgets.document import Document
 from armlab.tui.widgets.session_view import SessionView
-from armlab.tui.widgets.transport import LABELS, ReplayActions, Transport
 
 
-class SessionScreen(LabScreen):
+class SessionScreen(BoardScreen):
     BINDINGS = bind(*group("session"), *group("rule"))
     AUTO_FOCUS = "SessionView"
 
     def __init__(self, board: Board, view: str, among: Records) -> None:
         """`among` is what the next and previous keys go through; if empty, the plan."""
-        super().__init__()
-        self.board = board
+        super().__init__(board)
         self.view = view
         self.among = among
         follow_key = self.lab.key("move.bottom")
         self.views = [SessionView(board, record, self._epilogue, follow_key) for record in board.only]
         self.aside = Document(lambda sheet: self._about(sheet, self.views[0].record), id="aside")
-        self._changes = -1
 
     @property
     def current(self) -> SessionView:
@@ -56,10 +53,6 @@ class SessionScreen(LabScreen):
 
     def on_resize(self) -> None:
         self.aside.display = self.size.width >= WIDE and len(self.views) == 1
-
-    def tick(self) -> None:
-        self.board.poll()
-        self.paint()
 
     def paint(self) -> None:
         started = [view.record for view in self.views if view.followed.events]
@@ -127,7 +120,7 @@ class SessionScreen(LabScreen):
     def action_replay_this(self) -> None:
         self.lab.open_sessions([view.followed.record for view in self.views], replay=True)
 
-    def _turn(self, way: int) -> None:
+    def action_turn(self, way: int) -> None:
         record, ids = self.views[0].record, [each.id for each in self.among]
         if len(self.views) > 1:
             records = self.board.across(record.position + way * len(self.views))
@@ -140,12 +133,6 @@ class SessionScreen(LabScreen):
             self._instead(records)
         else:
             self.lab.tell("That was the last." if way > 0 else "That was the first.")
-
-    def action_next(self) -> None:
-        self._turn(1)
-
-    def action_previous(self) -> None:
-        self._turn(-1)
 
     def action_fold_all(self) -> None:
         unfolded = not self.current.transcript.unfolded
@@ -168,18 +155,5 @@ class SessionScreen(LabScreen):
         return ("the answer", answer) if answer and self.focused is not self.aside else super().to_copy()
 
 
-class SessionReplayScreen(ReplayActions, SessionScreen):
-    BINDINGS = bind(*group("replay"))
-
-    def __init__(self, board: Board, view: str, among: Records) -> None:
-        super().__init__(board, view, among)
-        self.player = Player(board)
-        self.transport = Transport(self.player)
-
-    @property
-    def key_labels(self) -> dict[str, str]:
-        return super().key_labels | LABELS
-
-    def compose_body(self) -> ComposeResult:
-        yield from super().compose_body()
-        yield self.transport
+class SessionReplayScreen(Replaying, SessionScreen):
+    pass

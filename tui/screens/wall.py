@@ -9,22 +9,21 @@ from armlab.engine.store.records import SessionRecord
 from armlab.tui.keys import bind
 from armlab.tui.playback.board import Board
 from armlab.tui.rulings import graded
-from armlab.tui.screens.base import FRAME, LabScreen
+from armlab.tui.screens.base import FRAME
+from armlab.tui.screens.board import BoardScreen, Replaying
 from armlab.tui.widgets.grid import Grid
 from armlab.tui.widgets.wall import Wall
 
 
-class WallScreen(LabScreen):
+class WallScreen(BoardScreen):
     BINDINGS = bind("wall.mask", "wall.zoom", "session.compare", "session.replay_this")
 
     def __init__(self, board: Board) -> None:
-        super().__init__()
-        self.board = board
+        super().__init__(board)
         self.grid = Grid(board)
         self.wall = Wall(board)
         self.steered = False  # until the user moves the cursor, it stays with the wall
         self.slipped_at = 0.0  # when the cursor last left a finished answer by itself
-        self._changes = -1
         self._latest = ""
 
     @property
@@ -59,10 +58,6 @@ class WallScreen(LabScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return graded(self.board.manifest) if action == "mask" else True
-
-    def tick(self) -> None:
-        self.board.poll()
-        self.paint()
 
     def paint(self) -> None:
         board, grid, current = self.board, self.grid, self.grid.current
@@ -136,3 +131,13 @@ class WallScreen(LabScreen):
         if current and current.answer and not self.masked:
             return "the answer", current.answer
         return "the run's id", self.board.run.id
+
+
+class ReplayScreen(Replaying, WallScreen):
+    """The whole wall, from the stored events alone."""
+
+    view = "replay"
+
+    @property
+    def waiting_for(self) -> str:
+        return "" if self.player.end else "No session of this run has started, so there is nothing to replay."

@@ -103,7 +103,7 @@ class Document(Lines, can_focus=True):
         self.scroll_to(x=max(left, stop.right - self.room), animate=False)
         self.refresh()
 
-    def _step(self, way: int) -> None:
+    def action_step(self, way: int) -> None:
         """To the nearest stop on another row if that is in view; otherwise one line."""
         stops, here = self.sheet.stops, self.stop
         if here:
@@ -132,30 +132,15 @@ class Document(Lines, can_focus=True):
         if index < len(self.sheet.stops) and self._visible(self.sheet.stops[index]):
             self._land(index)
 
-    def _sideways(self, way: int) -> None:
+    def action_sideways(self, way: int) -> None:
         stops, here, index = self.sheet.stops, self.stop, self.cursor + way
         if here and self._visible(here) and 0 <= index < len(stops) and stops[index].y == here.y:
             self._land(index)
         else:
             self.scroll_to(x=self.scroll_x + way * _SIDEWAYS, animate=False)
 
-    def action_up(self) -> None:
-        self._step(-1)
-
-    def action_down(self) -> None:
-        self._step(1)
-
-    def action_left(self) -> None:
-        self._sideways(-1)
-
-    def action_right(self) -> None:
-        self._sideways(1)
-
-    def action_page_up(self) -> None:
-        self.jump(self.scroll_y - self.page + 1)
-
-    def action_page_down(self) -> None:
-        self.jump(self.scroll_y + self.page - 1)
+    def action_page(self, way: int) -> None:
+        self.jump(self.scroll_y + way * (self.page - 1))
 
     def action_top(self) -> None:
         self.cursor = 0

@@ -142,23 +142,14 @@ class Grid(Lines, can_focus=True):
         self.update()
         self.post_message(self.Moved())
 
-    def action_up(self) -> None:
-        self._move(self.line - 1, self.column)
+    def action_step(self, way: int) -> None:
+        self._move(self.line + way, self.column)
 
-    def action_down(self) -> None:
-        self._move(self.line + 1, self.column)
+    def action_sideways(self, way: int) -> None:
+        self._move(self.line, self.column + way)
 
-    def action_left(self) -> None:
-        self._move(self.line, self.column - 1)
-
-    def action_right(self) -> None:
-        self._move(self.line, self.column + 1)
-
-    def action_page_up(self) -> None:
-        self._move(self.line - self.page + 2, self.column)
-
-    def action_page_down(self) -> None:
-        self._move(self.line + self.page - 2, self.column)
+    def action_page(self, way: int) -> None:
+        self.action_step(way * (self.page - 2))
 
     def action_top(self) -> None:
         self._move(0, self.column)

@@ -71,30 +71,19 @@ class RowList(Lines, Generic[T], can_focus=True):
             self.refresh()
         self.bring_into_view(index, above=self._above)
 
-    def action_up(self) -> None:
-        self.move_to(self.cursor - 1)
+    def action_step(self, way: int) -> None:
+        self.move_to(self.cursor + way)
 
-    def action_down(self) -> None:
-        self.move_to(self.cursor + 1)
-
-    def _cross_to(self, x: int) -> None:
+    def action_sideways(self, way: int) -> None:
         """Focus the panel that lies beside this one."""
+        x = self.region.right + 1 if way > 0 else self.region.x - 2
         for y in (self.region.y + 1, 3):
             if beside := self.screen.get_focusable_widget_at(x, y):
                 self.screen.set_focus(beside)
                 return
 
-    def action_left(self) -> None:
-        self._cross_to(self.region.x - 2)
-
-    def action_right(self) -> None:
-        self._cross_to(self.region.right + 1)
-
-    def action_page_up(self) -> None:
-        self.move_to(self.cursor - self.page + 1)
-
-    def action_page_down(self) -> None:
-        self.move_to(self.cursor + self.page - 1)
+    def action_page(self, way: int) -> None:
+        self.action_step(way * (self.page - 1))
 
     def action_top(self) -> None:
         self.move_to(0)

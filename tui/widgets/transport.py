@@ -1,7 +1,6 @@
 """A replay's position and speed. A click on it seeks."""
 
 import time
-from collections.abc import Callable
 
 from textual import events
 
@@ -9,8 +8,6 @@ from armlab.tui.drawing.rows import TextRow, width_of
 from armlab.tui.drawing.states import clock, meter
 from armlab.tui.playback.player import Player
 from armlab.tui.widgets.lines import StatusLine
-
-LABELS = {"move.select": "", "replay.play": "Play/pause"}
 
 
 class Transport(StatusLine):
@@ -48,51 +45,3 @@ class Transport(StatusLine):
             self.player.seek(self.player.start + self.player.length * share)
         elif x < self._track.start:
             self.player.toggle()
-
-
-class ReplayActions:
-    """For a screen with a `Transport`. It comes first among the screen's bases."""
-
-    player: Player
-    transport: Transport
-    paint: Callable[[], None]
-
-    def tick(self) -> None:
-        self.transport.tick()
-        self.paint()
-
-    def action_play(self) -> None:
-        self.player.toggle()
-
-    def action_step(self) -> None:
-        self.player.step(1)
-        self.tick()
-
-    def action_step_back(self) -> None:
-        self.player.step(-1)
-        self.tick()
-
-    def action_forward(self) -> None:
-        self.player.nudge(1)
-        self.tick()
-
-    def action_rewind(self) -> None:
-        self.player.nudge(-1)
-        self.tick()
-
-    def action_faster(self) -> None:
-        self.player.change_speed(1)
-
-    def action_slower(self) -> None:
-        self.player.change_speed(-1)
-
-    def action_skip_idle(self) -> None:
-        self.player.skip_idle = not self.player.skip_idle
-
-    def action_restart(self) -> None:
-        self.player.seek(self.player.start)
-        self.tick()
-
-    def action_finish(self) -> None:
-        self.player.seek(self.player.end)
-        self.tick()
