@@ -106,13 +106,7 @@ class Lab(LabContext, inherit_bindings=False):
     def action_help(self) -> None:
         from armlab.tui.widgets.dialogs import help_page
 
-        active = keys.active_keys(self.screen)
-        groups: dict[str, list[tuple[str, str]]] = {}
-        for name, action in keys.ACTIONS.items():
-            if name in active:
-                group = keys.GROUPS[name.split(".")[0]]
-                groups.setdefault(group, []).append((" ".join(active[name]), action.help))
-        self.push_screen(help_page(groups))
+        self.push_screen(help_page(keys.active_keys(self.screen)))
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         for name, shown in keys.active_keys(screen).items():

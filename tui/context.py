@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from textual.app import App
 
@@ -14,7 +15,9 @@ from armlab.engine.text.strings import printable
 from armlab.engine.userfiles.settings import load_settings
 from armlab.tui import keys
 from armlab.tui.choices import load_choices
-from armlab.tui.rulings import Rulings
+
+if TYPE_CHECKING:
+    from armlab.tui.rulings import Rulings
 
 Records = Sequence[SessionRecord]
 
@@ -36,7 +39,9 @@ class LabContext(App[None]):
         return Store(self.store_path)
 
     @cached_property
-    def rulings(self) -> Rulings:
+    def rulings(self) -> "Rulings":
+        from armlab.tui.rulings import Rulings
+
         return Rulings(self.store, self.tell, self.key("rule.undo"))
 
     def key(self, action: str) -> str:

@@ -2,26 +2,18 @@
 
 import contextlib
 from collections.abc import Callable, Iterable
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 from armlab.engine.core.errors import StoreError
 from armlab.engine.core.manifest import Manifest
+from armlab.engine.grading.gradable import graded
+from armlab.engine.grading.queue import GradingQueue, grader_name
 from armlab.engine.store.records import Ruling, SessionRecord
 from armlab.engine.store.store import Store
-
-if TYPE_CHECKING:
-    from armlab.engine.grading.queue import GradingQueue
-
-
-def graded(manifest: Manifest) -> bool:
-    from armlab.engine.kinds.registry import kind_named
-
-    return kind_named(manifest.spec.kind).graded and not manifest.cost_only
 
 
 class Rulings:
     def __init__(self, store: Store, tell: Callable[[str], None], undo_key: str) -> None:
+        self.grader = grader_name()
         self.warned = False  # of what watching does to blind grading
         self._store = store
         self._tell = tell
@@ -29,15 +21,7 @@ class Rulings:
         self._exposed: set[str] = set()
         self._queues: dict[str, GradingQueue] = {}
 
-    @cached_property
-    def grader(self) -> str:
-        from armlab.engine.grading.queue import grader_name
-
-        return grader_name()
-
-    def queue(self, run: str) -> "GradingQueue":
-        from armlab.engine.grading.queue import GradingQueue
-
+    def queue(self, run: str) -> GradingQueue:
         if run not in self._queues:
             self._queues[run] = GradingQueue(self._store, run, self.grader)
         return self._queues[run]
@@ -64,10 +48,7 @@ class Rulings:
         self._store.grades.expose([record.id], self.grader, "watched")
         queue = self.queue(record.run)
         queue.refresh()
-        if queue.current and queue.current.session == record.id:
-            queue.rule(ruling)
-        else:
-            queue.rule_on(record.id, ruling)
+        queue.rule_on(record.id, ruling)
         self._tell(f"{record.task} {record.arm}: {ruling}, not blind. {self._undo_key} undoes it.")
         return True
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Literal
@@ -88,23 +88,19 @@ class CorpusFiles:
             problem = f"no such line: the file has {plural(len(lines), 'line')}"
         return Citation(match[0], match.start(), Span(paths[0], start, end), problem)
 
-    def _citations(self, answer: str) -> Iterator[Citation]:
-        seen = set()
-        for match in _CITATION.finditer(answer):
-            if match[0] not in seen and (citation := self._resolve(match)):
-                yield citation
-            seen.add(match[0])
-            if len(seen) >= MOST_CITATIONS:
-                return
-
     def citations(self, answer: str) -> list[Citation]:
         """Each distinct citation, in the answer's order."""
-        return list(self._citations(answer))
+        first: dict[str, re.Match[str]] = {}
+        for match in _CITATION.finditer(answer):
+            first.setdefault(match[0], match)
+            if len(first) >= MOST_CITATIONS:
+                break
+        return list(filter(None, map(self._resolve, first.values())))
 
-    def excerpt(self, span: Span, context: int = 3) -> list[tuple[int, str]]:
-        """The cited lines and a few around them, with their numbers."""
+    def excerpt(self, span: Span) -> list[tuple[int, str]]:
+        """The cited lines and two on each side, with their numbers."""
         lines = self.lines(span.path) or []
-        first, last = max(1, span.start - context), min(len(lines), span.end + context)
+        first, last = max(1, span.start - 2), min(len(lines), span.end + 2)
         return [(number, lines[number - 1]) for number in range(first, last + 1)]
 
 

@@ -18,3 +18,7 @@ def require_graded(run_id: str, manifest: Manifest) -> None:
             f"Run {run_id} measured cost only, so its report shows no grades.",
             "Run the set again without --cost-only.",
         )
+
+
+def graded(manifest: Manifest) -> bool:
+    return kind_named(manifest.spec.kind).graded and not manifest.cost_only

@@ -10,7 +10,8 @@ from armlab.engine.store.records import SCORES, Grade, Ruling
 from armlab.engine.store.store import Store
 from armlab.engine.text.strings import one_line, plural
 from armlab.engine.userfiles.notes import Notes, at
-from armlab.engine.userfiles.tables import Row, read_rows
+from armlab.engine.userfiles.rows import Row
+from armlab.engine.userfiles.tables import read_rows
 
 _COLUMNS = {
     "session": ("session id", "id"),

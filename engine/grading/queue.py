@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from armlab.engine.core.events import Event
 from armlab.engine.core.task import Task
 from armlab.engine.grading.citations import Citation, CorpusFiles, Reading, reading_of
+from armlab.engine.grading.gradable import graded
 from armlab.engine.grading.masking import blind_answer
-from armlab.engine.kinds.registry import kind_named
 from armlab.engine.store.records import Grade, Ruling, SessionRecord
 from armlab.engine.store.store import Store
 from armlab.engine.tasks.fact_checks import check_facts
@@ -62,13 +62,13 @@ class GradingQueue:
         self._store = store
         self._run = run
         self._manifest = store.runs.manifest(run)
-        self.graded_kind = kind_named(self._manifest.spec.kind).graded and not self._manifest.cost_only
+        self.graded_kind = graded(self._manifest)
         self._order: list[str] = []  # every answer, shuffled
         self._grades: dict[str, list[Grade]] = {}
-        self._skipped: list[str] = []
+        self._skipped: list[str] = []  # one that was skipped twice counts at its later place
         self._rulings: list[tuple[str, Grade | None]] = []  # for undo: each session and its earlier grade
         self._files: dict[str, CorpusFiles] = {}
-        self._card: Card | None = None
+        self.current: Card | None = None  # None when nothing is left to grade for now
         self.refresh()
 
     def refresh(self) -> None:
@@ -77,7 +77,7 @@ class GradingQueue:
         if len(answers) != len(self._order):
             self._order = sorted(answers, key=self._shuffled)
         self._load_grades()
-        if self._card is None:
+        if self.current is None:
             self.advance()
 
     def _shuffled(self, session: str) -> bytes:
@@ -107,11 +107,6 @@ class GradingQueue:
         return mine is None or bool(judge and judge.at > mine.at and judge.ruling != mine.ruling)
 
     @property
-    def current(self) -> Card | None:
-        """None when nothing is left to grade for now."""
-        return self._card
-
-    @property
     def total(self) -> int:
         return len(self._order)
 
@@ -130,22 +125,18 @@ class GradingQueue:
         first = min(
             due, key=lambda session: (skipped.get(session, 0), not self._disputed(session)), default=None
         )
-        self._card = self.card(first) if first else None
+        self.current = None
+        if first:
+            self.go_to(first)
 
-    def _record(self, session: str) -> SessionRecord:
-        record = self._store.sessions.get(session)
-        if record is None or record.run != self._run:
-            raise KeyError(session)
-        return record
-
-    def card(self, session: str) -> Card:
-        record = self._record(session)
+    def go_to(self, session: str) -> None:
+        (record,) = self._store.sessions.many([session])
         task = self._manifest.task_by_id[record.task]
         snapshot = self._manifest.snapshot_id(task, record.arm)
         files = self._files.setdefault(snapshot, CorpusFiles(self._store, snapshot))
         answer = blind_answer(record, self._manifest)
         mine = self._mine(session)
-        return Card(
+        self.current = Card(
             session=session,
             task=task,
             answer=answer,
@@ -158,29 +149,27 @@ class GradingQueue:
             judge=self._judge(session) if mine else None,
         )
 
-    def go_to(self, session: str) -> None:
-        self._card = self.card(session)
-
     def step(self, by: int) -> None:
         """Move through all the answers in their shuffled order, graded ones too."""
         if self._order:
-            here = self._order.index(self._card.session) if self._card else (-1 if by > 0 else 0)
+            here = self._order.index(self.current.session) if self.current else (-1 if by > 0 else 0)
             self.go_to(self._order[(here + by) % len(self._order)])
 
     def rule(self, ruling: Ruling, note: str = "", marks: tuple[str, ...] = ()) -> None:
-        """Save a grade for the current card, and advance."""
-        if self._card:
-            self.rule_on(self._card.session, ruling, note, marks)
-            self.advance()
+        """Save a grade for the current card."""
+        if self.current:
+            self.rule_on(self.current.session, ruling, note, marks)
 
     def rule_on(self, session: str, ruling: Ruling, note: str = "", marks: tuple[str, ...] = ()) -> None:
-        """Save a grade for any answer, as from the wall."""
+        """Save a grade for any answer, as from the wall, and advance if it is the current card's."""
         earlier = self._mine(session)
         self._store.grades.add(
             Grade(session=session, grader=self.grader, ruling=ruling, note=note, marks=marks)
         )
         self._rulings.append((session, earlier))
         self._load_grades()
+        if self.current and self.current.session == session:
+            self.advance()
 
     def undo(self) -> Grade | None:
         """Go back to the last card ruled on, and give the grade taken back. It stays in the history."""
@@ -196,20 +185,17 @@ class GradingQueue:
 
     def skip(self) -> None:
         """Send the current card to the back."""
-        if self._card:
-            self._skipped = [
-                *(each for each in self._skipped if each != self._card.session),
-                self._card.session,
-            ]
+        if self.current:
+            self._skipped.append(self.current.session)
             self.advance()
 
     def reveal(self) -> Reveal | None:
         """Show the current card's arm and transcript. Grades given from now on are not blind."""
-        if not self._card:
+        if not self.current:
             return None
-        session = self._card.session
+        session = self.current.session
         self._store.grades.expose([session], self.grader, "revealed")
-        card = self._card = self.card(session)
+        self.go_to(session)
         events = [stored.event for stored in self._store.events.of_session(session)]
-        readings = [(citation, reading_of(citation, events)) for citation in card.citations]
-        return Reveal(self._record(session), events, readings)
+        readings = [(citation, reading_of(citation, events)) for citation in self.current.citations]
+        return Reveal(self._store.sessions.many([session])[0], events, readings)

@@ -1,17 +1,15 @@
 """The rules of a good task, as far as code can judge them."""
 
-import contextlib
 import itertools
 import re
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import PurePosixPath
 
-import regex
-
 from armlab.engine.core.loaded_set import LoadedSet
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Task
+from armlab.engine.tasks.fact_checks import check_facts
 from armlab.engine.tasks.fields import CODE_SPAN
 from armlab.engine.tasks.mentions import Mention, Vocabulary, mentions
 from armlab.engine.tasks.relevant_files import missing_files
@@ -95,11 +93,10 @@ class Curation:
                 self.warn(task, "asks several questions, which blurs its grade. Split it.", label="prompt")
             if (twin := first.setdefault((task.corpus_key, task.prompt), task)) is not task:
                 self.warn(task, f"has the prompt of task {twin.id}, so one question counts twice.")
-            for pattern in task.fact_checks if task.answer else ():
-                with contextlib.suppress(TimeoutError):
-                    if not regex.search(pattern, task.answer or "", regex.IGNORECASE, timeout=1):
-                        message = f"has a fact check that its own answer fails: `{one_line(pattern, 60)}`."
-                        self.warn(task, message, pattern, "fact")
+            for pattern, matched in check_facts(task, task.answer).items() if task.answer else ():
+                if matched is False:
+                    message = f"has a fact check that its own answer fails: `{one_line(pattern, 60)}`."
+                    self.warn(task, message, pattern, "fact")
 
     def needs_corpus(self) -> bool:
         return any(task.files or task.verify or mentions(task.answer or "") for task in self._loaded.tasks)
@@ -125,22 +122,15 @@ class Curation:
                         message = f"names `{one_line(mention.written, 80)}` in its answer, {fault}. {fix}"
                         self.warn(task, message, mention.written, "answer")
                 for mention in its_absent:
-                    if mention.path in snapshot.files or (
-                        len(mention.names) == 1 and not vocabulary.fault(mention)
-                    ):
-                        self.warn(
-                            task,
-                            f"lists `{mention.written}` as absent, but the corpus has it.",
-                            label="absent",
-                        )
+                    is_known_name = len(mention.names) == 1 and not vocabulary.fault(mention)
+                    if mention.path in snapshot.files or is_known_name:
+                        message = f"lists `{mention.written}` as absent, but the corpus has it."
+                        self.warn(task, message, label="absent")
 
     def _check_spans(self, task: Task, snapshot: Snapshot) -> None:
         for path in {span.path: None for span in task.spans if span.path in snapshot.files}:
-            last, length = (
-                max(span.end for span in task.spans if span.path == path),
-                len(snapshot.lines(path)),
-            )
+            last = max(span.end for span in task.spans if span.path == path)
+            length = len(snapshot.lines(path))
             if last > length:
-                self.warn(
-                    task, f"expects line {last} of '{path}', which ends at line {length}.", path, "file"
-                )
+                message = f"expects line {last} of '{path}', which ends at line {length}."
+                self.warn(task, message, path, "file")

@@ -16,8 +16,8 @@ from armlab.engine.text.strings import one_line, storable
 from armlab.engine.userfiles.files import read_text, unfenced
 from armlab.engine.userfiles.json_files import json_values, placed_items, with_lines, without_extras
 from armlab.engine.userfiles.notes import Notes, at
-from armlab.engine.userfiles.rows import plain_name
-from armlab.engine.userfiles.tables import Row, is_json, parse_rows
+from armlab.engine.userfiles.rows import Row, plain_name
+from armlab.engine.userfiles.tables import is_json, parse_rows
 
 _TRUTH_COLUMNS = {
     "query": ("prompt", *COLUMNS["prompt"], "id"),

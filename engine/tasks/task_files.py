@@ -12,7 +12,8 @@ from armlab.engine.text.strings import one_line, split_lines
 from armlab.engine.userfiles.csv_rows import find_header
 from armlab.engine.userfiles.files import over_limit, read_text, unfenced
 from armlab.engine.userfiles.notes import Notes, at
-from armlab.engine.userfiles.tables import Row, is_json, parse_rows
+from armlab.engine.userfiles.rows import Row
+from armlab.engine.userfiles.tables import is_json, parse_rows
 
 TASKS = 100_000
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdx")

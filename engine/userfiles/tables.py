@@ -10,8 +10,6 @@ from armlab.engine.userfiles.files import read_text, unfenced
 from armlab.engine.userfiles.json_rows import json_rows
 from armlab.engine.userfiles.rows import Columns, Row
 
-__all__ = ["Row", "is_json", "parse_rows", "read_rows"]
-
 
 def is_json(path: Path, text: str) -> bool:
     if path.suffix.lower() in (".json", ".jsonl", ".ndjson", ".jsonc"):

@@ -76,7 +76,7 @@ def draw_cited_lines(sheet: Sheet, card: Card, reveal: Reveal | None) -> None:
         span = citation.span
         sheet.gap()
         _citation(sheet, citation, reveal)
-        lines = card.files.excerpt(span, 2) if citation.found else []
+        lines = card.files.excerpt(span) if citation.found else []
         if lines:
             text = "".join(f"{line}\n" for _, line in lines[:_MOST_LINES])
             pointed = range(span.start, span.end + 1)

@@ -36,7 +36,7 @@ class LabScreen(Screen[None], inherit_bindings=False):
     def compose(self) -> ComposeResult:
         width, height = self.app.size  # set now, or the first resize would style every widget again
         self.add_class("-wide" if width >= WIDE else "-narrow", "-tall" if height >= TALL else "-short")
-        yield TopBar(self.view)
+        yield TopBar(self.view, self.lab.key, lambda: self.lab.current_run)
         yield from self.compose_body()
         yield KeyBar()
 

@@ -10,13 +10,13 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
 from armlab.engine.core.errors import ArmlabError, InputError
+from armlab.engine.grading.gradable import graded
 from armlab.engine.system.paths import write_atomically
 from armlab.tui.drawing.blocks import ALERT, draw_blocks
 from armlab.tui.drawing.problems import draw_problem
 from armlab.tui.drawing.rows import prose, row
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.keys import bind, group
-from armlab.tui.rulings import graded
 from armlab.tui.screens.base import WIDE, LabScreen
 from armlab.tui.screens.judge_dialogs import judge
 from armlab.tui.screens.session_list import SessionListScreen

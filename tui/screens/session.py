@@ -3,6 +3,7 @@
 from textual.app import ComposeResult
 from textual.containers import Horizontal, HorizontalScroll
 
+from armlab.engine.grading.gradable import graded
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.store.records import Ruling, SessionRecord
 from armlab.tui.context import Records
@@ -10,7 +11,6 @@ from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.drawing.task import draw_expectations, draw_figures, draw_grades
 from armlab.tui.keys import bind, group
 from armlab.tui.playback.board import Board
-from armlab.tui.rulings import graded
 from armlab.tui.screens.base import FRAME, WIDE
 from armlab.tui.screens.board import BoardScreen, Replaying
 from armlab.tui.widgets.document import Document

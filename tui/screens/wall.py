@@ -5,10 +5,10 @@ import time
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
+from armlab.engine.grading.gradable import graded
 from armlab.engine.store.records import SessionRecord
 from armlab.tui.keys import bind
 from armlab.tui.playback.board import Board
-from armlab.tui.rulings import graded
 from armlab.tui.screens.base import FRAME
 from armlab.tui.screens.board import BoardScreen, Replaying
 from armlab.tui.widgets.grid import Grid

@@ -7,13 +7,13 @@ from textual import work
 from textual.app import ComposeResult
 
 from armlab.engine.core.metrics import format_figure
+from armlab.engine.grading.gradable import graded
 from armlab.engine.store.records import Ruling
 from armlab.engine.text.strings import plural
 from armlab.tui.drawing.rows import TextRow, clip, joined, row, width_of, wrap
 from armlab.tui.drawing.states import STATES, meter, roughly, session_name
 from armlab.tui.keys import bind, group
 from armlab.tui.playback.board import Board
-from armlab.tui.rulings import graded
 from armlab.tui.screens.wall import WallScreen
 from armlab.tui.widgets.dialogs import Option, confirm
 from armlab.tui.widgets.lines import StatusLine

@@ -1,11 +1,12 @@
 """The first and last line of every screen: where you are, and what the keys do."""
 
+from collections.abc import Callable
 from itertools import groupby
 from operator import itemgetter
 
-from textual import events, getters
+from textual import events
 
-from armlab.tui.context import LabContext
+from armlab.engine.store.records import Run
 from armlab.tui.drawing.rows import TextRow, clip, row, spread, styled, width_of
 from armlab.tui.keys import ACTIONS, active_keys, perform
 from armlab.tui.widgets.lines import Lines
@@ -32,22 +33,22 @@ class Bar(Lines):
 
 
 class TopBar(Bar):
-    lab = getters.app(LabContext)
-
-    def __init__(self, view: str) -> None:
+    def __init__(self, view: str, key: Callable[[str], str], run: Callable[[], Run | None]) -> None:
         super().__init__()
         self.view = view
+        self._key = key
+        self._run = run
 
     def row_at(self, y: int) -> TextRow:
         self._places = []
         line = [(" armlab ", "accent bold")]
         for view in VIEWS:
-            tab = row((f" {self.lab.key(f'go.{view}')}", "faint"), (f" {view.title()} ", "muted"))
+            tab = row((f" {self._key(f'go.{view}')}", "faint"), (f" {view.title()} ", "muted"))
             if view == "watch":
                 line.append(("│", "rule"))
             self.place(line, styled(tab, "cursor") if view == self.view else tab, f"go.{view}")
         right: TextRow = []
-        run = self.lab.current_run
+        run = self._run()
         if run and self.view in VIEWS[2:]:
             room = self._room - width_of(line) - 1
             right = row(

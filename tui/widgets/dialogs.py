@@ -19,7 +19,7 @@ from armlab.engine.core.protocols import Progress
 from armlab.tui.drawing.problems import advice
 from armlab.tui.drawing.rows import TextRow, joined, row
 from armlab.tui.drawing.sheet import Sheet
-from armlab.tui.keys import bind
+from armlab.tui.keys import ACTIONS, GROUPS, bind
 from armlab.tui.widgets.document import Fitted
 from armlab.tui.widgets.lines import StatusLine, title
 from armlab.tui.widgets.lists import RowList
@@ -232,13 +232,17 @@ def problem(error: ArmlabError) -> PageDialog:
     return dialog
 
 
-def help_page(groups: Mapping[str, Sequence[tuple[str, str]]]) -> PageDialog:
+def help_page(active: Mapping[str, Sequence[str]]) -> PageDialog:
+    """`active` has the keys that work, by action."""
+    shown = {name: " ".join(active[name]) for name in ACTIONS if name in active}
+    width = min(max(map(len, shown.values())) + 2, 18)
+
     def draw(sheet: Sheet) -> None:
-        width = min(max(len(keys) for lines in groups.values() for keys, _ in lines) + 2, 18)
-        for name, lines in groups.items():
-            sheet.heading(name)
-            for keys, text in lines:
-                sheet.line(text, bullet=(f"{keys} ".ljust(width), "accent bold"))
+        for group in dict.fromkeys(name.split(".")[0] for name in shown):
+            sheet.heading(GROUPS[group])
+            for name, keys in shown.items():
+                if name.startswith(f"{group}."):
+                    sheet.line(ACTIONS[name].help, bullet=(f"{keys} ".ljust(width), "accent bold"))
         sheet.gap()
         sheet.text("Any key can be changed under [keys] in your config.toml.", "muted")
 

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 
 from armlab.engine.core.events import Piece
+from armlab.engine.grading.citations import CorpusFiles
 from armlab.engine.store.records import SessionRecord
-from armlab.engine.text.decoding import decode_source
-from armlab.engine.text.strings import split_lines
 from armlab.tui.drawing.pane import figures
 from armlab.tui.drawing.rows import joined, plain
 from armlab.tui.drawing.sheet import Sheet
@@ -39,9 +38,9 @@ class SessionView(Document):
 
     def _source(self, piece: Piece) -> str:
         snapshot = self.board.manifest.snapshot_id(self.asked, self._record.arm)
-        if (data := self.board.store.snapshots.read(snapshot, piece.path)) is None:
+        lines = CorpusFiles(self.board.store, snapshot).lines(piece.path)
+        if lines is None:
             return "(This file is not in the store.)"
-        lines = split_lines(decode_source(data) or "")
         return "\n".join(lines[piece.start - 1 : piece.end] if piece.start else lines)
 
     def _draw_session(self, sheet: Sheet) -> None:
