@@ -7,11 +7,12 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import click
 import msgspec
 
-from armlab.cli.common import interactive, warn
+from armlab.cli.common import interactive, print_report, warn
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.core.protocols import Progress
 from armlab.engine.planning.create import create_run
@@ -132,3 +133,10 @@ def exit_as(store: Store, run: Run) -> None:
         warn(f"The run {'stopped' if run.status == 'stopped' else 'was cancelled'}. {run.reason}".rstrip())
         warn(f"Its evidence is kept. To go on: {command_for('resume', store, run.id)}")
         raise SystemExit(3 if run.status == "stopped" else 130)
+
+
+def run_and_report(draft: Draft, path: Path | None, format_: str) -> None:
+    with Store(path) as store:
+        state = start(store, draft)
+        print_report(store, state.id, format_)
+        exit_as(store, state)

@@ -3,7 +3,7 @@
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -87,12 +87,9 @@ def show_report(built: "Report", store: "Store", format_: str) -> None:
 
     color = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     width = min(_WIDEST, shutil.get_terminal_size((100, 24)).columns)
+    pieces = chunks(built, format_, store, width=width, color=color)
     # Only text is meant for the terminal; the other formats are UTF-8 whatever the locale.
-    _print(chunks(built, format_, store, width=width, color=color), format_ == "text")
-
-
-def _print(pieces: Iterable[str], for_terminal: bool) -> None:
-    encoding = (for_terminal and sys.stdout.encoding) or "utf-8"
+    encoding = (format_ == "text" and sys.stdout.encoding) or "utf-8"
     sys.stdout.flush()
     try:
         for piece in pieces:
@@ -108,13 +105,8 @@ def _save(built: "Report", store: "Store", format_: str, out: Path) -> None:
 
     data = render(built, format_, store).encode()
     try:
-        if out.is_file():
-            # The open store is never read here: closing a second handle would drop its locks.
-            is_store = out.samefile(store.path) or _is_database(out)
-            if is_store or str(out.resolve()).startswith(f"{store.path}-"):
-                raise InputError(
-                    f"{out} is a store, which a report would destroy.", "Name another --out file."
-                )
+        if out.is_file() and _is_store(out, store):
+            raise InputError(f"{out} is a store, which a report would destroy.", "Name another --out file.")
         if out.exists() and not out.is_file():  # a pipe or a device cannot be replaced
             out.write_bytes(data)
         else:
@@ -124,6 +116,9 @@ def _save(built: "Report", store: "Store", format_: str, out: Path) -> None:
     warn(f"Wrote {out}")
 
 
-def _is_database(path: Path) -> bool:
+def _is_store(path: Path, store: "Store") -> bool:
+    # The open store is never read here: closing a second handle would drop its locks.
+    if path.samefile(store.path) or str(path.resolve()).startswith(f"{store.path}-"):
+        return True
     with path.open("rb") as file:
         return file.read(16) == b"SQLite format 3\0"

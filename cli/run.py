@@ -81,11 +81,10 @@ def run(
 
     SET is a bundled set's name, a folder or a task file.
     """
-    from armlab.cli.progress import exit_as, start
+    from armlab.cli.progress import run_and_report
     from armlab.engine.core.loaded_set import RunOptions
     from armlab.engine.planning.draft import draft_run
     from armlab.engine.sets.loading import load_set, load_task_file
-    from armlab.engine.store.store import Store
 
     if set_:
         loaded = load_set(set_, repo=repo, task_file=task_set)
@@ -98,11 +97,8 @@ def run(
     draft = draft_run(loaded, RunOptions(**options))
     if dry_run:
         _print_plan(draft, format_)
-        return
-    with Store(store_path) as store:
-        state = start(store, draft)
-        common.print_report(store, state.id, format_)
-        exit_as(store, state)
+    else:
+        run_and_report(draft, store_path, format_)
 
 
 @click.command()

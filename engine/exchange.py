@@ -74,12 +74,8 @@ def export_jsonl(store: Store, run: str, file: Path, labels: Sequence[str] = ())
         for record in store.sessions.of_run(run, every_attempt=True):
             yield {"record": "session", **msgspec.structs.asdict(record)}
             for stored in store.events.of_session(record.id):
-                yield {
-                    "record": "event",
-                    "session": record.id,
-                    "at": stored.at,
-                    **msgspec.to_builtins(stored.event),
-                }
+                event = msgspec.to_builtins(stored.event)
+                yield {"record": "event", "session": record.id, "at": stored.at, **event}
 
     with _replacing(file, store) as partial, partial.open("wb") as out:
         out.writelines(msgspec.json.encode(line) + b"\n" for line in lines())

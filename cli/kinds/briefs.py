@@ -77,14 +77,13 @@ def briefs(
     """
     import msgspec
 
-    from armlab.cli.progress import exit_as, start
-    from armlab.engine.core.loaded_set import RunOptions
+    from armlab.cli.progress import run_and_report
+    from armlab.engine.core.loaded_set import LoadedSet, RunOptions
     from armlab.engine.core.spec import ArmSpec, CorpusSpec, SetSpec
     from armlab.engine.kinds.finder.champion import checked_task_class
     from armlab.engine.kinds.finder.settings import FinderSettings
     from armlab.engine.planning.draft import draft_run
     from armlab.engine.sets.loading import build_set
-    from armlab.engine.store.store import Store
 
     if plant_model and planter == "code":
         raise InputError("--plant-model does not apply to the code planter.", "Leave one of them out.")
@@ -106,9 +105,6 @@ def briefs(
         max_turns=max_turns,
         arms={name: ArmSpec(brief=path) for name, path in _by_name(files).items()},
     )
-    loaded = build_set(task_class, Path.cwd(), spec, own_files=filter(None, [catalog]))
-    draft = draft_run(loaded, RunOptions(**options))
-    with Store(store_path) as store:
-        state = start(store, draft)
-        common.print_report(store, state.id, format_)
-        exit_as(store, state)
+    own_files = (catalog,) if catalog else ()
+    loaded = LoadedSet(name=task_class, folder=Path.cwd(), spec=spec, tasks=(), own_files=own_files)
+    run_and_report(draft_run(build_set(loaded), RunOptions(**options)), store_path, format_)

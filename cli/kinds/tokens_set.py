@@ -38,15 +38,16 @@ def _from_files(repo: Path, queries: Path | None, truth: Path | None, spans: Pat
     spans = _file("--spans", spans, beside)
     repo = repo_folder(repo)
     tasks, warnings = load_queries(queries, truth, spans)
-    return build_set(
-        f"{repo.name}-tokens",
-        folder,
-        SetSpec(kind="retrieval", corpus=CorpusSpec(path=str(repo))),
-        tasks,
+    loaded = LoadedSet(
+        name=f"{repo.name}-tokens",
+        folder=folder,
+        spec=SetSpec(kind="retrieval", corpus=CorpusSpec(path=str(repo))),
+        tasks=tuple(tasks),
         task_file=queries or truth,
-        own_files=filter(None, (truth, spans)),
-        warnings=warnings,
+        own_files=tuple(filter(None, (queries, truth, spans))),
+        warnings=tuple(warnings),
     )
+    return build_set(loaded)
 
 
 def _from_set(reference: str | None, repo: Path | None) -> LoadedSet:

@@ -1,6 +1,6 @@
 """Finding a set and reading it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from msgspec import structs
 from armlab.engine.core.errors import ArmlabError, InputError
 from armlab.engine.core.loaded_set import LoadedSet
 from armlab.engine.core.spec import FILE_TOOLS, ArmSpec, CorpusSpec, SetSpec
-from armlab.engine.core.task import DEFAULT_CORPUS, Task
+from armlab.engine.core.task import DEFAULT_CORPUS
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.kinds.set_files import SetFiles
 from armlab.engine.sets.folding import fold_arm, fold_set
@@ -92,30 +92,11 @@ def find_set(ref: str) -> Path:
     raise InputError(f"There is no set named '{ref}'.", suggest(ref, sorted(named)))
 
 
-def build_set(
-    name: str,
-    folder: Path,
-    spec: SetSpec,
-    tasks: Iterable[Task] = (),
-    *,
-    task_file: Path | None = None,
-    own_files: Iterable[Path] = (),
-    warnings: Iterable[str] = (),
-) -> LoadedSet:
-    """Check and fold a set made in code, as `load_set` does one that it reads."""
+def build_set(loaded: LoadedSet) -> LoadedSet:
+    """Check and fold a set made from the user's own command line, as `load_set` does one that it reads."""
     notes = Notes()
-    check_spec(Source(), spec, folder)
-    loaded = LoadedSet(
-        name=name,
-        folder=folder.resolve(),
-        spec=spec,
-        tasks=tuple(tasks),
-        task_file=task_file,
-        own_files=(*filter(None, [task_file]), *own_files),
-        warnings=tuple(warnings),
-        trusted=True,
-    )
-    loaded = fold_set(loaded, notes)
+    check_spec(Source(), loaded.spec, loaded.folder)
+    loaded = fold_set(replace(loaded, folder=loaded.folder.resolve(), trusted=True), notes)
     notes.raise_errors()
     return loaded
 

@@ -2,25 +2,12 @@
 
 The names in `__all__` are the public API. Everything else may change.
 """
+# ruff: noqa: F405
 
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from armlab.api import (
-        ArmlabError,
-        Comparison,
-        Report,
-        Session,
-        Set,
-        Task,
-        grade,
-        load_set,
-        report,
-        resume,
-        run,
-        run_async,
-        runs,
-    )
+    from armlab.api import *  # noqa: F403
 
 __all__ = [
     "ArmlabError",

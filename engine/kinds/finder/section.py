@@ -153,15 +153,12 @@ def _alerts(results: Results, ranking: list[dict[str, Any]]) -> Iterator[str]:
             yield f"The findings of {row['brief']} were no nearer to the plants than guesses would be."
 
 
-def _outcome(results: Results, decision: Decision) -> Outcome:
-    if OUTCOME in results.notes:
-        return msgspec.convert(results.notes[OUTCOME], Outcome)
-    return Outcome(None, decision.refusal or "no promotion — the run has not ended.")
-
-
 def contest_section(results: Results) -> Section:
     manifest, contest, decision = results.manifest, contest_of(results.manifest), decision_of(results)
-    outcome, k = _outcome(results, decision), plant_count(manifest)
+    outcome = Outcome(None, decision.refusal or "no promotion — the run has not ended.")
+    if OUTCOME in results.notes:
+        outcome = msgspec.convert(results.notes[OUTCOME], Outcome)
+    k = plant_count(manifest)
     done = by_shard(results, "caught")[0]
     control = round(math.fsum(contest.control[task] for task in done), 1)
     ranking = _ranking(results, decision, contest)

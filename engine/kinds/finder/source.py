@@ -9,6 +9,7 @@ from functools import cached_property
 
 from tree_sitter import Node, Parser, Tree
 
+from armlab.engine.analysis.figures import grouped
 from armlab.engine.corpus.index.grammars import GRAMMARS, language_of, load
 from armlab.engine.corpus.index.roles import Role, role_of
 
@@ -103,10 +104,7 @@ class Source:
 
     @cached_property
     def nodes(self) -> dict[str, list[Node]]:
-        by_type = defaultdict(list)
-        for node in walk(self.tree.root_node):
-            by_type[node.type].append(node)
-        return dict(by_type)
+        return grouped(walk(self.tree.root_node), lambda node: node.type)
 
     def all(self, *types: str) -> list[Node]:
         return [node for name in types for node in self.nodes.get(name, ())]

@@ -48,8 +48,7 @@ def bars_table(bars: Bars) -> Table:
         (part, *(number(values[index]) for values in bars.rows.values()))
         for index, part in enumerate(bars.parts)
     ]
-    if len(bars.parts) > 1:
-        rows.append(("all", *(number(sum(values)) for values in bars.rows.values())))
+    rows.append(("all", *(number(sum(values)) for values in bars.rows.values())))
     return Table(bars.title, (bars.unit, *bars.rows), tuple(rows), note=bars.note)
 
 

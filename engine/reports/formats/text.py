@@ -105,9 +105,6 @@ class _Writer:
             first, *rest = wrap(name, name_width)
             yield GAP.join((pad(first, name_width), bar, number(whole)))
             yield from rest
-        if len(bars.parts) == 1:
-            yield from self.prose(bars.note, "dim")
-            return
         keyed = tuple(f"{fill} {part}" for fill, part in zip(fills, bars.parts, strict=True))
         yield ""
         yield from self.table(bars_table(msgspec.structs.replace(bars, title="", parts=keyed)))

@@ -34,6 +34,7 @@ _FIELDS = ("field_declaration", "public_field_definition", "property_signature")
 _SIGNATURES = ("function_declaration", "method_declaration", "method_definition")
 _SAME_SIGNATURE = frozenset({"prefix", "starts", "min", "left", "lower"})  # as their opposites have
 _CONSTANT = re.compile(r"_?[A-Z][A-Z0-9_]+")
+_GO_CONSTANT = re.compile(r"(?!Status(?:Text|Code)$)(?:Status|Method|Err|MIME)[A-Z]\w+")
 _Owner = tuple[str, str | int]
 _top_level = functools.lru_cache(maxsize=8)(top_level_names)
 _types = functools.lru_cache(maxsize=8)(declared_types)
@@ -63,7 +64,8 @@ def _alike(one: Variable, other: Variable, typed: bool) -> bool:
 
 def wrong_variable(function: Function) -> Edits:
     for node in function.all("identifier"):
-        if _is_value(node) and node.parent and text(node) in (scope := variables_at(function, node)):
+        scope = variables_at(function, node) if _is_value(node) else {}
+        if node.parent and text(node) in scope:
             # Leaves out `f(a, a)`, `a == a` and `a = a`, which no one writes.
             line = function.source.lines[node.start_point.row]
             beside = words_of(line) + words_of(node.parent.text or b"")
@@ -156,10 +158,7 @@ def wrong_function(function: Function) -> Edits:
 
 def _is_constant(node: Node, language: str) -> bool:
     if language == "go":  # Its constants are spelled like any other name, so only well-known families count.
-        return bool(re.fullmatch(r"(?:Status|Method|Err|MIME)[A-Z]\w+", text(node))) and text(node) not in (
-            "StatusText",
-            "StatusCode",
-        )
+        return bool(_GO_CONSTANT.fullmatch(text(node)))
     return bool(_CONSTANT.fullmatch(text(node)))
 
 

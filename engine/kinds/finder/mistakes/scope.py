@@ -148,11 +148,8 @@ def leaves_unused(function: Function, edit: Edit) -> bool:
     around = root.descendant_for_byte_range(edit.start, edit.end) or root
     kept = set(words_of(edit.new))
     for node in walk(around):
-        if (
-            "identifier" not in node.type
-            or not edit.start <= node.start_byte < edit.end
-            or text(node) in kept
-        ):
+        removed = edit.start <= node.start_byte < edit.end and text(node) not in kept
+        if "identifier" not in node.type or not removed:
             continue
         block = _declaring_block(function, node)
         if block is None and not _is_import(function.source, text(node)):
@@ -190,9 +187,8 @@ def _declaring_block(function: Function, name: Node) -> Node | None:
     """The innermost Go construct that declares a local of this name before it is used."""
     for outer in ancestors(name) if name.type == "identifier" else ():
         for child in parts(outer):
-            for node in (
-                (child, *parts(child)) if child.type in ("var_declaration", "for_clause") else (child,)
-            ):
+            inner = parts(child) if child.type in ("var_declaration", "for_clause") else []
+            for node in (child, *inner):
                 if node.end_byte <= name.start_byte and node.type in (*_DECLARATIONS, "range_clause"):
                     names = node.children_by_field_name("name") or parts(field(node, "left"))
                     if any(each.text == name.text for each in names):
