@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Container, Iterator
-from typing import NamedTuple
 
 from armlab.engine.core.task import Span
 
@@ -13,14 +12,8 @@ _MENTION = re.compile(
 )
 
 
-class Mention(NamedTuple):
-    path: str
-    start: int  # 0 when no line is given
-    end: int
-    at: int  # where in the text
-
-
-def mentions(text: str, files: Container[str]) -> Iterator[Mention]:
+def mentions(text: str, files: Container[str]) -> Iterator[Span]:
+    """A file that is named without a line starts at 0."""
     for match in _MENTION.finditer(text):
         path = match["path"].rstrip(".").removeprefix("./")
         if path not in files and path.startswith("/"):  # the same file, in some copy of the corpus
@@ -29,9 +22,8 @@ def mentions(text: str, files: Container[str]) -> Iterator[Mention]:
             path = next(filter(files.__contains__, endings), path)
         if path in files:
             start = int(match["start"] or 0)
-            yield Mention(path, start, max(start, int(match["end"] or 0)), match.start())
+            yield Span(path, start, max(start, int(match["end"] or 0)))
 
 
 def lines_named(text: str, files: Container[str]) -> tuple[Span, ...]:
-    spans = (Span(found.path, found.start, found.end) for found in mentions(text, files) if found.start)
-    return tuple(dict.fromkeys(spans))
+    return tuple(dict.fromkeys(span for span in mentions(text, files) if span.start))

@@ -19,19 +19,16 @@ class Patterns:
         """A bad pattern is an error if it comes from the set's `key`. In a file, git skips it."""
         self._rules: list[tuple[GitIgnoreSpecPattern, bool]] = []
         for line in lines:
+            folders_only = line.rstrip().endswith("/")
             try:
-                self._add(line)
+                pattern = GitIgnoreSpecPattern(line.rstrip().removesuffix("/") if folders_only else line)
+                if pattern.include is not None:
+                    self._rules.insert(0, (pattern, folders_only))
             except (ValueError, re.error):
                 if key:
                     raise InputError(
                         f"'{line}' in `{key}` is not a valid pattern.", "Write it as in a .gitignore file."
                     ) from None
-
-    def _add(self, line: str) -> None:
-        folders_only = line.rstrip().endswith("/")
-        pattern = GitIgnoreSpecPattern(line.rstrip().removesuffix("/") if folders_only else line)
-        if pattern.include is not None:
-            self._rules.insert(0, (pattern, folders_only))
 
     def __bool__(self) -> bool:
         return bool(self._rules)

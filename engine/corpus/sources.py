@@ -21,22 +21,17 @@ _COMMIT = re.compile("[0-9a-f]{4,40}")
 def locate(spec: CorpusSpec, folder: Path, progress: Progress = no_progress) -> Path:
     """The folder that holds a corpus. `folder` is the set's. Blocks while it downloads."""
     if spec.git:
-        url, rev = _git_url(spec.git, folder), spec.rev or "HEAD"
-        return _once(_cached(spec, folder), lambda into: _fetch_git(url, rev, into, progress))
+        url = spec.git if ":" in spec.git else str(folder / spec.git)
+        return _once(_cached(url, spec), lambda into: _fetch_git(url, spec.rev or "HEAD", into, progress))
     if spec.pypi:
         from armlab.engine.corpus.pypi import fetch_release
 
         release = spec.pypi
-        return _once(_cached(spec, folder), lambda into: fetch_release(release, spec.sha256, into, progress))
+        return _once(_cached(release, spec), lambda into: fetch_release(release, spec.sha256, into, progress))
     return Path(os.path.normpath(folder / os.path.expanduser(spec.path or ".")))  # noqa: PTH111 (never raises)
 
 
-def _git_url(url: str, folder: Path) -> str:
-    return url if ":" in url else str(folder / url)
-
-
-def _cached(spec: CorpusSpec, folder: Path) -> Path:
-    source = _git_url(spec.git, folder) if spec.git else spec.pypi or ""
+def _cached(source: str, spec: CorpusSpec) -> Path:
     key = hashlib.sha256(f"{source}\0{spec.rev}\0{spec.sha256}".encode()).hexdigest()[:16]
     name = re.sub(r"[^\w.]+", "-", source.rstrip("/").rpartition("/")[2])[:40]
     return cache_dir() / "corpora" / f"{name}-{key}"

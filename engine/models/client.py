@@ -3,7 +3,7 @@
 import asyncio
 import math
 import re
-from collections.abc import AsyncIterator
+from contextlib import suppress
 
 import aiohttp
 
@@ -13,12 +13,20 @@ from armlab.engine.core.errors import FatalError, ProviderError
 from armlab.engine.core.messages import Reply, Request
 from armlab.engine.models.failures import URL_FIX, Reworded, Unreachable, error_message, failure
 from armlab.engine.models.pool import SILENCE_S, ConnectionPool, describe
-from armlab.engine.models.wire import wire_for
-from armlab.engine.models.wire.base import Choice, OnDelta, Reader, StreamError, overlay
+from armlab.engine.models.wire.base import Choice, Wire, overlay
+from armlab.engine.models.wire.chat import ChatWire
 from armlab.engine.models.wire.codec import EventSplitter, encode
+from armlab.engine.models.wire.messages import MessagesWire
+from armlab.engine.models.wire.reader import (
+    OnDelta,
+    Reader,
+    StreamError,
+)
+from armlab.engine.models.wire.responses import ResponsesWire
 from armlab.engine.system import secrets
 from armlab.engine.text.strings import one_line
 
+WIRES: dict[str, type[Wire]] = {"chat": ChatWire, "messages": MessagesWire, "responses": ResponsesWire}
 _ERROR_BYTES = 16 * 1024
 _USAGE_GRACE_S = 10.0  # how long usage may lag behind the end of the answer
 _CLOSE_GRACE_S = 0.25  # how long the end of the body may lag behind the last event
@@ -36,7 +44,7 @@ class HttpModel:
     def __init__(self, endpoint: Endpoint, key: str | None) -> None:
         assert endpoint.base_url
         self._endpoint = endpoint
-        self._wire = wire_for(endpoint)
+        self._wire = WIRES[endpoint.protocol](endpoint)
         self._pool = ConnectionPool(endpoint.base_url, self._wire.headers(key))
         self._refused: set[tuple[str, int]] = set()  # a choice's name, and which of its forms
         self._speaks_http = False
@@ -86,10 +94,16 @@ class HttpModel:
                 )
 
     async def _read(self, response: aiohttp.ClientResponse, reader: Reader) -> Reply:
-        splitter = EventSplitter()
+        splitter, size = EventSplitter(), 0
         try:
             async with asyncio.timeout(None) as grace:
-                async for data in self._limited(response):
+                async for data in response.content.iter_any():
+                    size += len(data)
+                    if size > limits.STREAM_BYTES:
+                        raise ProviderError(
+                            f"The reply of {self._endpoint.spec} passed the limit of "
+                            f"{limits.STREAM_BYTES // limits.MIB} MiB. Set `max_tokens` to end it sooner."
+                        )
                     # Reading on after the last event is what lets the connection be used again.
                     if reader.closed:
                         continue
@@ -117,17 +131,6 @@ class HttpModel:
             f"The reply of {self._endpoint.spec} ended before it was complete.", retryable=True
         )
 
-    async def _limited(self, response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
-        size = 0
-        async for data in response.content.iter_any():
-            size += len(data)
-            if size > limits.STREAM_BYTES:
-                raise ProviderError(
-                    f"The reply of {self._endpoint.spec} passed the limit of "
-                    f"{limits.STREAM_BYTES // limits.MIB} MiB. Set `max_tokens` to end it sooner."
-                )
-            yield data
-
     def _broken(self, error: Exception) -> ProviderError:
         where = f"{self._endpoint.spec} at {self._endpoint.base_url}"
         detail = describe(error)
@@ -148,12 +151,8 @@ class HttpModel:
 async def _error_text(response: aiohttp.ClientResponse) -> str:
     """As much of an error's body as arrives soon: the status alone is enough to act on."""
     body = b""
-    try:
+    with suppress(TimeoutError, aiohttp.ClientError):
         async with asyncio.timeout(5):
-            async for data in response.content.iter_any():
-                body += data
-                if len(body) > _ERROR_BYTES:
-                    break
-    except (TimeoutError, aiohttp.ClientError):
-        pass
-    return body[:_ERROR_BYTES].decode(errors="replace")
+            while chunk := await response.content.read(_ERROR_BYTES - len(body)):
+                body += chunk
+    return body.decode(errors="replace")

@@ -120,7 +120,7 @@ def is_loopback(url: str) -> bool:
 
 def require_key(endpoint: Endpoint) -> str | None:
     """The endpoint's key, or None where it may go without."""
-    key = secrets.read(endpoint.key_env) if endpoint.key_env else None
+    key = secrets.read(endpoint.key_env)
     if key is None and endpoint.key_required:
         raise InputError(
             f"The model '{endpoint.spec}' needs a key, and {endpoint.key_env} is not set.",

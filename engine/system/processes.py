@@ -56,7 +56,7 @@ class Process:
         self._head = b""
         self._tail = b""
         self._dropped = 0
-        self._tasks = [asyncio.create_task(self._keep(process.stderr))]
+        self._keeping = asyncio.create_task(self._keep(process.stderr))
 
     async def _keep(self, stream: asyncio.StreamReader) -> None:
         while chunk := await stream.read(65536):
@@ -105,7 +105,7 @@ class Process:
 
     async def wait(self) -> int:
         await self._process.wait()
-        await asyncio.wait(self._tasks, timeout=1)
+        await asyncio.wait([self._keeping], timeout=1)
         return self.code or 0
 
     async def _finish(self) -> None:
@@ -118,7 +118,7 @@ class Process:
                     pass
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self.wait(), 10)
-        self._tasks[0].cancel()
+        self._keeping.cancel()
 
 
 @contextlib.asynccontextmanager
@@ -139,7 +139,6 @@ async def start_process(
     if program is None:
         raise InputError(f"Cannot find the program '{command[0]}'.", "Install it, or give its full path.")
     arguments = [program, *command[1:]]
-    supervised = supervised and os.name == "posix"
     watched, lifeline = os.pipe()
     if supervised:
         arguments = [sys.executable, "-I", "-S", _SUPERVISOR, str(watched), *arguments]
@@ -167,7 +166,7 @@ async def start_process(
         if process:
             if not supervised and child.returncode is None:
                 with contextlib.suppress(OSError):
-                    os.killpg(child.pid, signal.SIGKILL) if os.name == "posix" else child.kill()
+                    os.killpg(child.pid, signal.SIGKILL)
             await process._finish()
 
 
@@ -176,8 +175,7 @@ class Finished:
     code: int | None  # None if it was ended for its time or its output
     stdout: bytes
     stderr: str
-    timed_out: bool = False
-    cut: bool = False  # its output went past `max_bytes`
+    cut: bool = False  # its output went past `limits.STREAM_BYTES`
 
 
 async def run_command(
@@ -187,25 +185,21 @@ async def run_command(
     env: Mapping[str, str] | None = None,
     stdin: bytes | None = None,
     timeout: float | None = None,
-    max_bytes: int = limits.STREAM_BYTES,
     supervised: bool = True,
 ) -> Finished:
     """Run a program to its end. Output so far is kept when it is ended early. See `start_process`."""
     output = bytearray()
     code = None
-    timed_out = False
     async with start_process(
         command, cwd=cwd, env=env, supervised=supervised, piped=stdin is not None
     ) as process:
         if stdin is not None:
             process.feed(stdin)
-        try:
+        with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(timeout):
-                while len(output) <= max_bytes and (chunk := await process.stdout.read(1 << 18)):
+                while len(output) <= limits.STREAM_BYTES and (chunk := await process.stdout.read(1 << 18)):
                     output += chunk
-                if len(output) <= max_bytes:
+                if len(output) <= limits.STREAM_BYTES:
                     code = await process.wait()
-        except TimeoutError:
-            timed_out = True
-    cut = len(output) > max_bytes
-    return Finished(code, bytes(output[:max_bytes]), process.take_stderr(), timed_out, cut)
+    cut = len(output) > limits.STREAM_BYTES
+    return Finished(code, bytes(output[: limits.STREAM_BYTES]), process.take_stderr(), cut)

@@ -11,9 +11,9 @@ def remember(secret: str) -> None:
         _known.add(secret)
 
 
-def read(variable: str) -> str | None:
+def read(variable: str | None) -> str | None:
     """The key in an environment variable, or None if it is unset or empty."""
-    secret = os.environ.get(variable, "").strip()
+    secret = os.environ.get(variable or "", "").strip()
     remember(secret)
     return secret or None
 

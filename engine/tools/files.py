@@ -1,6 +1,7 @@
 """The four file tools. They see only the session's snapshot, and answer in a fixed order."""
 
 import asyncio
+import re
 from typing import Annotated
 
 from msgspec import Meta
@@ -16,6 +17,7 @@ from armlab.engine.tools.listing import fit, glob_filter, listing_of
 from armlab.engine.workspace.context import AnyContext
 
 Limit = Annotated[int, Meta(ge=1)]
+_SLASH = re.compile("/")
 
 
 class ReadArguments(Arguments):
@@ -71,19 +73,12 @@ def find(arguments: FindArguments, session: Session) -> ToolOutput:
     glob = arguments.pattern.strip().rstrip("/")
     fits = glob_filter("*" if glob in ("", ".") else glob, folder)
     files = listing.under(folder)
-    folders = {path[:end] for path in files for end in _slashes(path, len(folder) + 1)}
+    folders = {path[: slash.start()] for path in files for slash in _SLASH.finditer(path, len(folder) + 1)}
     found = sorted([*filter(fits, files), *(f"{path}/" for path in folders if fits(path))])
     if not found:
         hint = "" if "*" in glob else f" For part of a name, use *{glob}*."
         return ToolOutput(f"No files found.{hint}")
     return _names(found, arguments.limit, session, "Narrow the pattern or path.")
-
-
-def _slashes(path: str, start: int) -> list[int]:
-    ends = []
-    while (start := path.find("/", start) + 1) > 0:
-        ends.append(start - 1)
-    return ends
 
 
 def ls(arguments: LsArguments, session: Session) -> ToolOutput:

@@ -75,7 +75,9 @@ def _matches(text: str, search: Search, by_line: bool) -> Iterator[tuple[int, in
         start = text.rfind("\n", 0, found[0]) + 1
         if start == len(text):
             return
-        end = stop if (stop := text.find("\n", start)) >= 0 else len(text)
+        end = text.find("\n", start)
+        if end < 0:
+            end = len(text)
         index += text.count("\n", at, start)
         if found[1] <= end:
             yield index, found[0] - start

@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import itertools
 import posixpath
 import re
 import time
@@ -40,9 +41,9 @@ class Listing:
 
     def text(self, path: str) -> str:
         """With plain line ends, and empty for a binary file."""
-        if (text := self._texts.get(path)) is None:
-            text = self._texts[path] = (decode_source(self.files[path]) or "").replace("\r\n", "\n")
-        return text
+        if path not in self._texts:
+            self._texts[path] = (decode_source(self.files[path]) or "").replace("\r\n", "\n")
+        return self._texts[path]
 
     def decode_all(self) -> None:
         for path in self.paths:
@@ -70,9 +71,9 @@ _listings: weakref.WeakKeyDictionary[Snapshot, Listing] = weakref.WeakKeyDiction
 
 
 def listing_of(snapshot: Snapshot) -> Listing:
-    if (listing := _listings.get(snapshot)) is None:
-        listing = _listings[snapshot] = Listing(snapshot)
-    return listing
+    if snapshot not in _listings:
+        _listings[snapshot] = Listing(snapshot)
+    return _listings[snapshot]
 
 
 def _alternatives(glob: str) -> list[str]:
@@ -81,7 +82,8 @@ def _alternatives(glob: str) -> list[str]:
     while globs:
         if len(globs) + len(done) > _MOST_GLOBS:
             raise InvalidCall(f"The glob has over {_MOST_GLOBS} alternatives.")
-        if braces := _BRACES.search(one := globs.pop()):
+        one = globs.pop()
+        if braces := _BRACES.search(one):
             globs += [one[: braces.start()] + choice + one[braces.end() :] for choice in braces[1].split(",")]
         else:
             done.append(one)
@@ -117,15 +119,11 @@ def glob_filter(glob: str, folder: str) -> Callable[[str], bool]:
 def fit(lines: Iterable[str], budget: int) -> tuple[list[str], int]:
     """The first lines that leave room for a hint, and the bytes of the rest. At least part of one."""
     rows = list(lines)
-    sizes = [len(row.encode(errors="replace")) + 1 for row in rows]
-    total = sum(sizes)
-    if total <= budget - _HINT_BYTES:
-        return rows, 0
+    ends = list(itertools.accumulate(len(row.encode(errors="replace")) + 1 for row in rows))
     room = budget - _HINT_BYTES
-    count = used = 0
-    while used + sizes[count] <= room:
-        used += sizes[count]
-        count += 1
+    count = bisect.bisect_right(ends, room)
+    if count == len(rows):
+        return rows, 0
     if count == 0:
-        return [rows[0].encode(errors="replace")[: room - 4].decode(errors="ignore") + "…"], total - room
-    return rows[:count], total - used
+        return [rows[0].encode(errors="replace")[: room - 4].decode(errors="ignore") + "…"], ends[-1] - room
+    return rows[:count], ends[-1] - ends[count - 1]

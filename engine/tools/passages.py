@@ -1,7 +1,9 @@
 """The candidates of a ranked search: short passages that hold a literal term."""
 
 import heapq
+import math
 import weakref
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
@@ -10,11 +12,11 @@ from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Span
 from armlab.engine.text.strings import split_lines
 from armlab.engine.tools.listing import listing_of
-from armlab.engine.tools.scorers.lexical import bm25
 
 _LINES = 16
 _CHARACTERS = 800  # about 250 tokens: with its question, well inside a reranker's window
 _OVERLAP = 100  # between the parts of one very long line, so that no term is cut in two
+_K1, _B = 1.2, 0.75  # BM25's usual constants
 
 
 class Passage(Struct, frozen=True, gc=False):
@@ -51,6 +53,20 @@ def split(path: str, text: str) -> Iterator[Passage]:
         start = end
 
 
+def bm25(terms: Sequence[str], folded: Sequence[str]) -> dict[int, float]:
+    """The score of each casefolded text that holds a term, by its index. Terms match inside words too."""
+    scores: dict[int, float] = defaultdict(float)
+    usual = sum(map(len, folded)) / max(len(folded), 1)
+    for term in dict.fromkeys(term.casefold() for term in terms):
+        holding = [index for index, text in enumerate(folded) if term in text]
+        rarity = math.log(1 + (len(folded) - len(holding) + 0.5) / (len(holding) + 0.5))
+        for index in holding:
+            count = folded[index].count(term)
+            damping = _K1 * (1 - _B + _B * len(folded[index]) / usual)
+            scores[index] += rarity * count * (_K1 + 1) / (count + damping)
+    return scores
+
+
 class Passages:
     def __init__(self, snapshot: Snapshot) -> None:
         listing = listing_of(snapshot)
@@ -68,6 +84,6 @@ _made: weakref.WeakKeyDictionary[Snapshot, Passages] = weakref.WeakKeyDictionary
 
 
 def passages_of(snapshot: Snapshot) -> Passages:
-    if (passages := _made.get(snapshot)) is None:
-        passages = _made[snapshot] = Passages(snapshot)
-    return passages
+    if snapshot not in _made:
+        _made[snapshot] = Passages(snapshot)
+    return _made[snapshot]

@@ -55,9 +55,10 @@ async def describe_tools(context: AnyContext) -> ArmFacts:
     functions = tuple(function_tool(tool, given[tool]).spec for tool in arm.tools if tool in given)
     scorer, servers = None, {}
     if arm.ranks:
-        from armlab.engine.tools.scorers.choice import describe_scorer
+        from armlab.engine.tools.scorers.choice import key_of, pin
 
-        scorer = describe_scorer(arm.scorer)
+        scorer = pin(arm.scorer)
+        key_of(arm.scorer)  # A missing key is found before the run is stored.
     if arm.mcp:
         from armlab.engine.tools.mcp.toolset import describe_mcp
 

@@ -2,10 +2,10 @@
 
 import asyncio
 import contextlib
+import fcntl
 import functools
 import os
 import shutil
-import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path, PurePosixPath
@@ -62,10 +62,6 @@ def write_snapshot(snapshot: Snapshot, folder: Path) -> None:
 
 def _hold(folder: Path) -> int | None:
     """Lock a folder for as long as this process lives, or return None if another holds it."""
-    if sys.platform == "win32":
-        return None
-    import fcntl
-
     handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     try:
         fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -73,6 +69,10 @@ def _hold(folder: Path) -> int | None:
         os.close(handle)
         return None
     return handle
+
+
+def is_ours(folder: Path) -> bool:
+    return folder.lstat().st_uid == os.getuid()
 
 
 def remove_folder(folder: Path) -> None:
@@ -91,12 +91,10 @@ def _sweep(root: Path) -> None:
     """Once in a process, remove the folders that a killed one left."""
     for folder in root.glob(f"{_PREFIX}*"):
         with contextlib.suppress(OSError):
-            if (folder / _HELD).exists() and (handle := _hold(folder)) is not None:
-                try:
-                    if os.fstat(handle).st_uid == os.getuid():
-                        remove_folder(folder)
-                finally:
-                    os.close(handle)
+            handle = _hold(folder) if is_ours(folder) and (folder / _HELD).exists() else None
+            if handle is not None:
+                remove_folder(folder)
+                os.close(handle)
 
 
 @contextlib.contextmanager

@@ -13,7 +13,6 @@ from armlab.engine.text.strings import storable
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".pl", ".php", ".jar")
-_WINDOWS_NEEDS = ("SYSTEMROOT", "COMSPEC", "PATHEXT")
 
 
 def fill(text: str, values: dict[str, str]) -> str:
@@ -53,10 +52,7 @@ class Place:
             "LANG": "C.UTF-8",
             "TERM": "dumb",
         }
-        needed = _WINDOWS_NEEDS if os.name == "nt" else ()
-        return basics | named_variables(
-            fill(entry, self.paths) for entry in (*needed, *self.variables, *entries)
-        )
+        return basics | named_variables(fill(entry, self.paths) for entry in (*self.variables, *entries))
 
     def write(self, name: str, text: str) -> Path:
         """A file for a program to read, kept out of the corpus and the home."""

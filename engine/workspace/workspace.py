@@ -26,6 +26,7 @@ from armlab.engine.workspace.context import AnyContext
 from armlab.engine.workspace.copies import (
     disk_errors,
     filled_folder,
+    is_ours,
     remove_folder,
     scratch_root,
     write_snapshot,
@@ -96,7 +97,8 @@ class Workspace:
 
     async def prepare(self) -> "Workspace":
         if self._arm.setup:
-            if not _is_ready(self._template):
+            is_ready = os.path.exists(self._template / _READY)  # noqa: PTH110 (never raises)
+            if not (is_ready and is_ours(self._template)):
                 await self._set_up()
             self.setup = msgspec.json.decode((self._template / _READY).read_bytes(), type=SetupFacts)
             self._context.run.add_timing(f"setup of {self._arm.name}", self.setup.seconds)
@@ -135,18 +137,10 @@ def _copy(source: str, target: str) -> None:
         shutil.copy2(source, target)
 
 
-def _is_ours(folder: Path) -> bool:
-    return folder.name.startswith(_PREFIX) and (os.name != "posix" or folder.lstat().st_uid == os.getuid())
-
-
-def _is_ready(folder: Path) -> bool:
-    return os.path.exists(folder / _READY) and _is_ours(folder)  # noqa: PTH110 (never raises)
-
-
 def _prune(root: Path) -> None:
     for folder in root.glob(f"{_PREFIX}*"):
         with contextlib.suppress(OSError):
-            if _is_ours(folder) and time.time() - folder.lstat().st_mtime > _KEPT_SECONDS:
+            if is_ours(folder) and time.time() - folder.lstat().st_mtime > _KEPT_SECONDS:
                 remove_folder(folder)
 
 

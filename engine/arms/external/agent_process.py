@@ -17,7 +17,7 @@ from armlab.engine.core.facts import AgentFacts
 from armlab.engine.core.manifest import digest
 from armlab.engine.models.turn import LONGEST_WAIT_S
 from armlab.engine.system.processes import OutputTooLong, Process, named_variables, run_command, start_process
-from armlab.engine.text.strings import one_line
+from armlab.engine.text.strings import one_line, storable
 
 START_SECONDS = 180
 
@@ -176,7 +176,7 @@ async def start_agent(
     try:
         async with start_process(command, cwd=invocation.place.corpus, env=env) as process:
             running = Running(process, stream, invocation.arm.max_turns)
-            process.feed(launch.stdin.encode())
+            process.feed(storable(launch.stdin).encode())
             await running.start_up()
             yield running
     finally:

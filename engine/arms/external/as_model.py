@@ -39,9 +39,7 @@ class AgentModel:
     async def invocation(self, system: str = "", prompt: str = "") -> AsyncIterator[Invocation]:
         async with filled_folder(lambda root: lay_out(root, EMPTY, EMPTY)) as root:
             place = Place(root, Path.cwd(), self._arm.env)
-            yield Invocation(
-                arm=replace(self._arm, system=system), route=self._route, place=place, prompt=prompt
-            )
+            yield Invocation(replace(self._arm, system=system), self._route, place, prompt)
 
     async def reply(self, request: Request, on_delta: Callable[[Text | Reasoning], None]) -> Reply:
         usages: list[Usage] = []

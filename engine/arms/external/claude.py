@@ -4,11 +4,10 @@ import json
 
 from armlab.engine.arms.external.claude_stream import ClaudeStream
 from armlab.engine.arms.external.driver import Driver, Invocation, Launch
-from armlab.engine.arms.external.route import Route
-from armlab.engine.core.arms import ExternalArm
+from armlab.engine.arms.external.route import route_key
+from armlab.engine.core.arms import Endpoint, ExternalArm
 from armlab.engine.core.errors import InputError
 from armlab.engine.system.processes import named_variables
-from armlab.engine.text.strings import storable
 
 _TOOLS = {
     "read": "Read",
@@ -56,7 +55,7 @@ class Claude(Driver):
         theirs = (_TOOLS.get(tool, tool) for tool in tools)
         return tuple(dict.fromkeys(self.names.get(tool, tool) for tool in theirs))
 
-    def login(self, arm: ExternalArm, route: Route) -> dict[str, str]:
+    def login(self, arm: ExternalArm, route: Endpoint) -> dict[str, str]:
         if route.provider not in ("", *self.native) and route.protocol != "messages" and not arm.base_url:
             raise InputError(
                 f"Claude Code speaks only Anthropic's Messages API, so it cannot use '{arm.model}'.",
@@ -65,8 +64,8 @@ class Claude(Driver):
         named = named_variables(arm.env)
         if any(named.get(variable) for variable in (*_CLOUDS, *_LOGINS)):
             return {}
-        if route.url:  # A subscription's token goes to another host only if the arm names it.
-            return {"ANTHROPIC_API_KEY": route.key("ANTHROPIC_API_KEY")}
+        if route.base_url:  # A subscription's token goes to another host only if the arm names it.
+            return {"ANTHROPIC_API_KEY": route_key(route, "ANTHROPIC_API_KEY")}
         fix = (
             "With a subscription, run `claude setup-token` and then `export CLAUDE_CODE_OAUTH_TOKEN=...`. "
             "Otherwise `export ANTHROPIC_API_KEY=...`."
@@ -98,15 +97,13 @@ class Claude(Driver):
         if arm.max_turns:
             arguments += ["--max-turns", str(arm.max_turns)]
         # Without the space, a task about "/login" would run Claude Code's command of that name.
-        prompt = storable(invocation.prompt)
-        if prompt.startswith("/"):
-            prompt = f" {prompt}"
+        prompt = f" {invocation.prompt}" if invocation.prompt.startswith("/") else invocation.prompt
         return Launch(arguments, _QUIET | self._settings(invocation), prompt)
 
     def _settings(self, invocation: Invocation) -> dict[str, str]:
         arm, env = invocation.arm, {}
-        if invocation.route.url:
-            env["ANTHROPIC_BASE_URL"] = invocation.route.url.removesuffix("/v1")
+        if invocation.route.base_url:
+            env["ANTHROPIC_BASE_URL"] = invocation.route.base_url.removesuffix("/v1")
         if arm.thinking is False:
             env["MAX_THINKING_TOKENS"] = "0"
         if arm.max_tokens:

@@ -8,10 +8,11 @@ from typing import Any
 
 from armlab.engine.arms.external.codex_stream import CodexStream
 from armlab.engine.arms.external.driver import Driver, Invocation, Launch
-from armlab.engine.arms.external.route import Route
-from armlab.engine.core.arms import ExternalArm
+from armlab.engine.arms.external.route import route_key
+from armlab.engine.core.arms import Endpoint, ExternalArm
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.spec import FILE_TOOLS
+from armlab.engine.models.wire.base import overlay
 from armlab.engine.system import secrets
 from armlab.engine.text.strings import storable
 
@@ -39,11 +40,6 @@ def _toml(value: Any) -> str:
     if isinstance(value, list):
         return "[" + ", ".join(map(_toml, value)) + "]"
     return json.dumps(value, ensure_ascii=False, default=str).replace("\x7f", "\\u007f")
-
-
-def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    both = {key for key in over if isinstance(over[key], dict) and isinstance(under.get(key), dict)}
-    return under | over | {key: _merged(under[key], over[key]) for key in both}
 
 
 def _arms_own(file: Path) -> dict[str, Any]:
@@ -74,15 +70,15 @@ class Codex(Driver):
         shell = ("bash",) if chosen or arm.shell else ()
         return (*shell, "edit") if arm.write else shell
 
-    def login(self, arm: ExternalArm, route: Route) -> dict[str, str]:
-        unknown = route.provider not in ("", *self.native) and not route.url
+    def login(self, arm: ExternalArm, route: Endpoint) -> dict[str, str]:
+        unknown = route.provider not in ("", *self.native) and not route.base_url
         if unknown or (route.protocol == "messages" and not arm.base_url):
             raise InputError(
                 f"Codex speaks only OpenAI's Responses API, so it cannot use '{arm.model}'.",
                 "Name a model as openai/NAME, or give the `base_url` of a server that speaks it.",
             )
-        if route.url:
-            return {"ARMLAB_MODEL_KEY": route.key("OPENAI_API_KEY")}
+        if route.base_url:
+            return {"ARMLAB_MODEL_KEY": route_key(route, "OPENAI_API_KEY")}
         fix = (
             "With a subscription, run `codex login` and then "
             f'`export {_AUTH_FILE}="$(cat ~/.codex/auth.json)"`. '
@@ -97,13 +93,13 @@ class Codex(Driver):
     def launch(self, invocation: Invocation) -> Launch:
         home = invocation.place.home / ".codex"
         home.mkdir(exist_ok=True)
-        config = _merged(_merged(_DEFAULTS, _arms_own(home / "config.toml")), self._config(invocation))
+        config = overlay(overlay(_DEFAULTS, _arms_own(home / "config.toml")), self._config(invocation))
         lines = [f"{_toml(key)} = {_toml(value)}\n" for key, value in config.items()]
         (home / "config.toml").write_text(storable("".join(lines)), encoding="utf-8")
         if auth := self.login(invocation.arm, invocation.route).get(_AUTH_FILE):
             (home / "auth.json").write_text(auth, encoding="utf-8")
         arguments = ["exec", "--json", "--skip-git-repo-check"]
-        return Launch(arguments, {"CODEX_HOME": str(home)}, storable(invocation.prompt))
+        return Launch(arguments, {"CODEX_HOME": str(home)}, invocation.prompt)
 
     def _config(self, invocation: Invocation) -> dict[str, Any]:
         arm, route = invocation.arm, invocation.route
@@ -117,8 +113,8 @@ class Codex(Driver):
         }
         if route.name:
             config["model"] = route.name
-        if route.url:
-            provider = {"name": "armlab", "base_url": route.url, "env_key": "ARMLAB_MODEL_KEY"}
+        if route.base_url:
+            provider = {"name": "armlab", "base_url": route.base_url, "env_key": "ARMLAB_MODEL_KEY"}
             config |= {"model_provider": "armlab", "model_providers": {"armlab": provider}}
         if arm.system:
             config["model_instructions_file"] = str(invocation.place.write("system.txt", arm.system))

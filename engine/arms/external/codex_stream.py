@@ -5,7 +5,7 @@ import json
 import re
 from pathlib import Path
 
-from armlab.engine.arms.external.stream import AgentStream, Json, Outcome, text_of
+from armlab.engine.arms.external.stream import MALFORMED, AgentStream, Json, Outcome, text_of
 from armlab.engine.core import events as ev
 from armlab.engine.core.messages import TokenCounts
 from armlab.engine.core.session import Session
@@ -94,7 +94,8 @@ class CodexStream(AgentStream):
         ):
             self.turn()
             self._read_logs(within_turn=True)
-        self._unprinted -= is_call
+        if is_call:
+            self._unprinted -= 1
 
     def _call(self, id: str, name: str, arguments: object, done: bool, text: str, outcome: Outcome) -> None:
         self.called(id, name, arguments)
@@ -135,13 +136,10 @@ class CodexStream(AgentStream):
                 file.seek(self._offsets.get(log, 0))
                 while (line := file.readline()).endswith(b"\n"):
                     # The log's format is no promise, and the printed total holds without it.
-                    with contextlib.suppress(
-                        ValueError, RecursionError, LookupError, TypeError, AttributeError
-                    ):
+                    with contextlib.suppress(*MALFORMED):
                         entry = json.loads(line)["payload"]
-                        totals = entry.get("thread_token_usage") or (entry.get("info") or {}).get(
-                            "total_token_usage"
-                        )
+                        totals = entry.get("thread_token_usage")
+                        totals = totals or (entry.get("info") or {}).get("total_token_usage")
                         if not totals:
                             self._logged(entry)
                         elif within_turn and self.requests >= self.turns and self._is_new(thread, totals):

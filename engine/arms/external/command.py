@@ -9,7 +9,6 @@ from armlab.engine.core.errors import InputError
 from armlab.engine.core.session import Session
 from armlab.engine.core.spec import FILE_TOOLS
 from armlab.engine.system.processes import OutputTooLong
-from armlab.engine.text.strings import storable
 from armlab.engine.workspace.place import Place
 
 
@@ -68,7 +67,7 @@ class CommandDriver(Driver):
             "system": arm.system_prompt,
             "mcp_config": str(invocation.mcp_config()),
             "model": invocation.route.name,
-            "base_url": invocation.route.url or "",
+            "base_url": invocation.route.base_url or "",
         }
         told = _mentions(arm, "prompt") or _mentions(arm, "prompt_file")
-        return Launch([], {}, "" if told else storable(prompt), values)
+        return Launch([], {}, "" if told else prompt, values)

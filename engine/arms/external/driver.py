@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from armlab.engine.arms.external.route import Route
 from armlab.engine.arms.external.stream import AgentStream
-from armlab.engine.core.arms import ExternalArm
+from armlab.engine.core.arms import Endpoint, ExternalArm
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.spec import FILE_TOOLS
 from armlab.engine.system import secrets
@@ -22,7 +21,7 @@ class Invocation:
     """One start of an agent."""
 
     arm: ExternalArm
-    route: Route
+    route: Endpoint
     place: Place
     prompt: str = ""
     tools: tuple[str, ...] = ()  # those of the agent's own that it gets, in armlab's words
@@ -70,7 +69,7 @@ class Driver:
             tools += ["edit", "write"]
         return tuple(dict.fromkeys(tools))
 
-    def login(self, arm: ExternalArm, route: Route) -> dict[str, str]:
+    def login(self, arm: ExternalArm, route: Endpoint) -> dict[str, str]:
         """The variables that log it in. Raises InputError if there is no login."""
         return {}
 

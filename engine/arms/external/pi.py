@@ -8,12 +8,11 @@ from typing import Any
 
 from armlab.engine.arms.external.driver import Driver, Invocation, Launch
 from armlab.engine.arms.external.pi_stream import TOOLS_FILE, PiStream
-from armlab.engine.arms.external.route import Route
-from armlab.engine.core.arms import ExternalArm
+from armlab.engine.arms.external.route import route_key
+from armlab.engine.core.arms import Endpoint, ExternalArm
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.spec import FILE_TOOLS
 from armlab.engine.system.processes import named_variables
-from armlab.engine.text.strings import storable
 
 _EXTENSION = Path(__file__).with_name("pi_extension.mjs")
 _TOOLS = (*FILE_TOOLS, "bash", "edit", "write")
@@ -52,11 +51,11 @@ class Pi(Driver):
         paths = invocation.place.expand(invocation.arm.extensions)
         return [str(invocation.place.folder / Path(path).expanduser()) for path in paths]
 
-    def login(self, arm: ExternalArm, route: Route) -> dict[str, str]:
-        if not route.name or not (route.provider or route.url):
+    def login(self, arm: ExternalArm, route: Endpoint) -> dict[str, str]:
+        if not route.name or not (route.provider or route.base_url):
             raise InputError("Pi needs to be told its model.", "Name it as in --model anthropic/NAME.")
-        if route.url:
-            return {"ARMLAB_MODEL_KEY": route.key("OPENAI_API_KEY")}
+        if route.base_url:
+            return {"ARMLAB_MODEL_KEY": route_key(route, "OPENAI_API_KEY")}
         usual = route.key_env or f"{route.provider.upper().replace('-', '_')}_API_KEY"
         if not route.key_env and (named_variables(arm.env) or arm.home):
             return {}  # Only Pi knows what this provider wants.
@@ -69,10 +68,10 @@ class Pi(Driver):
         home.mkdir(parents=True, exist_ok=True)
         if not (home / "settings.json").exists():  # Pi reports no usage for its compaction.
             (home / "settings.json").write_text(json.dumps({"compaction": {"enabled": False}}))
-        if route.url:
+        if route.base_url:
             (home / "models.json").write_text(json.dumps({"providers": {"armlab": _provider(invocation)}}))
         _adapt_fd(home / "bin", place.env["PATH"])
-        provider = "armlab" if route.url else _PROVIDERS.get(route.provider, route.provider)
+        provider = "armlab" if route.base_url else _PROVIDERS.get(route.provider, route.provider)
         arguments = [
             *("--offline", "--mode", "json", "-p", "--no-session"),
             *("--no-extensions", "--no-prompt-templates", "--no-themes"),
@@ -97,7 +96,7 @@ class Pi(Driver):
             "PI_CODING_AGENT_DIR": str(home),
             "ARMLAB_PI_JOB": str(place.write("pi.json", json.dumps(told))),
         }
-        return Launch(arguments, _QUIET | env, storable(invocation.prompt))
+        return Launch(arguments, _QUIET | env, invocation.prompt)
 
 
 def _adapt_fd(folder: Path, path: str) -> None:
@@ -115,7 +114,7 @@ def _adapt_fd(folder: Path, path: str) -> None:
 
 
 def _provider(invocation: Invocation) -> dict[str, Any]:
-    protocol, url = invocation.route.protocol or "chat", invocation.route.url or ""
+    protocol, url = invocation.route.protocol, invocation.route.base_url or ""
     model: dict[str, Any] = {"id": invocation.route.name, "reasoning": bool(invocation.arm.thinking)}
     return {
         "baseUrl": url.removesuffix("/v1") if protocol == "messages" else url,

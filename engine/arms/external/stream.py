@@ -22,6 +22,7 @@ from armlab.engine.workspace.place import Place
 Json = dict[str, Any]
 Outcome = Literal["ok", "invalid", "error"]
 
+MALFORMED = (ValueError, RecursionError, LookupError, TypeError, AttributeError)  # from JSON of another shape
 _MOST_STRAY_LINES = 20
 _STATUS = re.compile(r"(?:^|status:? |HTTP |Error: )([45]\d\d)\b")
 _SPENT = re.compile(r"hit your .{0,20}limit|limit reached.{0,40}resets|not logged in|/login", re.IGNORECASE)
@@ -66,10 +67,10 @@ class AgentStream:
         """One line of standard output. Raises FatalError or ProviderError to end the agent early."""
         try:
             self.read(json.loads(line))
-        except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
+        except MALFORMED:
             # A banner, or a newer version's line. What matters is checked at the end.
-            self._stray += bool(line.strip())
-            if line.strip() and self._stray <= _MOST_STRAY_LINES:
+            if line.strip() and self._stray < _MOST_STRAY_LINES:
+                self._stray += 1
                 said = secrets.redact(line.decode(errors="replace"))
                 self.session.emit(ev.Note("info", f"Not understood: {one_line(said, 500)}"))
 
@@ -123,7 +124,8 @@ class AgentStream:
     def failure(self, message: str, status: int | None = None) -> Exception:
         """What an error that the agent met means for the run."""
         message = one_line(secrets.redact(message), 400).rstrip(".")
-        status = status or (int(found[1]) if (found := _STATUS.search(message)) else None)
+        if not status and (found := _STATUS.search(message)):
+            status = int(found[1])
         cause = f"{self.title} failed: {message}."
         if re.search(r"context window|prompt is too long", message, re.IGNORECASE):
             return ContextOverflow(cause)

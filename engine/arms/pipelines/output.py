@@ -3,6 +3,7 @@
 A place without text is read from the snapshot and paid for, or naming every file would be free.
 """
 
+import itertools
 import json
 import os
 import posixpath
@@ -49,7 +50,8 @@ def _in_corpus(path: str, snapshot: Snapshot, root: Path | None) -> str | None:
 
 def _leading_path(line: str, snapshot: Snapshot, root: Path | None) -> tuple[str, str] | None:
     """The longest path of the corpus that a line starts with, and the rest of the line."""
-    for start in dict.fromkeys((0, ((bullet := _BULLET.match(line)) and bullet.end()) or 0)):
+    bullet = _BULLET.match(line)
+    for start in dict.fromkeys((0, bullet.end() if bullet else 0)):
         ends = [end.start() for end in _PATH_END.finditer(line, start, start + _LONGEST_PATH)][:12]
         for end in reversed(ends):
             if end > start and (path := _in_corpus(line[start:end], snapshot, root)):
@@ -100,11 +102,8 @@ class _Group:
             return read_piece(snapshot, self.path, self.start, self.end)
         text = "\n".join(self.lines) + "\n"
         numbers = [int(found[1]) for line in below if (found := _NUMBERED.match(line))]
-        if (
-            not self.start
-            and numbers
-            and numbers == list(range(numbers[0], numbers[-1] + 1)[: len(numbers) + 1])
-        ):
+        in_a_row = all(after == before + 1 for before, after in itertools.pairwise(numbers))
+        if not self.start and numbers and in_a_row:
             return Piece(self.path, numbers[0], numbers[-1], text=text)
         return Piece(self.path, self.start, max(self.start, self.end), text=text)
 
@@ -118,7 +117,8 @@ def json_hits(text: str) -> list[Any] | None:
         while at < len(text):
             value, at = json.JSONDecoder().raw_decode(text, at)
             values.append(value)
-            at = space.end() if (space := _SPACE.match(text, at)) else at
+            if space := _SPACE.match(text, at):
+                at = space.end()
         return _hits_in(values[0]) if len(values) == 1 else values
     except (ValueError, RecursionError):
         return None

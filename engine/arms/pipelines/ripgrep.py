@@ -1,7 +1,6 @@
 """The three ripgrep baselines. They run the real `rg` on a working copy of the snapshot."""
 
 import asyncio
-import os
 import re
 import shlex
 from collections import Counter
@@ -88,7 +87,7 @@ def _split_hunks(output: str) -> list[Piece]:
     hunks: list[tuple[str, list[int], list[str]]] = []
     for line in output.removesuffix("\n").split("\n"):
         if found := _LINE.match(line):
-            path, number = found[1][2:].replace(os.sep, "/"), int(found[2])
+            path, number = found[1].removeprefix("./"), int(found[2])
             if not hunks or hunks[-1][0] != path or hunks[-1][1][-1] != number - 1:
                 hunks.append((path, [], []))
             hunks[-1][1].append(number)

@@ -7,7 +7,6 @@ import os
 import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -44,12 +43,6 @@ class Said(Struct, omit_defaults=True):
     error: tuple[str, str] | None = None
 
 
-@dataclass(frozen=True)
-class Child:
-    process: Process
-    result: list[str]
-
-
 async def ending(process: Process) -> str:
     """Why a child that has stopped did so."""
     code = await process.wait()
@@ -74,8 +67,8 @@ async def _result(process: Process, title: str, progress: Progress) -> list[str]
 
 
 @asynccontextmanager
-async def start_child(job: Fetch | Serve, progress: Progress) -> AsyncIterator[Child]:
-    """The child ends with the block, or with armlab however that ends. A Ctrl-C does not reach it."""
+async def start_child(job: Fetch | Serve, progress: Progress) -> AsyncIterator[tuple[Process, list[str]]]:
+    """The child and its answer. It ends with the block or with armlab, and a Ctrl-C does not reach it."""
     environment = {
         # Threads that spin while they wait stall each other on a machine that has other work.
         "OMP_WAIT_POLICY": "passive",
@@ -88,7 +81,7 @@ async def start_child(job: Fetch | Serve, progress: Progress) -> AsyncIterator[C
     async with start_process(command, cwd=Path.cwd(), env=environment) as process:
         process.stdin.write(msgspec.json.encode(job) + b"\n")
         title = job.title if isinstance(job, Fetch) else job.model.title
-        yield Child(process, await _result(process, title, progress))
+        yield process, await _result(process, title, progress)
 
 
 async def fetch_files(title: str, files: Sequence[HubFile], progress: Progress) -> dict[str, Path]:
@@ -96,5 +89,5 @@ async def fetch_files(title: str, files: Sequence[HubFile], progress: Progress) 
     found = {file.name: path for file in files if (path := file.find())}
     if len(found) == len(files):
         return found
-    async with start_child(Fetch(title, tuple(files)), progress) as child:
-        return {file.name: Path(path) for file, path in zip(files, child.result, strict=True)}
+    async with start_child(Fetch(title, tuple(files)), progress) as (_, paths):
+        return {file.name: Path(path) for file, path in zip(files, paths, strict=True)}

@@ -8,7 +8,7 @@ import io
 import re
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -25,20 +25,14 @@ from armlab.engine.models.embedded.hub import HubFile, missing_bytes, size_text
 from armlab.engine.text.strings import one_line
 
 
-@contextmanager
-def locked(path: Path, title: str, progress: Progress) -> Iterator[None]:
+def locked(path: Path, title: str, progress: Progress) -> AbstractContextManager[object]:
     """Only one process makes `path`. The lock is the system's, so it ends with its holder."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path.with_name(path.name + ".lock"))
+    lock = FileLock(f"{path}.lock")
     try:
-        lock.acquire(timeout=0)
+        return lock.acquire(timeout=0)
     except Timeout:
         progress(f"Waiting for another armlab that is preparing {title}")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
+        return lock.acquire()
 
 
 def require_space(folder: Path, size: int, title: str) -> None:

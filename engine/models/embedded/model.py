@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,8 @@ from armlab.engine.core.messages import Reply, Request, ToolMessage
 from armlab.engine.core.protocols import Model, Progress, no_progress
 from armlab.engine.models.client import HttpModel
 from armlab.engine.models.embedded.catalog import Embedded, describe
-from armlab.engine.models.embedded.child import Child, Serve, ending, start_child
+from armlab.engine.models.embedded.child import Serve, ending, start_child
+from armlab.engine.system.processes import Process
 
 TEMPLATE = Path(__file__).with_name("template.jinja")
 TEMPERATURE = 0.2  # what SmolLM2's model card uses; llama.cpp's own 0.8 makes so small a model ramble
@@ -26,30 +27,21 @@ _SETTLE_S = 30.0
 _POLL_S = 1.2  # llama.cpp looks for a closed connection only after a second in which it was left alone
 
 
-@asynccontextmanager
-async def _started(job: Serve, progress: Progress) -> AsyncIterator["Server"]:
-    async with start_child(job, progress) as child, aclosing(Server(child, job)) as server:
-        await server.inspect()
-        yield server
-
-
 class Server:
     """A running llama.cpp server. It speaks all three protocols under `url`."""
 
-    def __init__(self, child: Child, job: Serve) -> None:
-        self.process = child.process
-        self.url = f"{child.result[0]}/v1"
+    def __init__(self, process: Process, address: str, job: Serve) -> None:
+        self.process = process
+        self.url = f"{address}/v1"
         self.key = job.key
         self.taught = bool(job.template)  # it has armlab's template, not the file's own
         self.properties: dict[str, Any] = {}
         headers = {"authorization": f"Bearer {job.key}"}
-        self._http = httpx2.AsyncClient(
-            base_url=child.result[0], headers=headers, trust_env=False, timeout=_SETTLE_S
-        )
+        self.http = httpx2.AsyncClient(base_url=address, headers=headers, trust_env=False, timeout=_SETTLE_S)
 
     async def inspect(self) -> None:
         try:
-            self.properties = (await self._http.get("/props")).raise_for_status().json()
+            self.properties = (await self.http.get("/props")).raise_for_status().json()
         except httpx2.HTTPError as error:
             raise FatalError(
                 f"The embedded server started but does not answer: {error!r}.", "Try again."
@@ -60,7 +52,7 @@ class Server:
         return bool(self.properties.get("chat_template_caps", {}).get("supports_tools", True))
 
     async def is_busy(self) -> bool:
-        slots = (await self._http.get("/slots")).raise_for_status().json()
+        slots = (await self.http.get("/slots")).raise_for_status().json()
         return any(slot["is_processing"] for slot in slots)
 
     async def idle(self) -> None:
@@ -70,8 +62,14 @@ class Server:
                 while await self.is_busy():
                     await asyncio.sleep(_POLL_S)
 
-    async def aclose(self) -> None:
-        await self._http.aclose()
+
+@asynccontextmanager
+async def _started(job: Serve, progress: Progress) -> AsyncIterator[Server]:
+    async with start_child(job, progress) as (process, [address]):
+        server = Server(process, address, job)
+        async with server.http:
+            await server.inspect()
+            yield server
 
 
 @asynccontextmanager
@@ -155,8 +153,7 @@ class EmbeddedModel:
 @asynccontextmanager
 async def open_embedded(endpoint: Endpoint, progress: Progress = no_progress) -> AsyncIterator[Model]:
     model = await asyncio.to_thread(describe, endpoint.name)
-    async with AsyncExitStack() as stack:
-        server = await stack.enter_async_context(serve(model, progress))
+    async with serve(model, progress) as server:
         served = replace(endpoint, name=model.title, base_url=server.url, protocol="chat", dialect="llamacpp")
-        client = await stack.enter_async_context(aclosing(HttpModel(served, server.key)))
-        yield EmbeddedModel(model, server, client)
+        async with aclosing(HttpModel(served, server.key)) as client:
+            yield EmbeddedModel(model, server, client)

@@ -1,8 +1,7 @@
-"""The child process itself. It reads one job, answers in JSON lines, and exits when its input closes."""
+"""The child process itself. It reads one job, answers in JSON lines, and stays until its input closes."""
 
 import os
 import sys
-import threading
 from pathlib import Path
 from typing import Any
 
@@ -60,9 +59,8 @@ def _serve(job: Serve, progress: Progress) -> Any:
     params.chat_template = job.template
     if hasattr(os, "sched_getaffinity"):  # llama.cpp counts the machine's cores, not those it may use.
         cores = len(os.sched_getaffinity(0))
-        params.cpuparams.n_threads = params.cpuparams_batch.n_threads = (
-            cores if cores <= 4 else min(cores // 2, 16)
-        )
+        threads = cores if cores <= 4 else min(cores // 2, 16)
+        params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
     try:
         return xllamacpp.Server(params)
     except RuntimeError:
@@ -74,18 +72,10 @@ def _serve(job: Serve, progress: Progress) -> Any:
         raise FatalError(f"llama.cpp could not load {path}.", remedy) from None
 
 
-def _exit_with_parent() -> None:
-    while os.read(0, 1024):
-        pass
-    os._exit(0)
-
-
 def main() -> None:
     channel = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)  # Whatever a library prints goes to the log.
     job = msgspec.json.decode(sys.stdin.buffer.readline(), type=Fetch | Serve)
-    watcher = threading.Thread(target=_exit_with_parent, daemon=True)
-    watcher.start()
     last = None
 
     def say(said: Said) -> None:
@@ -107,7 +97,8 @@ def main() -> None:
             say(Said(result=[server.listening_address]))
     except ArmlabError as error:
         say(Said(error=(error.cause, error.fix)))
-    watcher.join()
+    sys.stdin.buffer.read()
+    os._exit(0)  # llama.cpp's threads would hold up an orderly exit.
 
 
 if __name__ == "__main__":

@@ -1,39 +1,15 @@
-"""What the protocols share."""
+"""Wording a request, whatever the protocol."""
 
-import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
-
-from msgspec import Meta, Struct
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
 from armlab.engine.core.arms import Endpoint
-from armlab.engine.core.errors import ProviderError
-from armlab.engine.core.events import Reasoning, Text
-from armlab.engine.core.messages import AssistantMessage, Reply, Request, TokenCounts, ToolCall
-from armlab.engine.models.wire.codec import mended
-from armlab.engine.text.strings import storable
+from armlab.engine.core.messages import Request
+from armlab.engine.models.wire.reader import OnDelta, Reader
 
-OnDelta = Callable[[Text | Reasoning], None]
 Fields = dict[str, Any]
-Stop = Literal["end", "tool_calls", "length", "refusal"]
-Count = Annotated[int, Meta(ge=-(2**40), le=2**40)] | None
-
-
-class TokenDetails(Struct):
-    """How both of OpenAI's protocols break down input and output."""
-
-    cached_tokens: Count = None
-    cache_write_tokens: Count = None
-    reasoning_tokens: Count = None
-
-
-class StreamError(Exception):
-    """The server reported an error after HTTP 200. The argument is the event, as text."""
-
-    def __init__(self, data: bytes | bytearray) -> None:
-        super().__init__(data[:16_384].decode(errors="replace"))
 
 
 @dataclass(frozen=True)
@@ -65,101 +41,6 @@ def overlay(body: Fields, fields: Mapping[str, Any]) -> Fields:
 
 def given(**fields: Any) -> Fields:
     return {name: value for name, value in fields.items() if value is not None}
-
-
-def _joined(pieces: list[str]) -> str:
-    return mended("".join(pieces))
-
-
-@dataclass
-class PartialCall:
-    id: str = ""
-    name: str = ""
-    arguments: list[str] = field(default_factory=list)
-    echo: Any = None
-
-
-class Reader(ABC):
-    """Builds one reply from its events."""
-
-    def __init__(self, on_delta: OnDelta) -> None:
-        self.understood = False  # something of this protocol has arrived
-        self.stop: Stop | None = None  # the model has finished, though usage may follow
-        self.closed = False  # nothing follows
-        self.calls: list[PartialCall] = []
-        self.tokens: TokenCounts | None = None
-        self.cost_usd: float | None = None
-        self._text: list[str] = []
-        self._reasoning: list[str] = []
-        self._on_delta = on_delta
-
-    @property
-    def complete(self) -> bool:
-        return self.understood and (self.closed or self.stop is not None)
-
-    @abstractmethod
-    def event(self, data: bytes) -> None:
-        """Raises ValueError if it cannot be read."""
-
-    @abstractmethod
-    def whole(self, data: bytes) -> None:
-        """Read a reply that came as one JSON body."""
-
-    @abstractmethod
-    def echo(self) -> Any:
-        """What the next request must send back of this reply."""
-
-    def feed(self, events: Iterable[bytes]) -> None:
-        for data in events:
-            try:
-                if not self.closed:
-                    self.event(data)
-            except ValueError as error:
-                # Skipping a broken event would leave a hole in the answer. Words such as "ping" hold none.
-                if data.lstrip().startswith(b"{"):
-                    raise ProviderError(
-                        f"Part of the reply cannot be read: {error}.", retryable=True
-                    ) from None
-
-    def feed_whole(self, data: bytearray) -> None:
-        try:
-            self.whole(bytes(data))
-        except ValueError:
-            return
-        self.closed = True
-
-    def say(self, text: str) -> None:
-        self._text.append(text)
-        self._on_delta(Text(storable(text)))
-
-    def think(self, text: str) -> None:
-        self._reasoning.append(text)
-        self._on_delta(Reasoning(storable(text)))
-
-    def count(self, input: int | None, output: int | None, **parts: int | None) -> None:
-        """Servers that do not count send zeros, and no request has no input."""
-        said = self._text or self._reasoning or self.calls
-        if input and input > 0 and output is not None and output >= bool(said):
-            known = {name: part for name, part in parts.items() if part is not None and part >= 0}
-            self.tokens = TokenCounts(input=input, output=output, **known)
-
-    def message(self) -> AssistantMessage:
-        taken = {""}
-        for call in self.calls:
-            if call.id in taken:
-                call.id = f"call_{os.urandom(6).hex()}"
-            taken.add(call.id)
-        calls = tuple(
-            ToolCall(mended(call.id), mended(call.name or "unnamed"), _joined(call.arguments).strip() or "{}")
-            for call in self.calls
-        )
-        return AssistantMessage(_joined(self._text), _joined(self._reasoning), calls, self.echo())
-
-    def reply(self) -> Reply:
-        stop: Stop = "tool_calls" if self.calls else "end"
-        if self.stop in ("length", "refusal"):
-            stop = self.stop
-        return Reply(self.message(), self.tokens, stop, self.cost_usd)
 
 
 class Wire(ABC):

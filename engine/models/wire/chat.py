@@ -1,9 +1,15 @@
 """OpenAI's Chat Completions, and the many servers that follow it."""
 
+from msgspec.structs import asdict
+
 from armlab.engine.core.messages import Message, Request, ToolMessage, UserMessage
-from armlab.engine.models.wire.base import Choice, Fields, OnDelta, Reader, Wire, given, thinking_choice
+from armlab.engine.models.wire.base import Choice, Fields, Wire, given, thinking_choice
 from armlab.engine.models.wire.chat_reader import ChatReader
 from armlab.engine.models.wire.codec import sendable
+from armlab.engine.models.wire.reader import (
+    OnDelta,
+    Reader,
+)
 
 _EFFORT = ({"reasoning_effort": "none"}, {"reasoning_effort": "medium"})
 _TYPE = ({"thinking": {"type": "disabled"}}, {"thinking": {"type": "enabled"}})
@@ -23,17 +29,7 @@ class ChatWire(Wire):
 
     def body(self, request: Request) -> Fields:
         system = [{"role": "system", "content": request.system}] if request.system else []
-        tools = [
-            {
-                "type": "function",
-                "function": {
-                    "name": tool.name,
-                    "description": tool.description,
-                    "parameters": tool.parameters,
-                },
-            }
-            for tool in request.tools
-        ]
+        tools = [{"type": "function", "function": asdict(tool)} for tool in request.tools]
         shape = {"name": "reply", "strict": True, "schema": request.schema}
         return given(
             model=self.endpoint.name,

@@ -6,9 +6,10 @@ import msgspec
 from msgspec import Struct
 
 from armlab.engine.core.messages import AssistantMessage
-from armlab.engine.models.wire.base import (
+from armlab.engine.models.wire.base import Fields
+from armlab.engine.models.wire.codec import arguments_object, arguments_text, decode
+from armlab.engine.models.wire.reader import (
     Count,
-    Fields,
     OnDelta,
     PartialCall,
     Reader,
@@ -16,7 +17,6 @@ from armlab.engine.models.wire.base import (
     StreamError,
     TokenDetails,
 )
-from armlab.engine.models.wire.codec import arguments_object, decode, encode
 
 
 class _Function(Struct, gc=False):
@@ -96,9 +96,6 @@ class ChatReader(Reader):
         if chunk.usage:
             self._usage(chunk.usage)
 
-    def whole(self, data: bytes) -> None:
-        self.event(data)
-
     def _delta(self, delta: _Delta, *, whole: bool) -> None:
         if delta.reasoning_content is not None:
             self._reasoning_field = "reasoning_content"
@@ -148,9 +145,8 @@ class ChatReader(Reader):
         call.echo = call.echo or piece.extra_content
         if function.name and function.name != call.name:
             call.name += function.name
-        arguments = function.arguments
-        if arguments is not None:
-            call.arguments.append(arguments if isinstance(arguments, str) else encode(arguments).decode())
+        if function.arguments is not None:
+            call.arguments.append(arguments_text(function.arguments))
 
     def _continued(self, piece: _Call, function: _Function) -> PartialCall | None:
         """The call that a piece belongs to. Servers leave out, repeat or reuse both `index` and `id`."""

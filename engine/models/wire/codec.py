@@ -121,3 +121,8 @@ def arguments_object(arguments: str) -> dict[str, Any] | None:
 
 def sendable(arguments: str) -> str:
     return "{}" if arguments_object(arguments) is None else arguments
+
+
+def arguments_text(arguments: Any) -> str:
+    """Some servers send a call's arguments as the object itself."""
+    return arguments if isinstance(arguments, str) else encode(arguments).decode()

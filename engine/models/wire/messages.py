@@ -5,21 +5,17 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from armlab.engine.core.messages import AssistantMessage, Message, Request, UserMessage
-from armlab.engine.models.wire.base import (
-    Choice,
+from armlab.engine.core.messages import AssistantMessage, Message, Request, ToolCall, UserMessage
+from armlab.engine.models.wire.base import Choice, Fields, Wire, given, thinking_choice
+from armlab.engine.models.wire.codec import arguments_object, arguments_text, decode
+from armlab.engine.models.wire.reader import (
     Count,
-    Fields,
     OnDelta,
     PartialCall,
     Reader,
     Stop,
     StreamError,
-    Wire,
-    given,
-    thinking_choice,
 )
-from armlab.engine.models.wire.codec import arguments_object, decode, encode
 
 _VERSION = "2023-06-01"
 _CACHED = {"cache_control": {"type": "ephemeral"}}
@@ -94,19 +90,15 @@ def _blocks(message: Message) -> list[Fields]:
     if isinstance(message, UserMessage):
         return _text_blocks(message.text)
     if isinstance(message, AssistantMessage):
-        calls = [_tool_use(call.id, call.name, call.arguments) for call in message.calls]
+        calls = [_tool_use(call) for call in message.calls]
         return list(message.echo or _text_blocks(message.text) + calls)
     failed = {"is_error": True} if message.failed and message.text else {}
     return [{"type": "tool_result", "tool_use_id": message.call_id, "content": message.text, **failed}]
 
 
-def _tool_use(id: str, name: str, arguments: str) -> Fields:
-    return {
-        "type": "tool_use",
-        "id": id,
-        "name": name or "unnamed",
-        "input": arguments_object(arguments) or {},
-    }
+def _tool_use(call: ToolCall) -> Fields:
+    arguments = arguments_object(call.arguments) or {}
+    return {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments}
 
 
 class _OutputDetails(Struct):
@@ -215,7 +207,7 @@ class _MessagesReader(Reader):
         elif part.thinking:
             self.think(part.thinking)
         elif part.input:
-            part.partial_json = part.input if isinstance(part.input, str) else encode(part.input).decode()
+            part.partial_json = arguments_text(part.input)
         block.text.append(part.text or part.thinking or part.partial_json or "")
         block.signature = part.signature or block.signature
 
@@ -250,5 +242,5 @@ class _MessagesReader(Reader):
             elif kind == "redacted_thinking":
                 blocks.append({"type": kind, "data": block.start.data})
             elif kind == "tool_use":
-                blocks.append(_tool_use(block.call.id, block.call.name, text))
+                blocks.append(_tool_use(block.call.finished()))
         return blocks

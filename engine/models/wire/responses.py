@@ -5,21 +5,17 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from armlab.engine.core.messages import Message, Request, ToolMessage, UserMessage
-from armlab.engine.models.wire.base import (
-    Choice,
+from armlab.engine.core.messages import Message, Request, ToolCall, ToolMessage, UserMessage
+from armlab.engine.models.wire.base import Choice, Fields, Wire, given, thinking_choice
+from armlab.engine.models.wire.codec import arguments_text, decode, encode, sendable
+from armlab.engine.models.wire.reader import (
     Count,
-    Fields,
     OnDelta,
     PartialCall,
     Reader,
     StreamError,
     TokenDetails,
-    Wire,
-    given,
-    thinking_choice,
 )
-from armlab.engine.models.wire.codec import decode, encode, sendable
 
 
 class ResponsesWire(Wire):
@@ -67,7 +63,7 @@ def _items(message: Message) -> list[Fields]:
     if message.echo:
         return list(message.echo)
     said = [_said(message.text)] if message.text else []
-    return said + [_call(call.id, call.name, call.arguments) for call in message.calls]
+    return said + [_call(call) for call in message.calls]
 
 
 def _said(text: str) -> Fields:
@@ -75,13 +71,9 @@ def _said(text: str) -> Fields:
     return {"type": "message", "role": "assistant", "content": content}
 
 
-def _call(id: str, name: str, arguments: str) -> Fields:
-    return {
-        "type": "function_call",
-        "call_id": id,
-        "name": name or "unnamed",
-        "arguments": sendable(arguments),
-    }
+def _call(call: ToolCall) -> Fields:
+    arguments = sendable(call.arguments)
+    return {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments}
 
 
 class _Part(Struct, omit_defaults=True):
@@ -180,9 +172,7 @@ class _ResponsesReader(Reader):
                 add(text)
         for item in self._items:
             if item.type == "function_call":
-                written = (
-                    item.arguments if isinstance(item.arguments, str) else encode(item.arguments).decode()
-                )
+                written = arguments_text(item.arguments)
                 self.calls.append(PartialCall(item.call_id or "", item.name or "", [written]))
         self.stop = "length" if status == "incomplete" else "end"
         if (response.incomplete_details or {}).get("reason") == "content_filter":
@@ -202,8 +192,7 @@ class _ResponsesReader(Reader):
         items, calls = [], iter(self.calls)
         for item in self._items:
             if item.type == "function_call":
-                call = next(calls)
-                items.append(_call(call.id, call.name, "".join(call.arguments)))
+                items.append(_call(next(calls).finished()))
             elif item.type == "message" and item.text:
                 items.append(_said(item.text) | given(phase=item.phase))
             elif item.type == "reasoning" and (item.encrypted_content or item.content):

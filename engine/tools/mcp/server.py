@@ -97,7 +97,7 @@ class Server:
 
     async def _transport(self, stack: contextlib.AsyncExitStack) -> Any:
         if self.spec.url:
-            key = secrets.read(self.spec.key_env) if self.spec.key_env else None
+            key = secrets.read(self.spec.key_env)
             if self.spec.key_env and not key:
                 fix = f"Run `export {self.spec.key_env}=...`."
                 raise InputError(

@@ -34,11 +34,10 @@ def note_clashes(tools: Sequence[McpTool], session: Session) -> None:
     for tool in tools:
         if tool.spec.name != tool.wanted_name:
             clash = (
-                f"The MCP server '{tool.server.name}' has a tool '{tool.wanted_name}', and that name is taken"
+                f"The MCP server '{tool.server.name}' has a tool '{tool.wanted_name}', and that name is "
+                f"taken, so it is offered as '{tool.spec.name}'. `prefix` sets the names."
             )
-            session.emit(
-                Note("flag", f"{clash}, so it is offered as '{tool.spec.name}'. `prefix` sets the names.")
-            )
+            session.emit(Note("flag", clash))
 
 
 def _original_given(server: Server, arm: BaseArm) -> str:

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from contextlib import aclosing
 
 from msgspec.structs import replace
 
@@ -102,19 +101,12 @@ def pin(spec: ScorerSpec) -> ScorerFacts:
     return replace(facts, model=file.repo, revision=file.revision)
 
 
-def describe_scorer(spec: ScorerSpec) -> ScorerFacts:
-    """`pin`, which also finds a missing API key."""
-    facts = pin(spec)
-    key_of(spec)
-    return facts
-
-
 def key_of(spec: ScorerSpec) -> str | None:
     """Raises InputError if the scorer needs a key that is not set."""
     endpoint = endpoint_of(spec)
     if endpoint is None:
         return None
-    if endpoint.key_required and not secrets.read(endpoint.key_env or ""):
+    if endpoint.key_required and not secrets.read(endpoint.key_env):
         raise InputError(
             f"The scorer '{spec.name}' needs a key, and {endpoint.key_env} is not set.",
             f"Run `export {endpoint.key_env}=...`, or try --scorer cross-encoder, which needs none.",
@@ -128,11 +120,12 @@ async def open_scorer(context: RunContext, spec: ScorerSpec) -> Scorer | None:
         return None
     if endpoint := endpoint_of(spec):
         from armlab.engine.tools.scorers.jev import JevScorer
-        from armlab.engine.tools.scorers.remote import Service
         from armlab.engine.tools.scorers.rerank import RerankScorer
 
-        service = await context.stack.enter_async_context(aclosing(Service(endpoint, key_of(spec))))
-        return JevScorer(service) if spec.name == "jev" else RerankScorer(service)
+        remote = JevScorer if spec.name == "jev" else RerankScorer
+        scorer = remote(endpoint, key_of(spec))
+        context.stack.push_async_callback(scorer.aclose)
+        return scorer
 
     from armlab.engine.tools.scorers.cross_encoder import CrossEncoder
 

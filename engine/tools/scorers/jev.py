@@ -7,7 +7,7 @@ from msgspec import Struct
 from armlab.engine.core.messages import TokenCounts
 from armlab.engine.core.protocols import Score
 from armlab.engine.core.session import Session
-from armlab.engine.tools.scorers.remote import Service
+from armlab.engine.tools.scorers.remote import RemoteScorer
 
 RUBRIC = (
     "The snippet does not bear on the question.",
@@ -51,25 +51,22 @@ def _batches(snippets: Sequence[str]) -> Iterator[dict[str, str]]:
         yield batch
 
 
-class JevScorer:
-    def __init__(self, service: Service) -> None:
-        self._service = service
-
+class JevScorer(RemoteScorer):
     async def score(self, question: str, snippets: Sequence[str], session: Session) -> list[Score]:
         scores = []
-        pinned = self._service.endpoint.name
+        pinned = self.endpoint.name
         for batch in _batches(snippets):
             questions = {
                 name: {"type": "score", "instructions": text, "criteria": RUBRIC}
                 for name, text in batch.items()
             }
             body = {"model": pinned, "state": {"question": question}, "questions": questions}
-            reply = await self._service.post("/systemone", body, _Reply, session)
+            reply = await self.post("/systemone", body, _Reply, session)
             usage = reply.usage
             tokens = TokenCounts(input=usage.input_tokens, output=usage.output_tokens) if usage else None
-            self._service.record(session, tokens, (question, *batch.values(), *RUBRIC * len(batch)))
+            self.record(session, tokens, (question, *batch.values(), *RUBRIC * len(batch)))
             if missing := batch.keys() - reply.answers.keys():
-                raise self._service.failed(f"left {len(missing)} of {len(batch)} snippets without a score")
+                raise self.failed(f"left {len(missing)} of {len(batch)} snippets without a score")
             for answer in map(reply.answers.__getitem__, batch):
                 detail = {
                     "model": reply.model,

@@ -26,7 +26,7 @@ _RETRY = RetryPolicy(retries=2, rate_limit_retries=2, longest_wait_s=60)
 _TIMEOUT_S = 120.0
 
 
-class Service:
+class RemoteScorer:
     def __init__(self, endpoint: Endpoint, key: str | None) -> None:
         self.endpoint = endpoint
         self._pool = ConnectionPool(

@@ -7,7 +7,7 @@ from msgspec import Struct
 from armlab.engine.core.messages import TokenCounts
 from armlab.engine.core.protocols import Score
 from armlab.engine.core.session import Session
-from armlab.engine.tools.scorers.remote import Service
+from armlab.engine.tools.scorers.remote import RemoteScorer
 
 
 class _Result(Struct):
@@ -26,18 +26,15 @@ class _Reply(Struct):
     usage: _Usage | None = None
 
 
-class RerankScorer:
-    def __init__(self, service: Service) -> None:
-        self._service = service
-
+class RerankScorer(RemoteScorer):
     async def score(self, question: str, snippets: Sequence[str], session: Session) -> list[Score]:
-        model = {"model": name} if (name := self._service.endpoint.name) else {}
+        model = {"model": self.endpoint.name} if self.endpoint.name else {}
         body = {**model, "query": question, "documents": list(snippets)}
-        reply = await self._service.post("/rerank", body, _Reply, session)
+        reply = await self.post("/rerank", body, _Reply, session)
         read = reply.usage and (reply.usage.total_tokens or reply.usage.prompt_tokens)
         tokens = TokenCounts(input=read, output=0) if read else None
-        self._service.record(session, tokens, (f"{question} {snippet}" for snippet in snippets))
+        self.record(session, tokens, (f"{question} {snippet}" for snippet in snippets))
         results = sorted(reply.results or reply.data, key=lambda result: result.index)
         if [result.index for result in results] != list(range(len(snippets))):
-            raise self._service.failed(f"did not score each of the {len(snippets)} snippets once")
+            raise self.failed(f"did not score each of the {len(snippets)} snippets once")
         return [Score(result.relevance_score) for result in results]

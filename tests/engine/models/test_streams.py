@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from armlab.engine.core.errors import ProviderError
 from armlab.engine.core.messages import Request
+from armlab.engine.models.client import WIRES
 from armlab.engine.models.providers import resolve
-from armlab.engine.models.wire import wire_for
-from armlab.engine.models.wire.base import StreamError
 from armlab.engine.models.wire.codec import EventSplitter, encode
+from armlab.engine.models.wire.reader import StreamError
 from tests.support.asking import SPECS
 from tests.support.scripted_wire import Say, Seen, Tokens, frames, sse
 
@@ -23,7 +23,7 @@ cut_points = st.lists(st.integers(0, 10_000), max_size=40)
 
 
 def wire(protocol):
-    return wire_for(resolve(SPECS[protocol], None, {}))
+    return WIRES[protocol](resolve(SPECS[protocol], None, {}))
 
 
 def read(stream, protocol="chat", cuts=()):

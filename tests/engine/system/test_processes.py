@@ -60,10 +60,11 @@ async def test_a_child_that_holds_the_output_open_does_not_hold_up_the_end(tmp_p
 
 
 @pytest.mark.parametrize("supervised", [True, False])
-async def test_time_and_output_are_capped(tmp_path, supervised):
+async def test_time_and_output_are_capped(tmp_path, supervised, monkeypatch):
     slow = await run_command(["sleep", "600"], cwd=tmp_path, timeout=0.05, supervised=supervised)
-    endless = await run_command(["yes"], cwd=tmp_path, max_bytes=4, supervised=supervised)
-    assert slow.timed_out and (endless.cut, endless.stdout) == (True, b"y\ny\n")
+    monkeypatch.setattr(limits, "STREAM_BYTES", 4)
+    endless = await run_command(["yes"], cwd=tmp_path, supervised=supervised)
+    assert slow.code is None and not slow.cut and (endless.cut, endless.stdout) == (True, b"y\ny\n")
 
 
 async def test_an_endless_line_is_refused(tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from armlab.engine.core.messages import TokenCounts
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.spec import ScorerSpec
-from armlab.engine.tools.scorers.choice import CROSS_ENCODER, describe_scorer, open_scorer
+from armlab.engine.tools.scorers.choice import CROSS_ENCODER, key_of, open_scorer, pin
 from armlab.engine.workspace.context import RunContext
 from tests.support.web import web_server
 
@@ -147,14 +147,15 @@ async def test_a_service_that_is_down_says_so():
 )
 def test_a_wrong_scorer_is_found_before_the_run(keys, cause):
     with pytest.raises(InputError, match=cause):
-        describe_scorer(ScorerSpec(**keys))
+        pin(ScorerSpec(**keys))
+        key_of(ScorerSpec(**keys))
 
 
 def test_the_manifest_gets_the_revision_and_the_user_the_host():
     local, remote = (
         AgentArm(tools=("ranked_search",), scorer=ScorerSpec(name=name)) for name in ("cross-encoder", "jev")
     )
-    assert len(describe_scorer(local.scorer).revision) == 40
+    assert len(pin(local.scorer).revision) == 40
     assert [*destinations(local), *destinations(remote)] == [None, "https://api.typesafe.ai/v1"]
 
 
