@@ -138,9 +138,8 @@ class _Walk:
         if private.is_report(data[:4096]):
             self.skipped["saved by armlab, and may hold answers"].append(path)
         elif too_large:
-            self.skipped[f"over the limit of {limits.CORPUS_FILE_BYTES // limits.MIB} MiB a file"].append(
-                path
-            )
+            most = limits.CORPUS_FILE_BYTES // limits.MIB
+            self.skipped[f"over the limit of {most} MiB a file"].append(path)
         elif private.is_secret(path, data):
             self.skipped["likely secret"].append(path)
         else:

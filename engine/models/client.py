@@ -11,7 +11,7 @@ from armlab.engine.core import limits
 from armlab.engine.core.arms import Endpoint
 from armlab.engine.core.errors import FatalError, ProviderError
 from armlab.engine.core.messages import Reply, Request
-from armlab.engine.models.failures import URL_FIX, Reworded, Unreachable, error_message, failure
+from armlab.engine.models.failures import URL_FIX, Reworded, Unreachable, failure, read_error
 from armlab.engine.models.pool import SILENCE_S, ConnectionPool, describe
 from armlab.engine.models.wire.base import Choice, Wire, overlay
 from armlab.engine.models.wire.chat import ChatWire
@@ -73,7 +73,8 @@ class HttpModel:
         except (aiohttp.ClientError, OSError) as error:
             raise self._broken(error) from error
         if response.status in (400, 422):
-            self._reword(chosen, error_message(text))
+            message, _ = read_error(text)  # The rest of the body may quote the request.
+            self._reword(chosen, message)
         raise failure(self._endpoint, response.status, text, response.headers)
 
     def _form(self, choice: Choice) -> int:

@@ -70,7 +70,7 @@ class Reworded(ProviderError):
 def failure(endpoint: Endpoint, status: int | None, body: str, headers: Mapping[str, str]) -> Exception:
     """The exception for an error response, or with no status, for an error inside a stream."""
     body = secrets.redact(body)
-    message, code = _read(body)
+    message, code = read_error(body)
     text = body.lower()
     said = f"HTTP {status}" if status else "an error in its reply"
     cause = f"{endpoint.spec} at {endpoint.base_url} answered with {said}"
@@ -124,12 +124,7 @@ def _setting_fix(endpoint: Endpoint, text: str) -> str:
     return "Change that setting of the arm (`temperature`, `thinking`, `extra` or its tools), or the model."
 
 
-def error_message(body: str) -> str:
-    """Without the rest of the body, in which a server may quote the request."""
-    return _read(body)[0]
-
-
-def _read(body: str) -> tuple[str, int | None]:
+def read_error(body: str) -> tuple[str, int | None]:
     """An error's message, and the HTTP status that it names, in any of the usual shapes."""
     value: Any
     try:

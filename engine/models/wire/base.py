@@ -7,7 +7,7 @@ from typing import Any
 
 from armlab.engine.core.arms import Endpoint
 from armlab.engine.core.messages import Request
-from armlab.engine.models.wire.reader import OnDelta, Reader
+from armlab.engine.models.wire.reader import Reader
 
 Fields = dict[str, Any]
 
@@ -46,6 +46,7 @@ def given(**fields: Any) -> Fields:
 class Wire(ABC):
     title: str
     route: str
+    reader: type[Reader]
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
@@ -60,6 +61,3 @@ class Wire(ABC):
     @abstractmethod
     def choices(self, request: Request) -> list[Choice]:
         """The rest, the most particular first."""
-
-    @abstractmethod
-    def reader(self, on_delta: OnDelta) -> Reader: ...

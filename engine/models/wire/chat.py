@@ -6,10 +6,6 @@ from armlab.engine.core.messages import Message, Request, ToolMessage, UserMessa
 from armlab.engine.models.wire.base import Choice, Fields, Wire, given, thinking_choice
 from armlab.engine.models.wire.chat_reader import ChatReader
 from armlab.engine.models.wire.codec import sendable
-from armlab.engine.models.wire.reader import (
-    OnDelta,
-    Reader,
-)
 
 _EFFORT = ({"reasoning_effort": "none"}, {"reasoning_effort": "medium"})
 _TYPE = ({"thinking": {"type": "disabled"}}, {"thinking": {"type": "enabled"}})
@@ -26,6 +22,7 @@ _THINKING: dict[str, tuple[Fields, ...]] = {  # off, then on
 class ChatWire(Wire):
     title = "Chat Completions"
     route = "/chat/completions"
+    reader = ChatReader
 
     def body(self, request: Request) -> Fields:
         system = [{"role": "system", "content": request.system}] if request.system else []
@@ -54,9 +51,6 @@ class ChatWire(Wire):
         if self.endpoint.dialect == "openrouter" and self.endpoint.name.startswith("anthropic/"):
             choices.append(Choice("cache", "cache_control", ({"cache_control": {"type": "ephemeral"}}, {})))
         return choices
-
-    def reader(self, on_delta: OnDelta) -> Reader:
-        return ChatReader(on_delta)
 
 
 def _message(message: Message) -> Fields:

@@ -23,64 +23,6 @@ _LIMITS = (32_000, 8192, 4096)  # The API demands a limit, and refuses one above
 _LEAST_BUDGET, _USUAL_BUDGET = 1024, 4000
 
 
-class MessagesWire(Wire):
-    title = "Messages"
-    route = "/messages"
-
-    def headers(self, key: str | None) -> dict[str, str]:
-        headers = {"anthropic-version": _VERSION, **given(**{"x-api-key": key})}
-        if "//api.anthropic.com/" in str(self.endpoint.base_url):
-            return headers
-        return headers | super().headers(key)  # Gateways often take only a bearer token.
-
-    def body(self, request: Request) -> Fields:
-        turns: list[Fields] = []
-        for message in request.messages:
-            role = "assistant" if isinstance(message, AssistantMessage) else "user"
-            blocks = _blocks(message)
-            if turns and turns[-1]["role"] == role:
-                turns[-1]["content"] += blocks
-            elif blocks:
-                turns.append({"role": role, "content": blocks})
-        system = _text_blocks(request.system)
-        if request.tools and "cache_control" not in request.extra:
-            # Other sessions share the first prefix, and the next turn the second. A request without
-            # tools has no next turn, so a cache write would only cost more.
-            for blocks in (system, turns[-1]["content"] if turns else []):
-                blocks[-1:] = [block | _CACHED for block in blocks[-1:]]
-        tools = [
-            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
-            for tool in request.tools
-        ]
-        shape = {"type": "json_schema", "schema": request.schema}
-        return given(
-            model=self.endpoint.name,
-            system=system or None,
-            messages=turns,
-            tools=tools or None,
-            temperature=request.temperature,
-            max_tokens=request.max_tokens,
-            output_config={"format": shape} if request.schema else None,
-            stream=True,
-        )
-
-    def choices(self, request: Request) -> list[Choice]:
-        choices = []
-        if not request.max_tokens:
-            choices.append(Choice("limit", "max_tokens", tuple({"max_tokens": size} for size in _LIMITS)))
-        if request.thinking:
-            budget = max(request.max_tokens // 2, _LEAST_BUDGET) if request.max_tokens else _USUAL_BUDGET
-            adaptive = {"thinking": {"type": "adaptive", "display": "summarized"}}
-            budgeted = {"thinking": {"type": "enabled", "budget_tokens": budget}}
-            choices.append(thinking_choice(True, adaptive, budgeted))
-        elif request.thinking is not None:
-            choices.append(thinking_choice(False, {"thinking": {"type": "disabled"}}))
-        return choices
-
-    def reader(self, on_delta: OnDelta) -> Reader:
-        return _MessagesReader(on_delta)
-
-
 def _text_blocks(text: str) -> list[Fields]:
     """The API refuses a block with nothing to read."""
     return [{"type": "text", "text": text}] if text.strip() else []
@@ -244,3 +186,59 @@ class _MessagesReader(Reader):
             elif kind == "tool_use":
                 blocks.append(_tool_use(block.call.finished()))
         return blocks
+
+
+class MessagesWire(Wire):
+    title = "Messages"
+    route = "/messages"
+    reader = _MessagesReader
+
+    def headers(self, key: str | None) -> dict[str, str]:
+        headers = {"anthropic-version": _VERSION, **given(**{"x-api-key": key})}
+        if "//api.anthropic.com/" in str(self.endpoint.base_url):
+            return headers
+        return headers | super().headers(key)  # Gateways often take only a bearer token.
+
+    def body(self, request: Request) -> Fields:
+        turns: list[Fields] = []
+        for message in request.messages:
+            role = "assistant" if isinstance(message, AssistantMessage) else "user"
+            blocks = _blocks(message)
+            if turns and turns[-1]["role"] == role:
+                turns[-1]["content"] += blocks
+            elif blocks:
+                turns.append({"role": role, "content": blocks})
+        system = _text_blocks(request.system)
+        if request.tools and "cache_control" not in request.extra:
+            # Other sessions share the first prefix, and the next turn the second. A request without
+            # tools has no next turn, so a cache write would only cost more.
+            for blocks in (system, turns[-1]["content"] if turns else []):
+                blocks[-1:] = [block | _CACHED for block in blocks[-1:]]
+        tools = [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+            for tool in request.tools
+        ]
+        shape = {"type": "json_schema", "schema": request.schema}
+        return given(
+            model=self.endpoint.name,
+            system=system or None,
+            messages=turns,
+            tools=tools or None,
+            temperature=request.temperature,
+            max_tokens=request.max_tokens,
+            output_config={"format": shape} if request.schema else None,
+            stream=True,
+        )
+
+    def choices(self, request: Request) -> list[Choice]:
+        choices = []
+        if not request.max_tokens:
+            choices.append(Choice("limit", "max_tokens", tuple({"max_tokens": size} for size in _LIMITS)))
+        if request.thinking:
+            budget = max(request.max_tokens // 2, _LEAST_BUDGET) if request.max_tokens else _USUAL_BUDGET
+            adaptive = {"thinking": {"type": "adaptive", "display": "summarized"}}
+            budgeted = {"thinking": {"type": "enabled", "budget_tokens": budget}}
+            choices.append(thinking_choice(True, adaptive, budgeted))
+        elif request.thinking is not None:
+            choices.append(thinking_choice(False, {"thinking": {"type": "disabled"}}))
+        return choices

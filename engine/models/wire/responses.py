@@ -18,43 +18,6 @@ from armlab.engine.models.wire.reader import (
 )
 
 
-class ResponsesWire(Wire):
-    title = "Responses"
-    route = "/responses"
-
-    def body(self, request: Request) -> Fields:
-        # Strict mode, the default here, would make every optional argument required.
-        tools = [
-            {"type": "function", **msgspec.structs.asdict(tool), "strict": False} for tool in request.tools
-        ]
-        shape = {"type": "json_schema", "name": "reply", "strict": True, "schema": request.schema}
-        return given(
-            model=self.endpoint.name,
-            instructions=request.system or None,
-            input=[item for message in request.messages for item in _items(message)],
-            tools=tools or None,
-            temperature=request.temperature,
-            max_output_tokens=request.max_tokens,
-            text={"format": shape} if request.schema else None,
-            store=False,
-            stream=True,
-        )
-
-    def choices(self, request: Request) -> list[Choice]:
-        encrypted = {"include": ["reasoning.encrypted_content"]}
-        choices = [Choice("encrypted", r"encrypted.content|['\"`]include", (encrypted, {}))]
-        if request.thinking:
-            # Only verified organisations may ask for a summary.
-            summarised = {"reasoning": {"effort": "medium", "summary": "auto"}}
-            choices.append(thinking_choice(True, summarised, {"reasoning": {"effort": "medium"}}))
-        elif request.thinking is not None:
-            choices.append(thinking_choice(False, {"reasoning": {"effort": "none"}}))
-        return choices
-
-    def reader(self, on_delta: OnDelta) -> Reader:
-        return _ResponsesReader(on_delta)
-
-
 def _items(message: Message) -> list[Fields]:
     if isinstance(message, UserMessage):
         return [{"role": "user", "content": message.text}]
@@ -203,3 +166,38 @@ class _ResponsesReader(Reader):
                 items.append({"type": "reasoning", "summary": item.summary or [], **kept})
         plain: list[Fields] = msgspec.to_builtins(items)
         return plain
+
+
+class ResponsesWire(Wire):
+    title = "Responses"
+    route = "/responses"
+    reader = _ResponsesReader
+
+    def body(self, request: Request) -> Fields:
+        # Strict mode, the default here, would make every optional argument required.
+        tools = [
+            {"type": "function", **msgspec.structs.asdict(tool), "strict": False} for tool in request.tools
+        ]
+        shape = {"type": "json_schema", "name": "reply", "strict": True, "schema": request.schema}
+        return given(
+            model=self.endpoint.name,
+            instructions=request.system or None,
+            input=[item for message in request.messages for item in _items(message)],
+            tools=tools or None,
+            temperature=request.temperature,
+            max_output_tokens=request.max_tokens,
+            text={"format": shape} if request.schema else None,
+            store=False,
+            stream=True,
+        )
+
+    def choices(self, request: Request) -> list[Choice]:
+        encrypted = {"include": ["reasoning.encrypted_content"]}
+        choices = [Choice("encrypted", r"encrypted.content|['\"`]include", (encrypted, {}))]
+        if request.thinking:
+            # Only verified organisations may ask for a summary.
+            summarised = {"reasoning": {"effort": "medium", "summary": "auto"}}
+            choices.append(thinking_choice(True, summarised, {"reasoning": {"effort": "medium"}}))
+        elif request.thinking is not None:
+            choices.append(thinking_choice(False, {"reasoning": {"effort": "none"}}))
+        return choices

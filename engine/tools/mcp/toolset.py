@@ -119,7 +119,8 @@ class McpTools:
     def _compared(self, server: Server, taken: set[str], session: Session) -> list[McpTool]:
         tools = chosen_tools(server, taken)
         recorded = self._arm.facts.mcp.get(server.name)
-        if recorded and (recorded.tools, recorded.version) != (_names(tools), _identity(server)[1]):
+        names = tuple(tool.spec.name for tool in tools)
+        if recorded and (recorded.tools, recorded.version) != (names, _identity(server)[1]):
             changed = "has other tools, or another version, than the manifest records"
             session.emit(Note("flag", f"The MCP server '{server.name}' {changed}."))
         if warning := _original_given(server, self._arm):
@@ -143,10 +144,6 @@ async def open_mcp(context: AnyContext) -> McpTools:
     return servers
 
 
-def _names(tools: Sequence[McpTool]) -> tuple[str, ...]:
-    return tuple(tool.spec.name for tool in tools)
-
-
 def _identity(server: Server) -> tuple[str, str]:
     info = server.client.server_info
     return (info.name, info.version) if info else ("", "")
@@ -160,7 +157,7 @@ async def _facts(server: Server, tools: Sequence[McpTool]) -> McpFacts:
         name=name,
         version=version,
         protocol=server.client.protocol_version,
-        tools=_names(tools),
+        tools=tuple(tool.spec.name for tool in tools),
         all_tools=tuple(tool.name for tool in server.tools),
         schemas_sha256=digest([specs, instructions]),
         schema_tokens=count_tokens(msgspec.json.encode(specs).decode() + instructions),

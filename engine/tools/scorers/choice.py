@@ -34,14 +34,6 @@ _JEV_URL = "https://api.typesafe.ai/v1"
 _JEV_KEY = "TYPESAFE_API_KEY"
 
 
-def _refuse(spec: ScorerSpec, *keys: str) -> None:
-    for key in keys:
-        if getattr(spec, key) is not None:
-            raise InputError(
-                f"The scorer '{spec.name}' takes no `{key}`.", "Remove it, or name another scorer."
-            )
-
-
 def cross_encoder_files(spec: ScorerSpec) -> tuple[HubFile, ...]:
     if spec.model in (None, CROSS_ENCODER):
         return _PINNED
@@ -93,9 +85,13 @@ def pin(spec: ScorerSpec) -> ScorerFacts:
     facts = ScorerFacts(name=spec.name, candidates=spec.candidates, top=spec.top)
     if endpoint := endpoint_of(spec):
         return replace(facts, model=endpoint.spec, base_url=endpoint.base_url)
-    _refuse(spec, "base_url", "key_env")
+    unused = ("base_url", "key_env", "model") if spec.name == "lexical" else ("base_url", "key_env")
+    for key in unused:
+        if getattr(spec, key) is not None:
+            raise InputError(
+                f"The scorer '{spec.name}' takes no `{key}`.", "Remove it, or name another scorer."
+            )
     if spec.name == "lexical":
-        _refuse(spec, "model")
         return facts
     file = cross_encoder_files(spec)[0]
     return replace(facts, model=file.repo, revision=file.revision)
