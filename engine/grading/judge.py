@@ -177,15 +177,10 @@ class _Round:
 
     async def _ask(self, session: SessionRecord, answer: str, prompt: str) -> bool:
         """Whether a grade came of it. Whatever was paid for is stored, even if it was cut off."""
-        spent: list[Usage] = []
-
-        def keep_usage(event: Event) -> None:
-            if isinstance(event, Usage):
-                spent.append(event)
-
+        events: list[Event] = []
         text, grade = "", None
         try:
-            text = await self._reply(Session(prompt=prompt, snapshot=Snapshot.of({}), emit=keep_usage))
+            text = await self._reply(Session(prompt=prompt, snapshot=Snapshot.of({}), emit=events.append))
             self.failures = 0
             if ruled := read_ruling(text, answer):
                 ruling, note = ruled
@@ -193,6 +188,7 @@ class _Round:
                     session=session.id, grader=self.judge.name, ruling=ruling, judge=True, note=note
                 )
         finally:
+            spent = [event for event in events if isinstance(event, Usage)]
             requests = [
                 self._judgement(session, prompt, text if one is spent[-1] else "", one) for one in spent
             ]

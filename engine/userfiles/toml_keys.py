@@ -11,12 +11,12 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import msgspec
 
+from armlab.engine.core import limits
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.spec import CorpusSpec, ScorerSpec
 from armlab.engine.text.strings import one_line, suggest
-from armlab.engine.userfiles.files import read_text, unfenced
+from armlab.engine.userfiles.files import check_depth, line_at, read_text, too_deep, unfenced
 from armlab.engine.userfiles.notes import at
-from armlab.engine.userfiles.toml_files import KEY_PART, STRING_OR_COMMENT, TOML_BYTES, parse_toml
 
 S = TypeVar("S", bound=msgspec.Struct)
 KeyPath = tuple[str | int, ...]
@@ -38,12 +38,47 @@ _WANTED: dict[object, str] = {
     float: "a number",
     bool: "true or false",
 }
-_KEY = rf"{KEY_PART}(?:[ \t]*\.[ \t]*{KEY_PART})*+"
+_TOML_BYTES = limits.MIB  # tomllib is pure Python, and would take a minute over the general limit
+_KEY_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+_STRING_OR_COMMENT = r"""\"\"\"(?:\\.|[^\\])*?\"\"\"|'''.*?'''|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'|#[^\n]*"""
+_STRING_OR_NO_BREAK = re.compile(f"{_STRING_OR_COMMENT}|\xa0", re.DOTALL)
+_LONG_DOTTED_KEY = re.compile(
+    rf"(?:^|[{{,])[ \t\[]*+(?:{_KEY_PART}[ \t]*+\.[ \t]*+){{{limits.NESTING}}}", re.M
+)
+_KEY = rf"{_KEY_PART}(?:[ \t]*\.[ \t]*{_KEY_PART})*+"
 _TOKEN = re.compile(
     rf"""^[ \t]*(?:\[(?P<many>\[)?[ \t]*(?P<table>{_KEY})[ \t]*\]|(?P<key>{_KEY})[ \t]*=)"""
-    f"|{STRING_OR_COMMENT}",
+    f"|{_STRING_OR_COMMENT}",
     re.MULTILINE | re.DOTALL,
 )
+
+
+def _toml_fix(line: str) -> str:
+    if re.search("[“”‘’]", line):
+        return "Use straight quotes."
+    if "\\" in line:
+        return "Put text that holds a backslash in 'single quotes'."
+    return 'A line reads key = "text", key = 3, key = true, key = ["a", "b"] or [table], each key once.'
+
+
+def parse_toml(path: Path, text: str) -> dict[str, Any]:
+    if "\xa0" in text:  # pasted from a web page; those inside strings stay
+        text = _STRING_OR_NO_BREAK.sub(lambda found: " " if found[0] == "\xa0" else found[0], text)
+    if long_key := _LONG_DOTTED_KEY.search(text):
+        raise too_deep(path, line_at(text, long_key.start()))
+    try:
+        data = tomllib.loads(text)
+    except RecursionError:
+        raise too_deep(path, 0) from None
+    except ValueError as error:
+        reason, _, place = str(error).partition(" (at ")
+        lines = text.rstrip("\n").split("\n")
+        number = re.match(r"line (\d+)", place)
+        line = min(int(number[1]), len(lines)) if number else len(lines)
+        cause = f"This is not valid TOML: {one_line(reason)}."
+        raise InputError(at(path, line, cause), _toml_fix(lines[line - 1])) from None
+    check_depth(path, data)
+    return data
 
 
 def _parts(key: str) -> KeyPath:
@@ -81,7 +116,7 @@ class Source:
             shared = next(n for n in range(min(len(here), len(keys)), -1, -1) if here[:n] == keys[:n])
             if shared > best:
                 best, offset = shared, token.start()
-        return self.text.count("\n", 0, offset) + 1 if self.text else 0
+        return line_at(self.text, offset) if self.text else 0
 
     def error(self, keys: KeyPath, cause: str, fix: str = "") -> InputError:
         return InputError(at(self.path, self.line(keys), cause), fix)
@@ -183,6 +218,6 @@ def convert_keys(data: object, wanted: type[S], keys: KeyPath, homes: Homes) -> 
 
 
 def read_keys(path: Path, wanted: type[S], homes: Homes | None = None) -> tuple[S, Source]:
-    text = unfenced(read_text(path, TOML_BYTES))
+    text = unfenced(read_text(path, _TOML_BYTES))
     source = Source(path, text, homes or {})
     return _table(source, (), parse_toml(path, text), wanted), source

@@ -5,7 +5,7 @@ import asyncio
 from armlab.engine.core.errors import ArmlabError
 from armlab.tui.context import LabContext
 from armlab.tui.widgets.dialogs import Busy, Field, Form, Option, confirm
-from armlab.tui.widgets.options import ModelNames
+from armlab.tui.widgets.options import MODEL_NAMES
 
 _ABOUT = (
     "A model rules on each answer against the canonical answer, blind to the arm. Your grades outrank "
@@ -20,7 +20,7 @@ async def judge(lab: LabContext, run: str) -> None:
 
     choices = lab.choices
     fields = (
-        Field("Model", choices.judge_model, "PROVIDER/NAME, or local", ModelNames()),
+        Field("Model", choices.judge_model, "PROVIDER/NAME, or local", MODEL_NAMES),
         Field("URL", choices.judge_base_url, "the provider's own"),
     )
     typed = await lab.push_screen_wait(Form("Judge the answers", _ABOUT, *fields))

@@ -1,6 +1,7 @@
 """Pick: a set, its arms and tasks, a model; and what such a run would do."""
 
 import asyncio
+from functools import partial
 
 from textual import on, work
 from textual.app import ComposeResult
@@ -126,7 +127,7 @@ class PickScreen(LabScreen):
             loaded = await asyncio.to_thread(load_set, str(listing.path))
         except ArmlabError as error:
             loaded = None
-            self._show_problem(error)
+            self.plan.show(partial(draw_problem, error=error))
         if listing is not self.sets.current:
             return
         self.loaded = loaded
@@ -153,9 +154,6 @@ class PickScreen(LabScreen):
 
         task = self.tasks.current
         self.preview.show(lambda sheet: draw_task(sheet, task) if task else None)
-
-    def _show_problem(self, error: ArmlabError) -> None:
-        self.plan.show(lambda sheet: draw_problem(sheet, error))
 
     def _options(self) -> RunOptions:
         options, arms, tasks = self.options, self.arms.ticked, self.tasks.ticked
@@ -195,12 +193,11 @@ class PickScreen(LabScreen):
     async def _draft(self, loaded: LoadedSet) -> None:
         try:
             draft = await asyncio.to_thread(picking.preview, loaded, self._options())
+            draw = partial(draw_plan, draft=draft)
         except ArmlabError as error:
-            if loaded is self.loaded:
-                self._show_problem(error)
-        else:
-            if loaded is self.loaded:
-                self.plan.show(lambda sheet: draw_plan(sheet, draft))
+            draw = partial(draw_problem, error=error)
+        if loaded is self.loaded:
+            self.plan.show(draw)
 
     def on_unmount(self) -> None:
         self.lab.choices.save()

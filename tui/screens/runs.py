@@ -41,22 +41,6 @@ def _columns(width: int, *cells: TextRow) -> TextRow:
     return line + fit(cells[5], rest)
 
 
-def _run_row(run: Run, width: int) -> TextRow:
-    wide = width >= 110
-    started = time.strftime("%Y-%m-%d %H:%M" if wide else "%m-%d %H:%M", time.localtime(run.created_at))
-    origin = "" if run.origin == "local" else f" {run.origin}"
-    return _columns(
-        width,
-        row((run.id if wide else run.id[:7], "muted")),
-        row((run.set_name, "bold"), (origin, "accent")),
-        STATES[run.status].row,
-        row(f"{run.finished:,}", (f"/{run.planned:,}", "muted")),
-        row((started, "muted")),
-        row(", ".join(run.arms)),
-        row((", ".join(run.models), "muted")),
-    )
-
-
 def _head(width: int) -> TextRow:
     return _columns(width, *map(row, ("run", "set", "status", "sessions", "started", "arms", "models")))
 
@@ -106,10 +90,22 @@ class RunsScreen(LabScreen):
         self.every(1, self._list)
 
     def _run_row(self, run: Run, width: int) -> TextRow:
-        line = _run_row(run, width)
+        wide = width >= 110
+        name, role = run.id if wide else run.id[:7], "muted"
         if self._baseline and run.id == self._baseline.id:
-            line[0] = ("baseline"[: len(line[0][0])], "warn bold")
-        return line
+            name, role = "baseline"[: len(name)], "warn bold"
+        started = time.strftime("%Y-%m-%d %H:%M" if wide else "%m-%d %H:%M", time.localtime(run.created_at))
+        origin = "" if run.origin == "local" else f" {run.origin}"
+        return _columns(
+            width,
+            row((name, role)),
+            row((run.set_name, "bold"), (origin, "accent")),
+            STATES[run.status].row,
+            row(f"{run.finished:,}", (f"/{run.planned:,}", "muted")),
+            row((started, "muted")),
+            row(", ".join(run.arms)),
+            row((", ".join(run.models), "muted")),
+        )
 
     def _hit_row(self, record: SessionRecord, width: int) -> TextRow:
         """The arm shows only where no blind grade is still to come."""

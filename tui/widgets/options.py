@@ -6,22 +6,18 @@ from typing import TypeVar
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
-from textual.suggester import Suggester
+from textual.suggester import SuggestFromList
 from textual.widgets import Button, Checkbox, Input, Label
 
 from armlab.engine.core.errors import InputError
+from armlab.engine.models.providers import PRESETS
 from armlab.tui.choices import Choices
 from armlab.tui.widgets.lines import title
 
 Number = TypeVar("Number", int, float)
-
-
-class ModelNames(Suggester):
-    async def get_suggestion(self, value: str) -> str | None:
-        from armlab.engine.models.providers import PRESETS
-
-        names = ["local", "local/tiny", *(f"{name}/" for name in PRESETS)]
-        return next((name for name in names if name.startswith(value)), None)
+MODEL_NAMES = SuggestFromList(
+    ["local", "local/tiny", *(f"{name}/" for name in PRESETS)], case_sensitive=False
+)
 
 
 class Mask(Checkbox):
@@ -36,7 +32,7 @@ class Options(Vertical):
     def __init__(self, choices: Choices, default_model: str) -> None:
         super().__init__()
         self.border_title = "Options"
-        self.model = Input(choices.model, default_model, suggester=ModelNames(), compact=True, id="model")
+        self.model = Input(choices.model, default_model, suggester=MODEL_NAMES, compact=True, id="model")
         self.base_url = Input(choices.base_url, "the provider's own", compact=True, id="url")
         self.repetitions = Input(restrict=r"[0-9]{0,7}", compact=True, id="repetitions")
         self.parallel = Input(restrict=r"[0-9]{0,4}", compact=True, id="parallel")

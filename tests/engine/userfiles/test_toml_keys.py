@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from armlab.engine.userfiles.toml_files import parse_toml
+from armlab.engine.userfiles.toml_keys import parse_toml
 
 
 def test_a_no_break_space_stays_only_inside_a_string():
