@@ -10,13 +10,6 @@ _REMEMBERED = 200_000
 _by_content: dict[int, str] = {}  # by hash, so that no file's bytes are kept alive
 
 
-def _mostly_utf8(data: bytes) -> bool:
-    """One bad byte makes chardet rule UTF-8 out, and the code page that it names garbles all the rest."""
-    letters = data.decode("utf-8", "ignore")
-    good = len(letters) - len(letters.encode("ascii", "ignore"))
-    return good >= len(data) - len(letters.encode())
-
-
 def encoding_of(data: bytes) -> str:
     """chardet names none for what it takes to be binary, which includes text that starts with "BM25"."""
     import chardet
@@ -27,8 +20,6 @@ def encoding_of(data: bytes) -> str:
             data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, compat_names=False
         )
         encoding = found["encoding"] or "utf-8"
-        if not encoding.startswith(("utf", "ascii")) and _mostly_utf8(data):
-            encoding = "utf-8"
         if len(_by_content) >= _REMEMBERED:
             _by_content.clear()
         _by_content[hash(data)] = encoding

@@ -93,9 +93,7 @@ def test_an_escape_code_makes_no_guess_of_plain_text():
 
 
 def test_a_file_that_mixes_encodings_is_not_misread_in_silence():
-    with pytest.raises(InputError, match="3: This is not utf-8 text"):
-        read("t.csv", "prompt\ncafé\n".encode() + b"caf\xe9 au lait\n")
-    _, (warning,) = read("t.csv", "prompt\ncafé\n".encode() + b"d\xe9j\xe0 vu \xe0 c\xf4t\xe9\n")
+    _, (warning,) = read("t.csv", "prompt\ncafé\n".encode() + b"caf\xe9 au lait\n")
     assert "not UTF-8 throughout" in warning
 
 

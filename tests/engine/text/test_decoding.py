@@ -33,8 +33,3 @@ def test_text_comes_out_as_typed(case):
 @pytest.mark.parametrize("data", [gzip.compress(b"a", mtime=0), struct.pack("<99I", *range(99)), b"a\0b"])
 def test_binary_files_have_no_text(data):
     assert decode_source(data) is None
-
-
-@pytest.mark.parametrize("text", ["# café\n" + CODE, POLISH, "# Где считается налог\n", "# 税金の計算\n"])
-def test_one_bad_byte_spoils_only_itself(text):
-    assert decode_source(text.encode() + b"x = '\xff'\n") == text + "x = '\ufffd'\n"
