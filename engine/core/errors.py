@@ -1,5 +1,7 @@
 """Failures that a user can act on. Each says its cause and, where there is one, its fix."""
 
+from dataclasses import dataclass
+
 
 class ArmlabError(Exception):
     """Shown to the user as one message, with no traceback."""
@@ -29,21 +31,17 @@ class FatalError(ArmlabError):
     exit_code = 3
 
 
+@dataclass(eq=False)
 class ProviderError(Exception):
     """One request failed through no fault of the arm. The session may run again on resume."""
 
-    def __init__(
-        self,
-        reason: str,
-        *,
-        retryable: bool = False,
-        rate_limited: bool = False,
-        retry_after: float | None = None,
-    ) -> None:
-        super().__init__(reason)
-        self.retryable = retryable
-        self.rate_limited = rate_limited
-        self.retry_after = retry_after
+    reason: str
+    retryable: bool = False
+    rate_limited: bool = False
+    retry_after: float | None = None
+
+    def __str__(self) -> str:
+        return self.reason
 
 
 class ContextOverflow(Exception):

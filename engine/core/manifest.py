@@ -44,6 +44,7 @@ class Design(Struct, frozen=True, kw_only=True, dict=True):
     labels: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     cost_only: bool = False
+    facts: dict[str, ArmFacts] = {}  # by arm; none is known until the manifest is made
 
     @cached_property
     def arms(self) -> dict[str, ResolvedArm]:
@@ -53,13 +54,10 @@ class Design(Struct, frozen=True, kw_only=True, dict=True):
                 self.spec,
                 folder=self.folder,
                 endpoint=self.endpoints.get(name),
-                facts=self._facts(name),
+                facts=self.facts.get(name, ArmFacts()),
             )
             for name in self.spec.arms
         }
-
-    def _facts(self, arm: str) -> ArmFacts:
-        return ArmFacts()
 
     @property
     def baseline(self) -> str:
@@ -76,15 +74,11 @@ class Design(Struct, frozen=True, kw_only=True, dict=True):
 class Manifest(Design, frozen=True, kw_only=True, dict=True):
     # By `Task.corpus_key`, with "@ARM" after it where an arm changes it, and by "~@ARM" for a home.
     snapshots: dict[str, str]
-    facts: dict[str, ArmFacts] = {}  # by arm
     kind_data: dict[str, Any] = {}  # what the kind settled beforehand, such as held-out archetypes
     amendment: Amendment | None = None
     set_hash: str = ""
     armlab_version: str = ""
     armlab_hash: str = ""
-
-    def _facts(self, arm: str) -> ArmFacts:
-        return self.facts.get(arm) or ArmFacts()
 
     def snapshot_id(self, task: Task, arm: str) -> str:
         """The snapshot that an arm sees for a task."""

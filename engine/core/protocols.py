@@ -1,11 +1,11 @@
-"""The extension points. The fifth, `Kind`, is in `kinds/base.py`, since it speaks of the store."""
+"""The extension points, beside `ArmType` in `arms/base.py` and `Kind` in `kinds/base.py`."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 from msgspec import Struct
 
-from armlab.engine.core.events import Ended, Reasoning, Text
+from armlab.engine.core.events import Reasoning, Text
 from armlab.engine.core.messages import Reply, Request, ToolSpec
 from armlab.engine.core.session import Session
 from armlab.engine.core.task import Span
@@ -46,11 +46,3 @@ class Score(Struct, frozen=True):
 class Scorer(Protocol):
     async def score(self, question: str, snippets: Sequence[str], session: Session) -> list[Score]:
         """One score for each snippet, higher for better. Emits its own nested usage. Raises ToolError."""
-
-
-class Arm(Protocol):
-    async def run(self, session: Session) -> Ended:
-        """Do the task, emitting events. The runner applies the deadline and records what is returned.
-
-        May raise ProviderError, ContextOverflow or FatalError. Must clean up when cancelled.
-        """

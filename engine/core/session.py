@@ -14,10 +14,6 @@ from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Span
 
 
-async def _no_workspace() -> Path:
-    raise RuntimeError("Only an executor's sessions have a workspace.")
-
-
 @dataclass(kw_only=True)
 class Session:
     """One arm doing one task once. It holds no expectation, so none can reach a request."""
@@ -25,7 +21,7 @@ class Session:
     prompt: str
     snapshot: Snapshot
     emit: Callable[[Event], None]
-    workspace: Callable[[], Awaitable[Path]] = _no_workspace  # its own folder, made when first asked for
+    workspace: Callable[[], Awaitable[Path]] = field(init=False, repr=False)  # set by the executor
     terms: tuple[str, ...] = ()
     scope: tuple[Span, ...] = ()
     seed: int = 0  # the same for every arm, on one task and repetition

@@ -96,6 +96,7 @@ async def _make_manifest(
         amendment = amendment_of(store, design.set_name, expectation_rows(tasks, ids), draft.options.amend)
     completed: dict[str, Any] = {
         "tasks": tasks,
+        "facts": facts,
         "prices": prices_for(design, facts),
         "labels": (*design.labels, *prepared.labels),
         "warnings": (*design.warnings, *left_out, *prepared.warnings),
@@ -103,7 +104,6 @@ async def _make_manifest(
     manifest = Manifest(
         **asdict(design) | completed,
         snapshots=ids,
-        facts=facts,
         kind_data=prepared.data,
         amendment=amendment,
         set_hash=_hash_files(loaded.own_files),

@@ -5,25 +5,19 @@ import traceback
 from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from armlab.engine.arms.base import ArmType
 from armlab.engine.arms.registry import arm_type
 from armlab.engine.core.errors import ArmlabError, ContextOverflow, FatalError, ProviderError
 from armlab.engine.core.events import Ended, Event, Note
 from armlab.engine.core.job import Job
-from armlab.engine.core.protocols import Arm
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import EMPTY, Snapshot
 from armlab.engine.workspace.context import AnyContext, ArmContext, RunContext, Scope
 from armlab.engine.workspace.place import Place
 from armlab.engine.workspace.workspace import open_workspace
-
-
-@dataclass(frozen=True)
-class Executed:
-    ended: Ended
-    folder: Path | None  # the session's copy of the corpus as the arm left it, if the arm used one
 
 
 def first_cause(error: BaseException) -> BaseException:
@@ -42,7 +36,7 @@ class Executor:
         self._corpora: dict[str, Scope] = {}  # the one that was used longest ago is first
         self._busy: Counter[str] = Counter()
 
-    async def open(self, job: Job) -> tuple[AnyContext, Arm]:
+    async def open(self, job: Job) -> tuple[AnyContext, ArmType[Any]]:
         """Do the one-time work that a job needs, unless it is done."""
         corpus = self._corpora.pop(job.corpus, None) or Scope(name=job.corpus)
         self._corpora[job.corpus] = corpus
@@ -50,7 +44,7 @@ class Executor:
         async def load(snapshot: str) -> Snapshot:
             return await corpus.shared(snapshot, lambda: asyncio.to_thread(self._load, snapshot))
 
-        async def open_arm() -> tuple[AnyContext, Arm]:
+        async def open_arm() -> tuple[AnyContext, ArmType[Any]]:
             snapshot = await load(job.snapshot)
             home = await load(job.home) if job.home else EMPTY
             context = ArmContext(arm=job.arm, snapshot=snapshot, home=home, run=self._run, corpus=corpus)
@@ -62,8 +56,8 @@ class Executor:
         return await corpus.shared(("arm", job.arm.name), open_arm)
 
     @asynccontextmanager
-    async def run(self, job: Job, emit: Callable[[Event], None]) -> AsyncIterator[Executed]:
-        """Run a job. Its workspace lasts until the block ends.
+    async def run(self, job: Job, emit: Callable[[Event], None]) -> AsyncIterator[tuple[Ended, Path | None]]:
+        """Run a job. Its copy of the corpus, if the arm used one, lasts as it left it until the block ends.
 
         Raises FatalError if no other session could succeed either.
         """
@@ -93,7 +87,7 @@ class Executor:
 
             session.snapshot, session.workspace = context.snapshot, workspace
             ended = await _ending(arm, session, job)
-            yield Executed(ended, places[0].corpus if places else None)
+            yield ended, places[0].corpus if places else None
 
     async def _release(self, corpus: str) -> None:
         self._busy[corpus] -= 1
@@ -108,7 +102,7 @@ class Executor:
                 closing.push_async_exit(corpus.stack)
 
 
-async def _ending(arm: Arm, session: Session, job: Job) -> Ended:
+async def _ending(arm: ArmType[Any], session: Session, job: Job) -> Ended:
     """However the arm ends, that has a named status."""
     try:
         async with session.deadline(job.deadline) as timeout:

@@ -121,15 +121,14 @@ class Runner:
     async def _execute(self, executor: Executor, log: SessionLog) -> Ended:
         record, task = log.record, self._manifest.task_by_id[log.record.task]
         job = job_for(self._manifest, task, record.arm, record.repetition)
-        async with executor.run(job, log.emit) as executed:
+        async with executor.run(job, log.emit) as (ended, folder):
             arm_ended = time.monotonic()
-            if executed.ended.status in RESULTS:
-                evaluation = Evaluation(self._manifest, task, executed.ended, executed.folder, log.emit)
-                await self._kind.evaluate(evaluation)
+            if ended.status in RESULTS:
+                await self._kind.evaluate(Evaluation(self._manifest, task, ended, folder, log.emit))
         afterwards = time.monotonic() - arm_ended
         if afterwards > _NOTICEABLE:
             log.emit(Waited("evaluation", afterwards))
-        return executed.ended
+        return ended
 
     async def _session(self, executor: Executor, record: SessionRecord) -> None:
         log = self._recorder.start(record)

@@ -1,6 +1,7 @@
 """Opening the store safely, and its transactions."""
 
 import fcntl
+import json
 import os
 import sqlite3
 import tempfile
@@ -8,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -18,6 +19,8 @@ from armlab.engine.text.strings import storable
 
 APPLICATION_ID = 0x41524D4C  # "ARML"
 STORE_VERSION = 2  # the number of migrations in schema.py
+
+R = TypeVar("R", bound=msgspec.Struct)
 
 _BUSY_SECONDS = 60
 _ELSEWHERE = "Choose another file with --store."
@@ -40,22 +43,18 @@ def clean(text: str) -> str:
     return redact(storable(text))
 
 
-def _map_text(value: Any) -> Any:
-    if isinstance(value, str):
-        return storable(value)
-    if isinstance(value, dict):
-        return {_map_text(key): _map_text(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_map_text(item) for item in value]
-    return value
-
-
 def to_json(value: object) -> str:
     try:
-        data = msgspec.json.encode(value)
-    except UnicodeEncodeError:
-        data = msgspec.json.encode(_map_text(msgspec.to_builtins(value)))
-    return redact(data.decode())
+        return redact(msgspec.json.encode(value).decode())
+    except UnicodeEncodeError:  # a lone surrogate, which the standard encoder lets through
+        return clean(json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":")))
+
+
+def from_row(record: type[R], row: Sequence[Any], *json_fields: str) -> R:
+    """The columns are the record's fields, in order."""
+    fields = dict(zip(record.__struct_fields__, row, strict=True))
+    fields |= {name: msgspec.json.decode(fields[name]) for name in json_fields}
+    return msgspec.convert(fields, record, strict=False)
 
 
 class Connection:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from armlab.engine.store.connection import RUN_KEY, SESSION_KEY, Connection, clean, new_id, to_json
+from armlab.engine.store.connection import RUN_KEY, SESSION_KEY, Connection, clean, from_row, new_id, to_json
 from armlab.engine.store.records import Grade, Judgement
 
 
@@ -38,20 +38,7 @@ class Grades:
             from sessions s join {table} g on g.session = s.key where {where} order by at, g.key""",
             (parameter,),
         )
-        return [
-            Grade(
-                session=session,
-                grader=grader,
-                ruling=ruling,
-                judge=bool(judge),
-                blind=bool(blind),
-                note=note,
-                marks=tuple(msgspec.json.decode(marks)),
-                at=at,
-                id=id,
-            )
-            for session, grader, ruling, judge, blind, note, marks, at, id in rows
-        ]
+        return [from_row(Grade, row, "marks") for row in rows]
 
     def standing(self, run: str) -> list[Grade]:
         """Each grader's latest ruling on each session of a run, oldest first."""

@@ -3,7 +3,8 @@
 import fcntl
 import os
 import time
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from armlab.engine.core.errors import InputError, StoreError
@@ -11,19 +12,16 @@ from armlab.engine.core.errors import InputError, StoreError
 _PATIENCE = 1.0  # seconds; a reader holds the lock for a moment while it looks
 
 
-class Lease:
-    def __init__(self, path: Path, descriptor: int) -> None:
-        self.path = path
-        self.descriptor = descriptor
+@dataclass
+class Lease(AbstractContextManager["Lease"]):
+    path: Path
+    descriptor: int
 
     def release(self) -> None:
         self.path.unlink(missing_ok=True)
         os.close(self.descriptor)
         with suppress(OSError):
             self.path.parent.rmdir()
-
-    def __enter__(self) -> "Lease":
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.release()

@@ -31,5 +31,5 @@ def shrink_store(given: Path | None) -> dict[str, int]:
     before = path.stat().st_size
     with Store(path) as store:
         if not any(run.live for run in store.runs.newest()):
-            store.vacuum()
+            store.connection.rows("vacuum")
     return {str(path): max(0, before - path.stat().st_size)}

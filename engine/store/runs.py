@@ -9,7 +9,7 @@ import msgspec
 
 from armlab.engine.core.errors import InputError, StoreError
 from armlab.engine.core.manifest import Manifest, digest, read_manifest, stored_form
-from armlab.engine.store.connection import RUN_KEY, Connection, clean, new_id, to_json
+from armlab.engine.store.connection import RUN_KEY, Connection, clean, from_row, new_id, to_json
 from armlab.engine.store.lease import is_held
 from armlab.engine.store.records import Run, RunStatus
 from armlab.engine.store.snapshots import remove_unused
@@ -117,12 +117,7 @@ class Runs:
         return int(self._db.value("select count(*) from runs"))
 
     def _run(self, row: Sequence[Any]) -> Run:
-        fields = dict(zip(Run.__struct_fields__, row, strict=True))
-        fields.update(
-            arms=tuple(msgspec.json.decode(fields["arms"])),
-            models=tuple(msgspec.json.decode(fields["models"])),
-        )
-        run = Run(**fields)
+        run = from_row(Run, row, "arms", "models")
         if run.live and not is_held(self._db.path, run.id):
             return msgspec.structs.replace(run, status=self._bury(run.id), activity="")
         return run

@@ -78,9 +78,8 @@ class Sessions:
         return str(self._db.value("select answer from sessions where id = ?", (session,)) or "")
 
     def with_status(self, run: str, *statuses: str) -> list[SessionRecord]:
-        marks = ", ".join("?" * len(statuses))
-        found = self._select(f"run = {RUN_KEY} and status in ({marks}) and counts", (run, *statuses))
-        return sorted(found, key=lambda record: record.position)
+        where = f"run = {RUN_KEY} and status in (select value from json_each(?)) and counts"
+        return self._select(f"{where} order by +position", (run, to_json(statuses)))
 
     def many(self, sessions: Sequence[str]) -> list[SessionRecord]:
         """In plan order."""
@@ -190,12 +189,9 @@ class Sessions:
 
     def cancel(self, session: str) -> bool:
         """Ask the runner to cancel a session. False if it has a result, which is never taken back."""
-        return bool(
-            self._db.change(
-                """update sessions set cancel = 1
-                where id = ? and status in ('pending', 'running', 'interrupted', 'provider_error')""",
-                (session,),
-            )
+        unfinished = "status in ('pending', 'running', 'interrupted', 'provider_error')"
+        return (
+            self._db.change(f"update sessions set cancel = 1 where id = ? and {unfinished}", (session,)) > 0
         )
 
     def to_cancel(self, run: str) -> list[SessionRecord]:

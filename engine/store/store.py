@@ -1,8 +1,7 @@
 """The store: the only channel between runners, the lab and reports."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from armlab.engine.core.errors import InputError
@@ -18,7 +17,7 @@ def store_path(given: str | Path | None = None) -> Path:
     return Path(given or os.environ.get("ARMLAB_STORE") or "store.sqlite").expanduser().resolve()
 
 
-class Store:
+class Store(AbstractContextManager["Store"]):
     """Safe to use from several threads and processes at once."""
 
     def __init__(self, path: str | Path | None = None, *, create: bool = True) -> None:
@@ -27,6 +26,7 @@ class Store:
             fix = "Start a run with `armlab run pilot`, or name a store with --store."
             raise InputError(f"There is no store at {self.path}.", fix)
         self.connection = Connection(self.path)
+        self.atomic = self.connection.write  # Writes inside it land together or not at all.
         self.runs = Runs(self.connection)
         self.sessions = Sessions(self.connection)
         self.events = Events(self.connection)
@@ -43,20 +43,8 @@ class Store:
                     session.status = "interrupted"
         return Results(state, self.runs.manifest(run), sessions, self.runs.notes(run), self.sessions.answer)
 
-    @contextmanager
-    def atomic(self) -> Iterator[None]:
-        """Writes inside land together or not at all."""
-        with self.connection.write():
-            yield
-
-    def vacuum(self) -> None:
-        self.connection.rows("vacuum")
-
     def close(self) -> None:
         self.connection.close()
-
-    def __enter__(self) -> "Store":
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

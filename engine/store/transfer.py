@@ -14,20 +14,6 @@ def _rows(db: sqlite3.Connection, sql: str, *parameters: object) -> Iterable[dic
     return (dict(zip(names, row, strict=True)) for row in cursor)
 
 
-def _insert(
-    db: sqlite3.Connection, table: str, row: Mapping[str, Any], verb: str = "insert or ignore"
-) -> int:
-    """The values go under the target's own column names: an imported file does not get to write SQL."""
-    columns = [
-        name for (name,) in db.execute("select name from pragma_table_info(?)", (table,)) if name in row
-    ]
-    marks = ", ".join("?" * len(columns))
-    cursor = db.execute(
-        f"{verb} into {table} ({', '.join(columns)}) values ({marks})", [row[n] for n in columns]
-    )
-    return cursor.rowcount
-
-
 class _Copy:
     def __init__(self, source: sqlite3.Connection, target: sqlite3.Connection, run: str) -> None:
         self.source, self.target, self.run = source, target, run
@@ -39,8 +25,13 @@ class _Copy:
         row = db.execute(f"select key from {table} where id = ?", (id,)).fetchone()
         return row[0] if row else None
 
-    def add(self, table: str, row: Mapping[str, Any], verb: str = "insert or ignore") -> None:
-        self.changes += _insert(self.target, table, row, verb)
+    def add(self, table: str, row: Mapping[str, Any]) -> None:
+        """The values go under the target's own column names: an imported file does not get to write SQL."""
+        known = self.target.execute("select name from pragma_table_info(?)", (table,))
+        columns = [name for (name,) in known if name in row]
+        marks = ", ".join(f":{name}" for name in columns)
+        insert = f"insert or ignore into {table} ({', '.join(columns)}) values ({marks})"
+        self.changes += self.target.execute(insert, dict(row)).rowcount
 
     def state(self) -> None:
         """The run and its sessions. One imported unfinished catches up; a local one never changes."""
@@ -67,15 +58,12 @@ class _Copy:
             for session in _rows(self.source, "select * from sessions where run = ? order by key", self.old)
             if (key := self._session(session, new))
         }
+        events = self.source.execute(
+            "select session, at, json from events where run = ? order by id", (self.old,)
+        )
         self.target.executemany(
             "insert into events (run, session, at, json) values (?, ?, ?, ?)",
-            (
-                (new, keys[session], at, text)
-                for session, at, text in self.source.execute(
-                    "select session, at, json from events where run = ? order by id", (self.old,)
-                )
-                if session in keys
-            ),
+            ((new, keys[session], at, text) for session, at, text in events if session in keys),
         )
 
     def _session(self, row: dict[str, Any], run: int) -> int | None:
@@ -90,15 +78,11 @@ class _Copy:
             self.target.execute("delete from sessions where key = ?", (known["key"],))
         self.add("sessions", row | {"key": None, "run": run, "cancel": 0})
         key = self._key(self.target, "sessions", row["id"])
-        self.target.executemany(
-            "replace into session_search (rowid, answer, calls) values (?, ?, ?)",
-            [
-                (key, *found)
-                for found in self.source.execute(
-                    "select answer, calls from session_search where rowid = ?", (row["key"],)
-                )
-            ],
-        )
+        for found in _rows(
+            self.source, "select answer, calls from session_search where rowid = ?", row["key"]
+        ):
+            insert = "replace into session_search (rowid, answer, calls) values (?, ?, ?)"
+            self.target.execute(insert, (key, found["answer"], found["calls"]))
         return key
 
     def rulings(self) -> None:
@@ -136,5 +120,5 @@ def copy_run(source: Store, target: Store, run: str, *, paths: Collection[str] |
 def seal(store: Store) -> None:
     """Leave a store as one small file, with no log beside it."""
     store.connection.rows("pragma journal_mode = delete")
-    store.vacuum()
+    store.connection.rows("vacuum")
     store.close()
