@@ -45,6 +45,9 @@ def _command(_context: click.Context, _option: click.Parameter, line: str | None
 @common.seed_option
 @click.option("--planter", type=click.Choice(["code", "agent"]), help="Default: code.")
 @click.option("--plant-model", metavar="SPEC", help="Plant with this model. Default: the hunters'.")
+@click.option(
+    "--reader-model", metavar="SPEC", help="Have it read the briefs for kinds of defect that they name."
+)
 @click.option("--catalog", type=common.PATH, metavar="FILE", help="Further archetypes.")
 @click.option(
     "--test-command", callback=_command, metavar="COMMAND", help="Mark the plants that it fails on."
@@ -63,6 +66,7 @@ def briefs(
     plants: int | None,
     planter: str | None,
     plant_model: str | None,
+    reader_model: str | None,
     catalog: Path | None,
     test_command: tuple[str, ...],
     shards: int | None,
@@ -93,6 +97,7 @@ def briefs(
         plants=plants,
         planter="agent" if plant_model or planter == "agent" else "code",
         plant_model=plant_model,
+        reader_model=reader_model,
         catalog=str(catalog) if catalog else None,
         test_command=test_command,
         shards=shards,

@@ -11,10 +11,13 @@ from msgspec import Meta, structs
 from armlab.engine.core.spec import Keys
 from armlab.engine.userfiles.toml_keys import read_keys
 
-_LACK = "missing|dropped|omitted|forgotten|forgot|forget|lost|removed|absent|lacking|skipped|ignored"
+_LACK = "missing|dropped|omitted|forgotten|forgot|forget|lost|removed|absent|lacking|skipped|ignored|deleted"
+_WRONG = "wrong|incorrect|mistaken|misused|confused|mixed|unintended"
 _BETWEEN = 3  # other words that may stand among a phrase's own
 _SENTENCES = re.compile(r"[.;!?](?:\s|$)|\n\s*(?:\n|[-*+#]|\d+[.)])")
-_WORD = re.compile(r"[^\W_]+")
+# Operators are words too, but not the brackets of a tag or the head of an arrow.
+_WORD = re.compile(r"[^\W_]+|[<>!=]=|&&|[≤≥]|(?<![-=\w])[<>](?![\w/])")
+_SLOT = re.compile(rf"(?:{_WORD.pattern})(?:\|(?:{_WORD.pattern}))*")
 
 
 class Rule(Keys, frozen=True, kw_only=True):
@@ -83,8 +86,8 @@ def named_in(text: str, catalog: Mapping[str, Archetype]) -> dict[str, str]:
     found = {}
     for name, archetype in catalog.items():
         for phrase in (name, *archetype.phrases):
-            slots = re.findall(r"(?:[^\W_]|\|)+", phrase.replace("LACK", _LACK).lower())
-            if slots and (place := _find([set(stem(slot.split("|"))) - {""} for slot in slots], stems)):
+            slots = _SLOT.findall(phrase.replace("LACK", _LACK).replace("WRONG", _WRONG).lower())
+            if slots and (place := _find([set(stem(slot.split("|"))) for slot in slots], stems)):
                 found[name] = " ".join(words[place])
                 break
     return found

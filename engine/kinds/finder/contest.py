@@ -16,6 +16,13 @@ class PlantAgent(Struct, frozen=True, kw_only=True):
     cost_usd: float | None
 
 
+class BriefReader(Struct, frozen=True, kw_only=True):
+    model: str
+    tokens: int
+    estimated: bool
+    cost_usd: float | None
+
+
 class Contest(Struct, frozen=True, kw_only=True):
     task_class: str
     held_out: tuple[str, ...]
@@ -27,6 +34,7 @@ class Contest(Struct, frozen=True, kw_only=True):
     code_lines: dict[str, dict[str, tuple[int, ...]]] = {}  # by task and path: where guesses are thrown
     control: dict[str, float] = {}  # by task: what random guesses catch on average
     plant_agent: PlantAgent | None = None
+    brief_reader: BriefReader | None = None
 
 
 def contest_of(manifest: Manifest) -> Contest:

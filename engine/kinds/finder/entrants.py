@@ -74,7 +74,7 @@ def _briefs(arm: ArmSpec) -> list[str]:
     return [arm.brief or "", *(step.brief for step in arm.steps)]
 
 
-def _told(arm: ArmSpec) -> str:
+def all_told(arm: ArmSpec) -> str:
     """All that an arm's author wrote. Items of front matter stand apart, so that no phrase spans two."""
     texts = [arm.system_prompt, arm.prompt_prefix or "", *(step.name for step in arm.steps)]
     for front, body in map(split_brief, _briefs(arm)):
@@ -82,12 +82,15 @@ def _told(arm: ArmSpec) -> str:
     return "\n\n".join(texts)
 
 
-def split_catalog(loaded: LoadedSet, catalog: Catalog) -> tuple[Catalog, dict[str, str]]:
+def split_catalog(
+    loaded: LoadedSet, catalog: Catalog, paraphrased: Mapping[str, str] | None = None
+) -> tuple[Catalog, dict[str, str]]:
     """The held-out archetypes, and the others with the words that named each."""
     named: dict[str, str] = {}
     for name, arm in loaded.spec.arms.items():
-        for archetype, words in named_in(_told(arm), catalog).items():
+        for archetype, words in named_in(all_told(arm), catalog).items():
             named.setdefault(archetype, f'"{one_line(words, 80)}" in {name}')
+    named |= paraphrased or {}
     by_agent = finder_settings(loaded.spec).planter == "agent"
     held_out = {n: each for n, each in catalog.items() if n not in named and (by_agent or can_plant(n, each))}
     if len(held_out) < FEWEST_ARCHETYPES:

@@ -65,7 +65,7 @@ class Finder(Kind):
     def destinations(self, design: Design) -> list[str | None]:
         if finder_settings(design.spec).planter == "code":
             return []
-        from armlab.engine.kinds.finder.plant_agent import plant_endpoint
+        from armlab.engine.kinds.finder.preparing_models import plant_endpoint
 
         return [plant_endpoint(design).base_url]
 

@@ -2,16 +2,14 @@
 
 import asyncio
 import random
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from msgspec.structs import replace
 
 from armlab.engine.arms.agent import converse
-from armlab.engine.core.arms import AgentArm, Endpoint
+from armlab.engine.core.arms import AgentArm
 from armlab.engine.core.errors import ContextOverflow, FatalError, InputError, ProviderError, ToolError
-from armlab.engine.core.events import Event, Usage
-from armlab.engine.core.manifest import Design, Price
 from armlab.engine.core.protocols import Model, ToolOutput
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
@@ -21,16 +19,14 @@ from armlab.engine.kinds.finder.contest import PlantAgent
 from armlab.engine.kinds.finder.key import Change, Refused, diffed
 from armlab.engine.kinds.finder.mistakes.table import edits_for
 from armlab.engine.kinds.finder.planting import Dealer
-from armlab.engine.kinds.finder.settings import finder_settings
+from armlab.engine.kinds.finder.preparing_models import Meter, plant_endpoint
 from armlab.engine.kinds.finder.shards import Shard
 from armlab.engine.kinds.finder.source import Function
 from armlab.engine.models.connect import open_model
-from armlab.engine.models.prices import cost_of, price_of
-from armlab.engine.models.providers import EMBEDDED, require_key, resolve
+from armlab.engine.models.providers import EMBEDDED, require_key
 from armlab.engine.text.strings import plural, storable
 from armlab.engine.tools.base import Arguments, TypedTool
 from armlab.engine.tools.files import TOOLS
-from armlab.engine.userfiles.settings import load_settings
 
 _SYSTEM = (
     "You help to test code reviewers by putting one realistic defect into a copy of some code. Make it with "
@@ -98,32 +94,6 @@ class _Copy:
         )
 
 
-@dataclass
-class _Meter:
-    price: Price | None
-    usages: list[Usage] = field(default_factory=list)
-
-    def hear(self, event: Event) -> None:
-        if isinstance(event, Usage):
-            self.usages.append(event)
-
-    @property
-    def cost(self) -> float | None:
-        costs = [cost_of(self.price, each.tokens) if self.price else each.cost_usd for each in self.usages]
-        return None if None in costs else sum(cost or 0.0 for cost in costs)
-
-
-def plant_endpoint(design: Design) -> Endpoint:
-    chosen, hunters = finder_settings(design.spec).plant_model, design.endpoints.get(design.baseline)
-    if chosen is None:
-        if hunters is None:
-            raise InputError("The plant agent has no model.", "Set `plant_model` under [finder].")
-        return hunters
-    same_server = hunters and hunters.provider == chosen.partition("/")[0] != EMBEDDED
-    url = design.spec.arms[design.baseline].base_url if same_server else None
-    return resolve(chosen, url, {**load_settings().providers, **design.spec.providers})
-
-
 async def plant_by_agent(
     preparation: Preparation,
     target: Snapshot,
@@ -136,7 +106,7 @@ async def plant_by_agent(
     design, cap = preparation.design, preparation.options.max_cost
     endpoint = plant_endpoint(design)
     require_key(endpoint)
-    meter = _Meter(price_of(endpoint, {name: price.rates for name, price in design.prices.items()}))
+    meter = Meter.of(design, endpoint)
     if cap is not None and meter.price is None:
         raise InputError(f"--max-cost cannot be kept: the price of {endpoint.spec} is unknown.", "Give it.")
     hunter = design.arms[design.baseline].actor
@@ -193,7 +163,7 @@ async def plant_by_agent(
     return dealer.changes, PlantAgent(
         model=endpoint.spec,
         attempts=attempts,
-        tokens=sum(usage.tokens.input + usage.tokens.output for usage in meter.usages),
-        estimated=any(usage.estimated for usage in meter.usages),
+        tokens=meter.tokens,
+        estimated=meter.estimated,
         cost_usd=meter.cost,
     )

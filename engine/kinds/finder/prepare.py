@@ -57,7 +57,7 @@ def _too_few(can_take: int, asked: int) -> InputError:
     )
 
 
-def _shards(
+def draw_shards(
     target: Snapshot, finder: FinderSettings, held_out: Catalog, rng: random.Random
 ) -> tuple[list[Shard], int]:
     """The shards, and how many plants to put in them."""
@@ -75,7 +75,7 @@ def _shards(
     return cut(functions, count), plants
 
 
-def _tasks(
+def shard_tasks(
     shards: list[Shard], changes: list[Change], confirmed: list[bool], corpus: str
 ) -> tuple[list[Task], dict[str, dict[str, tuple[int, ...]]]]:
     """The tasks, and the code lines of each, in the planted copy's numbering."""
@@ -134,12 +134,19 @@ async def prepare_contest(preparation: Preparation) -> Prepared:
     loaded, design, finder = preparation.loaded, preparation.design, finder_settings(preparation.design.spec)
     catalog = entrants.catalog_of(loaded)
     held_out, named = entrants.split_catalog(loaded, catalog)
-    contest = _entered(preparation, held_out, named)
+    reader = None
+    if finder.reader_model:
+        from armlab.engine.kinds.finder.brief_reader import read_briefs
+
+        briefs = {name: entrants.all_told(arm) for name, arm in loaded.spec.arms.items()}
+        paraphrased, reader = await read_briefs(preparation, finder.reader_model, briefs, held_out)
+        held_out, named = entrants.split_catalog(loaded, catalog, paraphrased)
+    contest = replace(_entered(preparation, held_out, named), brief_reader=reader)
     ((corpus, original),) = preparation.snapshots.items()
     target = without_telltales(original)
     rng = random.Random(design.seed)
     preparation.progress("Planting defects in a copy of the target")
-    shards, plants = await asyncio.to_thread(_shards, target, finder, held_out, rng)
+    shards, plants = await asyncio.to_thread(draw_shards, target, finder, held_out, rng)
     tests = None
     if finder.test_command:
         tests = Tests(finder.test_command, loaded.folder, original, preparation.progress)
@@ -174,7 +181,7 @@ async def prepare_contest(preparation: Preparation) -> Prepared:
             f"An external agent ({hunter.agent}) runs as you, so it could open the original or the store by "
             "their full paths. Check its transcripts before you trust a promotion."
         )
-    tasks, code = _tasks(shards, changes, confirmed, corpus)
+    tasks, code = shard_tasks(shards, changes, confirmed, corpus)
     control = {task.id: random_control(task.plants, code[task.id], rng) for task in tasks}
     return Prepared(
         tasks=tuple(tasks),

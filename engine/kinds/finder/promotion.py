@@ -25,6 +25,7 @@ class Decision:
     caught: dict[str, float]  # best first
     delta: float  # the leader's, over the runner-up
     p_against: dict[str, float]  # by rival
+    p_beyond_chance: dict[str, float]  # the same test, on catches less those expected by chance
     threshold: float
     plants_needed: int | None = None
     refusal: str = ""  # empty when the leader is promoted
@@ -60,12 +61,28 @@ def _plants_needed(differences: Sequence[float], plants: int, threshold: float) 
     return math.ceil(max(max(shards, FEWEST_SHARDS) * each, FEWEST_PLANTS, plants + 1) / 10) * 10
 
 
-def rule(caught: ByShard, plants: int, shards: int, aim: ByShard | None = None, barred: str = "") -> Decision:
-    """`shards` counts those with a plant. `aim` is each brief's edge over its own findings thrown blind."""
+def less(first: Sequence[float], second: Sequence[float]) -> list[float]:
+    return [round(a - b, 6) for a, b in zip(first, second, strict=True)]
+
+
+def rule(
+    caught: ByShard,
+    plants: int,
+    shards: int,
+    aim: ByShard | None = None,
+    barred: str = "",
+    chance: ByShard | None = None,
+) -> Decision:
+    """`shards` counts those with a plant.
+
+    `chance` is what each brief's own findings catch when thrown blind, and `aim` how much nearer they lie.
+    """
     totals = {name: whole(math.fsum(values)) for name, values in caught.items()}
     leader, *rivals = ranked = sorted(totals, key=lambda name: -totals[name])
-    gaps = {name: [a - b for a, b in zip(caught[leader], caught[name], strict=True)] for name in rivals}
+    gaps = {name: less(caught[leader], caught[name]) for name in rivals}
     against = {name: p_value(gap, "greater") for name, gap in gaps.items()}
+    earned = {name: less(values, chance[name]) if chance else values for name, values in caught.items()}
+    beyond = {name: p_value(less(earned[leader], earned[name]), "greater") for name in rivals}
     delta = whole(totals[leader] - totals[rivals[0]]) if rivals else 0
     threshold = ALPHA / len(caught)
     practice = plants < FEWEST_PLANTS or shards < FEWEST_SHARDS
@@ -87,10 +104,17 @@ def rule(caught: ByShard, plants: int, shards: int, aim: ByShard | None = None, 
             refusal += f" About {needed:,} plants would settle {gap}."
     elif aim is not None and not beats_chance(aim[leader]):
         refusal = f"no promotion — {leader} leads, but did no better than its own findings thrown at random."
+    elif max(beyond.values()) > threshold:
+        rival = max(beyond, key=beyond.__getitem__)
+        refusal = (
+            f"no promotion — the lead of {leader} may come from guessing more: less what chance would catch, "
+            f"it has {math.fsum(earned[leader]):.1f} against {math.fsum(earned[rival]):.1f} for {rival}."
+        )
     return Decision(
         caught={name: totals[name] for name in ranked},
         delta=delta,
         p_against=against,
+        p_beyond_chance=beyond,
         threshold=threshold,
         plants_needed=needed,
         refusal=refusal,
@@ -119,4 +143,5 @@ def decision_of(results: Results) -> Decision:
     elif contest.absent:
         barred = f"the contest left out {some_names(contest.absent)}, and a leader must beat every rival"
     shards = sum(bool(task.plants) for task in manifest.tasks)
-    return rule(caught, plant_count(manifest), shards, by_shard(results, "aim_over_chance")[1], barred)
+    aim, chance = (by_shard(results, metric)[1] for metric in ("aim_over_chance", "caught_by_chance"))
+    return rule(caught, plant_count(manifest), shards, aim, barred, chance)

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from msgspec.structs import astuple
 
-from armlab.engine.arms.findings import MOST_FINDINGS, findings_in
+from armlab.engine.arms.findings import MOST_FINDINGS, Place, findings_in, places_in
 from armlab.engine.core.metrics import Metrics
 from armlab.engine.core.task import Plant, Span, Task
 
@@ -21,13 +21,16 @@ def _gap(one: Span, other: Span) -> int:
     return max(one.start - other.end, other.start - one.end, 0) if one.path == other.path else WINDOW + 1
 
 
+def _is_near(place: Span, spans: Sequence[Span]) -> bool:
+    return any(_gap(place, span) <= WINDOW for span in spans)
+
+
 def _in_shard(task: Task, answer: str) -> list[Span]:
-    found = findings_in(answer, task.scope)
-    return [finding for finding in found if any(_gap(finding, span) <= WINDOW for span in task.scope)]
+    return [finding for finding in findings_in(answer, task.scope) if _is_near(finding, task.scope)]
 
 
-def matched(findings: Sequence[Span], plants: Sequence[Plant]) -> set[str]:
-    """The ids of the most plants that can each have a finding of its own."""
+def matched(findings: Sequence[Span], plants: Sequence[Plant]) -> dict[str, Span]:
+    """The most plants that can each have a finding of its own: the finding, by the plant's id."""
     owner: dict[int, Span] = {}
 
     def place(finding: Span, tried: set[int]) -> bool:
@@ -41,11 +44,31 @@ def matched(findings: Sequence[Span], plants: Sequence[Plant]) -> set[str]:
 
     for finding in findings:
         place(finding, set())
-    return {plants[index].id for index in owner}
+    return {plants[index].id: finding for index, finding in owner.items()}
 
 
 def caught_by(task: Task, answer: str) -> set[str]:
-    return matched(_in_shard(task, answer)[:MOST_FINDINGS], task.plants)
+    return set(matched(_in_shard(task, answer)[:MOST_FINDINGS], task.plants))
+
+
+def hit_nothing(task: Task, answer: str) -> list[Place]:
+    """The findings that counted and caught no plant."""
+    findings = _in_shard(task, answer)[:MOST_FINDINGS]
+    hits = matched(findings, task.plants).values()
+    places = [place for place in places_in(answer, task.scope) if place.is_finding]
+    return [next(p for p in places if p.span == finding) for finding in findings if finding not in hits]
+
+
+def unread(task: Task, answer: str) -> list[Place]:
+    """Lines that name a place in the shard which no finding covers, and that may have been meant as one."""
+    findings = _in_shard(task, answer)
+    return [
+        place
+        for place in places_in(answer, task.scope)
+        if not place.is_finding
+        and (not place.span.path or _is_near(place.span, task.scope))
+        and not _is_near(place.span, findings)
+    ]
 
 
 def _aim(findings: Sequence[Span], plants: Sequence[Plant]) -> int:
@@ -71,10 +94,13 @@ def score(task: Task, answer: str, code: CodeLines) -> Metrics:
     listed = _in_shard(task, answer)
     findings = listed[:MOST_FINDINGS]
     blind = _slid(findings, code) or [[]]
+    doubtful = [place.span for place in unread(task, answer)]
     return {
         "caught": len(matched(findings, task.plants)),
         "findings": len(findings),
         "findings_over_cap": len(listed) - len(findings),
+        "lines_unread": len(doubtful),
+        "caught_if_all_read": len(matched([*findings, *doubtful][:MOST_FINDINGS], task.plants)),
         "caught_by_chance": round(fmean(len(matched(each, task.plants)) for each in blind), 3),
         "aim_over_chance": round(
             _aim(findings, task.plants) - fmean(_aim(each, task.plants) for each in blind), 1

@@ -14,7 +14,14 @@ from armlab.engine.core.blocks import Block, Cell, Heading, Listing, Paragraph, 
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.kinds.base import Section
 from armlab.engine.kinds.finder.champion import OUTCOME, Outcome
-from armlab.engine.kinds.finder.contest import STATEMENT, Contest, contest_of, plant_count
+from armlab.engine.kinds.finder.contest import (
+    STATEMENT,
+    BriefReader,
+    Contest,
+    PlantAgent,
+    contest_of,
+    plant_count,
+)
 from armlab.engine.kinds.finder.promotion import (
     FEWEST_SHARDS,
     Decision,
@@ -23,10 +30,10 @@ from armlab.engine.kinds.finder.promotion import (
     decision_of,
     whole,
 )
-from armlab.engine.kinds.finder.scoring import WINDOW, caught_by
+from armlab.engine.kinds.finder.scoring import WINDOW, caught_by, hit_nothing
 from armlab.engine.kinds.finder.settings import finder_settings
 from armlab.engine.store.records import Results
-from armlab.engine.text.strings import plural
+from armlab.engine.text.strings import one_line, plural
 
 _COSTS = [metric for metric in COST_METRICS if metric.name in ("total_tokens", "cost_usd")]
 
@@ -37,13 +44,18 @@ def _sums(results: Results, metric: str) -> dict[str, float]:
 
 def _ranking(results: Results, decision: Decision, contest: Contest) -> list[dict[str, Any]]:
     findings, chance = _sums(results, "findings"), _sums(results, "caught_by_chance")
+    unread = _sums(results, "lines_unread")
     return [
         {
             "brief": name,
             "caught": caught,
             "findings": findings[name],
             "by_chance": chance[name],
+            "beyond_chance": whole(caught - chance[name]),
+            "hit_nothing": whole(round(max(0, findings[name] - caught), 1)),
+            "lines_unread": unread[name],
             "p": decision.p_against.get(name),
+            "p_beyond_chance": decision.p_beyond_chance.get(name),
             "champion": name == contest.champion,
         }
         for name, caught in decision.caught.items()
@@ -59,21 +71,23 @@ def _ranking_table(
             row["brief"] + (" (standing)" if row["champion"] else ""),
             Cell(str(row["caught"]), ids(sessions[row["brief"]])),
             str(row["findings"]),
+            str(row["hit_nothing"]),
             f"{row['by_chance']:.1f}",
-            "" if row["p"] is None else f"{row['p']:.2g}",
+            "" if row["p"] is None else f"{row['p']:.2g}, {row['p_beyond_chance']:.2g}",
             *(figure(total(sessions[row["brief"]], m.name), m, sessions[row["brief"]]) for m in _COSTS),
         )
         for row in ranking
     ]
     return Table(
         "Briefs by synthetic plants caught",
-        ("brief", "caught", "findings", "by chance", "p", "tokens", "cost"),
-        (*rows, ("random control", f"{control:.1f}", "", "", "", "", "")),
+        ("brief", "caught", "findings", "hit nothing", "by chance", "p", "tokens", "cost"),
+        (*rows, ("random control", f"{control:.1f}", "", "", "", "", "", "")),
         note=(
             f"A finding catches one plant within {WINDOW} lines. The control guesses {MOST_FINDINGS} lines "
             "of code in each shard, which is the cap on findings; 'by chance' is what a brief's own findings "
             "would catch if thrown blind. p is the one-sided sign-flip test of the leader against that brief "
-            f"over the shards; promotion takes {decision.threshold:.3g} or less against each."
+            "over the shards, first on plants caught and then on those less chance; promotion takes "
+            f"{decision.threshold:.3g} or less in both, against each."
         ),
     )
 
@@ -111,17 +125,29 @@ def _archetypes(results: Results, contest: Contest, plants: list[dict[str, Any]]
     yield Table("Held-out archetypes", ("archetype", "planted", *arms), tuple(rows), note=note)
 
 
+def _spend(model: PlantAgent | BriefReader) -> str:
+    about = "~" if model.estimated else ""
+    cost = format_figure(model.cost_usd, "usd")
+    return f"{about}{model.tokens:,} tokens, cost {cost}; no part of any brief's figures"
+
+
 def _remarks(results: Results, contest: Contest, plants: list[dict[str, Any]]) -> Iterator[str]:
     if contest.named:
         listed = "; ".join(f"{name} ({words})" for name, words in contest.named.items())
         yield f"Left out because a brief names them: {listed}."
+    if reader := contest.brief_reader:
+        yield (
+            f"The briefs were read by {reader.model} ({_spend(reader)}). A hint that it missed still favours "
+            "its brief."
+        )
+    else:
+        yield (
+            "The briefs were matched against fixed phrases, so one that describes an archetype in other "
+            "words is still tested on it. --reader-model, or `reader_model`, has a model read them too."
+        )
     planter = "code"
     if agent := contest.plant_agent:
-        about = "~" if agent.estimated else ""
-        planter = (
-            f"{agent.model} in {plural(agent.attempts, 'attempt')} ({about}{agent.tokens:,} "
-            f"tokens, cost {format_figure(agent.cost_usd, 'usd')}; no part of any brief's figures)"
-        )
+        planter = f"{agent.model} in {plural(agent.attempts, 'attempt')} ({_spend(agent)})"
     yield f"Planted by {planter}, with seed {results.manifest.seed}."
     if plants and finder_settings(results.manifest.spec).test_command:
         yield f"The target's tests fail on {plural(sum(bool(p['confirmed']) for p in plants), 'plant')}."
@@ -137,6 +163,36 @@ def _diffs(results: Results, plants: list[dict[str, Any]]) -> Iterator[Block]:
             [plant["id"], plant["archetype"], f"{plant['path']}:{plant['start']}", who, *tested]
         )
         yield Listing(title, plant["diff"].split("\n", 2)[2], "diff", ids(hunted[plant["task"]]))
+
+
+def _misses(results: Results) -> list[dict[str, Any]]:
+    tasks = results.manifest.task_by_id
+    return [
+        {
+            "brief": arm,
+            "task": session.task,
+            "session": session.id,
+            "path": place.span.path,
+            "line": place.span.start,
+            "text": one_line(place.text, 300),
+        }
+        for arm, sessions in counted_sessions(results).items()
+        for session in sessions
+        if session.gradable
+        for place in hit_nothing(tasks[session.task], session.answer)
+    ]
+
+
+def _miss_listings(misses: list[dict[str, Any]]) -> Iterator[Block]:
+    if misses:
+        yield Heading("Findings that hit nothing")
+        yield Paragraph(
+            "Each is a false alarm, a guess, or a defect that was there before the plants.", "note"
+        )
+    for brief, own in grouped(misses, lambda miss: miss["brief"]).items():
+        sessions = tuple(dict.fromkeys(miss["session"] for miss in own))
+        lines = "".join(f"{miss['task']}: {miss['text']}\n" for miss in own)
+        yield Listing(f"{brief} · {plural(len(own), 'finding')}", lines, "text", sessions)
 
 
 def _alerts(results: Results, ranking: list[dict[str, Any]]) -> Iterator[str]:
@@ -163,6 +219,7 @@ def contest_section(results: Results) -> Section:
     control = round(math.fsum(contest.control[task] for task in done), 1)
     ranking = _ranking(results, decision, contest)
     plants = [] if results.run.live else _plants(results)
+    misses = [] if results.run.live else _misses(results)
     counts = ", ".join(f"{name} {caught}" for name, caught in decision.caught.items())
     blocks: list[Block] = [_ranking_table(results, decision, ranking, control)]
     if plants:
@@ -172,13 +229,14 @@ def contest_section(results: Results) -> Section:
         headline=f"Synthetic plants caught: {counts} (delta {decision.delta}, K = {k}); {outcome.note}",
         alerts=tuple(_alerts(results, ranking)),
         labels=(STATEMENT,),
-        blocks=(*blocks, *(_diffs(results, plants) if plants else ())),
+        blocks=(*blocks, *(_diffs(results, plants) if plants else ()), *_miss_listings(misses)),
         data={
             "task_class": contest.task_class,
             "ranking": ranking,
             "k": k,
             "delta": decision.delta,
             "p": decision.p,
+            "p_beyond_chance": max(decision.p_beyond_chance.values(), default=None),
             "p_threshold": decision.threshold,
             "held_out": contest.held_out,
             "left_out": contest.named,
@@ -189,6 +247,8 @@ def contest_section(results: Results) -> Section:
             "shards": len(manifest.tasks),
             "seed": manifest.seed,
             "plant_agent": contest.plant_agent,
+            "brief_reader": contest.brief_reader,
             "plants": plants,
+            "hit_nothing": misses,
         },
     )

@@ -14,6 +14,7 @@ class FinderSettings(Keys, frozen=True, kw_only=True):
     plants: Count | None = None
     planter: Literal["code", "agent"] = "code"
     plant_model: str | None = None
+    reader_model: str | None = None  # reads the briefs for archetypes named in other words
     catalog: str | None = None  # a file of further archetypes
     test_command: tuple[str, ...] = ()
     shards: Count | None = None

@@ -36,3 +36,26 @@ def test_a_fault_in_an_extension_names_its_line(tmp_path):
     (file := tmp_path / "more.toml").write_text('\n[archetypes.mine]\nphrases = ["x"]\n')
     with pytest.raises(InputError, match=r"more\.toml:2: .* no description"):
         load_catalog(file)
+
+
+@pytest.mark.parametrize(
+    ("text", "archetype"),
+    [
+        ("Look for < where <= is needed.", "off-by-one"),
+        ("`>=` written as `>`", "off-by-one"),
+        ("loops that run one too many times", "off-by-one"),
+        ("parameters passed in the wrong position", "swapped-arguments"),
+        ("arguments given the wrong way round", "swapped-arguments"),
+        ("files that are left open", "missing-cleanup"),
+        ("== in place of !=", "inverted-condition"),
+        ("&& where || belongs", "wrong-logic"),
+        ("plus for minus", "wrong-arithmetic"),
+    ],
+)
+def test_a_paraphrase_names_its_archetype(text, archetype):
+    assert archetype in named_in(text, load_catalog())
+
+
+def test_markup_and_advice_on_method_name_nothing():
+    advice = "> <rules>Trace input -> output.</rules> Report only if confidence >= 80. Do not report style."
+    assert named_in(advice, load_catalog()) == {}

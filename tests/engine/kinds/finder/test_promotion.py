@@ -2,8 +2,10 @@ import random
 
 import pytest
 
+from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.kinds.finder.promotion import NOISE, rule
-from bench.promotion import BETTER, EQUAL, rates
+from bench.promotion import BETTER, EQUAL, padding_rates, planted_shards, rates, scored_pairs
+from tests.support.targets import module
 
 
 @pytest.mark.parametrize("briefs", [2, 3])
@@ -55,3 +57,11 @@ def test_after_an_exact_tie_the_plants_named_would_settle_the_gap_four_times_in_
 def test_a_clear_win_in_practice_asks_only_for_a_full_contest():
     ruling = rule({"a": [3] * 10, "b": [0] * 10}, 29, 10)
     assert ruling.refusal.endswith("promotion takes 30 in 15.") and ruling.plants_needed is None
+
+
+def test_a_padded_twin_is_promoted_at_most_one_time_in_twenty():
+    target = Snapshot.of({f"m{n}.py": module("py", range(3 * n, 3 * n + 3)).encode() for n in range(20)})
+    pairs = scored_pairs(planted_shards(target, 120, 4), (0.25, 0.25), "random")
+    promoted, on_catches_alone, _ = padding_rates(pairs, 60, 60)
+    assert promoted <= 0.05
+    assert on_catches_alone > 0.8

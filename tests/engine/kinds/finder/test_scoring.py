@@ -60,3 +60,45 @@ def test_chance_is_what_the_same_findings_catch_when_slid_over_the_code():
     metrics = score(shard(20), "src/a.py:20", {"src/a.py": range(1, 51)})
     assert metrics["caught_by_chance"] == 5 / 50
     assert metrics["aim_over_chance"] == 2.8
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "**Location**: src/a.py:12",
+        "- **Location:** `src/a.py:12`",
+        "Where: src/a.py:11-13",
+        "[HIGH] src/a.py:12 wrong",
+        "Finding 2: a.py:12 wrong",
+        "### 1. Wrong bound (src/a.py:12)",
+        "1. **Wrong bound** — `src/a.py:12`",
+        "| High | src/a.py:12 | wrong |",
+        "| src/a.py | 12 | wrong |",
+        "src/a.py, line 12: wrong",
+        "`src/a.py` (line 12)",
+        "[src/a.py#L12](src/a.py#L12)",
+        "**File**: src/a.py\n**Line**: 12",
+        "## src/a.py (lines 1-200)\n- Line 12: wrong",
+        "Line 12: wrong",
+        '{"severity": "high", "file": "src/a.py", "line": 12}',
+        '{\n  "file": "src/a.py",\n  "line": 12\n}',
+    ],
+)
+def test_a_briefs_own_layout_is_read(answer):
+    assert findings_in(answer, SCOPE) == [Span("src/a.py", 12, 12)]
+    assert score(shard(12), answer, CODE)["lines_unread"] == 0
+
+
+@pytest.mark.parametrize(
+    ("answer", "count"),
+    [
+        ("The bound at src/a.py:12 is wrong.", 1),
+        ("**Fix**: do as src/a.py:40 does", 1),
+        ("Line 5: wrong, in one of two files", 1),
+        ("src/a.py:12 wrong\nAs I said, src/a.py:13 is wrong. See also other.py:7.", 0),
+        ("I reviewed src/a.py (lines 1-200) and found nothing.", 0),
+    ],
+)
+def test_a_line_that_names_a_place_and_is_not_read_is_counted(answer, count):
+    assert score(shard(12), answer, CODE)["lines_unread"] == count
+    assert len(findings_in(answer, SCOPE)) <= 1 - count
