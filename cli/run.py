@@ -63,7 +63,9 @@ def _print_plan(draft: "Draft", format_: str) -> None:
 @common.trust_option
 @click.option("--dry-run", is_flag=True, help="Print the plan and send nothing.")
 @click.option("--agent", metavar="NAME", help="claude, pi or codex, in place of armlab's own agent.")
-@click.option("--mcp", metavar="COMMAND", help="Compare with and without this MCP server (or URL).")
+@click.option("--mcp", metavar="COMMAND|URL|FILE", help="Compare with and without this MCP server.")
+@click.option("--setup", metavar="COMMAND", help="Builds the index of the --mcp server beforehand.")
+@click.option("--fresh-setup", is_flag=True, help="Run `setup` again, though its result is cached.")
 @click.option("--scorer", metavar="NAME", help="For ranked_search: lexical, cross-encoder or jev.")
 @click.option("--plants", type=int, metavar="K", help="For a finder set: how many defects to plant.")
 @common.format_option(*common.REPORT_FORMATS)

@@ -98,7 +98,7 @@ class Agent(ArmType[AgentArm]):
         self._servers = await open_servers(self.context)
         self.tools = await open_tools(self.context, self.arm.tools)
         workspace = await open_workspace(self.context)
-        self._snapshot = await asyncio.to_thread(workspace.snapshot)  # as the arm's `setup` left it
+        self._snapshot = await workspace.snapshot()  # as the arm's `setup` left it
         self.model = await self.context.run.model(self.arm.endpoint)
 
     async def run(self, session: Session) -> Ended:

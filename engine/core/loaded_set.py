@@ -39,6 +39,8 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     cost_only: bool = False
     trust: bool = False
     agent: str | None = None
-    mcp: str | None = None  # a server's command line or URL, to compare with and without
+    mcp: str | None = None  # a server's command line, URL or .mcp.json, to compare with and without
     scorer: str | None = None
     plants: int | None = None
+    setup: str | None = None  # a command line that builds the index of `mcp`
+    fresh_setup: bool = False

@@ -89,7 +89,13 @@ async def _make_manifest(
     for arm in design.arms.values():
         snapshots |= arm_snapshots(arm, corpora, [*loaded.own_files, store.path])
     ids = {name: snapshot.id for name, snapshot in snapshots.items()}
-    context = RunContext(name=run, progress=progress, functions=draft.functions, snapshots=snapshots.values())
+    context = RunContext(
+        name=run,
+        progress=progress,
+        functions=draft.functions,
+        snapshots=snapshots.values(),
+        fresh_setup=draft.options.fresh_setup,
+    )
     facts = await _describe(design, [task.corpus_key for task in first_tasks(tasks)], snapshots, context)
     amendment = None
     if draft.kind.graded:

@@ -106,7 +106,7 @@ def _check_options(loaded: LoadedSet, options: RunOptions) -> None:
                     f"--{name} is for a {other.name} set, and '{loaded.name}' is of kind {loaded.spec.kind}."
                 )
                 raise InputError(cause)
-    for name in ("model", "base_url", "agent", "mcp", "scorer"):
+    for name in ("model", "base_url", "agent", "mcp", "setup", "scorer"):
         if (text := getattr(options, name)) is not None and not text.strip():  # as from an unset variable
             raise InputError(f"--{name.replace('_', '-')} is empty.", "Give it a value, or leave it out.")
     for flag, value, most in (

@@ -1,4 +1,4 @@
-"""The flags that reshape a set's arms: --scorer, --agent and --mcp."""
+"""The flags that reshape a set's arms: --scorer, --agent, --mcp and --setup."""
 
 import itertools
 import os
@@ -23,19 +23,35 @@ def _anchored(word: str) -> str:
     return os.path.abspath(word) if is_script or word.startswith("../") else word  # noqa: PTH100 (keeps links)
 
 
+def _command_line(flag: str, text: str, example: str) -> tuple[tuple[str, ...], list[str]]:
+    """The variables that it sets, and its words."""
+    try:
+        words = shlex.split(text)
+    except ValueError:
+        words = []
+    env = tuple(itertools.takewhile(_ASSIGNMENT.match, words))
+    if len(env) == len(words):
+        fix = f'Write a program and its arguments, such as {flag} "{example}".'
+        raise InputError(f"{flag} is not a command line: '{text}'.", fix)
+    if found := _SHELL_WORDS.intersection(words):
+        raise InputError(f"{flag} holds {min(found)}, but no shell reads it.", "Wrap it in sh -c '...'.")
+    return env, [_anchored(word) for word in words[len(env) :]]
+
+
 def _server(text: str) -> McpSpec:
     if text.startswith(("http://", "https://")):
         return McpSpec(url=text)
-    try:
-        words = shlex.split(text)
-        env = tuple(itertools.takewhile(_ASSIGNMENT.match, words))
-        command, *args = map(_anchored, words[len(env) :])
-    except ValueError:
-        fix = 'Write a program and its arguments, such as --mcp "my-server --stdio".'
-        raise InputError(f"--mcp is not a command line: '{text}'.", fix) from None
-    if found := _SHELL_WORDS.intersection(words):
-        raise InputError(f"--mcp holds {min(found)}, but no shell reads it.", "Wrap it in sh -c '...'.")
+    env, (command, *args) = _command_line("--mcp", text, "my-server --stdio")
     return McpSpec(command=command, args=tuple(args), env=env)
+
+
+def _with_setup(arm: ArmSpec, text: str) -> ArmSpec:
+    if arm.setup:
+        fix = "Write the arm with the server in set.toml, with one `setup` that does both."
+        raise InputError("The baseline has a `setup` of its own, which --setup would replace.", fix)
+    env, words = _command_line("--setup", text, "my-server index .")
+    # Through `env`, so that the variables reach this command and not the agent.
+    return replace(arm, setup=("env", *env, *words) if env else tuple(words))
 
 
 def _with_scorer(arm: ArmSpec, name: str) -> ArmSpec:
@@ -67,5 +83,7 @@ def with_shortcuts(arms: Mapping[str, ArmSpec], loaded: LoadedSet, options: RunO
         baseline, arm = next(iter(changed.items()))
         name = "mcp" if baseline != "mcp" else "mcp-2"
         served = replace(arm, description="", mcp={**arm.mcp, name: _server(options.mcp)})
-        return {baseline: arm, name: served}
+        return {baseline: arm, name: _with_setup(served, options.setup) if options.setup else served}
+    if options.setup:
+        raise InputError("--setup goes with --mcp.", "For any other arm, write `setup` in set.toml.")
     return changed

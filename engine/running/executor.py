@@ -81,7 +81,7 @@ class Executor:
 
             async def workspace() -> Path:
                 if not places:
-                    made = (await open_workspace(context)).place()
+                    made = (await open_workspace(context)).session_place()
                     places.append(await stack.enter_async_context(made))
                 return places[0].root
 

@@ -94,6 +94,7 @@ class Runner:
         context = RunContext(
             name=self._run.id, progress=self._say, functions=self._functions, timings=self._timings
         )
+        context.parallel = min(manifest.spec.parallel, len(manifest.tasks) * manifest.spec.repetitions)
         tasks = first_tasks(manifest.tasks)
         async with aclosing(Executor(context, self._store.snapshots.load, len(tasks))) as executor:
             # Done now, so that this work slows no session. Further revisions open when their turn comes.

@@ -1,10 +1,9 @@
 """Giving disk space back."""
 
-import shutil
 from pathlib import Path
 
 from armlab.engine.store.store import Store, store_path
-from armlab.engine.system.paths import cache_dir
+from armlab.engine.system.paths import cache_dir, remove_folder
 
 _MODELS = "models"
 
@@ -20,7 +19,7 @@ def prune_cache(*, models: bool = False, dry_run: bool = False) -> dict[str, int
     ]
     freed = {str(folder): _size(folder) for folder in folders}
     for folder in folders if not dry_run else ():
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_folder(folder)
     return freed
 
 

@@ -1,6 +1,8 @@
 """Where armlab keeps things outside the store. `ARMLAB_HOME` moves all of them."""
 
+import contextlib
 import os
+import shutil
 from pathlib import Path, PurePosixPath
 
 import platformdirs
@@ -46,3 +48,14 @@ def write_atomically(path: Path, data: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_folder(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():  # Some tools make their caches read-only.
+        for parent, children, _ in os.walk(folder):
+            for child in (Path(parent, name) for name in children):
+                with contextlib.suppress(OSError):
+                    if not child.is_symlink():
+                        child.chmod(0o700)
+        shutil.rmtree(folder, ignore_errors=True)

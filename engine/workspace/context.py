@@ -43,6 +43,8 @@ class RunContext(Scope):
     functions: Functions = field(default_factory=dict)  # from the Python API
     timings: dict[str, float] = field(default_factory=dict)  # seconds of one-time work, for the report
     snapshots: Collection[Snapshot] = ()  # every arm's, while arms are described
+    parallel: int = 1  # the most sessions of one arm that run at once
+    fresh_setup: bool = False  # whether to run `setup` though the cache has what it built
 
     def add_timing(self, work: str, seconds: float) -> None:
         self.timings[work] = self.timings.get(work, 0) + seconds

@@ -4,15 +4,16 @@ import asyncio
 import contextlib
 import fcntl
 import functools
+import itertools
 import os
-import shutil
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path, PurePosixPath
 
 from armlab.engine.core.errors import FatalError, InputError
+from armlab.engine.core.manifest import digest
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.system.paths import is_inside
+from armlab.engine.system.paths import is_inside, remove_folder
 from armlab.engine.workspace.context import AnyContext
 
 FILE_TIME = 1_577_836_800  # The same for every file, so that times do not tell which were changed.
@@ -60,6 +61,12 @@ def write_snapshot(snapshot: Snapshot, folder: Path) -> None:
         os.utime(made, (FILE_TIME, FILE_TIME))
 
 
+def lay_out(root: Path, corpus: Snapshot, home: Snapshot) -> None:
+    write_snapshot(corpus, root / "corpus")
+    write_snapshot(home, root / "home")
+    (root / "tmp").mkdir()
+
+
 def _hold(folder: Path) -> int | None:
     """Lock a folder for as long as this process lives, or return None if another holds it."""
     handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
@@ -75,26 +82,34 @@ def is_ours(folder: Path) -> bool:
     return folder.lstat().st_uid == os.getuid()
 
 
-def remove_folder(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():  # Some tools make their caches read-only.
-        for parent, children, _ in os.walk(folder):
-            for child in (Path(parent, name) for name in children):
-                with contextlib.suppress(OSError):
-                    if not child.is_symlink():
-                        child.chmod(0o700)
-        shutil.rmtree(folder, ignore_errors=True)
+def _remove_if_abandoned(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        handle = _hold(folder) if is_ours(folder) and (folder / _HELD).exists() else None
+        if handle is None:
+            return
+        try:
+            if os.path.samestat(os.fstat(handle), folder.lstat()):  # Its name may have passed to another.
+                remove_folder(folder)
+        finally:
+            os.close(handle)
 
 
 @functools.cache
 def _sweep(root: Path) -> None:
     """Once in a process, remove the folders that a killed one left."""
     for folder in root.glob(f"{_PREFIX}*"):
-        with contextlib.suppress(OSError):
-            handle = _hold(folder) if is_ours(folder) and (folder / _HELD).exists() else None
-            if handle is not None:
-                remove_folder(folder)
-                os.close(handle)
+        _remove_if_abandoned(folder)
+
+
+def _first_free(root: Path, series: str) -> Path:
+    """Make the first folder of a series that nobody is using. Its name tells an agent nothing."""
+    for number in itertools.count():
+        folder = root / f"{_PREFIX}{digest([series, number])[:12]}"
+        _remove_if_abandoned(folder)
+        with contextlib.suppress(FileExistsError):
+            folder.mkdir(mode=0o700)
+            break
+    return folder
 
 
 @contextlib.contextmanager
@@ -108,12 +123,15 @@ def disk_errors() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """An empty private folder, removed after the block, or by a later process if this one is killed."""
+def scratch_folder(series: str = "") -> Iterator[Path]:
+    """An empty private folder, removed after the block, or by a later process if this one is killed.
+
+    The folders of one `series` have the same few paths, again and again. Others have a new one each.
+    """
     with disk_errors():
         root = scratch_root()
         _sweep(root)
-        folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=root))
+        folder = _first_free(root, series or os.urandom(16).hex())
         handle = _hold(folder)
         (folder / _HELD).touch()  # Only now may a sweep try the lock.
     try:
@@ -124,7 +142,7 @@ def scratch_folder() -> Iterator[Path]:
             os.close(handle)
 
 
-async def _to_the_end(work: Callable[[], object]) -> None:
+async def to_the_end(work: Callable[[], object]) -> None:
     """Work in a thread cannot be stopped, so a cancel waits for it rather than racing with it."""
     future = asyncio.get_running_loop().run_in_executor(None, work)
     try:
@@ -135,21 +153,21 @@ async def _to_the_end(work: Callable[[], object]) -> None:
 
 
 @contextlib.asynccontextmanager
-async def filled_folder(fill: Callable[[Path], object]) -> AsyncIterator[Path]:
+async def filled_folder(fill: Callable[[Path], object], series: str = "") -> AsyncIterator[Path]:
     """A scratch folder that is filled and removed off the event loop."""
     stack = contextlib.ExitStack()
     made: list[Path] = []
 
     def make() -> None:
-        made.append(stack.enter_context(scratch_folder()))
+        made.append(stack.enter_context(scratch_folder(series)))
         with disk_errors():
             fill(made[0])
 
     try:
-        await _to_the_end(make)
+        await to_the_end(make)
         yield made[0]
     finally:
-        await _to_the_end(stack.close)
+        await to_the_end(stack.close)
 
 
 @contextlib.asynccontextmanager

@@ -1,17 +1,13 @@
-"""An arm's files on disk: `setup` runs once, and each session starts from a copy of what it left."""
+"""An arm's files on disk: each session starts from a copy of the corpus, as the arm's `setup` left it."""
 
 import asyncio
-import contextlib
 import os
 import shlex
-import shutil
 import time
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import TypeVar
-
-import msgspec
 
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.facts import SetupFacts
@@ -19,26 +15,18 @@ from armlab.engine.core.manifest import digest
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.corpus.folder_snapshot import take_snapshot
-from armlab.engine.system.paths import write_atomically
-from armlab.engine.system.processes import run_command
+from armlab.engine.system.paths import cache_dir
+from armlab.engine.system.processes import find_program, named_variables, run_command
 from armlab.engine.text.strings import one_line
 from armlab.engine.workspace.context import AnyContext
-from armlab.engine.workspace.copies import (
-    disk_errors,
-    filled_folder,
-    is_ours,
-    remove_folder,
-    scratch_root,
-    write_snapshot,
-)
+from armlab.engine.workspace.copies import disk_errors, filled_folder, lay_out, to_the_end
 from armlab.engine.workspace.place import Place
+from armlab.engine.workspace.setup_cache import SetupCache, copy_build, facts_of
 
 T = TypeVar("T")
 
 SETUP_SECONDS = 3600
-_PREFIX = "armlab-setup-"
-_READY = "ready.json"
-_KEPT_SECONDS = 86400  # after its last use, for a resume
+_NOWHERE = Path("/nonexistent")  # stands for the copy, in what must be known before there is one
 
 
 @asynccontextmanager
@@ -54,96 +42,120 @@ async def off_the_clock(session: Session, manager: AbstractAsyncContextManager[T
             await stack.aclose()
 
 
-def lay_out(root: Path, corpus: Snapshot, home: Snapshot) -> None:
-    write_snapshot(corpus, root / "corpus")
-    write_snapshot(home, root / "home")
-    (root / "tmp").mkdir()
-
-
 class Workspace:
+    """Copies take the same few paths again and again, so that an index which is tied to its path works.
+
+    That holds for arms without `setup` too. An agent's prompt names its folder, and only a prompt that
+    stays the same is read from the provider's cache: it would be cheaper in one arm alone.
+    """
+
     def __init__(self, context: AnyContext) -> None:
         self._context = context
         self._arm = context.arm
         self.setup: SetupFacts | None = None
-        # Named by the run, so that a resume finds the work done.
-        key = digest([context.run.name, self._arm.name, context.corpus.name])
-        self._template = scratch_root() / f"{_PREFIX}{key[:24]}"
+        self._sessions_use_index = False
+
+    async def prepare(self) -> "Workspace":
+        run, key = self._context.run, await asyncio.to_thread(self._key)
+        self._series = digest([key, str(cache_dir())])
+        self._cache = SetupCache(key)
+        if not self._arm.setup:
+            return self
+        if run.fresh_setup:  # Once, though several arms have the same.
+            await run.shared(("fresh setup", key), lambda: asyncio.to_thread(self._cache.clear))
+        if build := self._cache.any_build():
+            self.setup = facts_of(build)
+            if run.snapshots:
+                run.progress(f"Reusing the `setup` of arm '{self._arm.name}' (--fresh-setup runs it again)")
+        else:
+            async with filled_folder(lambda _: None, self._series) as root:
+                self.setup = await self._set_up(root)
+        run.add_timing(f"setup of {self._arm.name}", self.setup.seconds)
+        return self
+
+    def _key(self) -> str:
+        """All that decides what a fresh copy holds."""
+        contents = [self._context.snapshot.id, self._context.home.id]
+        if not self._arm.setup:
+            return digest(contents)
+        place = self.at(_NOWHERE)
+        name, *arguments = place.expand(self._arm.setup)
+        program = find_program(name, place.folder, place.env["PATH"])
+        # An upgrade rewrites an installed launcher, often with the same bytes.
+        is_installed = not self._arm.setup[0].startswith((".", "{"))
+        installed_at = os.stat(program).st_mtime_ns if program and is_installed else 0  # noqa: PTH116
+        command = [program or name, *arguments]
+        variables = {name: place.env[name] for name in named_variables(self._arm.env)}
+        return digest([contents, command, place.hashes(command), installed_at, variables])
 
     def at(self, root: Path) -> Place:
         return Place(root, Path(self._arm.folder), self._arm.env)
 
     @asynccontextmanager
-    async def place(self) -> AsyncIterator[Place]:
-        """A fresh copy of the corpus and of the arm's home, for the length of the block."""
-        async with filled_folder(self._fill) as root:
+    async def place(self, *, uses_index: bool = True) -> AsyncIterator[Place]:
+        """A fresh copy of the corpus and of the arm's home, for the length of the block.
+
+        If a program there `uses_index`, and no build works at this path, `setup` is run there.
+        """
+        async with filled_folder(lambda root: self._fill(root, uses_index), self._series) as root:
+            if not (root / "corpus").exists():
+                await self._set_up(root)
             yield self.at(root)
 
-    def _fill(self, root: Path) -> None:
-        if not self.setup:
-            lay_out(root, self._context.snapshot, self._context.home)
-            return
-        os.utime(self._template)
-        for part in ("corpus", "home"):
-            shutil.copytree(self._template / part, root / part, symlinks=True, copy_function=_copy)
-        (root / "tmp").mkdir()
+    def session_place(self) -> AbstractAsyncContextManager[Place]:
+        return self.place(uses_index=self._sessions_use_index)
 
-    def snapshot(self) -> Snapshot:
+    async def index_for_sessions(self) -> None:
+        """Give each of the sessions that run at once an index now, so that building it slows none."""
+        self._sessions_use_index = True
+        if not self._arm.setup or self._cache.is_movable:
+            return
+        async with AsyncExitStack() as held:
+            for _ in range(self._context.run.parallel):
+                root = await held.enter_async_context(filled_folder(lambda _: None, self._series))
+                if not self._cache.build_for(root):
+                    await self._set_up(root)
+
+    def _fill(self, root: Path, uses_index: bool) -> None:
+        if not self._arm.setup:
+            lay_out(root, self._context.snapshot, self._context.home)
+        elif build := self._cache.build_for(root) or (None if uses_index else self._cache.any_build()):
+            copy_build(build, root)
+
+    async def snapshot(self) -> Snapshot:
         """The corpus as `setup` left it, for armlab's own file tools."""
-        before, folder = self._context.snapshot, self._template / "corpus"
+        before = self._context.snapshot
         if not self.setup:
             return before
-        gone = [path for path in before.files if not (folder / path).is_file()]
-        return before.changed(take_snapshot(folder)[0], gone)
+        async with self.place(uses_index=False) as place:
+            gone = [path for path in before.files if not (place.corpus / path).is_file()]
+            after, _ = await asyncio.to_thread(take_snapshot, place.corpus)
+        return before.changed(after, gone)
 
-    async def prepare(self) -> "Workspace":
-        if self._arm.setup:
-            is_ready = os.path.exists(self._template / _READY)  # noqa: PTH110 (never raises)
-            if not (is_ready and is_ours(self._template)):
-                await self._set_up()
-            self.setup = msgspec.json.decode((self._template / _READY).read_bytes(), type=SetupFacts)
-            self._context.run.add_timing(f"setup of {self._arm.name}", self.setup.seconds)
-        return self
-
-    async def _set_up(self) -> None:
-        owner = f"`setup` of arm '{self._arm.name}'"
-        self._context.run.progress(f"Running the {owner}: {shlex.join(self._arm.setup)}")
-        place = self.at(self._template)
-        try:
-            with disk_errors():
-                await asyncio.to_thread(_prune, scratch_root())
-                await asyncio.to_thread(remove_folder, place.root)
-                place.root.mkdir(mode=0o700)
-                await asyncio.to_thread(lay_out, place.root, self._context.snapshot, self._context.home)
-            command = place.command(self._arm.setup, f"The {owner}", place.env)
-            hashes = await asyncio.to_thread(place.hashes, command)
-            started = time.monotonic()
-            done = await run_command(command, cwd=place.corpus, env=place.env, timeout=SETUP_SECONDS)
-            if done.code != 0:
-                how = f"ended with code {done.code}" if done.code else "went past its limit of time or output"
-                said = one_line((done.stderr or done.stdout.decode(errors="replace"))[-600:], 600)
-                raise InputError(
-                    f"The {owner} {how}{': ' + said if said else '.'}",
-                    "It runs in a copy of the corpus, with a clean home and only the variables in `env`.",
-                )
-        except BaseException:
-            remove_folder(place.root)
-            raise
+    async def _set_up(self, root: Path) -> SetupFacts:
+        """Run `setup` in an empty folder, and keep what it leaves."""
+        owner, place = f"`setup` of arm '{self._arm.name}'", self.at(root)
+        again = " for one more copy, as its index is tied to the path" if self._cache.any_build() else ""
+        self._context.run.progress(f"Running the {owner}{again}: {shlex.join(self._arm.setup)}")
+        with disk_errors():
+            await to_the_end(lambda: lay_out(root, self._context.snapshot, self._context.home))
+        command = place.command(self._arm.setup, f"The {owner}", place.env)
+        hashes = await asyncio.to_thread(place.hashes, command)
+        started = time.monotonic()
+        done = await run_command(command, cwd=place.corpus, env=place.env, timeout=SETUP_SECONDS)
+        if done.code != 0:
+            how = f"ended with code {done.code}" if done.code else "went past its limit of time or output"
+            said = one_line((done.stderr or done.stdout.decode(errors="replace"))[-600:], 600)
+            raise InputError(
+                f"The {owner} {how}{': ' + said if said else '.'}",
+                "It runs in a copy of the corpus, with a clean home and only the variables in `env`.",
+            )
         facts = SetupFacts(seconds=round(time.monotonic() - started, 3), sha256=hashes)
-        write_atomically(place.root / _READY, msgspec.json.encode(facts))
-
-
-def _copy(source: str, target: str) -> None:
-    if Path(source).is_file():  # A daemon may have left a socket or a pipe.
-        shutil.copy2(source, target)
-
-
-def _prune(root: Path) -> None:
-    for folder in root.glob(f"{_PREFIX}*"):
-        with contextlib.suppress(OSError):
-            if is_ours(folder) and time.time() - folder.lstat().st_mtime > _KEPT_SECONDS:
-                remove_folder(folder)
+        with disk_errors():
+            await to_the_end(lambda: self._cache.keep(root, facts))
+        return facts
 
 
 async def open_workspace(context: AnyContext) -> Workspace:
-    """Runs the arm's `setup`, unless the run has done so before and what it left is still there."""
+    """Runs the arm's `setup`, unless the cache has what it would build."""
     return await context.corpus.shared(("workspace", context.arm.name), Workspace(context).prepare)

@@ -156,6 +156,8 @@ class _Options(TypedDict, total=False):
     trust: bool
     agent: str
     mcp: str
+    setup: str
+    fresh_setup: bool
     scorer: str
     plants: int
 

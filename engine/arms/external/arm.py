@@ -71,6 +71,8 @@ class ExternalAgent(ArmType[ExternalArm]):
         self.changed = (then.version, then.sha256) != (now.version, now.sha256)
         self.served = await open_tools(self.context, _split(self.arm, self.context.run.functions)[1])
         self.servers = await open_servers(self.context)
+        if self.arm.shell or "bash" in self.own_tools or not self.servers:  # It may use an index itself.
+            await self.workspace.index_for_sessions()
 
     async def _examine(self) -> AgentFacts:
         """Find the agent, its model and its own tools, and say what it is today."""
@@ -82,7 +84,7 @@ class ExternalAgent(ArmType[ExternalArm]):
         has_skills = any(".claude/skills/" in path for each in run.snapshots for path in each.files)
         chosen, _ = _split(arm, run.functions)
         self.own_tools = recorded.tools if recorded else self.driver.own_tools(arm, chosen, has_skills)
-        async with self.workspace.place() as place:
+        async with self.workspace.place(uses_index=False) as place:
             return await examine(self.driver, Invocation(arm, self.route, place, tools=self.own_tools))
 
     async def run(self, session: Session) -> Ended:

@@ -18,9 +18,8 @@ from armlab.engine.core.messages import AssistantMessage, Reply, Request, TokenC
 from armlab.engine.core.protocols import Model, Progress, no_progress
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import EMPTY
-from armlab.engine.workspace.copies import filled_folder
+from armlab.engine.workspace.copies import filled_folder, lay_out
 from armlab.engine.workspace.place import Place
-from armlab.engine.workspace.workspace import lay_out
 
 REPLY_SECONDS = 600
 # With no set to name them, the judge gets what it needs to reach its provider from behind a proxy.

@@ -133,7 +133,8 @@ class McpTools:
 
 
 async def open_mcp(context: AnyContext) -> McpTools:
-    servers = McpTools(context, await open_workspace(context))
+    workspace = await open_workspace(context)
+    servers = McpTools(context, workspace)
     for name, spec in context.arm.mcp.items():
         if spec.shared:
             context.run.progress(f"Starting the MCP server '{name}'")
@@ -141,6 +142,8 @@ async def open_mcp(context: AnyContext) -> McpTools:
             await servers.shared(name)
             work = f"start-up of MCP server {name} in {context.arm.name}"
             context.run.add_timing(work, time.monotonic() - started)
+    if any(spec.command and not spec.shared for spec in context.arm.mcp.values()):
+        await workspace.index_for_sessions()
     return servers
 
 
