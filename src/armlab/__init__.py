@@ -4,6 +4,7 @@ The names in `__all__` are the public API. Everything else may change.
 """
 # ruff: noqa: F405
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -25,11 +26,15 @@ __all__ = [
     "runs",
 ]
 
+NEEDS_WSL = "armlab needs Linux or macOS. On Windows, run it in WSL (`wsl --install`)."
+
 
 def __getattr__(name: str) -> Any:
     """Import the engine only when it is used, so that the command starts quickly."""
     if name not in __all__:
         raise AttributeError(f"module 'armlab' has no attribute '{name}'")
+    if sys.platform == "win32":
+        raise ImportError(NEEDS_WSL)
     from armlab import api
 
     return getattr(api, name)
