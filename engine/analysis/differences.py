@@ -45,7 +45,8 @@ def _summary(key: str, before: Any, after: Any) -> str:
 def arm_keys(design: Design, arm: str) -> dict[str, Any]:
     """What is compared of an arm."""
     keys: dict[str, Any] = msgspec.to_builtins(design.spec.arms[arm])
-    keys.pop("description", None)
+    for key in ("description", "sources"):  # They change nothing that the arm does.
+        keys.pop(key, None)
     if isinstance(design, Manifest):
         own = [snapshot[:12] for name, snapshot in design.snapshots.items() if name.endswith(f"@{arm}")]
         keys["content hash"] = own or None

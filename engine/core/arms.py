@@ -59,6 +59,7 @@ class BaseArm(Struct, frozen=True, kw_only=True, tag_field="type"):
     home: dict[str, str] = {}
     remove: tuple[str, ...] = ()
     setup: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
     env: tuple[str, ...] = ()
 
     @property
@@ -80,6 +81,12 @@ class BaseArm(Struct, frozen=True, kw_only=True, tag_field="type"):
     def ranks(self) -> bool:
         """Whether it uses its scorer."""
         return RANKED_SEARCH in self.tools
+
+    @property
+    def command_words(self) -> tuple[str, ...]:
+        """Every word that its programs are started with, their variables included."""
+        servers = [(server.command or "", *server.args, *server.env) for server in self.mcp.values()]
+        return (*self.setup, *self.env, *(word for words in servers for word in words))
 
 
 class ModelArm(BaseArm, frozen=True, kw_only=True):
@@ -123,6 +130,10 @@ class ExternalArm(ModelArm, frozen=True, kw_only=True, tag="external"):
         """A bare command prints only its answer."""
         return self.agent != "command"
 
+    @property
+    def command_words(self) -> tuple[str, ...]:
+        return (*super().command_words, *self.command, *self.args, *self.extensions)
+
 
 class PipelineArm(BaseArm, frozen=True, kw_only=True, tag="pipeline"):
     pipeline: str
@@ -137,6 +148,10 @@ class PipelineArm(BaseArm, frozen=True, kw_only=True, tag="pipeline"):
     @property
     def ranks(self) -> bool:
         return self.pipeline == RANKED_SEARCH
+
+    @property
+    def command_words(self) -> tuple[str, ...]:
+        return (*super().command_words, *self.command, *self.args)
 
 
 class HunterArm(BaseArm, frozen=True, kw_only=True, tag="hunter"):

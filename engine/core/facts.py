@@ -58,6 +58,7 @@ class ArmFacts(_Facts, frozen=True, kw_only=True):
     functions: tuple[ToolSpec, ...] = ()
     scorer: ScorerFacts | None = None
     mcp: dict[str, McpFacts] = {}  # by the server's name in the set
+    sources: Hashes = {}  # the files that define it, by their paths from the set's folder
     # Of a pipeline: rg's version, a command's hashes, and what a function is given.
     version: str = ""
     sha256: Hashes = {}

@@ -120,6 +120,7 @@ class ArmSpec(ModelKeys, frozen=True, kw_only=True):
     home: dict[str, str] = {}  # path in the home -> likewise
     remove: tuple[str, ...] = ()  # gitignore patterns
     setup: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()  # further files and folders whose contents define it
 
     # External agents.
     command: tuple[str, ...] = ()  # also the program of `pipeline = "command"`

@@ -29,6 +29,7 @@ from armlab.engine.store.runs import new_run_id
 from armlab.engine.store.store import Store
 from armlab.engine.system.paths import package_dir
 from armlab.engine.workspace.context import ArmContext, RunContext, Scope
+from armlab.engine.workspace.source_files import source_hashes
 from armlab.engine.workspace.workspace import open_workspace
 
 
@@ -47,12 +48,18 @@ def _source_hash() -> str:
 
 
 async def _describe(
-    design: Design, corpora: Sequence[str], snapshots: Mapping[str, Snapshot], run: RunContext
+    design: Design,
+    corpora: Sequence[str],
+    snapshots: Mapping[str, Snapshot],
+    run: RunContext,
+    own_files: Sequence[Path],
 ) -> dict[str, ArmFacts]:
     """Each arm's facts. Its `setup` runs on each of the corpora, and it is looked at on the first."""
     facts = {}
     async with run.stack:
-        for name, arm in design.arms.items():
+        for name, written in design.arms.items():
+            sources = await asyncio.to_thread(source_hashes, written, own_files)
+            arm = replace(written, facts=ArmFacts(sources=sources))
             contexts = [
                 ArmContext(
                     arm=arm,
@@ -68,7 +75,7 @@ async def _describe(
                 if setup := (await open_workspace(context)).setup:
                     setups[context.corpus.name] = setup
             described = arm_type(arm, contexts[0].run.functions)(contexts[0])
-            facts[name] = replace(await described.describe(), setup=setups)
+            facts[name] = replace(await described.describe(), setup=setups, sources=sources)
     return {name: found for name, found in facts.items() if found != ArmFacts()}
 
 
@@ -86,8 +93,9 @@ async def _make_manifest(
     tasks = prepared.tasks or design.tasks
     corpora |= prepared.snapshots
     snapshots = dict(corpora)
+    own_files = [*loaded.own_files, store.path]
     for arm in design.arms.values():
-        snapshots |= arm_snapshots(arm, corpora, [*loaded.own_files, store.path])
+        snapshots |= arm_snapshots(arm, corpora, own_files)
     ids = {name: snapshot.id for name, snapshot in snapshots.items()}
     context = RunContext(
         name=run,
@@ -96,7 +104,8 @@ async def _make_manifest(
         snapshots=snapshots.values(),
         fresh_setup=draft.options.fresh_setup,
     )
-    facts = await _describe(design, [task.corpus_key for task in first_tasks(tasks)], snapshots, context)
+    first_corpora = [task.corpus_key for task in first_tasks(tasks)]
+    facts = await _describe(design, first_corpora, snapshots, context, own_files)
     amendment = None
     if draft.kind.graded:
         amendment = amendment_of(store, design.set_name, expectation_rows(tasks, ids), draft.options.amend)

@@ -1,25 +1,22 @@
 """Two runs of one set, paired by task and arm: release over release."""
 
-import json
 from collections.abc import Iterator
 
 import msgspec
 
 from armlab.engine.analysis.comparisons import Side
-from armlab.engine.analysis.differences import arm_keys, changed_keys
 from armlab.engine.analysis.figures import counted_sessions, some_names
-from armlab.engine.core.blocks import Block, Paragraph, Table
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.manifest import Manifest, digest
 from armlab.engine.core.task import Task
 from armlab.engine.kinds.base import Section
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.reports import caveats, wording
 from armlab.engine.reports.build import describe, exploratory, find_all, metrics_of, notices, qualify
 from armlab.engine.reports.report import Report
+from armlab.engine.reports.run_changes import changes_between, changes_block, unseen_changes
 from armlab.engine.store.records import Results
 from armlab.engine.store.store import Store
-from armlab.engine.text.strings import one_line, plural
+from armlab.engine.text.strings import plural
 
 _WHEN = ("before", "after")
 _LEFT_OUT = {
@@ -52,7 +49,8 @@ def compare_runs(store: Store, first: str, second: str) -> Report:
     pairs = [(side(before, old, "before"), side(after, new, "after")) for old, new in arms]
     sides = [side for pair in pairs for side in pair]
     findings = find_all(pairs, metrics)
-    changes = list(_changes(before.manifest, after.manifest, arms, shared))
+    changes = list(changes_between(before.manifest, after.manifest, arms, shared))
+    unseen = list(unseen_changes(before.manifest, after.manifest, arms))
     own = [kind.section(store, results) for results in runs]
     labels = [[*caveats.labels(r, graded=graded), *s.labels] for r, s in zip(runs, own, strict=True)]
     alerts = [[*caveats.alerts(r, graded=graded), *s.alerts] for r, s in zip(runs, own, strict=True)]
@@ -67,12 +65,17 @@ def compare_runs(store: Store, first: str, second: str) -> Report:
         subtitle=f"Before: {describe(before)}. After: {describe(after)}.",
         headline=qualify(wording.headline(findings), runs, sides, graded=graded),
         alerts=(*_mismatches(before, after, arms, changes), *_by_run(*alerts)),
-        labels=(*_by_run(*labels), *_pairing_labels(left_out, pairs, graded), *exploratory(findings)),
+        labels=(
+            *_by_run(*labels),
+            *_pairing_labels(left_out, pairs, graded),
+            *unseen,
+            *exploratory(findings),
+        ),
         metrics=metrics,
         sides=tuple(sides),
         pairs=tuple(pairs),
         findings=tuple(findings),
-        section=Section(blocks=(_changes_block(changes),), data=data),
+        section=Section(blocks=(changes_block(changes, unseen),), data=data),
         closing=tuple(notices(after.manifest)),
     )
 
@@ -111,54 +114,6 @@ def _pair_arms(before: Results, after: Results) -> list[tuple[str, str]]:
         return [(old[0], new[0])]
     cause = f"The runs have no arm in common: one has {some_names(old)}, and the other {some_names(new)}."
     raise InputError(cause, "Give the arms the same names, or run one arm each time with --arms.")
-
-
-def _changes(
-    before: Manifest, after: Manifest, arms: list[tuple[str, str]], tasks: set[str]
-) -> Iterator[tuple[str, str, str]]:
-    """Each setting that differs, with its two values."""
-
-    def settings(manifest: Manifest, own_arms: list[str]) -> dict[str, object]:
-        spec = manifest.spec
-        found: dict[str, object] = {
-            f"corpus {name}": manifest.snapshots.get(name, "")[:12]
-            for name in sorted({manifest.task_by_id[task].corpus_key for task in tasks})
-        }
-        found |= {key: getattr(spec, key) for key in ("deadline", "parallel", "repetitions")}
-        found |= {"primary": manifest.primary, "armlab": manifest.armlab_version}
-        table = msgspec.structs.asdict(kind_named(spec.kind).settings(spec))
-        found |= {f"{spec.kind}.{key}": value for key, value in table.items()}
-        for (_, name), arm in zip(arms, own_arms, strict=True):
-            price, endpoint = manifest.price(arm), manifest.endpoints.get(arm)
-            found[f"{name}: prices"] = price and price.rates
-            found[f"{name}: endpoint"] = endpoint and endpoint.base_url
-            facts = msgspec.to_builtins(manifest.arms[arm].facts)
-            for setup in facts.get("setup", {}).values():
-                del setup["seconds"]  # It differs each time, and is no part of any session's.
-            found |= {f"{name}: {key}": value for key, value in facts.items()}
-        return found
-
-    old, new = settings(before, [arm for arm, _ in arms]), settings(after, [arm for _, arm in arms])
-    for key in old | new:
-        if old.get(key) != new.get(key):
-            yield key, _short(old.get(key)), _short(new.get(key))
-    for old_arm, new_arm in arms:
-        for change in changed_keys(new_arm, arm_keys(before, old_arm), arm_keys(after, new_arm)):
-            yield f"{new_arm}: {change.key}", one_line(change.baseline, 200), one_line(change.value, 200)
-
-
-def _short(value: object) -> str:
-    if value is None:
-        return "(none)"
-    text = value if isinstance(value, str) else json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
-    return text if len(text) <= 80 else f"hash {digest(value)[:12]}"
-
-
-def _changes_block(changes: list[tuple[str, str, str]]) -> Block:
-    note = "The runs took place at different times, so a provider's load or updates can also move a figure."
-    if not changes:
-        return Paragraph(f"The two runs have the same corpus and settings. {note}")
-    return Table("What changed between the runs", ("setting", *_WHEN), tuple(changes), 3, note)
 
 
 def _mismatches(

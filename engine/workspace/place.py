@@ -12,7 +12,7 @@ from armlab.engine.system.processes import find_program, named_variables
 from armlab.engine.text.strings import storable
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".pl", ".php", ".jar")
+SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".pl", ".php", ".jar")
 
 
 def fill(text: str, values: dict[str, str]) -> str:
@@ -71,7 +71,7 @@ class Place:
         if word.startswith(("~/", "../")):  # No shell expands the one, and nothing lies beside the copy.
             outside = self.folder / os.path.expanduser(word)  # noqa: PTH111 (never raises)
             return str(outside.absolute()) if os.path.exists(outside) else word  # noqa: PTH110
-        is_script = word.endswith(_SCRIPTS)
+        is_script = word.endswith(SCRIPTS)
         if (is_script or "/" in word) and os.path.isfile(self.folder / word):  # noqa: PTH113 (never raises)
             own = (self.folder / word).absolute()
             if is_script or not (self.corpus / word).exists():
