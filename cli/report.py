@@ -30,6 +30,12 @@ def report_options(command: F) -> F:
         help="Exit 1 if an arm is worse on METRIC, or if that cannot be told. May be repeated.",
     )(store_option(command))
     command = click.option(
+        "--margin",
+        type=float,
+        metavar="POINTS",
+        help="The loss in a score that would matter. A gate then passes only if that loss is ruled out.",
+    )(command)
+    command = click.option(
         "--out",
         type=click.Path(path_type=Path, dir_okay=False, readable=False),
         metavar="FILE",
@@ -41,12 +47,19 @@ def report_options(command: F) -> F:
 @click.command()
 @click.argument("run")
 @report_options
-def report(run: str, format_: str, out: Path | None, gates: Sequence[str], store_path: Path | None) -> None:
+def report(
+    run: str,
+    format_: str,
+    out: Path | None,
+    gates: Sequence[str],
+    margin: float | None,
+    store_path: Path | None,
+) -> None:
     """Print a run's verdicts and figures. RUN is an id or `last`."""
     from armlab.engine.reports.build import build_report
 
     with open_run(store_path, run) as (store, run_id):
-        deliver(build_report(store, run_id, lean=True), store, format_, out, gates)
+        deliver(build_report(store, run_id, lean=True, margin=margin), store, format_, out, gates)
 
 
 @click.command()
@@ -54,13 +67,20 @@ def report(run: str, format_: str, out: Path | None, gates: Sequence[str], store
 @click.argument("after", metavar="RUN")
 @report_options
 def compare(
-    before: str, after: str, format_: str, out: Path | None, gates: Sequence[str], store_path: Path | None
+    before: str,
+    after: str,
+    format_: str,
+    out: Path | None,
+    gates: Sequence[str],
+    margin: float | None,
+    store_path: Path | None,
 ) -> None:
     """Compare two runs of one set, paired by task and arm. The first is the baseline."""
     from armlab.engine.reports.two_runs import compare_runs
 
     with open_run(store_path, before) as (store, first):
-        deliver(compare_runs(store, first, store.runs.find(after)), store, format_, out, gates)
+        built = compare_runs(store, first, store.runs.find(after), margin=margin)
+        deliver(built, store, format_, out, gates)
 
 
 def deliver(built: "Report", store: "Store", format_: str, out: Path | None, metrics: Sequence[str]) -> None:

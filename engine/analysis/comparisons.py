@@ -1,23 +1,23 @@
 """An arm against the baseline on one metric, paired by task."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
 
 from msgspec import Struct
 
 from armlab.engine.analysis.figures import GRADE, grouped, ids, known, mean, total
+from armlab.engine.analysis.sample_size import sample_size
 from armlab.engine.core.metrics import Metric, Unit
+from armlab.engine.stats.bounds import lower_bound
 from armlab.engine.stats.holm import holm
 from armlab.engine.stats.paired import Estimate, Scale, Verdict, estimate
-from armlab.engine.stats.power import tasks_needed
 from armlab.engine.stats.signflip import ALPHA
 from armlab.engine.store.records import SessionRecord
 from armlab.engine.text.strings import plural
 
-WORTH_DETECTING = 0.1  # ten points of a score, or a tenth of anything else
 COUNTED_DIFFERENTLY = "one side's tokens are an estimate, and the other's the provider's count"
 
 
@@ -29,6 +29,7 @@ class Side:
     run: str
     name: str  # as the report writes it, which tells two runs of one arm apart
     sessions: list[SessionRecord]
+    originals: Mapping[str, str] = field(default_factory=dict)  # the task that each copy repeats
 
     @cached_property
     def by_task(self) -> dict[str, list[SessionRecord]]:
@@ -51,7 +52,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
     primary: bool
     baseline: str
     arm: str
-    tasks: int  # those with a figure on both sides
+    tasks: int  # those with a figure on both sides; copies of one count once
     differing: int
     baseline_total: float | None  # over the sessions of those tasks
     arm_total: float | None
@@ -68,6 +69,11 @@ class Comparison(Struct, frozen=True, kw_only=True):
     withheld: str | None  # why a difference that passed the test gets no verdict
     tasks_needed: int | None  # about how many would detect `detectable`
     detectable: float | None  # on `scale`
+    tasks_needed_range: tuple[int, int] | None = None
+    worst_case: float | None = None  # of a score: the least favourable effect not ruled out, at 95%
+    margin: float | None = None  # in points
+    no_worse: bool | None = None  # whether a loss of `margin` is ruled out
+    margin_tasks: tuple[int, int] | None = None  # how many would rule it out, if the arms are equal
 
 
 @dataclass(frozen=True)
@@ -78,6 +84,7 @@ class Finding:
     baseline: Side
     arm: Side
     comparison: Comparison
+    differences: tuple[float, ...] = ()  # one for each task
 
 
 def shared_tasks(baseline: Side, arm: Side) -> list[str]:
@@ -94,10 +101,26 @@ def task_means(baseline: Side, arm: Side, metric: str) -> dict[str, tuple[float,
     return pairs
 
 
+def _distinct(paired: Mapping[str, tuple[float, float]], side: Side) -> list[tuple[float, float]]:
+    """Copies of a task are more repetitions of it, and not more tasks."""
+    groups = grouped(paired, lambda task: side.originals.get(task, task))
+    return [
+        (fmean(paired[task][0] for task in tasks), fmean(paired[task][1] for task in tasks))
+        for tasks in groups.values()
+    ]
+
+
+def estimate_of(paired: Mapping[str, tuple[float, float]], side: Side, scale: Scale) -> Estimate:
+    means = _distinct(paired, side)
+    return estimate([before for before, _ in means], [after for _, after in means], scale)
+
+
 def compare_sides(pairs: Sequence[tuple[Side, Side]], metric: Metric, *, primary: bool) -> list[Finding]:
     """One finding for each pair of baseline and arm, with Holm's correction across them."""
     means = [task_means(baseline, arm, metric.name) for baseline, arm in pairs]
-    estimates = [_estimate(paired.values(), metric) for paired in means]
+    estimates = [
+        estimate_of(paired, arm, metric.scale) for (_, arm), paired in zip(pairs, means, strict=True)
+    ]
     tested = [e.p for e in estimates if e.p is not None]
     adjusted = iter(holm(tested))
     alpha = ALPHA / max(1, len(tested))
@@ -106,7 +129,10 @@ def compare_sides(pairs: Sequence[tuple[Side, Side]], metric: Metric, *, primary
         p_adjusted = None if result.p is None else next(adjusted)
         verdict = result.verdict(metric.better, p_adjusted)
         withheld = _objection(metric, baseline, arm, paired, verdict, alpha)
-        needed = None if verdict in ("better", "worse") else _plan(metric, paired, result, alpha)
+        needed = None
+        if verdict not in ("better", "worse"):
+            needed = sample_size(metric, [before for before, _ in _distinct(paired, arm)], result, alpha)
+        is_score = metric.unit == "score" and metric.better == "higher"
         before, after = baseline.on(paired), arm.on(paired)
         comparison = Comparison(
             metric=metric.name,
@@ -115,7 +141,7 @@ def compare_sides(pairs: Sequence[tuple[Side, Side]], metric: Metric, *, primary
             primary=primary,
             baseline=baseline.arm,
             arm=arm.arm,
-            tasks=len(paired),
+            tasks=len(result.differences),
             differing=result.differing,
             baseline_total=total(before, metric.name),
             arm_total=total(after, metric.name),
@@ -130,16 +156,13 @@ def compare_sides(pairs: Sequence[tuple[Side, Side]], metric: Metric, *, primary
             exact=result.exact,
             verdict="unclear" if withheld else verdict,
             withheld=withheld,
-            tasks_needed=needed[0] if needed else None,
-            detectable=needed[1] if needed else None,
+            tasks_needed=needed.tasks if needed else None,
+            detectable=needed.detectable if needed else None,
+            tasks_needed_range=needed.range if needed else None,
+            worst_case=round(lower_bound(result.differences), 6) if is_score and paired else None,
         )
-        findings.append(Finding(metric, baseline, arm, comparison))
+        findings.append(Finding(metric, baseline, arm, comparison, result.differences))
     return findings
-
-
-def _estimate(pairs: Iterable[tuple[float, float]], metric: Metric) -> Estimate:
-    listed = list(pairs)
-    return estimate([before for before, _ in listed], [after for _, after in listed], metric.scale)
 
 
 def _objection(
@@ -200,37 +223,12 @@ def _against_early_grades(leader: Side, trailer: Side, alpha: float) -> str | No
     if not waiting or not any(session.failed for session in sessions):
         return None
 
-    def filled(side: Side, score: float) -> list[float]:
-        scores = ([session.value(GRADE) for session in side.by_task[task]] for task in tasks)
-        return [fmean([score if value is None else value for value in values]) for values in scores]
+    def filled(side: Side, task: str, score: float) -> float:
+        values = [session.value(GRADE) for session in side.by_task[task]]
+        return fmean([score if value is None else value for value in values])
 
-    worst = estimate(filled(trailer, 1.0), filled(leader, 0.0))
+    against = {task: (filled(trailer, task, 1.0), filled(leader, task, 0.0)) for task in tasks}
+    worst = estimate_of(against, leader, "difference")
     if worst.p is not None and worst.verdict("higher", worst.p * ALPHA / alpha) == "better":
         return None
     return f"failures are already counted, and {plural(waiting, 'ungraded answer')} could change it"
-
-
-def _plan(
-    metric: Metric, paired: dict[str, tuple[float, float]], result: Estimate, alpha: float
-) -> tuple[int, float] | None:
-    """About how many tasks would detect what effect: the one seen, or else the least worth detecting."""
-    if len(paired) < 2:
-        return None
-    seen = fmean(result.differences)
-    if result.scale == "ratio":
-        least = math.log1p(WORTH_DETECTING) if seen > 0 else -math.log1p(-WORTH_DETECTING)
-    elif metric.unit == "score":
-        least = WORTH_DETECTING
-    else:
-        least = WORTH_DETECTING * fmean(abs(before) for before, _ in paired.values())
-    widest = 1.0 if metric.unit == "score" else None
-    # A large run could already detect that much: name an effect that it could not.
-    for share in (1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01):
-        shift = max(abs(seen), least * share)
-        if not shift:
-            break
-        needed = tasks_needed(result.differences, shift, alpha=alpha, widest=widest)
-        if needed > len(paired):
-            signed = shift if seen > 0 or (seen == 0 and metric.better == "higher") else -shift
-            return needed, math.exp(signed) if result.scale == "ratio" else signed
-    return None

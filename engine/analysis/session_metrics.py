@@ -9,13 +9,14 @@ import msgspec
 
 from armlab.engine.core import events as ev
 from armlab.engine.core.arms import AgentArm, PipelineArm
-from armlab.engine.core.manifest import Manifest
+from armlab.engine.core.manifest import Manifest, Price
 from armlab.engine.core.metrics import Metric, Metrics
 from armlab.engine.core.spec import FILE_TOOLS
 from armlab.engine.models.prices import cost_of
 from armlab.engine.text.strings import storable
 from armlab.engine.text.tokens import count_tokens
 
+_USUAL_CACHE_DISCOUNT = 0.9
 WALL = Metric("wall_s", "time", "seconds", "lower", "ratio")
 COST_METRICS = (
     Metric("total_tokens", "total tokens", "tokens", "lower", "ratio"),
@@ -79,7 +80,25 @@ def _usage_metrics(usages: Sequence[ev.Usage], manifest: Manifest, arm: str) -> 
         "total_tokens": total,
         "model_cost_usd": _cost(own, manifest, arm) if own else None,
         "cost_usd": cost,
+        **_as_if_cold(own, cost, manifest.price(arm)),
     }
+
+
+def _as_if_cold(own: Sequence[ev.Usage], cost: float | None, price: Price | None) -> Metrics:
+    """What a first request reads from the cache, something other than this session put there."""
+    found = own[0].tokens.cache_read if own else None
+    if not found:
+        return {}
+    tokens = sum(usage.tokens.input + usage.tokens.output for usage in own)
+    reads = sum(usage.tokens.cache_read or 0 for usage in own)
+    metrics: Metrics = {"cold_uncached_tokens": tokens - reads + found}
+    if cost is not None and price:
+        cold = msgspec.structs.replace(own[0].tokens, cache_read=0)
+        metrics["cold_cost_usd"] = cost + cost_of(price, cold) - cost_of(price, own[0].tokens)
+    elif cost is not None:  # The provider stated a cost, and no rates.
+        paid_for = tokens - reads * _USUAL_CACHE_DISCOUNT
+        metrics["cold_cost_usd"] = cost * (1 + found * _USUAL_CACHE_DISCOUNT / max(paid_for, 1))
+    return metrics
 
 
 def _tool_metrics(events: Sequence[ev.Event]) -> Metrics:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from armlab.engine.analysis.comparisons import WORTH_DETECTING, Finding, task_means
+from armlab.engine.analysis.comparisons import Finding, task_means
+from armlab.engine.analysis.sample_size import WORTH_DETECTING
 from armlab.engine.core.metrics import Metric
 from armlab.engine.core.task import Task
 from armlab.engine.stats.paired import difference

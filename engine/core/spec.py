@@ -8,6 +8,7 @@ from armlab.engine.core.limits import PARALLEL
 from armlab.engine.text.strings import paragraphs
 
 DEFAULT_KIND = "qa"
+LEAST_MARGIN = 0.01  # points
 FILE_TOOLS = ("read", "grep", "find", "ls")
 
 Count = Annotated[int, Meta(ge=1)]
@@ -166,6 +167,7 @@ class SetKeys(ModelKeys, frozen=True, kw_only=True):
     deadline: Seconds = 300
     seed: int | None = None
     primary: str | None = None  # the one metric that gets a confirmatory verdict
+    margin: Annotated[float, Meta(ge=LEAST_MARGIN, lt=100)] | None = None  # the loss that would matter
     labels: tuple[str, ...] = ()  # caveats that travel with every figure
     limits: tuple[str, ...] = ()  # what the set cannot show, for the end of the report
     ranking_set: str | None = None  # whose latest run is shown beside this set's results

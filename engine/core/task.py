@@ -66,6 +66,12 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
         """The name of its snapshot in a manifest."""
         return f"{self.corpus}:{self.rev}" if self.rev else self.corpus
 
+    @property
+    def question(self) -> tuple[object, ...]:
+        """What two copies of a task share. Letter case matters only if it leads to other files."""
+        words = "".join(self.prompt.casefold().split()).rstrip("?.")
+        return words, self.corpus_key, self.terms, self.scope, frozenset(self.files)
+
 
 def first_tasks(tasks: Iterable[Task]) -> list[Task]:
     """The first task of each corpus."""
@@ -73,3 +79,14 @@ def first_tasks(tasks: Iterable[Task]) -> list[Task]:
     for task in tasks:
         first.setdefault(task.corpus, task)
     return list(first.values())
+
+
+def originals(tasks: Iterable[Task]) -> dict[str, str]:
+    """For each task that asks the same as an earlier one, of the same code, that earlier one's id."""
+    first: dict[object, str] = {}
+    found = {}
+    for task in tasks:
+        original = first.setdefault(task.question, task.id)
+        if original != task.id:
+            found[task.id] = original
+    return found

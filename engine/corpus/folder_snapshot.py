@@ -39,7 +39,7 @@ def take_snapshot(
         raise InputError(f"The corpus {folder} {problem}.", "Point `corpus` or --repo at a folder of code.")
     walk = _Walk(root, Patterns(include, "include"), Patterns(exclude, "exclude"), leave_out)
     snapshot = walk.run(pool)
-    warnings = [_warning(reason, sorted(paths)) for reason, paths in sorted(walk.skipped.items())]
+    warnings = [left_out_warning(reason, sorted(paths)) for reason, paths in sorted(walk.skipped.items())]
     if not snapshot.files:
         raise InputError(
             " ".join([f"The corpus {folder} has no files that an arm may see.", *warnings]),
@@ -48,7 +48,7 @@ def take_snapshot(
     return snapshot, warnings
 
 
-def _warning(reason: str, paths: list[str]) -> str:
+def left_out_warning(reason: str, paths: list[str]) -> str:
     names = ", ".join(one_line(path, 80) for path in paths[:5])
     more = f" and {len(paths) - 5:,} more" if len(paths) > 5 else ""
     return f"Left {plural(len(paths), 'path')} out of the corpus ({reason}): {names}{more}."

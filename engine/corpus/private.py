@@ -31,6 +31,7 @@ _STORE_ID = b"ARML"  # SQLite's application id, in every store and export
 _REPORT = re.compile(
     rb"""(?:\xef\xbb\xbf)?(?:
         \{\s*"format_version":\s*\d+,(?s:.*?)"(?:run|tasks)":\s*[\[{]
+        | \{\s*"record":\s*"manifest",\s*"format_version":
         | run,session,task,category,arm,repetition,
         | <!--\ armlab\ report
         | (?i:<!doctype\ html)(?s:.{0,600}?)<meta\ name="generator"\ content="armlab

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from statistics import fmean
 
 import msgspec
 from msgspec import Struct
@@ -27,6 +28,7 @@ class Agreement(Struct, frozen=True, kw_only=True):
     kappa: float | None
     confusion: Pairs  # the sessions, by the person's ruling and then the judge's
     leniency: dict[str, float]  # by arm: the judge's mean score less the person's
+    scores: dict[str, float]  # by arm: the mean of its own rulings, whether or not they count
     requests: int
     tokens: int | None
     estimated: bool
@@ -59,8 +61,10 @@ def _agreement(
     judge: str, grades: list[Grade], people: dict[str, Ruling], arms: dict[str, str], asked: list[Judgement]
 ) -> Agreement:
     confusion: Pairs = {person: {ruled: [] for ruled in SCORES} for person in SCORES}
-    gaps = defaultdict(list)
+    gaps, scores = defaultdict(list), defaultdict(list)
     for grade in grades:
+        if grade.ruling:
+            scores[arms[grade.session]].append(SCORES[grade.ruling])
         if grade.ruling and (person := people.get(grade.session)):
             confusion[person][grade.ruling].append(grade.session)
             gaps[arms[grade.session]].append(SCORES[grade.ruling] - SCORES[person])
@@ -77,6 +81,7 @@ def _agreement(
         leniency={
             arm: sum(gaps[arm]) / len(gaps[arm]) for arm in dict.fromkeys(arms.values()) if arm in gaps
         },
+        scores={arm: fmean(scores[arm]) for arm in dict.fromkeys(arms.values()) if arm in scores},
         requests=len(asked),
         tokens=sum(tokens) if asked and len(tokens) == len(asked) else None,
         estimated=any(one.estimated for one in asked),
@@ -100,9 +105,35 @@ def judge_section(store: Store, results: Results) -> Section:
             columns = ("person", *(f"judge: {ruling}" for ruling in SCORES))
             note = f"The judge's score less the person's, on average: {gaps}."
             blocks.append(Table(f"People against {one.judge}", columns, rows, note=note))
+    lengths = store.sessions.answer_lengths(results.run.id)
+    ruling = [one for one in found if one.scores]
+    if ruling:
+        blocks.append(_by_arm(ruling, lengths))
     small = [one.judge for one in found if one.judged and one.judge in _SMALL_JUDGES]
     labels = tuple(f"The judge '{judge}' is a very small model: expect wrong rulings." for judge in small)
-    return Section(labels=labels, blocks=tuple(blocks), data={"judges": msgspec.to_builtins(found)})
+    if len(ruling) > 1:
+        each = "; ".join(f"{one.judge} gives {_scores(one)}" for one in ruling)
+        labels += (f"{len(ruling)} judges ruled, and an answer's latest ruling counts: {each}.",)
+    data = {"judges": msgspec.to_builtins(found), "answer_length": lengths}
+    return Section(labels=labels, blocks=tuple(blocks), data=data)
+
+
+def _scores(one: Agreement) -> str:
+    return ", ".join(f"{arm} {score:.2f}" for arm, score in one.scores.items())
+
+
+def _by_arm(judges: Sequence[Agreement], lengths: dict[str, float]) -> Table:
+    rows = [
+        (
+            f"score from {one.judge}",
+            *(f"{one.scores[arm]:.2f}" if arm in one.scores else "–" for arm in lengths),
+        )
+        for one in judges
+    ]
+    rows.append(("answer length, in characters", *(f"{length:,.0f}" for length in lengths.values())))
+    return Table(
+        "Judges by arm", ("", *lengths), tuple(rows), note="Means. Judges tend to favour longer answers."
+    )
 
 
 def agreement_sentence(one: Agreement) -> str:

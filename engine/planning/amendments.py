@@ -1,11 +1,14 @@
 """Expectations come first: changing them once answers exist takes a stated reason."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
 
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.manifest import Amendment, digest
 from armlab.engine.core.task import Task
 from armlab.engine.store.store import Store
+
+_SAME_QUESTION = 0.9  # the share of its characters that a prompt keeps when it is touched up
 
 
 class AmendmentNeeded(InputError):
@@ -30,14 +33,33 @@ def expectation_rows(tasks: Iterable[Task], snapshots: Mapping[str, str]) -> lis
     return [(task.id, _question(task), snapshots[task.corpus_key], _expectations(task)) for task in tasks]
 
 
+def _is_reworded(old: Task, new: Task) -> bool:
+    before, after = ("".join(task.prompt.casefold().split()) for task in (old, new))
+    return old.rev == new.rev and SequenceMatcher(None, before, after).ratio() >= _SAME_QUESTION
+
+
+def _changed(
+    store: Store, set_name: str, tasks: Sequence[Task], snapshots: Mapping[str, str]
+) -> Iterator[str]:
+    """A task is known by its prompt, or else by its id and a prompt that was only touched up."""
+    asked = {_question(task) for task in tasks}
+    for task in tasks:
+        answered = store.runs.answered_expectations(set_name, _question(task), snapshots[task.corpus_key])
+        if answered is None and (last := store.runs.last_answered(set_name, task.id)):
+            run, expectations = last
+            if expectations != _expectations(task):
+                old = store.runs.manifest(run).task_by_id[task.id]
+                # If the old prompt is still there, the tasks were numbered anew.
+                if _question(old) not in asked and _is_reworded(old, task):
+                    answered = expectations
+        if answered not in (None, _expectations(task)):
+            yield task.id
+
+
 def amendment_of(
-    store: Store, set_name: str, rows: Iterable[tuple[str, str, str, str]], reason: str | None
+    store: Store, set_name: str, tasks: Sequence[Task], snapshots: Mapping[str, str], reason: str | None
 ) -> Amendment | None:
-    changed = tuple(
-        task
-        for task, prompt, snapshot, expectations in rows
-        if store.runs.answered_expectations(set_name, prompt, snapshot) not in (None, expectations)
-    )
+    changed = tuple(_changed(store, set_name, tasks, snapshots))
     if not changed:
         return None
     if not reason or not reason.strip():

@@ -11,6 +11,7 @@ from armlab.engine.core.protocols import Progress
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.spec import CorpusSpec
 from armlab.engine.core.task import Task
+from armlab.engine.corpus.answer_copies import without_answers
 from armlab.engine.corpus.folder_snapshot import take_snapshot
 from armlab.engine.corpus.sources import check_out, locate
 from armlab.engine.workspace.copies import scratch_folder
@@ -47,7 +48,10 @@ def snapshot_corpora(
             snapshots[key], found = take_snapshot(
                 folder, include=spec.include, exclude=spec.exclude, leave_out=hidden, pool=pool
             )
-            warnings += found
+            # All of the set's tasks, so that a run of some of them sees the same corpus.
+            own_tasks = [task for task in loaded.tasks if task.corpus_key == key]
+            snapshots[key], copies = without_answers(snapshots[key], own_tasks)
+            warnings += found + copies
     return snapshots, list(dict.fromkeys(warnings))
 
 

@@ -23,6 +23,7 @@ from armlab.engine.models.providers import require_key
 from armlab.engine.planning.amendments import amendment_of, expectation_rows
 from armlab.engine.planning.corpora import snapshot_corpora
 from armlab.engine.planning.draft import Draft, check_plan_size
+from armlab.engine.planning.looks import sample_of
 from armlab.engine.planning.plan import plan
 from armlab.engine.planning.pricing import check_cost_cap, prices_for
 from armlab.engine.store.runs import new_run_id
@@ -108,7 +109,7 @@ async def _make_manifest(
     facts = await _describe(design, first_corpora, snapshots, context, own_files)
     amendment = None
     if draft.kind.graded:
-        amendment = amendment_of(store, design.set_name, expectation_rows(tasks, ids), draft.options.amend)
+        amendment = amendment_of(store, design.set_name, tasks, ids, draft.options.amend)
     completed: dict[str, Any] = {
         "tasks": tasks,
         "facts": facts,
@@ -146,11 +147,13 @@ async def create_run(store: Store, draft: Draft, progress: Progress = no_progres
     progress("Storing the manifest")
     packed = store.snapshots.pack(*snapshots)
     graded = draft.kind.graded
+    sample = sample_of(store, manifest, len(draft.loaded.tasks))
     with store.atomic():
         store.snapshots.add(*snapshots, packed=packed)
         store.runs.add(
             manifest, plan(manifest), graded=graded and not manifest.cost_only, max_cost=max_cost, run=run
         )
+        store.runs.set_sample(run, sample)
         if graded:
             store.runs.add_expectations(run, expectation_rows(manifest.tasks, manifest.snapshots))
     return run

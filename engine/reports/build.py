@@ -4,38 +4,49 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from armlab.engine.analysis.cold_cache import unless_warm
 from armlab.engine.analysis.comparisons import Finding, Side, compare_sides
 from armlab.engine.analysis.differences import differences
 from armlab.engine.analysis.figures import GRADE, counted_sessions, figure, known, mean
+from armlab.engine.analysis.margins import with_margin
 from armlab.engine.core.blocks import Block, Heading, Paragraph, Table
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metric, format_figure
+from armlab.engine.core.task import originals
 from armlab.engine.grading.agreement import judge_section
 from armlab.engine.kinds.base import Kind, Section
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.reports import caveats, wording
+from armlab.engine.reports.headline import headline
 from armlab.engine.reports.report import EXPLORATORY, Report
 from armlab.engine.store.records import Results
 from armlab.engine.store.store import Store
 from armlab.engine.text.strings import plural
 
 
-def build_report(store: Store, run_id: str, *, lean: bool = False) -> Report:
-    """A `lean` report leaves prose answers in the store until its format writes them."""
+def build_report(store: Store, run_id: str, *, lean: bool = False, margin: float | None = None) -> Report:
+    """A `lean` report leaves prose answers in the store until its format writes them.
+
+    `margin`, in points, replaces the set's.
+    """
     manifest = store.runs.manifest(run_id)
     kind = kind_named(manifest.spec.kind)
     results = store.results(run_id, answers=not (lean and kind.graded))
     graded = kind.graded and not manifest.cost_only
     metrics = metrics_of(kind, manifest.primary, graded=graded)
-    sides = [Side(arm, run_id, arm, sessions) for arm, sessions in counted_sessions(results).items()]
+    copies = originals(manifest.tasks)
+    sides = [Side(arm, run_id, arm, sessions, copies) for arm, sessions in counted_sessions(results).items()]
     pairs = [(sides[0], side) for side in sides[1:]]
     findings = find_all(pairs, metrics) if kind.compared else []
+    margin = manifest.spec.margin if margin is None else margin
+    findings = with_margin(findings, margin, finished=not caveats.unfinished(results))
     section = kind.section(store, results)
     if manifest.spec.ranking_set:
         section = _joined(section, _ranking_beside(store, manifest.spec.ranking_set))
     if kind.graded:
         section = _joined(section, judge_section(store, results))
-    labels = [*caveats.labels(results, graded=graded), *section.labels, *exploratory(findings)]
+    labels = [*caveats.labels(results, graded=graded), *section.labels]
+    labels += [*caveats.margin_labels(margin, manifest), *exploratory(findings)]
     return Report(
         results=results,
         title=f"{manifest.set_name} · run {run_id} · {results.run.status}",
@@ -47,6 +58,7 @@ def build_report(store: Store, run_id: str, *, lean: bool = False) -> Report:
         sides=tuple(sides),
         pairs=tuple(pairs),
         findings=tuple(findings),
+        margin=margin,
         compared=kind.compared,
         section=section,
         closing=(
@@ -66,7 +78,7 @@ def metrics_of(kind: Kind, primary: str, *, graded: bool) -> tuple[Metric, ...]:
 
 def find_all(pairs: Sequence[tuple[Side, Side]], metrics: Sequence[Metric]) -> list[Finding]:
     return [
-        finding
+        unless_warm(finding)
         for metric in metrics
         for finding in compare_sides(pairs, metric, primary=metric is metrics[0])
     ]
@@ -87,7 +99,7 @@ def describe(results: Results) -> str:
     )
 
 
-def qualify(headline: str, runs: Sequence[Results], sides: Sequence[Side], *, graded: bool) -> str:
+def qualify(text: str, runs: Sequence[Results], sides: Sequence[Side], *, graded: bool) -> str:
     """An arm's line is often quoted alone, so each carries the caveats that could overturn it."""
     sessions = [session for side in sides for session in side.sessions]
     done = len(known(sessions, GRADE))
@@ -98,10 +110,11 @@ def qualify(headline: str, runs: Sequence[Results], sides: Sequence[Side], *, gr
         remarks.append(f"provisional: {done} of {len(sessions)} graded")
     if any(caveats.unfinished(results) for results in runs):
         remarks.append("unfinished run")
+    remarks += caveats.sample_remarks(runs[-1])
     if any(session.estimated for session in sessions):
         remarks.append("tokens estimated")
     ending = f" [{'; '.join(remarks)}]" if remarks else ""
-    return "\n".join(line + ending for line in headline.split("\n"))
+    return "\n".join(line + ending for line in text.split("\n"))
 
 
 def _headline(
@@ -109,7 +122,7 @@ def _headline(
 ) -> str:
     if not any(side.sessions for side in sides):
         return "No session has a result yet." if results.run.live else "No session has a result."
-    text = wording.headline(findings) if findings else _alone(sides, metrics)
+    text = headline(findings) if findings else _alone(sides, metrics)
     return qualify(text, [results], sides, graded=any(metric.name == GRADE for metric in metrics))
 
 

@@ -4,6 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from armlab.engine.analysis.figures import cancelled_tasks, counted_sessions, some_names
+from armlab.engine.analysis.looks import look_words, subset_words
+from armlab.engine.core.manifest import Manifest
+from armlab.engine.reports.wording import points
 from armlab.engine.store.records import Results, SessionRecord
 from armlab.engine.text.strings import one_line, plural
 
@@ -26,6 +29,11 @@ def labels(results: Results, *, graded: bool) -> Iterator[str]:
     yield from given
     if results.run.recording:
         yield "A recording that ships with armlab, not a run of yours."
+    if subset := subset_words(results):
+        yield f"The run takes a part of its set: {subset}."
+    if look := look_words(results):
+        earlier = some_names(results.sample.earlier_looks, 5)
+        yield f"{look.capitalize()} at this comparison: the same arms met these tasks in {earlier}."
     if waiting := unfinished(results):
         ended = len(sessions) - waiting
         yield f"Unfinished: {ended:,} of {plural(len(sessions), 'session')} ended, so the figures may change."
@@ -48,6 +56,16 @@ def labels(results: Results, *, graded: bool) -> Iterator[str]:
         yield f"{plural(repeated, 'session')} ran again after being cut off; only the last attempt counts."
     if load := results.notes.get("load"):
         yield str(load)
+
+
+def sample_remarks(results: Results) -> list[str]:
+    return [words for words in (subset_words(results), look_words(results)) if words]
+
+
+def margin_labels(margin: float | None, manifest: Manifest) -> Iterator[str]:
+    if margin is not None and margin != manifest.spec.margin:
+        written = f"has {points(manifest.spec.margin)}" if manifest.spec.margin else "has none"
+        yield f"The margin of {points(margin)} was given with the report; the set {written}."
 
 
 def unfinished(results: Results) -> int:

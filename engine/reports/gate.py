@@ -11,13 +11,17 @@ from armlab.engine.analysis.comparisons import (
     Finding,
     compare_sides,
     counted_differently,
-    shared_tasks,
+    task_means,
 )
-from armlab.engine.analysis.figures import GRADE, known
+from armlab.engine.analysis.figures import GRADE
+from armlab.engine.analysis.margins import missing_figures, with_margin
 from armlab.engine.core.errors import InputError
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.reports import caveats, wording
+from armlab.engine.reports.headline import sentence
 from armlab.engine.reports.report import Report
+from armlab.engine.stats.power import fewest_tasks
+from armlab.engine.stats.signflip import ALPHA
 from armlab.engine.stats.thresholds import MIN_TASKS
 from armlab.engine.text.strings import plural, suggest
 
@@ -52,25 +56,27 @@ def check_gate(report: Report, name: str) -> Gate:
     findings = [finding for finding in report.findings if finding.metric.name == name] or compare_sides(
         report.pairs, offered[name], primary=offered[name] is report.metrics[0]
     )
-    if worse := [finding for finding in findings if finding.comparison.verdict == "worse"]:
-        return Gate(name, "failed", " ".join(map(wording.sentence, worse)))
+    if report.margin is not None and not report.findings:
+        findings = with_margin(findings, report.margin, finished=True)
+    # A loss that is real, and shown to be smaller than the margin, is one that the user said does not matter.
+    if worse := [f for f in findings if f.comparison.verdict == "worse" and not f.comparison.no_worse]:
+        return Gate(name, "failed", " ".join(map(sentence, worse)))
     if waiting := sum(caveats.unfinished(results) for results in report.runs):
         return Gate(name, "not_evaluated", f"{plural(waiting, 'session')} did not finish.")
     if gap := _gap(findings):
         return Gate(name, "not_evaluated", gap)
+    if margin := findings[0].comparison.margin:
+        if unshown := [finding for finding in findings if not finding.comparison.no_worse]:
+            return Gate(name, "not_evaluated", " ".join(map(sentence, unshown)))
+        return Gate(name, "passed", f"Every arm is no worse by {wording.points(margin)}.")
+    if why := _could_not_fail(findings):
+        return Gate(name, "not_evaluated", f"It could not have failed: {why}.")
     return Gate(name, "passed", "No arm is detectably worse.")
 
 
 def _gap(findings: Sequence[Finding]) -> str | None:
     metric = findings[0].metric
-    missing: set[str] = set()  # every finding shares the baseline's sessions
-    for finding in findings:
-        for task in shared_tasks(finding.baseline, finding.arm):
-            sessions = finding.baseline.by_task[task] + finding.arm.by_task[task]
-            # A score that no session of a task has, such as recall with no relevant files, does not apply.
-            if known(sessions, metric.name) or metric.name == GRADE or metric.unit != "score":
-                missing.update(session.id for session in sessions if session.value(metric.name) is None)
-    if missing:
+    if missing := {session for finding in findings for session in missing_figures(finding)}:
         lacking = "no grade" if metric.name == GRADE else "no known figure"
         return f"{plural(len(missing), 'session')} {'has' if len(missing) == 1 else 'have'} {lacking}."
     for finding in findings:
@@ -79,4 +85,23 @@ def _gap(findings: Sequence[Finding]) -> str | None:
             return f"A verdict takes {MIN_TASKS} tasks or more, and {finding.arm.name} has {c.tasks}."
         if counted_differently(metric, finding.baseline, finding.arm):
             return f"For {finding.arm.name}, {COUNTED_DIFFERENTLY}."
+    return None
+
+
+def _could_not_fail(findings: Sequence[Finding]) -> str | None:
+    """Why an arm would not be `worse` even if it lost every task that it could."""
+    needed = fewest_tasks(ALPHA / len(findings))
+    takes = f"a verdict takes {needed} tasks that differ"
+    if len(findings) > 1:
+        takes = f"with {len(findings)} comparisons {takes}"
+    for finding in findings:
+        if finding.comparison.verdict == "better":
+            continue
+        if finding.comparison.tasks < needed:
+            return f"{takes}, and {finding.arm.name} has {finding.comparison.tasks} in all"
+        if finding.metric.name == GRADE:
+            paired = task_means(finding.baseline, finding.arm, GRADE)
+            scored = {finding.arm.originals.get(task, task) for task in paired if paired[task][0] > 0}
+            if len(scored) < needed:
+                return f"{takes}, and {finding.baseline.name} scored on only {len(scored)}"
     return None

@@ -21,7 +21,7 @@ EXPLORATORY = "The primary metric is {}; every other comparison is exploratory."
 # The JSON's keys are a promise, so a field that a record gains stays out until it is named here.
 _RUN_KEYS = (
     *("kind", "status", "reason", "arms", "models"),
-    *("planned", "finished", "created_at", "ended_at", "manifest_hash"),
+    *("planned", "finished", "created_at", "ended_at", "manifest_hash", "look"),
 )
 _SESSION_KEYS = (
     *("id", "run", "task", "arm", "repetition", "attempt", "status", "reason", "answer"),
@@ -44,6 +44,7 @@ class Report:
     sides: tuple[Side, ...]
     pairs: tuple[tuple[Side, Side], ...]  # baseline and arm
     findings: tuple[Finding, ...]
+    margin: float | None = None  # in points
     compared: bool = True  # False leaves the figures to the kind's section
     section: Section = field(default_factory=Section)
     closing: tuple[Block, ...] = ()

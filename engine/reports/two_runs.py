@@ -6,12 +6,14 @@ import msgspec
 
 from armlab.engine.analysis.comparisons import Side
 from armlab.engine.analysis.figures import counted_sessions, some_names
+from armlab.engine.analysis.margins import with_margin
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.task import Task
+from armlab.engine.core.task import Task, originals
 from armlab.engine.kinds.base import Section
 from armlab.engine.kinds.registry import kind_named
-from armlab.engine.reports import caveats, wording
+from armlab.engine.reports import caveats
 from armlab.engine.reports.build import describe, exploratory, find_all, metrics_of, notices, qualify
+from armlab.engine.reports.headline import headline
 from armlab.engine.reports.report import Report
 from armlab.engine.reports.run_changes import changes_between, changes_block, unseen_changes
 from armlab.engine.store.records import Results
@@ -26,7 +28,7 @@ _LEFT_OUT = {
 }
 
 
-def compare_runs(store: Store, first: str, second: str) -> Report:
+def compare_runs(store: Store, first: str, second: str, *, margin: float | None = None) -> Report:
     """The first run is the baseline of each arm's comparison."""
     if first == second:
         raise InputError(f"Both names mean run {first}.", "Name two runs; `armlab runs` lists them.")
@@ -44,11 +46,14 @@ def compare_runs(store: Store, first: str, second: str) -> Report:
 
     def side(results: Results, arm: str, when: str) -> Side:
         sessions = [session for session in counted_sessions(results)[arm] if session.task in shared]
-        return Side(arm, results.run.id, f"{arm} ({when})", sessions)
+        return Side(arm, results.run.id, f"{arm} ({when})", sessions, originals(results.manifest.tasks))
 
     pairs = [(side(before, old, "before"), side(after, new, "after")) for old, new in arms]
     sides = [side for pair in pairs for side in pair]
     findings = find_all(pairs, metrics)
+    planned = before.manifest if before.manifest.spec.margin else after.manifest
+    margin = planned.spec.margin if margin is None else margin
+    findings = with_margin(findings, margin, finished=not any(map(caveats.unfinished, runs)))
     changes = list(changes_between(before.manifest, after.manifest, arms, shared))
     unseen = list(unseen_changes(before.manifest, after.manifest, arms))
     own = [kind.section(store, results) for results in runs]
@@ -63,18 +68,20 @@ def compare_runs(store: Store, first: str, second: str) -> Report:
         earlier=before,
         title=f"{after.run.set_name} · run {second} (after) against run {first} (before)",
         subtitle=f"Before: {describe(before)}. After: {describe(after)}.",
-        headline=qualify(wording.headline(findings), runs, sides, graded=graded),
+        headline=qualify(headline(findings), runs, sides, graded=graded),
         alerts=(*_mismatches(before, after, arms, changes), *_by_run(*alerts)),
         labels=(
             *_by_run(*labels),
             *_pairing_labels(left_out, pairs, graded),
             *unseen,
+            *caveats.margin_labels(margin, planned),
             *exploratory(findings),
         ),
         metrics=metrics,
         sides=tuple(sides),
         pairs=tuple(pairs),
         findings=tuple(findings),
+        margin=margin,
         section=Section(blocks=(changes_block(changes, unseen),), data=data),
         closing=tuple(notices(after.manifest)),
     )

@@ -7,6 +7,7 @@ from armlab.engine.analysis.figures import some_names
 from armlab.engine.analysis.task_classes import Classes, tasks_by_class
 from armlab.engine.core.blocks import Block, Cell, Interval, Intervals, Paragraph, Table
 from armlab.engine.reports import wording
+from armlab.engine.reports.headline import worst_case
 from armlab.engine.stats.thresholds import MIN_TASKS
 
 
@@ -35,8 +36,23 @@ def verdict_blocks(findings: Sequence[Finding], classes: Classes) -> Iterator[Bl
             note += " p is corrected for the number of arms (Holm), and the intervals are not."
         most = max(finding.comparison.tasks for finding in known)
         yield Intervals(title, tuple(_interval(finding, behind, most) for finding in known), note)
+    if outlook := _outlook(first):
+        yield Paragraph(outlook)
     if classes:
         yield _classes(first, classes)
+
+
+def _outlook(finding: Finding) -> str:
+    """The primary metric's worst case, and what a verdict would take."""
+    c, sentences = finding.comparison, []
+    if c.withheld:
+        return ""
+    if c.worst_case is not None:
+        sentences.append(f"In {finding.metric.label} with {finding.arm.name}, {worst_case(c)}.")
+    if c.tasks_needed_range and c.detectable is not None:
+        tasks = wording.task_range(c.tasks_needed_range).capitalize()
+        sentences.append(f"{tasks} would detect {wording.amount(c.detectable, c)}.")
+    return " ".join(sentences)
 
 
 def _label(finding: Finding) -> str:

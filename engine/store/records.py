@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from armlab.engine.core.events import FAILURES, RESULTS, Event, SessionStatus
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.messages import TokenCounts
 from armlab.engine.core.metrics import Metrics
+from armlab.engine.core.sample import SAMPLE_NOTE, Sample
 
 RunStatus = Literal["running", "paused", "done", "stopped", "cancelled", "interrupted"]
 Ruling = Literal["correct", "partial", "wrong"]
@@ -32,6 +33,7 @@ class Run(Struct, frozen=True, kw_only=True):
     planned: int  # sessions
     max_cost: float | None
     origin: Literal["local", "imported", "recording"]
+    look: int = 1  # which look it is at its comparison
     finished: int  # how many of the planned sessions will not run again
 
     @property
@@ -134,6 +136,10 @@ class Results:
     sessions: list[SessionRecord]  # in plan order, the attempt that counts
     notes: dict[str, Any]  # what the runner and the kind recorded of the whole run
     read_answer: Callable[[str], str] | None = None  # by session id, where answers were left out
+
+    @property
+    def sample(self) -> Sample:
+        return convert(self.notes.get(SAMPLE_NOTE, {}), Sample)
 
     def answer(self, session: SessionRecord) -> str:
         return (

@@ -9,6 +9,7 @@ import msgspec
 
 from armlab.engine.core.errors import InputError, StoreError
 from armlab.engine.core.manifest import Manifest, digest, read_manifest, stored_form
+from armlab.engine.core.sample import SAMPLE_NOTE, Sample
 from armlab.engine.store.connection import RUN_KEY, Connection, clean, from_row, new_id, to_json
 from armlab.engine.store.lease import is_held
 from armlab.engine.store.records import Run, RunStatus
@@ -17,7 +18,7 @@ from armlab.engine.store.snapshots import remove_unused
 RunnerOrder = Literal["", "pause", "cancel"]
 
 _COLUMNS = """id, set_name, kind, status, reason, activity, created_at, ended_at, manifest_hash, arms, models,
-    planned, max_cost, origin, (
+    planned, max_cost, origin, look, (
         select count(*) from sessions s where s.run = runs.key and counts
         and s.status in ('done', 'timeout', 'turn_limit', 'context_overflow', 'cancelled')
     )"""
@@ -112,6 +113,19 @@ class Runs:
             (set_name, kind, status, clean(text), -1 if limit is None else limit, offset),
         )
         return [self._run(row) for row in rows]
+
+    def looked_at(self, kind: str, limit: int) -> list[str]:
+        """The ids of the newest runs of a kind whose results the user could have chosen by."""
+        rows = self._db.rows(
+            """select id from runs where kind = ? and not trial and origin != 'recording'
+            order by created_at desc limit ?""",
+            (kind, limit),
+        )
+        return [run for (run,) in rows]
+
+    def set_sample(self, run: str, sample: Sample) -> None:
+        self.note(run, SAMPLE_NOTE, sample)
+        self._db.change("update runs set look = ? where id = ?", (len(sample.earlier_looks) + 1, run))
 
     def count(self) -> int:
         return int(self._db.value("select count(*) from runs"))
@@ -217,3 +231,14 @@ class Runs:
             (prompt_hash, set_name, snapshot),
         )
         return found
+
+    def last_answered(self, set_name: str, task: str) -> tuple[str, str] | None:
+        """The run in which a set's task of this id was last answered, and its expectations there."""
+        rows = self._db.rows(
+            """select r.id, e.hash from runs r cross join expectations e on e.run = r.key and e.task = ?
+            where r.set_name = ? and r.origin != 'recording'
+                and exists (select 1 from sessions where run = e.run and task = e.task and answer != '')
+            order by r.created_at desc limit 1""",
+            (task, set_name),
+        )
+        return (rows[0][0], rows[0][1]) if rows else None

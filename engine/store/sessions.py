@@ -120,6 +120,21 @@ class Sessions:
         query = f"select id from sessions where run = {RUN_KEY} and status = 'done' and not failed"
         return [session for (session,) in self._db.rows(query, (run,))]
 
+    def discarded(self, run: str) -> list[SessionRecord]:
+        """The attempts that were cut off, whether or not they have run again."""
+        where = f"run = {RUN_KEY} and status in ('provider_error', 'interrupted') order by position, attempt"
+        return self._select(where, (run,), _WITHOUT_ANSWERS)
+
+    def tasks_with_results(self, run: str) -> list[str]:
+        query = f"select distinct task from sessions where run = {RUN_KEY} and (status = 'done' or failed)"
+        return [task for (task,) in self._db.rows(query, (run,))]
+
+    def answer_lengths(self, run: str) -> dict[str, float]:
+        """The mean number of characters in an answer, by arm."""
+        query = f"""select arm, avg(length(answer)) from sessions
+        where run = {RUN_KEY} and status = 'done' and not failed group by arm order by min(position)"""
+        return dict(self._db.rows(query, (run,)))
+
     def counts(self, run: str) -> dict[str, int]:
         """How many sessions have each status."""
         query = f"select status, count(*) from sessions where run = {RUN_KEY} and counts group by status"

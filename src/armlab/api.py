@@ -118,6 +118,8 @@ class Comparison:
     p: float | None
     p_adjusted: float | None
     verdict: str
+    worst_case: float | None = None
+    no_worse: bool | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,11 +136,12 @@ class Report:
     comparisons: tuple[Comparison, ...] = field(repr=False)
     data: Mapping[str, Any] = field(repr=False)  # all of the JSON report
     store: Path
+    margin: float | None = None  # the one asked for, in place of the set's
 
     def render(self, format: Literal["text", "markdown", "json", "csv", "html"] = "text") -> str:
         """The report as the store has it now, later grades included."""
         with Store(self.store, create=False) as store:
-            return render(build_report(store, self.id), format, store)
+            return render(build_report(store, self.id, margin=self.margin), format, store)
 
 
 class _Options(TypedDict, total=False):
@@ -166,8 +169,8 @@ def _typed(kind: Any, values: Mapping[str, Any]) -> Any:
     return kind(**{each.name: values[each.name] for each in dataclasses.fields(kind)})
 
 
-def _report(store: Store, run_id: str) -> Report:
-    data = build_report(store, run_id).data
+def _report(store: Store, run_id: str, margin: float | None = None) -> Report:
+    data = build_report(store, run_id, margin=margin).data
     return Report(
         id=run_id,
         status=data["run"]["status"],
@@ -179,6 +182,7 @@ def _report(store: Store, run_id: str) -> Report:
         comparisons=tuple(_typed(Comparison, each) for each in data["comparisons"]),
         data=data,
         store=store.path,
+        margin=margin,
     )
 
 
@@ -240,10 +244,10 @@ def resume(
         return _report(opened, run_id)
 
 
-def report(run: str = "last", *, store: str | Path | None = None) -> Report:
-    """The report of a stored run, by its id or "last"."""
+def report(run: str = "last", *, store: str | Path | None = None, margin: float | None = None) -> Report:
+    """The report of a stored run, by its id or "last". `margin`, in points, replaces the set's."""
     with Store(store, create=False) as opened:
-        return _report(opened, opened.runs.find(run))
+        return _report(opened, opened.runs.find(run), margin)
 
 
 def runs(*, store: str | Path | None = None) -> list[str]:

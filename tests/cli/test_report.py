@@ -93,7 +93,7 @@ def test_a_bad_output_file_is_refused_and_the_store_is_kept(out):
 def test_a_closed_pipe_and_a_plain_locale_cause_no_error(monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     command = [*ARMLAB, "report", stored(by_arm(RIGHT, RIGHT)), "--fail-if-worse", "grade"]
-    assert b"No detectable difference" in subprocess.run(command, capture_output=True, check=True).stdout
+    assert b"no change in grades" in subprocess.run(command, capture_output=True, check=True).stdout
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert process.stderr.read() == b"Gate on grade: passed. No arm is detectably worse.\n"

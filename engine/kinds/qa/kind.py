@@ -12,7 +12,6 @@ from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Task
 from armlab.engine.kinds.base import Inspection, Kind, Preparation, Prepared, Section
 from armlab.engine.kinds.qa import spending, tool_use
-from armlab.engine.kinds.qa.leaks import leak_warnings
 from armlab.engine.store.records import Results
 from armlab.engine.store.store import Store
 from armlab.engine.tasks.relevant_files import missing_file_warnings
@@ -47,10 +46,7 @@ class Qa(Kind):
 
     async def prepare(self, preparation: Preparation) -> Prepared:
         tasks = preparation.design.tasks
-        warnings = list(missing_file_warnings(tasks, preparation.snapshots))
-        for key, snapshot in preparation.snapshots.items():
-            warnings += leak_warnings([task for task in tasks if task.corpus_key == key], snapshot)
-        return Prepared(warnings=tuple(warnings))
+        return Prepared(warnings=tuple(missing_file_warnings(tasks, preparation.snapshots)))
 
     def measure(self, manifest: Manifest, task: Task, arm: str, events: Sequence[Event]) -> Metrics:
         from armlab.engine.tasks.fact_checks import fact_score

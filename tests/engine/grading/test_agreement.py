@@ -41,7 +41,7 @@ def test_each_judge_is_set_against_the_latest_persons_grade(answered):
     assert found.kappa == pytest.approx(0.6)
     assert found.leniency == {"baseline": 0, "candidate": 0.5}
     section = judge_section(store, store.results(run))
-    [table] = [block for block in section.blocks if isinstance(block, Table)]
+    table, _ = [block for block in section.blocks if isinstance(block, Table)]
     assert [[cell.text for cell in row[1:]] for row in table.rows] == [list("100"), list("100"), list("002")]
     assert table.rows[1][1].sessions == (sessions[3].id,)
     assert section.data["judges"][0]["judge"] == "a/judge"

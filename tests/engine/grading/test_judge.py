@@ -8,12 +8,14 @@ from msgspec.structs import replace
 from armlab.engine.core.errors import FatalError, InputError
 from armlab.engine.grading.judge import judge_run
 from armlab.engine.grading.judge_models import choose_judge
+from armlab.engine.grading.masking import MASK
 from armlab.engine.store.records import Grade
 from armlab.engine.store.store import Store
 from armlab.engine.system.paths import config_dir, write_atomically
 from tests.support.judging import answered as answered
 from tests.support.judging import ruling
 from tests.support.lab import armlab, run_set, until, write_set
+from tests.support.reported import by_arm, store_run
 from tests.support.scripted import OVERFLOW, Fail, Say, ScriptedServer, in_order
 
 
@@ -239,3 +241,10 @@ async def test_the_smallest_embedded_model_gives_readable_rulings(answered):
     store, run = answered
     judged = await judge_run(store, run, choose_judge(store.results(run), "local/tiny"))
     assert judged.graded == 5
+
+
+async def test_a_tool_that_an_extension_brought_is_masked_for_the_judge(store):
+    answer = {"answer": "zebra_lookup says 3.", "calls.zebra_lookup": 1}
+    _, server = await judging((store, store_run(store, by_arm({}, answer), tasks=1)), fair)
+    assert any(f"{MASK} says 3." in seen.prompt for seen in server.requests)
+    assert not any("zebra" in json.dumps(seen.body) for seen in server.requests)

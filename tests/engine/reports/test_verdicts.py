@@ -18,9 +18,10 @@ def cheaper(task, arm, repetition):
 def test_the_lead_says_what_was_found_and_what_it_would_take(store):
     report = report_of(store, cheaper)
     assert report.headline == (
-        "No detectable difference in grades; about 80 tasks would detect 10 points. "
+        "There was no change in grades with ranked (8/8 to 8/8), and a loss of 31 points is not ruled out. "
         "On a typical task ranked used 33% fewer tokens (95%: 29% to 37%; exploratory)."
     )
+    assert "About 80 to 200 tasks would detect 10 points." in render(report, "markdown", store)
     tokens = comparison(report, "total_tokens")
     assert (tokens.scale, tokens.verdict) == ("ratio", "better")
     assert (tokens.baseline_total, tokens.arm_total) == (8000, 5360)
@@ -144,7 +145,9 @@ def test_holm_takes_a_bare_verdict_from_one_of_several_arms(store):
 def test_one_metric_is_primary_and_the_rest_are_exploratory(store):
     report = report_of(store, cheaper, primary="total_tokens")
     assert [c.metric for c in report.comparisons if c.primary] == ["total_tokens"]
-    assert report.headline.startswith("On a typical task ranked used 33% fewer tokens (95%: 29% to 37%). No ")
+    assert report.headline.startswith(
+        "On a typical task ranked used 33% fewer tokens (95%: 29% to 37%). There "
+    )
     assert "every other comparison is exploratory" in report.labels[-1]
     assert not any("verdict" in row for row in report.data["tasks"] + report.data["categories"])
 
@@ -181,7 +184,7 @@ def test_no_saving_is_claimed_from_only_the_sessions_whose_cost_is_known(store):
 def test_a_nested_models_tokens_are_said_beside_a_saving(store):
     headline = report_of(store, by_arm({}, {"total_tokens": 500, "nested_tokens": 9000})).headline
     assert "50% fewer tokens" in headline
-    assert "A model inside its tools used 72,000 tokens besides." in headline
+    assert "; a model inside its tools used 72,000 tokens besides." in headline
 
 
 def test_cached_and_uncached_tokens_are_both_said_when_they_disagree(store):

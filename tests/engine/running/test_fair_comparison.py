@@ -7,6 +7,7 @@ from armlab.engine.core.errors import InputError
 from armlab.engine.core.manifest import Design
 from armlab.engine.core.spec import ArmSpec, SetSpec
 from armlab.engine.core.task import Task
+from armlab.engine.exchange import export_jsonl
 from armlab.engine.planning.amendments import AmendmentNeeded
 from armlab.engine.planning.draft import MissingAnswers
 from armlab.engine.planning.plan import plan
@@ -94,11 +95,30 @@ async def test_no_expectation_reaches_the_model_even_when_the_corpus_holds_the_s
     assert not any(secret in sent for secret in ("Canonically", "3 attempts", "Relevant", "store.sqlite"))
 
 
-async def test_a_copy_of_the_tasks_inside_the_corpus_is_warned_of(tmp_path, store, server):
+async def test_copies_of_the_answers_inside_the_corpus_are_left_out_and_named(tmp_path, store, server):
     folder = write_set(tmp_path)
     (folder / "corpus/old.md").write_text((folder / "tasks.md").read_text())
-    (warning,) = store.runs.manifest(await create(store, folder, server)).warnings
-    assert "old.md holds the prompt and canonical answer" in warning
+    export_jsonl(store, await create(store, folder, server), folder / "corpus/run.jsonl")
+    manifest = store.runs.manifest(await create(store, folder, server, tasks=("1.2",)))
+    assert list(store.snapshots.load(manifest.snapshots["default"]).files) == [
+        "docs/retry.md",
+        "src/retry.py",
+    ]
+    assert [warning.rpartition(": ")[2] for warning in manifest.warnings] == ["run.jsonl.", "old.md."]
+
+
+@pytest.mark.parametrize("touched", ["client 1 make ?", "client  1 make?", "Client 1 ever make?"])
+async def test_touching_up_a_prompt_does_not_hide_a_rewritten_answer(tmp_path, store, server, touched):
+    folder = write_set(tmp_path, tasks=1)
+    await run_set(store, folder, server)
+    tasks = folder / "tasks.md"
+    tasks.write_text(tasks.read_text().replace("client 1 make?", touched))
+    await create(store, folder, server)
+    tasks.write_text(tasks.read_text().replace("Canonically 3", "Four"))
+    with pytest.raises(AmendmentNeeded):
+        await create(store, folder, server)
+    tasks.write_text(tasks.read_text().replace("How many attempts does", "Which timeouts will"))
+    assert store.runs.manifest(await create(store, folder, server)).amendment is None
 
 
 async def test_requests_differ_only_where_the_set_says(tmp_path, store, server):

@@ -1,0 +1,11 @@
+"""How a run stands to its set, and to the runs before it."""
+
+from msgspec import Struct
+
+SAMPLE_NOTE = "sample"
+
+
+class Sample(Struct, frozen=True, kw_only=True):
+    set_tasks: int = 0  # how many the set has, of which the run may take some
+    run_before: int = 0  # of the run's tasks, those that already had a result
+    earlier_looks: tuple[str, ...] = ()  # the runs that compared the same arms on any of these tasks
