@@ -123,7 +123,7 @@ def tokens(
             for path, form in files:
                 _write(path, render(report, form, store))
         exit_as(store, state)
-        gate = budget_gate(store.results(state.id))
+        gate = budget_gate(draft.kind.checked(store, store.results(state.id)))
     common.warn(str(gate))
     if strict and gate.status in ("failed", "not_evaluated"):
         raise SystemExit(1)

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from armlab.engine.analysis.figures import GRADE, grouped, ids, known, mean, total
 from armlab.engine.analysis.sample_size import sample_size
+from armlab.engine.core.checks import Check
 from armlab.engine.core.metrics import Metric, Unit
 from armlab.engine.stats.bounds import lower_bound
 from armlab.engine.stats.holm import holm
@@ -85,6 +86,7 @@ class Finding:
     arm: Side
     comparison: Comparison
     differences: tuple[float, ...] = ()  # one for each task
+    blocked_by: Check | None = None
 
 
 def shared_tasks(baseline: Side, arm: Side) -> list[str]:

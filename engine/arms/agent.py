@@ -23,6 +23,7 @@ from armlab.engine.tools.base import call_tool
 from armlab.engine.tools.registry import BUILT_IN, open_servers, open_tools
 from armlab.engine.workspace.workspace import open_workspace
 
+_REFUSED = "The provider's content filter, or a refusal by the model, ended the reply."
 _EXTERNAL_KEYS = ("command", "args", "extensions", "shell", "write", "forbid")
 
 
@@ -62,6 +63,8 @@ async def converse(
         reply = await ask(model, request, session)
         if reply.stop == "length":
             session.emit(Note("flag", "A reply was cut off at the limit on output tokens."))
+        if reply.stop == "refusal" and not reply.message.calls:
+            return Ended("done", reply.message.text.strip(), _REFUSED)
         if not reply.message.calls:
             return Ended("done", reply.message.text.strip())
         for call in reply.message.calls:

@@ -97,6 +97,8 @@ class Usage(_Event, frozen=True, tag="usage"):
     cost_usd: float | None = None  # only where the provider states it
     total_usd: float | None = None  # an agent's own figure for all of the session's requests so far
     nested: str = ""  # the model inside a tool that this belongs to; empty for the arm's own
+    model: str = ""  # as the reply named it
+    refused: bool = False  # the provider filtered the reply, or the model refused
 
 
 class Retried(_Event, frozen=True, tag="retried"):

@@ -64,3 +64,4 @@ class Reply(Struct, frozen=True):
     tokens: TokenCounts | None
     stop: Literal["end", "tool_calls", "length", "refusal"] = "end"
     cost_usd: float | None = None  # only where the provider states it
+    model: str = ""  # as the server names it

@@ -1,13 +1,14 @@
 """What a kind of set supplies. Everything else is written once, and never asks which kind it has."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from armlab.engine.core.blocks import Block
+from armlab.engine.core.checks import Check
 from armlab.engine.core.events import Ended, Event
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
 from armlab.engine.core.manifest import Design, Manifest
@@ -22,6 +23,9 @@ from armlab.engine.store.records import Results
 from armlab.engine.store.store import Store
 from armlab.engine.text.strings import plural
 from armlab.engine.userfiles.notes import Notes
+
+if TYPE_CHECKING:
+    from armlab.engine.analysis.checks.evidence import Evidence
 
 
 @dataclass(frozen=True)
@@ -149,6 +153,17 @@ class Kind:
     def measure(self, manifest: Manifest, task: Task, arm: str, events: Sequence[Event]) -> Metrics:
         """The kind's metrics for one session, from its events alone. The last event is `Ended`."""
         return {}
+
+    def checks(self, evidence: "Evidence") -> Iterable[Check]:
+        """The kind's own checks of the experiment, beside those that every run gets."""
+        return ()
+
+    def checked(self, store: Store, results: Results) -> Results:
+        """With the checks that fail, for a gate or a live run. `conclude` and `section` are given this."""
+        from armlab.engine.analysis.checks.evidence import Evidence
+        from armlab.engine.analysis.checks.registry import failed_checks
+
+        return replace(results, checks=failed_checks(Evidence.of_run(store, results), self.checks))
 
     def conclude(self, store: Store, results: Results) -> None:
         """Act on a run whose every session has ended, such as by writing a champion. May run twice."""

@@ -50,7 +50,8 @@ async def _attempt(model: Model, request: Request, session: Session) -> Reply:
         with session.waiting("startup"):
             encoding(DEFAULT_ENCODING)
     tokens = reply.tokens or estimate(request, reply.message)
-    session.emit(Usage(tokens, estimated=reply.tokens is None, cost_usd=reply.cost_usd))
+    estimated, refused = reply.tokens is None, reply.stop == "refusal"
+    session.emit(Usage(tokens, estimated, reply.cost_usd, model=reply.model, refused=refused))
     return reply
 
 

@@ -4,15 +4,16 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from armlab.engine.analysis.checks.evidence import Evidence
+from armlab.engine.analysis.checks.registry import failed_checks, withhold
 from armlab.engine.analysis.cold_cache import unless_warm
 from armlab.engine.analysis.comparisons import Finding, Side, compare_sides
 from armlab.engine.analysis.differences import differences
-from armlab.engine.analysis.figures import GRADE, counted_sessions, figure, known, mean
+from armlab.engine.analysis.figures import GRADE, figure, known, mean
 from armlab.engine.analysis.margins import with_margin
 from armlab.engine.core.blocks import Block, Heading, Paragraph, Table
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metric, format_figure
-from armlab.engine.core.task import originals
 from armlab.engine.grading.agreement import judge_section
 from armlab.engine.kinds.base import Kind, Section
 from armlab.engine.kinds.registry import kind_named
@@ -34,12 +35,13 @@ def build_report(store: Store, run_id: str, *, lean: bool = False, margin: float
     results = store.results(run_id, answers=not (lean and kind.graded))
     graded = kind.graded and not manifest.cost_only
     metrics = metrics_of(kind, manifest.primary, graded=graded)
-    copies = originals(manifest.tasks)
-    sides = [Side(arm, run_id, arm, sessions, copies) for arm, sessions in counted_sessions(results).items()]
-    pairs = [(sides[0], side) for side in sides[1:]]
+    evidence = Evidence.of_run(store, results)
+    sides, pairs = evidence.sides, evidence.pairs
     findings = find_all(pairs, metrics) if kind.compared else []
     margin = manifest.spec.margin if margin is None else margin
     findings = with_margin(findings, margin, finished=not caveats.unfinished(results))
+    checks = failed_checks(replace(evidence, findings=findings), kind.checks)
+    results, findings = replace(results, checks=checks), withhold(findings, checks)
     section = kind.section(store, results)
     if manifest.spec.ranking_set:
         section = _joined(section, _ranking_beside(store, manifest.spec.ranking_set))
@@ -52,7 +54,12 @@ def build_report(store: Store, run_id: str, *, lean: bool = False, margin: float
         title=f"{manifest.set_name} · run {run_id} · {results.run.status}",
         subtitle=describe(results),
         headline=section.headline or _headline(results, sides, metrics, findings),
-        alerts=(*caveats.alerts(results, graded=graded), *section.alerts),
+        checks=checks,
+        alerts=(
+            *(check.message for check in checks),
+            *caveats.alerts(results, graded=graded),
+            *section.alerts,
+        ),
         labels=tuple(dict.fromkeys(labels)),
         metrics=metrics,
         sides=tuple(sides),

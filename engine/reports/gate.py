@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from armlab.engine.analysis.checks.registry import withhold
 from armlab.engine.analysis.comparisons import (
     COUNTED_DIFFERENTLY,
     Finding,
@@ -58,9 +59,13 @@ def check_gate(report: Report, name: str) -> Gate:
     )
     if report.margin is not None and not report.findings:
         findings = with_margin(findings, report.margin, finished=True)
+    findings = withhold(findings, report.checks)
     # A loss that is real, and shown to be smaller than the margin, is one that the user said does not matter.
     if worse := [f for f in findings if f.comparison.verdict == "worse" and not f.comparison.no_worse]:
         return Gate(name, "failed", " ".join(map(sentence, worse)))
+    for finding in findings:
+        if finding.blocked_by:
+            return Gate(name, "not_evaluated", finding.blocked_by.message)
     if waiting := sum(caveats.unfinished(results) for results in report.runs):
         return Gate(name, "not_evaluated", f"{plural(waiting, 'session')} did not finish.")
     if gap := _gap(findings):

@@ -40,6 +40,9 @@ def _as_sentence(clauses: str) -> str:
 
 def _statement(finding: Finding) -> str:
     c = finding.comparison
+    if finding.blocked_by:  # Only the totals: "38% fewer tokens" would be quoted as a result.
+        seen = "" if c.effect is None else f" ({' to '.join(totals(finding))})"
+        return f"no verdict on {_noun(finding)}{seen}: the check {finding.blocked_by.id} blocks it"
     if c.effect is None:
         return _no_figures(finding)
     change, worst = _change(finding, c.effect), worst_case(c)
@@ -89,6 +92,8 @@ def _aside(finding: Finding, first: Finding) -> str:
     c = finding.comparison
     if c.effect is None:
         return ""
+    if finding.blocked_by:
+        return _statement(finding)
     if c.verdict == "too_few_tasks" and c.metric == TOKENS:
         before, after = totals(finding)
         return f"in total {finding.arm.name} used {after} tokens, and {finding.baseline.name} {before}"

@@ -10,6 +10,7 @@ import msgspec
 from armlab.engine.analysis.comparisons import Comparison, Finding, Side
 from armlab.engine.analysis.task_classes import Classes, classify, tasks_by_class
 from armlab.engine.core.blocks import Block
+from armlab.engine.core.checks import Check
 from armlab.engine.core.manifest import FORMAT_VERSION
 from armlab.engine.core.metrics import Metric
 from armlab.engine.kinds.base import Section
@@ -38,7 +39,8 @@ class Report:
     title: str
     subtitle: str
     headline: str  # one line for each arm
-    alerts: tuple[str, ...]
+    checks: tuple[Check, ...] = ()  # those that failed
+    alerts: tuple[str, ...]  # the checks' messages first
     labels: tuple[str, ...]
     metrics: tuple[Metric, ...]  # the primary one first
     sides: tuple[Side, ...]
@@ -52,6 +54,16 @@ class Report:
     @property
     def comparisons(self) -> list[Comparison]:
         return [finding.comparison for finding in self.findings]
+
+    @property
+    def blocking(self) -> list[str]:
+        """The alerts that stand above the headline."""
+        return [check.message for check in self.checks if check.blocking]
+
+    @property
+    def other_alerts(self) -> list[str]:
+        blocking = self.blocking
+        return [alert for alert in self.alerts if alert not in blocking]
 
     @property
     def runs(self) -> tuple[Results, ...]:
@@ -94,6 +106,7 @@ class Report:
             "run": _run_data(self.results.run),
             **({"baseline_run": _run_data(self.earlier.run)} if self.earlier else {}),
             "headline": self.headline,
+            "checks": self.checks,
             "alerts": self.alerts,
             "labels": self.labels,
             "warnings": manifest.warnings,

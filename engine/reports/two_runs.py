@@ -1,9 +1,12 @@
 """Two runs of one set, paired by task and arm: release over release."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import msgspec
 
+from armlab.engine.analysis.checks.evidence import Evidence
+from armlab.engine.analysis.checks.registry import failed_checks, withhold
 from armlab.engine.analysis.comparisons import Side
 from armlab.engine.analysis.figures import counted_sessions, some_names
 from armlab.engine.analysis.margins import with_margin
@@ -54,9 +57,12 @@ def compare_runs(store: Store, first: str, second: str, *, margin: float | None 
     planned = before.manifest if before.manifest.spec.margin else after.manifest
     margin = planned.spec.margin if margin is None else margin
     findings = with_margin(findings, margin, finished=not any(map(caveats.unfinished, runs)))
+    evidence = Evidence(store=store, runs=runs, sides=sides, pairs=pairs, findings=findings)
+    checks = failed_checks(evidence, kind.checks)
+    findings = withhold(findings, checks)
     changes = list(changes_between(before.manifest, after.manifest, arms, shared))
     unseen = list(unseen_changes(before.manifest, after.manifest, arms))
-    own = [kind.section(store, results) for results in runs]
+    own = [kind.section(store, replace(results, checks=checks)) for results in runs]
     labels = [[*caveats.labels(r, graded=graded), *s.labels] for r, s in zip(runs, own, strict=True)]
     alerts = [[*caveats.alerts(r, graded=graded), *s.alerts] for r, s in zip(runs, own, strict=True)]
     data = {
@@ -69,7 +75,12 @@ def compare_runs(store: Store, first: str, second: str, *, margin: float | None 
         title=f"{after.run.set_name} · run {second} (after) against run {first} (before)",
         subtitle=f"Before: {describe(before)}. After: {describe(after)}.",
         headline=qualify(headline(findings), runs, sides, graded=graded),
-        alerts=(*_mismatches(before, after, arms, changes), *_by_run(*alerts)),
+        checks=checks,
+        alerts=(
+            *(check.message for check in checks),
+            *_mismatches(before, after, arms, changes),
+            *_by_run(*alerts),
+        ),
         labels=(
             *_by_run(*labels),
             *_pairing_labels(left_out, pairs, graded),

@@ -63,6 +63,8 @@ def totals(finding: Finding) -> tuple[str, str]:
 def reason(finding: Finding) -> str:
     """Why a comparison has no verdict or no interval, where the figures do not say so themselves."""
     c = finding.comparison
+    if finding.blocked_by:
+        return f"the check {finding.blocked_by.id} blocks it"
     if c.withheld:
         return c.withheld
     if c.verdict == "too_few_tasks":

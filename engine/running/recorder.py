@@ -3,7 +3,9 @@
 import time
 from collections.abc import Sequence
 
+from armlab.engine.analysis.overlays import Overlays
 from armlab.engine.analysis.session_metrics import measure_session
+from armlab.engine.analysis.tracing import trace_session
 from armlab.engine.core.events import Ended, Event, Note, Reasoning, Text, ToolCalled, Usage
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metrics
@@ -79,6 +81,7 @@ class Recorder:
         self._store = store
         self._run = run
         self._manifest = manifest
+        self._overlays = Overlays(manifest, store.snapshots.load)
         self._batch = Batch()
         self._logs: set[SessionLog] = set()
 
@@ -99,6 +102,7 @@ class Recorder:
             dict.fromkeys(event.text for event in events if isinstance(event, Note) and event.kind == "flag")
         )
         record.metrics = measure(self._manifest, record, events, record.ended_at - log.started_at)
+        record.trace = trace_session(self._manifest, self._overlays, record, events)
         calls = "\n".join(f"{each.name} {each.arguments}" for each in events if isinstance(each, ToolCalled))
         self._batch.ended.append((record, calls))
 

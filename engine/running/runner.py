@@ -203,7 +203,8 @@ class Runner:
             store.runs.end(run, *(self._outcome or ("stopped", failed)))
             return
         try:
-            self._kind.conclude(store, store.results(run, answers=not self._kind.graded))
+            results = store.results(run, answers=not self._kind.graded)
+            self._kind.conclude(store, self._kind.checked(store, results))
         except ArmlabError as error:
             store.runs.end(run, "stopped", str(error))
         else:

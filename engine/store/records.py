@@ -6,11 +6,13 @@ from typing import Any, Literal
 
 from msgspec import Struct, convert
 
+from armlab.engine.core.checks import Check
 from armlab.engine.core.events import FAILURES, RESULTS, Event, SessionStatus
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.messages import TokenCounts
 from armlab.engine.core.metrics import Metrics
 from armlab.engine.core.sample import SAMPLE_NOTE, Sample
+from armlab.engine.core.trace import Trace
 
 RunStatus = Literal["running", "paused", "done", "stopped", "cancelled", "interrupted"]
 Ruling = Literal["correct", "partial", "wrong"]
@@ -35,6 +37,7 @@ class Run(Struct, frozen=True, kw_only=True):
     origin: Literal["local", "imported", "recording"]
     look: int = 1  # which look it is at its comparison
     finished: int  # how many of the planned sessions will not run again
+    trial: bool = False  # made by `armlab try`: never part of a comparison
 
     @property
     def recording(self) -> bool:
@@ -71,6 +74,7 @@ class SessionRecord(Struct, kw_only=True, gc=False):
     judged: bool = False  # that grade is a judge's
     blind: bool | None = None
     answer_left_out: bool = False  # it has one, which `Results.answer` reads
+    trace: Trace | None = None  # None until it ends, and if an older armlab stored it
 
     @property
     def has_result(self) -> bool:
@@ -136,6 +140,7 @@ class Results:
     sessions: list[SessionRecord]  # in plan order, the attempt that counts
     notes: dict[str, Any]  # what the runner and the kind recorded of the whole run
     read_answer: Callable[[str], str] | None = None  # by session id, where answers were left out
+    checks: tuple[Check, ...] = ()  # those that failed, once `Kind.checked` has run them
 
     @property
     def sample(self) -> Sample:

@@ -21,7 +21,7 @@ _COLUMNS = """id, set_name, kind, status, reason, activity, created_at, ended_at
     planned, max_cost, origin, look, (
         select count(*) from sessions s where s.run = runs.key and counts
         and s.status in ('done', 'timeout', 'turn_limit', 'context_overflow', 'cancelled')
-    )"""
+    ), trial"""
 
 
 def new_run_id() -> str:

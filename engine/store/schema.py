@@ -207,6 +207,7 @@ alter table sessions add column fingerprint text;  -- of its task, arm, snapshot
 alter table sessions add column reused_from text;  -- a run's id, with no reference: that run may be deleted
 alter table sessions add column patch text;
 alter table sessions add column worker text;
+alter table sessions add column trace text;        -- what checks need of its events
 alter table grades add column by_code integer not null default 0;
 alter table grades add column criteria text not null default '[]';     -- whether each is met, in order
 

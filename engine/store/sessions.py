@@ -10,15 +10,18 @@ import msgspec
 
 from armlab.engine.core.events import Event
 from armlab.engine.core.metrics import Metrics
+from armlab.engine.core.trace import Trace
 from armlab.engine.store.connection import RUN_KEY, SESSION_KEY, Connection, clean, new_id, to_json
 from armlab.engine.store.records import SessionRecord, StoredEvent
 
 _FIELDS = """id, run_id, position, task, arm, repetition, attempt, status, started_at, ended_at, {},
-    reason, estimated, flags, metrics, grade, graded_by, judged, blind, {}"""
+    reason, estimated, flags, metrics, grade, graded_by, judged, blind, {}, trace"""
 _WHOLE = _FIELDS.format("answer", "0")
 _WITHOUT_ANSWERS = _FIELDS.format("iif(failed, answer, '')", "not failed and answer != ''")
 _decode_event = msgspec.json.Decoder(Event).decode
 _decode_metrics = msgspec.json.Decoder(dict[str, int | float | None]).decode
+_decode_trace = msgspec.json.Decoder(Trace).decode
+_TRACE = SessionRecord.__struct_fields__.index("trace")
 _PAGE = 500
 
 
@@ -29,6 +32,7 @@ def _record(row: Sequence[Any]) -> SessionRecord:
     record.blind = None if record.blind is None else bool(record.blind)
     record.flags = tuple(msgspec.json.decode(row[13]))
     record.metrics = _decode_metrics(row[14])
+    record.trace = _decode_trace(row[_TRACE]) if row[_TRACE] else None
     # A report holds every session of a run; these repeat in all of them.
     record.run, record.task, record.arm = map(sys.intern, (record.run, record.task, record.arm))
     return record
@@ -177,10 +181,11 @@ class Sessions:
                 answer = clean(record.answer)
                 db.execute(
                     """update sessions set status = ?, ended_at = ?, answer = ?, reason = ?, failed = ?,
-                    estimated = ?, flags = ?, metrics = ?, cancel = 0 where id = ?""",
+                    estimated = ?, flags = ?, metrics = ?, trace = ?, cancel = 0 where id = ?""",
                     (
                         *(record.status, record.ended_at, answer, clean(record.reason), record.failed),
-                        *(record.estimated, to_json(record.flags), to_json(record.metrics), record.id),
+                        *(record.estimated, to_json(record.flags), to_json(record.metrics)),
+                        *(record.trace and to_json(record.trace), record.id),
                     ),
                 )
                 db.execute(

@@ -10,6 +10,7 @@ from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.drawing.tables import draw_table
 
 ALERT = ("! ", "warn bold")
+BLOCKED = ("! ", "bad bold")
 
 
 def draw_blocks(sheet: Sheet, parts: Iterable[blocks.Block]) -> None:

@@ -12,7 +12,7 @@ from textual.containers import Horizontal, Vertical
 from armlab.engine.core.errors import ArmlabError, InputError
 from armlab.engine.grading.gradable import graded
 from armlab.engine.system.paths import write_atomically
-from armlab.tui.drawing.blocks import ALERT, draw_blocks
+from armlab.tui.drawing.blocks import ALERT, BLOCKED, draw_blocks
 from armlab.tui.drawing.problems import draw_problem
 from armlab.tui.drawing.rows import prose, row
 from armlab.tui.drawing.sheet import Sheet
@@ -32,11 +32,15 @@ _FORMATS = {".html": "html", ".md": "markdown", ".json": "json", ".csv": "csv", 
 
 def draw_report(sheet: Sheet, report: "Report", *, labels: bool) -> None:
     sheet.headings.append((0, "Verdict"))
+    for message in report.blocking:
+        sheet.line((f"Blocked: {message}", "bad"), bullet=BLOCKED)
+    if report.blocking:
+        sheet.gap()
     for line in report.headline.split("\n"):
         sheet.add(prose(line, sheet.width, "bold", [("▌ ", "accent")]))
     sheet.text(report.subtitle, "muted", 2)
     sheet.gap()
-    for alert in report.alerts:
+    for alert in report.other_alerts:
         sheet.line((alert, "warn"), bullet=ALERT)
     if labels:
         sheet.text(" ".join(report.labels), "muted")

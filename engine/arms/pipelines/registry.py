@@ -66,3 +66,8 @@ def check_pipeline(arm: PipelineArm, keys: ArmSpec, functions: Collection[str]) 
             )
     if arm.pipeline in ("command", "ranked_search", "mcp"):  # The others have no keys of their own.
         pipeline_type(arm, functions).check(arm, keys, functions)
+
+
+def is_users_own(arm: PipelineArm) -> bool:
+    """Whether it is a program, a server or a function that armlab does not vouch for."""
+    return arm.pipeline in ("command", "mcp") or arm.pipeline not in PIPELINES

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from armlab.engine.analysis.figures import counted_sessions, grouped, some_names
+from armlab.engine.core.checks import first_block
 from armlab.engine.kinds.finder.contest import contest_of, plant_count
 from armlab.engine.stats.power import tasks_needed
 from armlab.engine.stats.signflip import ALPHA, p_value
@@ -136,7 +137,9 @@ def decision_of(results: Results) -> Decision:
     manifest, contest = results.manifest, contest_of(results.manifest)
     done, caught = by_shard(results, "caught")
     barred = ""
-    if any(session.status == "cancelled" for session in results.sessions):
+    if check := first_block(results.checks, "caught"):
+        barred = f"the check {check.id} blocks it"
+    elif any(session.status == "cancelled" for session in results.sessions):
         barred = "a session was cancelled, so the contest is incomplete"
     elif len(done) < len(manifest.tasks):
         barred = f"the run is unfinished: every brief has ended {len(done)} of {len(manifest.tasks)} shards"

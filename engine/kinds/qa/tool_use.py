@@ -1,15 +1,13 @@
-"""Which tools each arm called, and whether the tool under test had any chance to matter."""
+"""Which tools each arm called."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from armlab.engine.analysis.figures import ByArm, known, some_names
-from armlab.engine.core.arms import ExternalArm
+from armlab.engine.analysis.figures import ByArm, known
+from armlab.engine.analysis.tools_under_test import named_after, tools_under_test
 from armlab.engine.core.blocks import Block, Cell, Table
 from armlab.engine.core.manifest import Manifest
-from armlab.engine.store.records import SessionRecord
-from armlab.engine.text.strings import plural
 
 
 @dataclass
@@ -25,30 +23,14 @@ class ToolUse:
         return vars(self) | {"sessions": len(self.sessions)}
 
 
-def _named(sessions: Sequence[SessionRecord], prefix: str) -> list[str]:
-    names = dict.fromkeys(name for session in sessions for name in session.metrics)
-    return [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
-
-
-def _extra_tools(manifest: Manifest, arm: str, arms: ByArm) -> list[str]:
-    own, baseline = manifest.arms[arm], manifest.arms[manifest.baseline]
-    served = [tool for server in own.facts.mcp.values() for tool in server.tools]
-    offered = _named(arms[arm], "offered.")
-    if isinstance(own, ExternalArm):  # An external agent's own tools are not under test.
-        same = isinstance(baseline, ExternalArm) and baseline.agent == own.agent and arms[baseline.name]
-        built_in = _named(arms[baseline.name], "offered.") if same else offered
-        offered = [tool for tool in offered if tool not in built_in]
-    return [*served, *offered]
-
-
 def tool_uses(manifest: Manifest, arms: ByArm) -> list[ToolUse]:
     """An arm whose calls cannot be seen, such as a bare command, has none."""
     found: list[ToolUse] = []
     for arm, sessions in arms.items():
         if not known(sessions, "tool_calls"):
             continue
-        extra = _extra_tools(manifest, arm, arms)
-        for tool in dict.fromkeys((*sorted(_named(sessions, "calls.")), *extra)):
+        extra = [tool for group in tools_under_test(manifest, arm, arms) for tool in group]
+        for tool in dict.fromkeys((*sorted(named_after(sessions, "calls.")), *extra)):
             use = ToolUse(arm, tool, tool in extra)
             calls_key, errors_key = f"calls.{tool}", f"errors.{tool}"
             for session in sessions:
@@ -58,22 +40,6 @@ def tool_uses(manifest: Manifest, arms: ByArm) -> list[ToolUse]:
                     use.sessions.append(session.id)
             found.append(use)
     return found
-
-
-def alerts(uses: Sequence[ToolUse], arms: ByArm) -> Iterator[str]:
-    for arm, sessions in arms.items():
-        extra = [use for use in uses if use.arm == arm and use.extra]
-        if idle := [use.tool for use in extra if not use.calls]:
-            text = f"{arm} never called {some_names(idle)} in {plural(len(sessions), 'session')}"
-            untested = "it returns" if len(idle) == 1 else "they return"
-            yield (
-                f"{text}, so this run does not test what {untested}."
-                if len(idle) == len(extra)
-                else f"{text}."
-            )
-        for use in extra:
-            if use.calls and use.errors >= use.calls:
-                yield f"In {arm}, every call to {use.tool} failed ({use.calls:,} of {use.calls:,})."
 
 
 def blocks(uses: Sequence[ToolUse], arms: ByArm) -> Iterator[Block]:

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from armlab.engine.analysis.figures import counted_sessions, known
+from armlab.engine.core.checks import first_block
 from armlab.engine.kinds.retrieval.pipelines import BASELINE, SUBJECT, pipelines_of
 from armlab.engine.kinds.retrieval.settings import retrieval_settings
 from armlab.engine.store.records import Results, SessionRecord
@@ -36,6 +37,8 @@ def budget_gate(results: Results) -> BudgetGate:
     most = retrieval_settings(results.manifest.spec).budget_ratio
     if most == 0:
         return BudgetGate("disabled", "the budget ratio is 0.")
+    if check := first_block(results.checks, "tokens"):
+        return BudgetGate("not_evaluated", f"the check {check.id} blocks it.")
     counted, medians = counted_sessions(results), []
     for pipeline in (SUBJECT, BASELINE):
         if (arm := arm_of(results, pipeline)) is None:

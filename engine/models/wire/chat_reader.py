@@ -62,6 +62,7 @@ class _Chunk(Struct, gc=False):
     usage: _Usage | None = None
     error: Any = None
     object: str | None = None
+    model: Any = None
 
 
 _CHUNK = msgspec.json.Decoder(_Chunk)
@@ -75,6 +76,7 @@ class ChatReader(Reader):
         self._by_index: dict[int | None, PartialCall] = {}
         self._reasoning_field = ""
         self._details: list[Fields] = []
+        self._refused = False
 
     def event(self, data: bytes) -> None:
         if len(data) < 12 and data.strip() == b"[DONE]":
@@ -83,6 +85,7 @@ class ChatReader(Reader):
         chunk = decode(_CHUNK, data)
         if chunk.error or chunk.object == "error":
             raise StreamError(data)
+        self.served_by(chunk.model)
         for choice in chunk.choices or ():
             if choice.index:
                 continue
@@ -92,7 +95,7 @@ class ChatReader(Reader):
             if choice.finish_reason in _FAILED:
                 raise StreamError(f"it stopped with '{choice.finish_reason}'".encode())
             if choice.finish_reason:
-                self.stop = _STOPS.get(choice.finish_reason, "end")
+                self.stop = _STOPS.get(choice.finish_reason, "refusal" if self._refused else "end")
         if chunk.usage:
             self._usage(chunk.usage)
 
@@ -103,6 +106,7 @@ class ChatReader(Reader):
             self._reasoning_field = self._reasoning_field or "reasoning"
         if thought := delta.reasoning_content or delta.reasoning:
             self.think(thought)
+        self._refused = self._refused or bool(delta.refusal)
         if isinstance(delta.content, list):
             self._parts(delta.content)
         elif text := delta.content or delta.refusal:

@@ -76,6 +76,7 @@ class _Message(Struct):
     stop_reason: str | None = None
     usage: _Usage | None = None
     error: Any = None
+    model: Any = None
 
 
 class _Event(Struct, gc=False):
@@ -119,6 +120,8 @@ class _MessagesReader(Reader):
             self._start(event.index, event.content_block)
         elif event.type == "message_start":
             self.understood = True
+            if isinstance(event.message, _Message):
+                self.served_by(event.message.model)
             if isinstance(event.message, _Message) and event.message.usage:
                 self._usage = msgspec.structs.replace(event.message.usage, output_tokens=None)
         elif event.type == "message_delta":
@@ -128,6 +131,7 @@ class _MessagesReader(Reader):
 
     def whole(self, data: bytes) -> None:
         message = decode(_MESSAGE, data)
+        self.served_by(message.model)
         if message.error or message.type == "error":
             raise StreamError(data)
         self.understood = message.content is not None

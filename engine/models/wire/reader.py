@@ -56,6 +56,7 @@ class Reader(ABC):
         self.calls: list[PartialCall] = []
         self.tokens: TokenCounts | None = None
         self.cost_usd: float | None = None
+        self.model = ""
         self._text: list[str] = []
         self._reasoning: list[str] = []
         self._on_delta = on_delta
@@ -95,6 +96,10 @@ class Reader(ABC):
             return
         self.closed = True
 
+    def served_by(self, model: object) -> None:
+        if model and isinstance(model, str):
+            self.model = model
+
     def say(self, text: str) -> None:
         self._text.append(text)
         self._on_delta(Text(storable(text)))
@@ -124,4 +129,4 @@ class Reader(ABC):
         stop: Stop = "tool_calls" if self.calls else "end"
         if self.stop in ("length", "refusal"):
             stop = self.stop
-        return Reply(self.message(), self.tokens, stop, self.cost_usd)
+        return Reply(self.message(), self.tokens, stop, self.cost_usd, mended(self.model))

@@ -73,6 +73,7 @@ class _Response(Struct):
     output: list[_Item] | None = None
     usage: _Usage | None = None
     incomplete_details: Fields | None = None
+    model: Any = None
     error: Any = None
 
 
@@ -138,7 +139,9 @@ class _ResponsesReader(Reader):
                 written = arguments_text(item.arguments)
                 self.calls.append(PartialCall(item.call_id or "", item.name or "", [written]))
         self.stop = "length" if status == "incomplete" else "end"
-        if (response.incomplete_details or {}).get("reason") == "content_filter":
+        self.served_by(response.model)
+        refused = any(part.refusal for item in self._items for part in item.content or ())
+        if refused or (response.incomplete_details or {}).get("reason") == "content_filter":
             self.stop = "refusal"
         self.closed = True
         if usage := response.usage:

@@ -30,9 +30,11 @@ def escape(text: str) -> str:
 def write(report: Report) -> Iterator[str]:
     yield "<!-- armlab report -->\n"  # by which a snapshot knows to leave a saved report out
     yield f"# {escape(report.title)}\n"
+    for message in report.blocking:
+        yield f"\n> **Blocked:** {escape(message)}\n"
     for line in report.headline.split("\n"):
         yield f"\n**{escape(line)}**\n"
-    for alert in report.alerts:
+    for alert in report.other_alerts:
         yield f"\n{_block(Paragraph(alert, 'alert'))}\n"
     if report.labels:
         yield "\n" + "".join(f"- {escape(label)}\n" for label in report.labels)

@@ -30,11 +30,15 @@ class _Writer:
         self.color = color
 
     def report(self, report: Report) -> Iterator[str]:
+        for message in report.blocking:
+            yield from self.block(Paragraph(f"Blocked: {message}", "alert"))
+        if report.blocking:
+            yield ""
         for line in report.headline.split("\n"):
             yield from self.prose(line, "bold")
-        if report.alerts or report.labels:
+        if report.other_alerts or report.labels:
             yield ""
-        for alert in report.alerts:
+        for alert in report.other_alerts:
             yield from self.block(Paragraph(alert, "alert"))
         for label in report.labels:
             yield from self.block(Paragraph(label, "note"))

@@ -23,15 +23,9 @@ def report(tmp_path):
 
 def test_a_tool_that_was_never_called_is_said_at_the_top(report):
     built, text = report(by_arm({}, OFFERED | {"calls.read": 2}))
-    assert built.alerts == (
-        "ranked never called ranked_search in 8 sessions, so this run does not test what it returns.",
-    )
+    [alert] = built.alerts
+    assert "never called ranked_search in 8 sessions, so this run does not test what it returns." in alert
     assert text.index("never called") < text.index("Arms")
-
-
-def test_a_tool_that_always_fails_is_said_at_the_top(report):
-    built, _ = report(by_arm({}, OFFERED | {"calls.ranked_search": 2, "errors.ranked_search": 2}))
-    assert built.alerts == ("In ranked, every call to ranked_search failed (16 of 16).",)
 
 
 def test_a_tool_that_sometimes_works_is_counted_without_an_alert(report):
