@@ -17,6 +17,8 @@ class SetChoices(Struct, omit_defaults=True):
     baseline: str = ""
     repetitions: str = ""
     parallel: str = ""
+    mcp: str = ""
+    setup: str = ""
 
 
 class Choices(Struct, omit_defaults=True):

@@ -9,6 +9,7 @@ from armlab.engine.text.strings import paragraphs
 
 DEFAULT_KIND = "qa"
 LEAST_MARGIN = 0.01  # points
+EVERY_SERVER = "*"  # in place of a name under `mcp`: all those of a `file`
 FILE_TOOLS = ("read", "grep", "find", "ls")
 
 Count = Annotated[int, Meta(ge=1)]
@@ -60,8 +61,15 @@ class ScorerSpec(Keys, frozen=True, kw_only=True):
     top: Count = 5
 
 
+class Warmup(Keys, frozen=True, kw_only=True):
+    """A call to a server that has just started. `warmup = "x"` is short for `{ tool = "x" }`."""
+
+    tool: str
+    arguments: dict[str, Any] = {}
+
+
 class McpSpec(Keys, frozen=True, kw_only=True):
-    """Exactly one of `command` and `url`."""
+    """Exactly one of `command`, `url` and `file`. A set's `file` is replaced by what it holds."""
 
     command: str | None = None
     args: tuple[str, ...] = ()
@@ -72,6 +80,13 @@ class McpSpec(Keys, frozen=True, kw_only=True):
     prefix: str = ""  # put before each tool's name, to settle a clash
     shared: bool = False  # one server for all of the arm's sessions
     timeout: Seconds = 60
+    file: str | None = None  # a .mcp.json
+    cwd: str = ""  # of `command`, from the copy of the corpus
+    expand: bool = False  # whether ${NAME} is filled in in `command`, `args`, `cwd` and `env` too
+    headers: dict[str, str] = {}
+    transport: Literal["http", "sse"] = "http"
+    warmup: Warmup | None = None
+    own_name: bool = False  # an agent sees it under the name that it gives itself
 
 
 class McpCall(Keys, frozen=True, kw_only=True):

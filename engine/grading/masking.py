@@ -25,6 +25,7 @@ def _names(arm: BaseArm) -> Iterator[str]:
     yield from (*arm.tools, *arm.mcp)
     for facts in filter(None, (arm.facts.agent, *arm.facts.mcp.values())):
         yield from facts.tools
+    yield from (facts.name for facts in arm.facts.mcp.values() if facts.name)
     yield from (path.rpartition("/")[2] for path in (*arm.files, *arm.home))
     if arm.model:
         last = arm.model.rpartition("/")[2]

@@ -16,6 +16,9 @@ from armlab.engine.corpus.folder_snapshot import take_snapshot
 from armlab.engine.corpus.sources import check_out, locate
 from armlab.engine.workspace.copies import scratch_folder
 
+# An agent could start the servers in them, or read their keys, in an arm that is meant to have none.
+_SERVER_FILES = ("/.mcp.json", "/.cursor/mcp.json", "/.vscode/mcp.json")
+
 
 def snapshot_corpora(
     loaded: LoadedSet,
@@ -46,7 +49,11 @@ def snapshot_corpora(
                 root, folder = folder.resolve(), check_out(folder, rev, scratch)
                 hidden = [folder / path.relative_to(root) for path in leave_out if path.is_relative_to(root)]
             snapshots[key], found = take_snapshot(
-                folder, include=spec.include, exclude=spec.exclude, leave_out=hidden, pool=pool
+                folder,
+                include=spec.include,
+                exclude=(*_SERVER_FILES, *spec.exclude),
+                leave_out=hidden,
+                pool=pool,
             )
             # All of the set's tasks, so that a run of some of them sees the same corpus.
             own_tasks = [task for task in loaded.tasks if task.corpus_key == key]

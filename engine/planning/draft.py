@@ -23,7 +23,7 @@ from armlab.engine.kinds.base import Kind
 from armlab.engine.kinds.registry import KINDS, kind_named
 from armlab.engine.models.embedded.catalog import Embedded, describe
 from armlab.engine.models.providers import EMBEDDED
-from armlab.engine.planning.shortcuts import with_shortcuts
+from armlab.engine.planning.shortcuts import with_server_file, with_shortcuts
 from armlab.engine.system.paths import config_dir, write_atomically
 from armlab.engine.text.strings import plural, suggest
 from armlab.engine.userfiles.settings import load_settings
@@ -158,14 +158,14 @@ def draft_run(
 ) -> Draft:
     _check_options(loaded, options)
     kind, settings, written = kind_named(loaded.spec.kind), load_settings(), loaded.spec
-    loaded = kind.adjust(loaded, options)
+    loaded, servers = with_server_file(kind.adjust(loaded, options), options)
     spec = loaded.spec
     _check_known("arm", options.arms, spec.arms, loaded)
     # In the order asked for, since the first is the baseline; then those that the kind requires.
     names = (*(options.arms or spec.arms), *kind.required_arms(written, spec))
     chosen = {name: spec.arms[name] for name in names}
     arms, endpoints = {}, {}
-    for name, keys in with_shortcuts(chosen, loaded, options).items():
+    for name, keys in with_shortcuts(chosen, loaded, options, servers).items():
         arms[name], endpoint = with_defaults(keys, spec, options, settings)
         if endpoint:
             endpoints[name] = endpoint
@@ -200,5 +200,6 @@ def draft_run(
     if kind.graded and not cost_only:
         _check_answers(loaded, design)
     powers = [*reach.powers(spec, (chosen[name] for name in chosen if name in arms)), *kind.powers(spec)]
+    powers += [reach.power_of(server, next(iter(chosen.values())).env) for server in servers.values()]
     commands = list(dict.fromkeys(powers))
     return Draft(loaded=loaded, options=options, design=design, commands=commands, functions=functions or {})

@@ -1,10 +1,12 @@
 """The flags that reshape a set's arms: --scorer, --agent, --mcp and --setup."""
 
+import dataclasses
 import itertools
 import os
 import re
 import shlex
 from collections.abc import Mapping
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
@@ -12,6 +14,10 @@ from msgspec.structs import replace
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
 from armlab.engine.core.spec import ArmSpec, McpSpec, ScorerSpec
+from armlab.engine.models.providers import is_loopback
+from armlab.engine.system.variables import variables_in
+from armlab.engine.userfiles.mcp_json import read_servers
+from armlab.engine.userfiles.notes import Notes
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _SHELL_WORDS = frozenset({"&&", "||", "|", ";", ">", "2>", "<", "2>&1"})
@@ -40,9 +46,39 @@ def _command_line(flag: str, text: str, example: str) -> tuple[tuple[str, ...], 
 
 def _server(text: str) -> McpSpec:
     if text.startswith(("http://", "https://")):
-        return McpSpec(url=text)
+        return McpSpec(url=text, own_name=True)
     env, (command, *args) = _command_line("--mcp", text, "my-server --stdio")
-    return McpSpec(command=command, args=tuple(args), env=env)
+    return McpSpec(command=command, args=tuple(args), env=env, own_name=True)
+
+
+def _server_file(text: str | None) -> Path | None:
+    """`--mcp "srv --config a.json"` is a command, and a mistyped name of a file is none."""
+    if text is None or text.startswith(("http://", "https://")):
+        return None
+    path = Path(os.path.expanduser(text)).absolute()  # noqa: PTH111 (never raises)
+    is_json = path.suffix.lower() in (".json", ".jsonc")
+    return path if is_json and (os.path.lexists(path) or len(text.split()) == 1) else None
+
+
+def _is_harmless(server: McpSpec) -> bool:
+    """It runs nothing, and is sent no variable, and nothing leaves this machine."""
+    url = server.url or ""
+    return is_loopback(url) and not variables_in(" ".join([url, *server.headers.values()]))
+
+
+def with_server_file(loaded: LoadedSet, options: RunOptions) -> tuple[LoadedSet, dict[str, McpSpec]]:
+    """The servers of `--mcp FILE`. The user did not type their commands, so they need trust as a set's do."""
+    file, notes = _server_file(options.mcp), Notes()
+    if file is None:
+        return loaded, {}
+    servers = read_servers(file, notes)
+    changed = dataclasses.replace(
+        loaded,
+        own_files=(*loaded.own_files, file.resolve()),
+        warnings=(*loaded.warnings, *notes.warnings),
+        trusted=loaded.trusted and all(map(_is_harmless, servers.values())),
+    )
+    return changed, servers
 
 
 def _with_setup(arm: ArmSpec, text: str) -> ArmSpec:
@@ -73,7 +109,10 @@ def _with_agent(arm: ArmSpec, agent: str, loaded: LoadedSet) -> ArmSpec:
     return replace(arm, agent=arm.agent or agent)
 
 
-def with_shortcuts(arms: Mapping[str, ArmSpec], loaded: LoadedSet, options: RunOptions) -> dict[str, ArmSpec]:
+def with_shortcuts(
+    arms: Mapping[str, ArmSpec], loaded: LoadedSet, options: RunOptions, servers: Mapping[str, McpSpec]
+) -> dict[str, ArmSpec]:
+    """`servers` are those of `with_server_file`."""
     changed = dict(arms)
     if options.scorer:
         changed = {name: _with_scorer(arm, options.scorer) for name, arm in changed.items()}
@@ -82,7 +121,7 @@ def with_shortcuts(arms: Mapping[str, ArmSpec], loaded: LoadedSet, options: RunO
     if options.mcp:
         baseline, arm = next(iter(changed.items()))
         name = "mcp" if baseline != "mcp" else "mcp-2"
-        served = replace(arm, description="", mcp={**arm.mcp, name: _server(options.mcp)})
+        served = replace(arm, description="", mcp={**arm.mcp, **(servers or {name: _server(options.mcp)})})
         return {baseline: arm, name: _with_setup(served, options.setup) if options.setup else served}
     if options.setup:
         raise InputError("--setup goes with --mcp.", "For any other arm, write `setup` in set.toml.")

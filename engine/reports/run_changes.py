@@ -5,13 +5,12 @@ from collections.abc import Iterator
 
 import msgspec
 
-from armlab.engine.analysis.differences import arm_keys, changed_keys
+from armlab.engine.analysis.differences import arm_keys, changed_keys, excerpts
 from armlab.engine.analysis.figures import some_names
 from armlab.engine.core.arms import BaseArm
 from armlab.engine.core.blocks import Block, Paragraph, Table
 from armlab.engine.core.manifest import Manifest, digest
 from armlab.engine.kinds.registry import kind_named
-from armlab.engine.text.strings import one_line
 from armlab.engine.workspace.identity import arm_identity
 
 Change = tuple[str, str, str]  # a setting, before and after
@@ -45,7 +44,7 @@ def changes_between(before: Manifest, after: Manifest, arms: ArmPairs, tasks: se
             yield key, _short(old.get(key)), _short(new.get(key))
     for old_arm, new_arm in arms:
         for change in changed_keys(new_arm, arm_keys(before, old_arm), arm_keys(after, new_arm)):
-            yield f"{new_arm}: {change.key}", one_line(change.baseline, 200), one_line(change.value, 200)
+            yield f"{new_arm}: {change.path}", *excerpts(change.baseline, change.value, 200)
 
 
 def _short(value: object) -> str:

@@ -10,6 +10,7 @@ from msgspec import structs
 from armlab.engine.core.loaded_set import LoadedSet
 from armlab.engine.core.spec import ArmSpec, ModelKeys
 from armlab.engine.core.task import DEFAULT_CORPUS, Task
+from armlab.engine.sets.server_files import server_files, with_servers_read
 from armlab.engine.tasks.task_files import check_ids
 from armlab.engine.text.strings import suggest
 from armlab.engine.userfiles.notes import Notes
@@ -62,12 +63,15 @@ def fold_set(loaded: LoadedSet, notes: Notes) -> LoadedSet:
         name: structs.replace(corpus, path=corpus.path and corpus.path.replace("\\", "/"))
         for name, corpus in (({DEFAULT_CORPUS: spec.corpus} if spec.corpus else {}) | spec.corpora).items()
     }
-    arms = {name: fold_arm(spec, arm) for name, arm in spec.arms.items()}
+    arms = {
+        name: fold_arm(spec, with_servers_read(arm, loaded.folder, notes)) for name, arm in spec.arms.items()
+    }
+    named = [file for arm in spec.arms.values() for file in server_files(arm, loaded.folder)]
     check_ids(loaded.task_file, loaded.tasks, notes)
     return replace(
         loaded,
         spec=structs.replace(spec, corpus=None, corpora=corpora, arms=arms),
         tasks=tuple(_placed(loaded.tasks, list(corpora), loaded.task_file, notes)),
-        own_files=tuple(dict.fromkeys(file.resolve() for file in loaded.own_files)),
-        warnings=(*loaded.warnings, *notes.warnings),
+        own_files=tuple(dict.fromkeys(file.resolve() for file in (*loaded.own_files, *named))),
+        warnings=tuple(dict.fromkeys((*loaded.warnings, *notes.warnings))),
     )

@@ -15,6 +15,7 @@ from armlab.engine.kinds.registry import kind_named
 from armlab.engine.kinds.set_files import SetFiles
 from armlab.engine.sets.folding import fold_arm, fold_set
 from armlab.engine.sets.rules import check_arm, check_spec, is_name
+from armlab.engine.sets.server_files import server_files, with_servers_read
 from armlab.engine.sets.set_file import read_arm, read_set_file
 from armlab.engine.system.paths import package_dir, resolve_path
 from armlab.engine.tasks.task_files import read_tasks
@@ -188,11 +189,17 @@ def with_arm(loaded: LoadedSet, name: str, keys: Mapping[str, Any]) -> LoadedSet
     """The set with an arm added or replaced. `keys` are those of [arms.NAME]."""
     arm = read_arm(name, keys)
     check_arm(Source(), name, arm, loaded.spec)
+    named, notes = server_files(arm, loaded.folder), Notes()
+    arm = with_servers_read(arm, loaded.folder, notes)
     spec = structs.replace(loaded.spec, arms={**loaded.spec.arms, name: fold_arm(loaded.spec, arm)})
     briefs = [
         resolve_path(loaded.folder, each) for each in (arm.brief, *(step.brief for step in arm.steps)) if each
     ]
-    return replace(loaded, spec=spec, own_files=tuple(dict.fromkeys((*loaded.own_files, *briefs))))
+    own_files = tuple(dict.fromkeys((*loaded.own_files, *briefs, *named)))
+    trusted = loaded.trusted and not named  # The caller did not write the commands of a file.
+    return replace(
+        loaded, spec=spec, own_files=own_files, warnings=(*loaded.warnings, *notes.warnings), trusted=trusted
+    )
 
 
 def load_task_file(file: Path, repo: Path | None = None) -> LoadedSet:

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.spec import ArmSpec, CorpusSpec, SetSpec
+from armlab.engine.core.spec import ArmSpec, CorpusSpec, McpSpec, SetSpec
 from armlab.engine.core.task import DEFAULT_CORPUS
 from armlab.engine.kinds.registry import KINDS
 from armlab.engine.system.paths import resolve_path
@@ -66,6 +66,16 @@ def _check_corpus(source: Source, keys: KeyPath, corpus: CorpusSpec, folder: Pat
         raise source.error((*keys, "path"), cause, fix)
 
 
+def _check_server(source: Source, keys: KeyPath, server: McpSpec) -> None:
+    if sum(each is not None for each in (server.command, server.url, server.file)) != 1:
+        cause = f"The MCP server '{keys[-1]}' must have one of command and url, or else a file."
+        raise source.error(keys, cause, "Give exactly one.")
+    given = set(_given(server))
+    for key, owner in (("headers", "url"), ("transport", "url"), ("cwd", "command")):
+        if key in given and not given & {owner, "file"}:
+            raise source.error((*keys, key), f"'{key}' goes only with '{owner}'.", "Remove it.")
+
+
 def check_arm(source: Source, name: str, arm: ArmSpec, spec: SetSpec) -> None:
     keys = ("arms", name)
     if not is_name(name):
@@ -74,9 +84,7 @@ def check_arm(source: Source, name: str, arm: ArmSpec, spec: SetSpec) -> None:
     if arm.tools and len(set(arm.tools)) < len(arm.tools):
         raise source.error((*keys, "tools"), f"Arm '{name}' lists a tool twice.", "Keep one.")
     for server, mcp in arm.mcp.items():
-        if (mcp.command is None) == (mcp.url is None):
-            cause = f"The MCP server '{server}' must have one of command and url."
-            raise source.error((*keys, "mcp", server), cause, "Give exactly one.")
+        _check_server(source, (*keys, "mcp", server), mcp)
 
 
 def check_spec(source: Source, spec: SetSpec, folder: Path) -> None:

@@ -13,7 +13,7 @@ import msgspec
 
 from armlab.engine.core import limits
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.spec import CorpusSpec, ScorerSpec
+from armlab.engine.core.spec import EVERY_SERVER, CorpusSpec, McpSpec, ScorerSpec, Warmup
 from armlab.engine.text.strings import one_line, suggest
 from armlab.engine.userfiles.files import check_depth, line_at, read_text, too_deep, unfenced
 from armlab.engine.userfiles.notes import at
@@ -23,7 +23,7 @@ KeyPath = tuple[str | int, ...]
 Homes = Mapping[type[msgspec.Struct], str]
 """Where in a file each table's keys go, in words, for a key that was put in the wrong one."""
 
-_SHORT_FORMS: dict[object, str] = {CorpusSpec: "path", ScorerSpec: "name"}
+_SHORT_FORMS: dict[object, str] = {CorpusSpec: "path", ScorerSpec: "name", McpSpec: "file", Warmup: "tool"}
 _USUAL_SLIPS = {
     "reps": "repetitions",
     "timeout": "deadline",
@@ -200,6 +200,8 @@ def _value(source: Source, keys: KeyPath, value: object, wanted: Any) -> object:
             raise source.error(keys, f"'{dotted(keys)}' cannot be '{one_line(str(value), 60)}'.", fix)
         return choice
     if origin is dict:
+        if isinstance(value, str) and arguments[1] is McpSpec:
+            value = {EVERY_SERVER: value}
         if not isinstance(value, dict):
             raise _wrong(source, keys, value, "a table", f"Name each entry, as in {dotted(keys)}.NAME.")
         return {key: _value(source, (*keys, key), item, arguments[1]) for key, item in value.items()}

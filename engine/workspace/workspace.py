@@ -86,7 +86,9 @@ class Workspace:
         installed_at = os.stat(program).st_mtime_ns if program and is_installed else 0  # noqa: PTH116
         command = [program or name, *arguments]
         variables = {name: place.env[name] for name in named_variables(self._arm.env)}
-        return digest([contents, command, place.hashes(command), installed_at, variables])
+        return digest(
+            [contents, command, place.hashes(command), installed_at, variables, self._arm.facts.sources]
+        )
 
     def at(self, root: Path) -> Place:
         return Place(root, Path(self._arm.folder), self._arm.env)

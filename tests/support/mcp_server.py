@@ -1,6 +1,6 @@
 """An MCP server on standard input and output that can misbehave in each known way. It starts quickly.
 
-python mcp_server.py [--tool NAME] [--die | --mute | --noisy]
+python mcp_server.py [--more] [--tool NAME] [--die | --mute | --noisy]
 """
 
 import json
@@ -44,6 +44,17 @@ def crash():
     os._exit(7)
 
 
+def roots():
+    print(json.dumps({"jsonrpc": "2.0", "id": "roots", "method": "roots/list"}), flush=True)
+    return json.dumps({"cwd": str(Path.cwd()), **json.loads(sys.stdin.readline())["result"]})
+
+
+def remember(word=None):
+    WORDS.extend([word] if word else [])
+    return " ".join(WORDS)
+
+
+WORDS = []
 TOOLS = {
     "search": search,
     "symbols": symbols,
@@ -57,6 +68,8 @@ TOOLS = {
     "fail": lambda: 1 / 0,
     "whoami": lambda: json.dumps({"pid": os.getpid(), "env": dict(os.environ)}),
 }
+if "--more" in sys.argv:
+    TOOLS |= {"roots": roots, "remember": remember, "argv": lambda: json.dumps(sys.argv[1:])}
 if "--tool" in sys.argv:
     TOOLS[sys.argv[sys.argv.index("--tool") + 1]] = lambda: "the server's own"
 SEARCH = {"type": "object", "properties": {"query": {"type": "string"}}, "required": ["query"]}
@@ -80,6 +93,8 @@ def result(method, params):
             for name in TOOLS
         ]
         return {"tools": tools[3:]} if params.get("cursor") else {"tools": tools[:3], "nextCursor": "rest"}
+    if params["name"] == "echo" and isinstance(params["arguments"]["reply"], dict):
+        return params["arguments"]["reply"]
     try:
         return {"content": [{"type": "text", "text": TOOLS[params["name"]](**params.get("arguments", {}))}]}
     except Exception as error:

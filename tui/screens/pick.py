@@ -6,7 +6,7 @@ from functools import partial
 from textual import on, work
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
-from textual.widgets import Button, Checkbox, Input
+from textual.widgets import Button, Input
 
 from armlab.engine.core.errors import ArmlabError, InputError
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
@@ -87,6 +87,7 @@ class PickScreen(LabScreen):
             replay, grade = ((self.lab.key(action), "accent bold") for action in ("go.replay", "go.grade"))
             start = row(("New here? ", "bold"), replay, " replays a recorded run and ")
             line.show(start + row(grade, " grades it, with nothing to download."))
+        self.options.show_those_that_apply(has_setup=False)
         self.action_reload()
 
     def _set_row(self, listing: SetListing, width: int) -> TextRow:
@@ -143,6 +144,7 @@ class PickScreen(LabScreen):
                 field = getattr(self.options, name)
                 field.value = getattr(last, name)
                 field.placeholder = str(getattr(loaded.spec, name)) if loaded else ""
+            self.options.mcp.value, self.options.setup.value = last.mcp, last.setup
         self.description.name_panel(listing.name)
         self.description.show(lambda sheet: draw_set(sheet, listing, loaded))
         self._preview()
@@ -160,6 +162,7 @@ class PickScreen(LabScreen):
         for name, ticked, panel in (("arm", arms, self.arms), ("task", tasks, self.tasks)):
             if not ticked and panel.items:
                 raise InputError(f"No {name} is ticked.", f"Tick one with {self.lab.key('pick.tick')}.")
+        mcp = options.mcp.value.strip()
         return RunOptions(
             arms=arms if self.loaded and arms != tuple(self.loaded.spec.arms) else (),
             tasks=tasks if len(tasks) < len(self.tasks.items) else (),
@@ -168,6 +171,9 @@ class PickScreen(LabScreen):
             repetitions=options.number(options.repetitions, int, "Reps"),
             parallel=options.number(options.parallel, int, "Parallel"),
             max_cost=options.number(options.max_cost, float, "Max $"),
+            mcp=mcp or None,
+            setup=(mcp and options.setup.value.strip()) or None,
+            fresh_setup=options.fresh_setup.display and options.fresh_setup.value,
         )
 
     @on(Input.Changed)
@@ -178,6 +184,7 @@ class PickScreen(LabScreen):
         choices, options = self.lab.choices, self.options
         choices.model, choices.base_url = options.model.value, options.base_url.value
         choices.max_cost = options.max_cost.value
+        options.show_those_that_apply(any(arm.setup for _, arm in self.arms.items))
         if self.loaded:
             first = self.arms.items[0][0] if self.arms.items else ""
             choices.sets[choices.last_set] = SetChoices(
@@ -186,6 +193,8 @@ class PickScreen(LabScreen):
                 "" if first == next(iter(self.loaded.spec.arms), "") else first,
                 options.repetitions.value,
                 options.parallel.value,
+                options.mcp.value,
+                options.setup.value,
             )
             self._draft(self.loaded)
 
@@ -223,8 +232,8 @@ class PickScreen(LabScreen):
     def on_input_submitted(self) -> None:
         self.query_one(Button).focus()
 
-    def on_checkbox_changed(self, changed: Checkbox.Changed) -> None:
-        self.lab.choices.masked = changed.value
+    def on_checkbox_changed(self) -> None:
+        self.lab.choices.masked = self.options.mask.value
 
     def action_mask(self) -> None:
         self.options.mask.toggle()

@@ -20,7 +20,7 @@ MODEL_NAMES = SuggestFromList(
 )
 
 
-class Mask(Checkbox):
+class Tick(Checkbox):
     """Its mark is absent when it is off, where the usual one only changes colour."""
 
     def watch_value(self) -> None:
@@ -37,7 +37,11 @@ class Options(Vertical):
         self.repetitions = Input(restrict=r"[0-9]{0,7}", compact=True, id="repetitions")
         self.parallel = Input(restrict=r"[0-9]{0,4}", compact=True, id="parallel")
         self.max_cost = Input(choices.max_cost, "no cap", restrict=r"[0-9.]{0,9}", compact=True, id="cost")
-        self.mask = Mask(title("Mask, to grade blind"), choices.masked, compact=True)
+        self.mcp = Input(placeholder="command, URL or file", compact=True, id="mcp")
+        self.setup = Input(placeholder="builds its index", compact=True, id="setup")
+        self.fresh_setup = Tick(title("Run setup afresh"), compact=True)
+        self.fresh_setup.BUTTON_INNER = " "
+        self.mask = Tick(title("Mask, to grade blind"), choices.masked, compact=True)
         self.mask.BUTTON_INNER = "x" if choices.masked else " "
 
     def compose(self) -> ComposeResult:
@@ -46,13 +50,22 @@ class Options(Vertical):
             {"URL": self.base_url},
             {"Reps": self.repetitions, "Parallel": self.parallel},
             {"Max $": self.max_cost},
+            {"MCP": self.mcp},
+            {"Setup": self.setup},
         ):
             with Horizontal(classes="field"):
                 for label, field in fields.items():
                     yield Label(label, classes=label.split()[0].lower())
                     yield field
+        yield self.fresh_setup
         yield self.mask
         yield Button("Start", variant="primary", compact=True, id="start")
+
+    def show_those_that_apply(self, has_setup: bool) -> None:
+        """Rows are scarce in a small terminal. `has_setup` is whether an arm of the set has one."""
+        has_server = bool(self.mcp.value.strip())
+        self.setup.query_ancestor(Horizontal).display = has_server
+        self.fresh_setup.display = has_setup or (has_server and bool(self.setup.value.strip()))
 
     def key_up(self) -> None:
         self.screen.focus_previous()

@@ -125,14 +125,15 @@ class ExternalAgent(ArmType[ExternalArm]):
             yield await stack.enter_async_context(start_agent(self.driver, invocation, stream, watch))
 
     def _offers(self, tools: Sequence["McpTool"], session: Session, place: Place) -> dict[str, Offer]:
-        from armlab.engine.tools.mcp.tool import plain_name
-        from armlab.engine.tools.mcp.toolset import instructions_of, note_clashes
+        from armlab.engine.tools.mcp.toolset import instructions_of, note_clashes, offered_name
 
         offers: dict[str, Offer] = {}
         for server in dict.fromkeys(tool.server for tool in tools):
             own = [tool for tool in tools if tool.server is server]
             if self.driver.namespaces:
-                offers[plain_name(server.name)] = Relay(own, session, place)
+                offers[offered_name(server, [*offers, OWN_SERVER] if self.served else offers)] = Relay(
+                    own, session, place
+                )
             else:
                 note_clashes(own, session)
                 offers[server.name] = Offer(

@@ -45,6 +45,12 @@ def _filled(value: Any, values: Values) -> Any:
     return fill(value, {name: str(item) for name, item in values.items()})
 
 
+def _json_items(reply: str) -> list[Any] | None:
+    """Of the whole reply, or else of a structured result, which is its last line."""
+    items, last = json_hits(reply), reply.rpartition("\n")[2]
+    return json_hits(last) if items is None and last.startswith("{") else items
+
+
 def _hits(reply: str, pick: str | None, snapshot: Snapshot) -> Iterator[Values]:
     """What each hit offers to the fetch tool's arguments, best first."""
     if pick:
@@ -53,7 +59,7 @@ def _hits(reply: str, pick: str | None, snapshot: Snapshot) -> Iterator[Values]:
                 yield {"hit": match[1 if match.re.groups else 0], **match.groupdict("")}
         except TimeoutError:
             raise ToolError(f"The pattern `pick` took over {_PICK_SECONDS} s.") from None
-    elif (items := json_hits(reply)) is not None:
+    elif (items := _json_items(reply)) is not None:
         for item in items:
             if isinstance(item, dict):
                 yield {"hit": item.get("id") or item.get("path"), **item}

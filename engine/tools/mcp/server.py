@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import json
 import logging
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator, Awaitable, Iterator
 from typing import Any, Literal, TypeVar
 
 from mcp import Client, types
@@ -16,7 +16,8 @@ from armlab.engine.core.spec import McpSpec
 from armlab.engine.system import secrets
 from armlab.engine.system.processes import Process, start_process
 from armlab.engine.text.strings import one_line, storable
-from armlab.engine.tools.mcp.transport import over_http, over_stdio
+from armlab.engine.tools.mcp.launch import address_of, program_of
+from armlab.engine.tools.mcp.transport import over_http, over_sse, over_stdio
 from armlab.engine.workspace.place import Place
 
 T = TypeVar("T")
@@ -24,6 +25,7 @@ T = TypeVar("T")
 _MOST_TOOLS = 10_000
 _MOST_STRAY_LINES = 50
 _PROBE_SECONDS = 2
+_PERHAPS_SSE = (400, 404, 405)  # how a server of the older transport answers the newer
 for _name in ("mcp", "client"):  # With no handler, the SDK's log would reach the screen.
     logging.getLogger(_name).addHandler(logging.NullHandler())
 
@@ -40,7 +42,7 @@ def _cause(error: BaseException) -> str:
 
 class Server:
     def __init__(self, name: str, spec: McpSpec, place: Place | None) -> None:
-        """A server at a URL needs no place."""
+        """A server on another machine has no place."""
         self.name = name
         self.spec = spec
         self.place = place
@@ -52,7 +54,7 @@ class Server:
         self.client: Client
         self._process: Process | None = None
         self._stray: list[str] = []
-        self._refusal = ""
+        self._refusal = 0  # the first HTTP status with which it refused
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator["Server"]:
@@ -73,15 +75,30 @@ class Server:
             task.cancel()
             await asyncio.wait([task])
 
-    async def _serve(self, ready: asyncio.Future[None], stop: asyncio.Event) -> Exception | None:
+    def _greetings(self) -> Iterator[tuple[str, Literal["legacy", "auto"]]]:
+        """The transports and greetings to try, each if the one before has failed."""
         # Older servers stall or crash on the newer greeting, while newer ones refuse the older at once.
-        modes: tuple[Literal["legacy", "auto"], ...] = ("legacy", "auto")
+        yield self.spec.transport, "legacy"
+        if self.spec.transport == "http":
+            yield "http", "auto"
+            if self._refusal in _PERHAPS_SSE:
+                yield "sse", "legacy"
+
+    async def _roots(self, context: object) -> types.ListRootsResult:
+        assert self.place
+        return types.ListRootsResult.model_validate({"roots": [{"uri": self.place.corpus.as_uri()}]})
+
+    async def _serve(self, ready: asyncio.Future[None], stop: asyncio.Event) -> Exception | None:
         failure = None
-        for mode in modes:
+        for transport, mode in self._greetings():
             try:
                 async with contextlib.AsyncExitStack() as stack:
                     client = Client(
-                        await self._transport(stack), mode=mode, cache=None, validate_tool_results=False
+                        await self._transport(transport, stack),
+                        mode=mode,
+                        cache=None,
+                        validate_tool_results=False,
+                        list_roots_callback=self._roots if self.place else None,
                     )
                     self.client = await stack.enter_async_context(client)
                     await self._list_tools()
@@ -95,24 +112,21 @@ class Server:
         self.ended = self.ended or f"failed: {_cause(failure or Exception())}"
         return failure
 
-    async def _transport(self, stack: contextlib.AsyncExitStack) -> Any:
+    async def _transport(self, transport: str, stack: contextlib.AsyncExitStack) -> Any:
         if self.spec.url:
-            key = secrets.read(self.spec.key_env)
-            if self.spec.key_env and not key:
-                fix = f"Run `export {self.spec.key_env}=...`."
-                raise InputError(
-                    f"The MCP server '{self.name}' needs {self.spec.key_env}, which is not set.", fix
-                )
-            return over_http(self.spec.url, key, lambda status: setattr(self, "_refusal", status))
-        assert self.place and self.spec.command
-        env = self.place.env_with(self.spec.env)
-        self.command = self.place.command(
-            [self.spec.command, *self.spec.args], f"The MCP server '{self.name}'", env
-        )
+            connect = over_sse if transport == "sse" else over_http
+            return connect(*address_of(self.name, self.spec), self._keep_refusal)
+        assert self.place
+        program = program_of(self.name, self.spec, self.place)
+        self.command = program.command
         self._process = await stack.enter_async_context(
-            start_process(self.command, cwd=self.place.corpus, env=env)
+            start_process(program.command, cwd=program.cwd, env=program.env)
         )
         return over_stdio(self._process, self._keep_stray, lambda how: setattr(self, "ended", how))
+
+    def _keep_refusal(self, status: int) -> None:
+        if not self._refusal or status in (401, 403):
+            self._refusal = status
 
     def _keep_stray(self, line: str) -> None:
         if len(self._stray) < _MOST_STRAY_LINES:
@@ -132,10 +146,10 @@ class Server:
             how = f"did not answer within {self.spec.timeout:g} s"
             fix = "Check that it speaks MCP on standard input and output, or raise its `timeout`."
         else:
-            how = f"answered {self._refusal}" if self._refusal else self.ended
+            how = f"answered HTTP {self._refusal}" if self._refusal else self.ended
             fix = "It runs in a copy of the corpus, with a clean home and only the variables in its `env`."
         if self.spec.url:
-            fix = f"Check that {self.spec.url} is up and speaks streamable HTTP, and its `key_env`."
+            fix = f"Check that {self.spec.url} is up and speaks MCP, and its `key_env` or `headers`."
         said = one_line(self._take_log()[-600:], 600)
         how = how.removeprefix("failed: ") if how.startswith("failed: ") else f"it {how}"
         cause = f"The MCP server '{self.name}' did not start: {how.rstrip('.')}."

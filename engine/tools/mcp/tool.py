@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import itertools
-import json
 import re
 from typing import Any
 
@@ -18,27 +17,13 @@ from armlab.engine.core.protocols import ToolOutput
 from armlab.engine.core.session import Session
 from armlab.engine.corpus.named_files import lines_named
 from armlab.engine.text.strings import one_line, suggest
+from armlab.engine.tools.mcp.replies import text_of
 from armlab.engine.tools.mcp.server import Broken, Server
 
 
 def plain_name(name: str) -> str:
     """MCP allows dots and longer names than the model providers do."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64]
-
-
-def _text(block: Any) -> str:
-    inner = getattr(block, "resource", block)
-    if isinstance(text := getattr(inner, "text", None), str):
-        return text
-    if block.type == "resource_link":
-        return f"{block.name}: {block.uri}"
-    return f"[{getattr(inner, 'mime_type', None) or block.type} left out: only text reaches the model]"
-
-
-def text_of(result: types.CallToolResult) -> str:
-    if not result.content and result.structured_content is not None:
-        return json.dumps(result.structured_content, ensure_ascii=False)
-    return "\n".join(map(_text, result.content))
 
 
 class McpTool:

@@ -2,8 +2,9 @@
 
 import asyncio
 import os
+import re
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
@@ -17,17 +18,30 @@ from armlab.engine.core.manifest import digest
 from armlab.engine.core.session import Session
 from armlab.engine.system.paths import resolve_path
 from armlab.engine.text.tokens import count_tokens
+from armlab.engine.tools.mcp.launch import works_in_a_copy
 from armlab.engine.tools.mcp.server import Server
-from armlab.engine.tools.mcp.tool import McpTool, chosen_tools
+from armlab.engine.tools.mcp.tool import McpTool, chosen_tools, plain_name
+from armlab.engine.tools.mcp.warmup import warm_up
 from armlab.engine.workspace.context import AnyContext
 from armlab.engine.workspace.workspace import Workspace, off_the_clock, open_workspace
 
+_NAME_LENGTH = 24  # Providers allow 64 for it and a tool's name together.
 _INSTALLS_FROM = {"--project", "--from", "--prefix"}  # where uv and npm find the server itself
 
 
 def instructions_of(tools: Sequence[McpTool]) -> str:
     servers = dict.fromkeys(tool.server for tool in tools)
     return "\n\n".join(filter(None, ((server.client.instructions or "").strip() for server in servers)))
+
+
+def offered_name(server: Server, taken: Collection[str]) -> str:
+    """What an agent puts before its tools' names. For some models it is the only cue to what they do."""
+    own = _identity(server)[0].rpartition("/")[2] if server.spec.own_name else ""
+    own = "-".join(re.findall("[A-Za-z0-9]+", own))[:_NAME_LENGTH].rstrip("-")
+    name = own if own and own not in taken else plain_name(server.name)
+    while name in taken:
+        name += "-2"
+    return name
 
 
 def note_clashes(tools: Sequence[McpTool], session: Session) -> None:
@@ -45,7 +59,7 @@ def _original_given(server: Server, arm: BaseArm) -> str:
     if server.place is None:
         return ""
     originals = [resolve_path(Path(arm.folder), path) for path in arm.originals]
-    words = [*server.command[1:], *server.spec.env]
+    words = [*server.command[1:], *server.spec.env, server.spec.cwd]
     for before, word in zip(["", *words], words, strict=False):
         flag, _, given = word.rpartition("=")
         if _INSTALLS_FROM & {before, flag} or not os.path.isabs(given) or not os.path.isdir(given):  # noqa: PTH117, PTH112 (never raises)
@@ -74,24 +88,31 @@ class McpTools:
         self._arm = context.arm
         self._workspace = workspace
         self._shared: dict[str, Server] = {}
+        self._stacks: dict[str, AsyncExitStack] = {}  # of each shared server
         self._lock = asyncio.Lock()
 
     async def start(self, name: str, stack: AsyncExitStack, session: Session | None = None) -> Server:
         """A program runs in the session's workspace, or else in a copy of its own."""
         spec, place = self._arm.mcp[name], None
-        if spec.command and session:
+        if works_in_a_copy(name, spec) and session:
             place = self._workspace.at(await session.workspace())
-        elif spec.command:
+        elif works_in_a_copy(name, spec):
             place = await stack.enter_async_context(self._workspace.place())
-        return await stack.enter_async_context(Server(name, spec, place).running())
+        server = await stack.enter_async_context(Server(name, spec, place).running())
+        await warm_up(server)
+        return server
 
     async def shared(self, name: str) -> Server:
         """One that has crashed or hung is replaced, so that later sessions do not pay for it."""
         async with self._lock:
             server = self._shared.get(name)
-            if server is None or not await server.is_usable():
-                server = self._shared[name] = await self.start(name, self._context.corpus.stack)
-            return server
+            if server and await server.is_usable():
+                return server
+            if server and (server.ended or self._context.run.parallel == 1):
+                await self._stacks[name].aclose()  # No session needs it, and its index needs its path.
+            self._stacks[name] = await self._context.corpus.stack.enter_async_context(AsyncExitStack())
+            self._shared[name] = await self.start(name, self._stacks[name])
+            return self._shared[name]
 
     @asynccontextmanager
     async def _servers(self, session: Session) -> AsyncIterator[list[McpTool]]:
@@ -142,7 +163,7 @@ async def open_mcp(context: AnyContext) -> McpTools:
             await servers.shared(name)
             work = f"start-up of MCP server {name} in {context.arm.name}"
             context.run.add_timing(work, time.monotonic() - started)
-    if any(spec.command and not spec.shared for spec in context.arm.mcp.values()):
+    if any(works_in_a_copy(name, spec) and not spec.shared for name, spec in context.arm.mcp.items()):
         await workspace.index_for_sessions()
     return servers
 

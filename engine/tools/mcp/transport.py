@@ -3,16 +3,18 @@
 import asyncio
 import contextlib
 import json
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
 
 import anyio
 import httpx2
 from mcp import types
 from mcp.client._transport import TransportStreams
+from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
 from armlab.engine.core import limits
+from armlab.engine.models.providers import is_loopback
 from armlab.engine.system.processes import OutputTooLong, Process
 from armlab.engine.text.strings import storable
 
@@ -70,22 +72,45 @@ async def over_stdio(
             stream.close()
 
 
+def _http_client(
+    url: str, headers: Mapping[str, str], on_refusal: Callable[[int], None], methods: Collection[str]
+) -> httpx2.AsyncClient:
+    async def watch(response: httpx2.Response) -> None:
+        if response.request.method in methods and response.status_code >= 400:
+            on_refusal(response.status_code)
+
+    return httpx2.AsyncClient(
+        headers=headers,
+        timeout=None,  # Each request has the server's `timeout`.
+        event_hooks={"response": [watch]},
+        # A client that is given its transport takes no proxy, and a proxy cannot reach our loopback.
+        transport=httpx2.AsyncHTTPTransport() if is_loopback(url) else None,
+    )
+
+
 @contextlib.asynccontextmanager
 async def over_http(
-    url: str, key: str | None, on_refusal: Callable[[str], None]
+    url: str, headers: Mapping[str, str], on_refusal: Callable[[int], None]
 ) -> AsyncIterator[TransportStreams]:
-    async def watch(response: httpx2.Response) -> None:
-        if response.request.method == "POST" and response.status_code >= 400:
-            on_refusal(f"HTTP {response.status_code}")
-
     async with (
-        httpx2.AsyncClient(
-            headers={"Authorization": f"Bearer {key}"} if key else None,
-            timeout=None,  # Each request has the server's `timeout`.
-            event_hooks={"response": [watch]},
-        ) as client,
+        _http_client(url, headers, on_refusal, ["POST"]) as client,  # A server is free to refuse the GET.
         streamable_http_client(
             url, http_client=client, max_sse_event_size=limits.STREAM_BYTES, keep_open_on_network_error=True
         ) as streams,
     ):
+        yield streams
+
+
+@contextlib.asynccontextmanager
+async def over_sse(
+    url: str, headers: Mapping[str, str], on_refusal: Callable[[int], None]
+) -> AsyncIterator[TransportStreams]:
+    """The transport of the protocol's first version."""
+
+    def client(*_: object, **__: object) -> httpx2.AsyncClient:
+        return _http_client(url, headers, on_refusal, ["GET", "POST"])
+
+    async with sse_client(
+        url, httpx_client_factory=client, max_sse_event_size=limits.STREAM_BYTES
+    ) as streams:
         yield streams

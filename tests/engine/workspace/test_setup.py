@@ -100,3 +100,11 @@ def test_the_setup_flag_goes_to_the_arm_with_the_server(tmp_path):
         draft(folder, setup="srv index")
     with pytest.raises(InputError, match="--setup holds &&"):
         draft(folder, mcp="srv", setup="a && b")
+
+
+async def test_a_change_in_the_arms_sources_is_built_anew(store, tmp_path):
+    arm = indexed("relative", sources=["rules"])
+    for rule, count in (("a", 1), ("a", 1), ("b", 2)):
+        folder = set_of(tmp_path, {"a": arm}, files={"rules/one.txt": rule})
+        await results_of(store, folder)
+        assert builds(folder) == count

@@ -3,6 +3,7 @@
 import json
 import os
 import select
+import shlex
 import socket
 import threading
 
@@ -313,3 +314,14 @@ async def test_the_arms_settings_reach_the_request(agent, arm, store, server, tm
     body = server.requests[0].body
     assert {key: body.get(key) for key in sent} == sent
     assert body.get("thinking", {}).get("type") in (None, "disabled")
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+async def test_a_server_of_the_command_line_is_offered_under_its_own_name(
+    agent, arm, store, server, tmp_path
+):
+    server.script = [Say(calls=[(served(agent, "toy", "search"), {"query": "MAX"})]), ANSWER]
+    command = shlex.join([toy()["command"], *toy()["args"]])
+    results = await results_of(store, set_of(tmp_path, {"a": arm(agent)}), base_url=server.url, mcp=command)
+    [session] = [each for each in results.sessions if each.arm == "mcp"]
+    assert (session.metrics["calls.search"], session.metrics["tool_errors"]) == (1, 0)

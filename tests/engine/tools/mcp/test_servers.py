@@ -55,7 +55,15 @@ async def test_each_session_has_a_fresh_server_unless_it_is_shared(run, store, m
     assert len({each["pid"] for each in seen}) == servers
     assert not any(is_alive(each["pid"]) for each in seen)
     env = seen[0]["env"]
-    assert set(env) - {"LC_CTYPE"} == {"PATH", "HOME", "TMPDIR", "LANG", "TERM", "NAMED", "SET"}
+    assert set(env) - {"LC_CTYPE", "CLAUDE_PROJECT_DIR"} == {
+        "PATH",
+        "HOME",
+        "TMPDIR",
+        "LANG",
+        "TERM",
+        "NAMED",
+        "SET",
+    }
     assert env["SET"] == f"{env['HOME']}/x"
 
 
