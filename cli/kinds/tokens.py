@@ -76,8 +76,9 @@ def _write(path: Path, text: str) -> None:
     "--budget-ratio",
     type=float,
     metavar="R",
-    help="The most that symbols' median tokens may be of ripgrep-full's. Default: 0.5; 0 is no gate.",
+    help="The most that the gated median tokens may be of ripgrep-full's. Default: 0.5; 0 is no gate.",
 )
+@click.option("--gate", metavar="PIPELINE", help="The pipeline that the gate judges. Default: symbols.")
 @click.option("--strict", is_flag=True, help="Exit with 1 if the gate fails or cannot be evaluated.")
 @click.option("--skip-ripgrep", is_flag=True, help="Leave out the pipelines that need rg.")
 @click.option("--encoding", metavar="NAME", help="cl100k_base (the default) or o200k_base.")

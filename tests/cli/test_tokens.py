@@ -13,12 +13,19 @@ HOLDERS = ["shop/api.py", "shop/retry.py", "tests/test_retry.py"]
 
 
 @needs_rg
-def test_the_five_pipelines_count_what_an_agent_would_be_given(tmp_path):
+def test_the_built_in_pipelines_count_what_an_agent_would_be_given(tmp_path):
     report = armlab_json("tokens", *write_queries(tmp_path, NAME | QUESTION))
     assert list(report["pipelines"]) == [
-        *("ripgrep-full", "ripgrep-context", "ripgrep-keywords", "symbols", "query-blind")
+        *(
+            "ripgrep-full",
+            "ripgrep-context",
+            "ripgrep-keywords",
+            "ripgrep-definition",
+            "symbols",
+            "query-blind",
+        )
     ]
-    full, context, keywords, symbols, blind = (rows_of(report, name) for name in report["pipelines"])
+    full, context, keywords, _, symbols, blind = (rows_of(report, name) for name in report["pipelines"])
     assert full[0]["files"] == context[0]["files"] == HOLDERS
     assert full[0]["tokens"] == sum(count_tokens(SHOP[path]) for path in HOLDERS)
     assert (full[0]["recall_at_2k"], full[0]["recall_at_10k"], full[0]["mrr"]) == (0, 1, 0.5)

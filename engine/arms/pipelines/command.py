@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Collection
 
 from armlab.engine.arms.pipelines.output import read_pieces
-from armlab.engine.arms.pipelines.pieces import Pipeline, calling
+from armlab.engine.arms.pipelines.pieces import Pipeline, calling, terms_of
 from armlab.engine.core import limits
 from armlab.engine.core.arms import PipelineArm
 from armlab.engine.core.errors import InputError, ToolError
@@ -30,7 +30,7 @@ class Command(Pipeline):
 
     async def describe(self) -> ArmFacts:
         await self.prepare()
-        return ArmFacts(sha256=await asyncio.to_thread(self.place.hashes, self.command("")))
+        return ArmFacts(sha256=await asyncio.to_thread(self.place.hashes, self.command("", "")))
 
     async def prepare(self) -> None:
         await super().prepare()
@@ -38,23 +38,21 @@ class Command(Pipeline):
         self.place = await self.context.corpus.stack.enter_async_context(workspace.place())
         self._words = (*self.arm.command, *self.arm.args)
 
-    def command(self, query: str) -> list[str]:
+    def command(self, query: str, terms: str) -> list[str]:
         owner, top_k = f"Arm '{self.arm.name}'", str(self.arm.top_k)
-        return self.place.command(self._words, owner, self.place.env, query=query, top_k=top_k)
+        return self.place.command(self._words, owner, self.place.env, query=query, terms=terms, top_k=top_k)
 
     async def search(self, session: Session) -> list[Piece]:
-        place, command = self.place, self.command(session.prompt)
-        stdin = None if any("{query}" in word for word in self._words) else storable(session.prompt).encode()
+        place, command = self.place, self.command(session.prompt, terms_of(session, self.arm.patterns))
+        is_given = any("{query}" in word or "{terms}" in word for word in self._words)
+        stdin = None if is_given else storable(session.prompt).encode()
         with calling(session, 1, self._words[0], args=place.relative(shlex.join(command[1:]))) as shown:
             try:
                 finished = await run_command(command, cwd=place.corpus, env=place.env, stdin=stdin)
             except InputError as error:  # The program was found, so it is this query that cannot be passed.
                 raise ToolError(error.cause) from None
             shown.text = place.relative(_output(finished, session))
-        pieces = await asyncio.to_thread(read_pieces, shown.text, session.snapshot, place.corpus)
-        if pieces and not any(piece.path for piece in pieces):
-            session.emit(Note("flag", "The pipeline's output names no file of the corpus."))
-        return pieces
+        return await asyncio.to_thread(read_pieces, shown.text, session.snapshot, place.corpus)
 
 
 def _output(finished: Finished, session: Session) -> str:

@@ -5,10 +5,9 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-import regex
-
-from armlab.engine.arms.pipelines.output import json_hits, read_pieces
-from armlab.engine.arms.pipelines.pieces import Pipeline, calling, words_of
+from armlab.engine.arms.pipelines.output import hit_of, json_hits, read_pieces
+from armlab.engine.arms.pipelines.picked import picked_pieces, picks
+from armlab.engine.arms.pipelines.pieces import Pipeline, calling, terms_of, words_of
 from armlab.engine.core.arms import PipelineArm
 from armlab.engine.core.errors import InputError, ToolError
 from armlab.engine.core.events import Note, Piece
@@ -27,7 +26,6 @@ from armlab.engine.workspace.place import fill
 Values = dict[str, Any]
 
 _PLACEHOLDER = re.compile(r"\{([A-Za-z_]\w*)\}")
-_PICK_SECONDS = 5
 
 
 def _filled(value: Any, values: Values) -> Any:
@@ -54,11 +52,7 @@ def _json_items(reply: str) -> list[Any] | None:
 def _hits(reply: str, pick: str | None, snapshot: Snapshot) -> Iterator[Values]:
     """What each hit offers to the fetch tool's arguments, best first."""
     if pick:
-        try:
-            for match in regex.finditer(pick, reply, regex.MULTILINE, timeout=_PICK_SECONDS):
-                yield {"hit": match[1 if match.re.groups else 0], **match.groupdict("")}
-        except TimeoutError:
-            raise ToolError(f"The pattern `pick` took over {_PICK_SECONDS} s.") from None
+        yield from (hit for _, hit in picks(reply, pick))
     elif (items := _json_items(reply)) is not None:
         for item in items:
             if isinstance(item, dict):
@@ -82,6 +76,9 @@ def _fetched(hit: Values, text: str, snapshot: Snapshot) -> Piece:
     if at >= 0:
         first = source.count("\n", 0, at) + 1
         return Piece(found.path, first, first + body.count("\n"), text=text)
+    stated = [piece for each in json_hits(text) or () if (piece := hit_of(each)) and piece.start]
+    if len(stated) == 1:  # A reply in JSON says which lines it holds.
+        return Piece(found.path, stated[0].start, max(stated[0].start, stated[0].end), text=text)
     return Piece(found.path, found.start, found.end, text=text)
 
 
@@ -133,7 +130,7 @@ class McpPipeline(Pipeline):
 
     async def search(self, session: Session) -> list[Piece]:
         query = words_of(session.prompt, self.arm.patterns)
-        values = {"query": query, "terms": " ".join(session.terms) or query, "top_k": self.arm.top_k}
+        values = {"query": query, "terms": terms_of(session, self.arm.patterns), "top_k": self.arm.top_k}
         async with self._servers.connected(session) as offered:
             tools = {tool.spec.name: tool for tool in offered}
             reply = await self._call(tools, self._search, values, session, 1)
@@ -175,7 +172,10 @@ class McpPipeline(Pipeline):
 
     def _whole(self, reply: str, snapshot: Snapshot) -> list[Piece]:
         """All of a reply is paid for, JSON's keys and brackets too, and so is a place that it only names."""
-        pieces = read_pieces(reply, snapshot)
+        pick = self._search.pick
+        pieces = picked_pieces(reply, pick, snapshot) if pick else read_pieces(reply, snapshot)
+        if not any(piece.path for piece in pieces):
+            return [Piece("", text=reply)] if reply else []
         paid = sum(count_tokens(text, self.arm.encoding) for text in _quoted(reply, pieces))
         rest = count_tokens(reply, self.arm.encoding) - paid
         return [*pieces, Piece("", tokens=rest)] if rest > 0 else pieces

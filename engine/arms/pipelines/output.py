@@ -22,19 +22,20 @@ from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Span
 from armlab.engine.text.strings import one_line
 
-_BULLET = re.compile(r"\s*(?:(?:[-*#=>]+|\d+[.)])\s+)*[`\"'\[]?")
-_PATH_END = re.compile(r"[-:#\s`\"'\](,\0]|$")
+_BULLET = re.compile(r"\s*(?:(?:[-*#=>]+|\d+[.)])\s+)*\**(?:(?i:file|path)\**:\**\s*)?[*`\"'\[]*")
+_PATH_END = re.compile(r"[-:#\s`\"'\](,*\0]|$")
 _QUOTED = re.compile(r"[:\0](\d{1,9}):|[-\0](\d{1,9})-")  # as grep prints a match, or a line of context
 _PLACE = re.compile(r"(?::|#L)(\d{1,9})(?:-L?(\d{1,9}))?")
 _UNNUMBERED = re.compile(r":.*[^\W\d]")
 _NUMBERED = re.compile(r"\s*(\d{1,9})[-:]")
+_LISTED = re.compile(r"\s*(\d{1,9})(?:\t| ?[|│→])")  # as a file viewer numbers its lines
 _SPACE = re.compile(r"\s*")
 _HIT_LISTS = ("results", "result", "hits", "matches", "symbols", "items", "files", "data")
 _LONGEST_PATH = 1024
 _KEYS = {
     "path": ("path", "file", "file_path", "filePath", "filepath", "filename", "relative_path"),
-    "start": ("start", "start_line", "line", "line_number"),
-    "end": ("end", "end_line"),
+    "start": ("start", "start_line", "startLine", "line", "line_number", "lineNumber"),
+    "end": ("end", "end_line", "endLine"),
     "text": ("text", "content", "snippet"),
     "score": ("score",),
 }
@@ -65,20 +66,20 @@ def read_pieces(text: str, snapshot: Snapshot, root: Path | None = None) -> list
         return pieces_from(values, snapshot, root)
     if root:  # The working copy's random name is no part of what the pipeline costs.
         text = text.replace(f"{root}{os.sep}", "")
-    groups: list[_Group] = []
+    groups: list[Group] = []
     for line in text.split("\n") if "\n" in text else text.split("\0"):
         found = _leading_path(line, snapshot, root)
         if found and not (groups and groups[-1].continues(*found)):
-            groups.append(_Group(*found))
+            groups.append(Group(*found))
         elif not groups:
-            groups.append(_Group("", ""))
+            groups.append(Group("", ""))
         groups[-1].lines.append(line)
     if groups and not groups[-1].lines[-1]:
         groups[-1].lines.pop()
-    return [group.piece(snapshot) for group in groups if any(group.lines)]
+    return [piece for group in groups if any(group.lines) for piece in group.pieces(snapshot)]
 
 
-class _Group:
+class Group:
     """Lines of output that are about one place."""
 
     def __init__(self, path: str, rest: str) -> None:
@@ -95,6 +96,24 @@ class _Group:
             self.end += 1
             return True
         return False
+
+    def pieces(self, snapshot: Snapshot) -> list[Piece]:
+        """A listing with gaps is a piece for each run of lines, as ripgrep's output is."""
+        runs: list[tuple[int, int, int]] = []  # each one's first and last number, and its index in `lines`
+        for index, line in enumerate(self.lines):
+            if self.path and (found := _LISTED.match(line)):
+                number = int(found[1])
+                if runs and runs[-1][1] == number - 1:
+                    runs[-1] = (runs[-1][0], number, runs[-1][2])
+                else:
+                    runs.append((number, number, index if runs else 0))
+        if not runs:
+            return [self.piece(snapshot)]
+        stops = [index for _, _, index in runs[1:]] + [len(self.lines)]
+        return [
+            Piece(self.path, first, last, text="\n".join(self.lines[index:stop]) + "\n")
+            for (first, last, index), stop in zip(runs, stops, strict=True)
+        ]
 
     def piece(self, snapshot: Snapshot) -> Piece:
         below = [line for line in self.lines[1:] if line.strip()]
@@ -144,11 +163,16 @@ def pieces_from(values: Iterable[object], snapshot: Snapshot, root: Path | None 
         if isinstance(value, str | os.PathLike):
             line = os.fsdecode(value)
             found = _leading_path(line, snapshot, root)
-            group = _Group(*found) if found else _Group("", "")
+            group = Group(*found) if found else Group("", "")
             group.lines.append(line)
             pieces.append(group.piece(snapshot))
             continue
-        given = _as_piece(value)
+        given = hit_of(value)
+        if given is None:
+            raise ToolError(
+                f"Cannot read the hit {one_line(repr(value), 100)}. Give a path, (path, start, end), "
+                "or an object with path and perhaps start, end and text."
+            )
         path = _in_corpus(given.path, snapshot, root)
         if path is None:
             pieces.append(Piece("", text=given.text or given.path))
@@ -159,8 +183,8 @@ def pieces_from(values: Iterable[object], snapshot: Snapshot, root: Path | None 
     return pieces
 
 
-def _as_piece(value: object) -> Piece:
-    """Whatever count of tokens it claims is dropped: armlab does the counting."""
+def hit_of(value: object) -> Piece | None:
+    """None if it has no known shape. Any count of tokens that it claims is dropped: armlab counts."""
     given = value
     if isinstance(given, Piece | Span):
         given = msgspec.structs.asdict(given)
@@ -176,11 +200,6 @@ def _as_piece(value: object) -> Piece:
         if "score" in fields:
             fields["score"] = float(fields["score"])  # It may be one of numpy's.
         piece = msgspec.convert(fields, Piece, strict=False)
-        if piece.start >= 0:
-            return piece
     except (msgspec.ValidationError, TypeError, ValueError):
-        pass
-    raise ToolError(
-        f"Cannot read the hit {one_line(repr(value), 100)}. Give a path, (path, start, end), "
-        "or an object with path and perhaps start, end and text."
-    )
+        return None
+    return piece if piece.start >= 0 else None

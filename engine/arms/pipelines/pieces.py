@@ -17,12 +17,15 @@ from armlab.engine.core.events import Ended, Note, Piece, Prompted, Retrieved, T
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Span
+from armlab.engine.corpus.index.words import is_identifier, keywords
+from armlab.engine.corpus.named_files import mentions
 from armlab.engine.text.strings import one_line, plural, storable
 from armlab.engine.text.tokens import count_tokens, encoding
 
 LARGEST_BUDGET = 128_000  # tokens; past it no metric needs single pieces, so they are stored file by file
 MOST_FILES = 1000  # that are stored by name past that budget
 NOTHING = "Nothing found."
+KEYWORDS = 12
 _PREVIEW = 4000  # characters of a call's output that are stored
 _LISTED = 20
 
@@ -30,6 +33,18 @@ _LISTED = 20
 def words_of(query: str, is_pattern: bool) -> str:
     """The query for a pipeline that takes words, in which `\\bword` must not read as `bword`."""
     return re.sub(r"\\[A-Za-z]", " ", query).replace("\\", "") if is_pattern else query
+
+
+def keywords_of(session: Session, is_pattern: bool) -> list[str]:
+    return list(session.terms) or keywords(words_of(session.prompt, is_pattern), KEYWORDS)
+
+
+def terms_of(session: Session, is_pattern: bool) -> str:
+    """What `{terms}` stands for. A name such as `Client.send` stays whole."""
+    query = words_of(session.prompt, is_pattern)
+    if is_identifier(query) and not session.terms:
+        return query
+    return " ".join(keywords_of(session, is_pattern)) or query
 
 
 def read_piece(snapshot: Snapshot, path: str, start: int = 0, end: int = 0) -> Piece:
@@ -81,6 +96,8 @@ class Pipeline(ArmType[PipelineArm]):
         except ToolError as error:
             session.emit(Note("flag", f"The pipeline failed: {one_line(str(error), 300)}"))
             return Ended("done", reason=str(error))
+        if not any(piece.path for piece in pieces):
+            pieces = await asyncio.to_thread(lambda: [_marked(piece, session) for piece in pieces])
         counted = await asyncio.to_thread(lambda: [self._counted(piece) for piece in pieces])
         session.emit(Retrieved(_folded(counted)))
         return Ended("done", _listing(counted))
@@ -90,6 +107,15 @@ class Pipeline(ArmType[PipelineArm]):
         if self.keeps_text:
             return replace(piece, tokens=tokens, text=storable(piece.text))
         return replace(piece, tokens=tokens, text="" if piece.start else piece.text[:_PREVIEW])
+
+
+def _marked(piece: Piece, session: Session) -> Piece:
+    """Text that mentions a file may be a result in a layout that is not read. It may also echo the query."""
+    named = mentions(piece.text, session.snapshot.files)
+    is_unread = any(
+        span.path not in session.prompt and f"{span.path}:{span.start}" != piece.text for span in named
+    )
+    return replace(piece, detail={"unread": True}) if is_unread else piece
 
 
 def _folded(pieces: list[Piece]) -> tuple[Piece, ...]:

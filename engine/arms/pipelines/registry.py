@@ -9,7 +9,7 @@ from armlab.engine.core.spec import ArmSpec
 from armlab.engine.text.strings import suggest
 
 PIPELINES = (
-    *("ripgrep-full", "ripgrep-context", "ripgrep-keywords"),
+    *("ripgrep-full", "ripgrep-context", "ripgrep-keywords", "ripgrep-definition"),
     *("symbols", "query-blind", "command", "ranked_search", "mcp"),
 )
 _KEYS = {  # keys of an arm that only some pipelines can honour
@@ -32,6 +32,10 @@ def pipeline_type(arm: PipelineArm, functions: Collection[str]) -> type[Pipeline
             from armlab.engine.arms.pipelines.symbols import Symbols
 
             return Symbols
+        case "ripgrep-definition":
+            from armlab.engine.arms.pipelines.definition import Definition
+
+            return Definition
         case "query-blind":
             from armlab.engine.arms.pipelines.blind import Blind
 

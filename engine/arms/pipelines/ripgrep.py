@@ -1,4 +1,4 @@
-"""The three ripgrep baselines. They run the real `rg` on a working copy of the snapshot."""
+"""The ripgrep baselines. They run the real `rg` on a working copy of the snapshot."""
 
 import asyncio
 import re
@@ -8,13 +8,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from armlab.engine.arms.pipelines.pieces import Pipeline, calling, read_piece, words_of
+from armlab.engine.arms.pipelines.pieces import Pipeline, calling, keywords_of, read_piece
 from armlab.engine.core import limits
 from armlab.engine.core.errors import InputError, ToolError
 from armlab.engine.core.events import Note, Piece
 from armlab.engine.core.facts import ArmFacts
 from armlab.engine.core.session import Session
-from armlab.engine.corpus.index.words import keywords
 from armlab.engine.system.processes import find_program, run_command
 from armlab.engine.text.strings import one_line, plural, storable
 from armlab.engine.text.tokens import count_tokens
@@ -22,7 +21,6 @@ from armlab.engine.workspace.copies import lasting_copy
 
 CONTEXT_LINES = 50
 KEYWORD_CONTEXT_LINES = 2
-KEYWORDS = 12
 _QUERY_BYTES = 100_000  # Linux refuses an argument of 128 KiB.
 # The snapshot has settled which files count. Neither the user's settings nor threads may change the order.
 _ALWAYS = (
@@ -38,7 +36,7 @@ _LINE = re.compile(r"([^\0]+)\0(\d+)([-:])")
 
 
 class Ripgrep(Pipeline):
-    """What the three share."""
+    """What they share."""
 
     async def describe(self) -> ArmFacts:
         _require_rg(self.arm.name)
@@ -133,7 +131,7 @@ class Keywords(Ripgrep):
     """The top K files by how many of the keywords they hold, with a little context around each match."""
 
     async def search(self, session: Session) -> list[Piece]:
-        words = list(session.terms) or keywords(words_of(session.prompt, self.arm.patterns), KEYWORDS)
+        words = keywords_of(session, self.arm.patterns)
         if not words:
             return []
         longest_first = sorted(words, key=len, reverse=True)  # so that no match is hidden by its own prefix

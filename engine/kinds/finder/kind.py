@@ -1,8 +1,10 @@
 """The `finder` kind."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
+from armlab.engine.core.checks import Check
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.events import Ended, Event
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
@@ -17,6 +19,9 @@ from armlab.engine.kinds.set_files import SetFiles
 from armlab.engine.store.records import Results
 from armlab.engine.store.store import Store
 from armlab.engine.text.strings import plural
+
+if TYPE_CHECKING:
+    from armlab.engine.analysis.checks.evidence import Evidence
 
 _ROOM_FOR_TEN_PLANTS = 100_000  # bytes of source
 _PLANTS_ITS_OWN = "A finder set plants its own tasks."
@@ -89,6 +94,11 @@ class Finder(Kind):
         last = events[-1]
         answer = last.answer if isinstance(last, Ended) and last.status == "done" else ""
         return score(task, answer, manifest.kind_data["code_lines"][task.id])
+
+    def checks(self, evidence: "Evidence") -> Iterable[Check]:
+        from armlab.engine.kinds.finder.checks import unread_findings
+
+        return unread_findings(evidence)
 
     def conclude(self, store: Store, results: Results) -> None:
         from armlab.engine.kinds.finder.champion import OUTCOME, settle

@@ -10,7 +10,7 @@ from armlab.engine.kinds.examples import examples_in
 def example_arms() -> str:
     """Without ripgrep the set must still run, so its arms are written as comments."""
     mark = "" if shutil.which("rg") else "# "
-    names = ("ripgrep-full", "ripgrep-keywords", "symbols")
+    names = ("ripgrep-full", "ripgrep-keywords", "ripgrep-definition", "symbols")
     tables = [(mark if name.startswith("ripgrep") else "", name) for name in names]
     note = "# The ripgrep pipelines need `rg` on the PATH.\n" if mark else ""
     return note + "\n".join(f'{mark}[arms.{name}]\n{mark}pipeline = "{name}"\n' for mark, name in tables)

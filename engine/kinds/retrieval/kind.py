@@ -1,11 +1,13 @@
 """The `retrieval` kind."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from armlab.engine.core.arms import RANKED_SEARCH
+from armlab.engine.core.checks import Check
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.events import Event
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
@@ -25,6 +27,9 @@ from armlab.engine.store.store import Store
 from armlab.engine.tasks.relevant_files import missing_file_warnings
 from armlab.engine.text.strings import suggest
 from armlab.engine.text.tokens import ENCODINGS
+
+if TYPE_CHECKING:
+    from armlab.engine.analysis.checks.evidence import Evidence
 
 
 class Retrieval(Kind):
@@ -83,6 +88,13 @@ class Retrieval(Kind):
             if CONTROL in arms:
                 raise InputError(f"The name '{CONTROL}' is kept for the control.", "Rename that arm.")
             arms[CONTROL] = STANDARD[CONTROL]
+        if settings.gate is not None and settings.gate not in (
+            *arms,
+            *(arm.pipeline for arm in arms.values()),
+        ):
+            raise InputError(
+                f"The gate's pipeline '{settings.gate}' is not in this run.", suggest(settings.gate, arms)
+            )
         spec = replace(spec, arms=arms, primary=primary, settings=spec.settings | {"stage": settings.stage})
         return dataclasses.replace(loaded, spec=spec)
 
@@ -98,6 +110,11 @@ class Retrieval(Kind):
         if self.settings(manifest.spec).stage == "ranking":
             return ranking.measure(task, events)
         return measure(task, events) | ranking.measure(task, events)
+
+    def checks(self, evidence: "Evidence") -> Iterable[Check]:
+        from armlab.engine.kinds.retrieval.checks import unread_output
+
+        return unread_output(evidence)
 
     def section(self, store: Store, results: Results) -> Section:
         from armlab.engine.kinds.retrieval.section import section

@@ -19,6 +19,7 @@ LINE_METRICS = (
     Metric("line_recall_at_10k", "line recall@10k", "score", "higher"),
 )
 QUERY_TIME = Metric("query_s", "query time", "seconds", "lower", "ratio")
+UNREAD = "output_unread"  # set where the output mentions files, but none as a result
 SCORES = (*RECALLS, FIRST_HIT, MRR, NDCG)
 
 
@@ -88,5 +89,6 @@ def measure(task: Task, events: Sequence[Event]) -> Metrics:
         **{f"recall_at_{k}": int(to_answer is not None and to_answer <= most) for k, most in BUDGETS.items()},
         **rank_scores(files, expected),
         **(_line_scores(costs, task.spans) if task.spans else {}),
+        **({UNREAD: 1} if any(piece.detail.get("unread") for piece in pieces) else {}),
         QUERY_TIME.name: round(sum(calls), 6) if calls else None,
     }

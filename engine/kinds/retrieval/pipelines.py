@@ -11,6 +11,7 @@ STANDARD = {
         BASELINE: "Every file that holds the query, read whole",
         "ripgrep-context": "Fifty lines on either side of every match",
         "ripgrep-keywords": "The files that hold most of the query's keywords, two lines around each match",
+        "ripgrep-definition": "Where the query's name is defined, with the body below it",
         SUBJECT: "search_symbols, then the source of the top hits",
         CONTROL: "The control: one line of each file, largest first, whatever the query",
     }.items()

@@ -8,7 +8,8 @@ from armlab.engine.core.blocks import Block, Cell, Curves, Paragraph, Table
 from armlab.engine.core.metrics import Metric, format_figure
 from armlab.engine.corpus.index.words import is_identifier
 from armlab.engine.kinds.base import Section
-from armlab.engine.kinds.retrieval.gate import BudgetGate, arm_of, budget_gate, median
+from armlab.engine.kinds.retrieval import against_ripgrep
+from armlab.engine.kinds.retrieval.gate import BudgetGate, arm_of, budget_gate, gated_arm, median
 from armlab.engine.kinds.retrieval.measure import (
     LINE_METRICS,
     QUERY_TIME,
@@ -81,6 +82,11 @@ class _Figures:
             name: {arm: [s for s in own if self._types[s.task] == name] for arm, own in self.groups.items()}
             for name in _TYPES
         }
+        sorts = {name: groups for name, groups in self._splits.items() if any(groups.values())}
+        self._sorts = sorts if len(sorts) > 1 else {}
+        # While a run is live, the pipelines have not all answered the same queries.
+        compared = {} if results.run.live else {"all": self.groups, **self._sorts}
+        self._matches = list(against_ripgrep.matches(results, compared))
         tasks = {task.id: place for place, task in enumerate(self._manifest.tasks)}
         sessions = (session for own in self.groups.values() for session in own)
         self._rows = sorted(sessions, key=lambda session: (tasks[session.task], session.repetition))
@@ -90,9 +96,9 @@ class _Figures:
             "Scores are means over the queries. A query is answered when a whole piece of an expected file "
         )
         yield _summary_table("All queries", self.groups, note + "fits in the budget, counting from the top.")
-        splits = {name: groups for name, groups in self._splits.items() if any(groups.values())}
-        if len(splits) > 1:
-            yield from (_summary_table(_TYPES[name], groups) for name, groups in splits.items())
+        yield from (_summary_table(_TYPES[name], groups) for name, groups in self._sorts.items())
+        if self._matches:
+            yield against_ripgrep.table(self._matches)
         if any(known(sessions, LINE_METRICS[0].name) for sessions in self.groups.values()):
             yield self._lines_table()
         curves = {arm: _recall_curve(sessions) for arm, sessions in self.groups.items() if sessions}
@@ -127,6 +133,7 @@ class _Figures:
         return Table("Each query", columns, tuple(rows), text_columns=2, note=note)
 
     def alerts(self) -> Iterator[str]:
+        yield from against_ripgrep.ties(self._matches)
         for arm, sessions in self.groups.items():
             empty = _found_nothing(sessions)
             if empty and is_ripgrep(self._pipelines[arm]):
@@ -160,6 +167,7 @@ class _Figures:
         return {
             "gate": gate.status,
             "gate_reason": str(gate),
+            "gate_pipeline": gated_arm(self._results),
             "ratio": gate.ratio,
             "budget_ratio": settings.budget_ratio,
             "encoding": settings.encoding,
@@ -173,6 +181,7 @@ class _Figures:
                 }
                 for arm, sessions in self.groups.items()
             },
+            "against_ripgrep": [match.data() for match in self._matches],
             "rows": [self._row(session) for session in self._rows],
         }
 
@@ -196,7 +205,7 @@ class _Figures:
 def section(store: Store, results: Results) -> Section:
     figures, gate = _Figures(store, results), budget_gate(results)
     has_results = any(figures.groups.values())
-    is_gated = has_results and arm_of(results, SUBJECT) is not None and not results.run.live
+    is_gated = has_results and gated_arm(results) is not None and not results.run.live
     alerts = list(figures.alerts())
     blocks = list(figures.blocks()) if has_results else []
     if is_gated and gate.status in ("failed", "not_evaluated"):

@@ -14,6 +14,7 @@ class RetrievalSettings(SearchSettings, frozen=True, kw_only=True):
     groundtruth: str | None = None
     spans: str | None = None
     budget_ratio: Annotated[float, msgspec.Meta(ge=0)] = 0.5
+    gate: str | None = None  # the arm or pipeline that the gate judges, if not `symbols`
 
 
 def retrieval_settings(spec: SetSpec) -> RetrievalSettings:

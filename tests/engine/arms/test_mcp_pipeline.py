@@ -89,3 +89,11 @@ async def test_a_place_that_is_only_named_is_paid_for_besides_the_reply(run, quo
     reply = json.dumps([HITS[0] | quoted])
     _, pieces = await run(search={"tool": "echo", "arguments": {"query": "{query}", "reply": reply}})
     assert sum(piece.tokens for piece in pieces) == count_tokens(reply) + count_tokens(read)
+
+
+async def test_pick_needs_no_fetch(run):
+    reply = "Best match: MAX_ATTEMPTS, in src/retry.py:1"
+    search = {"tool": "echo", "arguments": {"query": "{query}", "reply": reply}, "pick": r"in (\S+)"}
+    session, pieces = await run(search=search)
+    assert session.metrics["first_file_hit"] == 1
+    assert sum(piece.tokens for piece in pieces) == count_tokens(reply) + count_tokens("MAX_ATTEMPTS = 3\n")

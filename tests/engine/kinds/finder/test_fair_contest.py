@@ -72,3 +72,16 @@ def test_a_reader_that_gives_no_answer_stops_the_contest(briefs, server):
     assert result.exit_code == 3
     assert "could not read the brief a" in result.stderr
     assert len(server.requests) == 2
+
+
+def test_unread_lines_are_counted_aloud_and_block_a_lead_that_they_explain(briefs, server):
+    server.script = rewriting("PROSE", lambda text, _: re.sub(r"(?m)^(?=pkg)", "I think that ", text))
+    data = report(briefs(plain="Be SHARP.", prose="Be SHARP, in PROSE."))
+    [check] = data["checks"]
+    assert (check["id"], check["arm"], check["level"]) == ("findings-unread", "prose", "blocking")
+    assert f"{data['ranking'][1]['lines_unread']} lines in the answers of prose" in check["message"]
+    assert data["ranking"][1]["lines_unread"] >= 30
+    assert data["promoted"] is None
+
+    small = report(briefs(plants=3, plain="Be SHARP.", prose="Be SHARP, in PROSE."))
+    assert [check["level"] for check in small["checks"]] == ["warning"]
