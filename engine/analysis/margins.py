@@ -16,7 +16,7 @@ from armlab.engine.stats.thresholds import MIN_TASKS
 
 
 def with_margin(findings: Sequence[Finding], points: float | None, *, finished: bool) -> list[Finding]:
-    """Apply a margin to every score. It comes after the checks, since a withheld verdict shows nothing."""
+    """Apply a margin to every score. An arm whose verdict is withheld is not shown to be within it."""
     if points is None:
         return list(findings)
     if not LEAST_MARGIN <= points < 100:

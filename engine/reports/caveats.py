@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from armlab.engine.analysis.discarded import discarded_labels
 from armlab.engine.analysis.figures import cancelled_tasks, counted_sessions, some_names
 from armlab.engine.analysis.looks import look_words, subset_words
 from armlab.engine.core.manifest import Manifest
@@ -54,6 +55,7 @@ def labels(results: Results, *, graded: bool) -> Iterator[str]:
         yield f"Left out of every arm's figures because a session was cancelled: {_tasks(cancelled, 200)}."
     if repeated := sum(session.attempt > 1 and session.has_result for session in sessions):
         yield f"{plural(repeated, 'session')} ran again after being cut off; only the last attempt counts."
+    yield from discarded_labels(results)
     if load := results.notes.get("load"):
         yield str(load)
 

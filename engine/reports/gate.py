@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from armlab.engine.analysis.checks.registry import withhold
+from armlab.engine.analysis.cold_cache import WARM_CACHE, cold_estimate
 from armlab.engine.analysis.comparisons import (
     COUNTED_DIFFERENTLY,
     Finding,
@@ -90,6 +91,8 @@ def _gap(findings: Sequence[Finding]) -> str | None:
             return f"A verdict takes {MIN_TASKS} tasks or more, and {finding.arm.name} has {c.tasks}."
         if counted_differently(metric, finding.baseline, finding.arm):
             return f"For {finding.arm.name}, {COUNTED_DIFFERENTLY}."
+        if c.withheld == WARM_CACHE and sum(cold_estimate(finding).differences) >= 0:
+            return sentence(finding)
     return None
 
 

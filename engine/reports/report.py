@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from armlab.engine.analysis.comparisons import Comparison, Finding, Side
+from armlab.engine.analysis.discarded import discarded_data
 from armlab.engine.analysis.task_classes import Classes, classify, tasks_by_class
 from armlab.engine.core.blocks import Block
 from armlab.engine.core.checks import Check
@@ -115,6 +116,7 @@ class Report:
             "primary": self.metrics[0].name if self.metrics else None,
             "metrics": {metric.name: metric for metric in self.metrics},
             "amendment": manifest.amendment,
+            "discarded": [entry for results in self.runs for entry in discarded_data(results)],
             "comparisons": self.comparisons,
             "classes": [self._classes_data(f) for f in self.findings if f.comparison.primary],
             **(self._figures.data() if self.compared else {}),

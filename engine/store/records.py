@@ -1,6 +1,6 @@
 """What the store gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -140,6 +140,7 @@ class Results:
     sessions: list[SessionRecord]  # in plan order, the attempt that counts
     notes: dict[str, Any]  # what the runner and the kind recorded of the whole run
     read_answer: Callable[[str], str] | None = None  # by session id, where answers were left out
+    discarded: Sequence[SessionRecord] = ()  # the attempts that were cut off
     checks: tuple[Check, ...] = ()  # those that failed, once `Kind.checked` has run them
 
     @property

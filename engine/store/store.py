@@ -41,7 +41,8 @@ class Store(AbstractContextManager["Store"]):
             for session in sessions:
                 if session.status == "running":
                     session.status = "interrupted"
-        return Results(state, self.runs.manifest(run), sessions, self.runs.notes(run), self.sessions.answer)
+        manifest, notes = self.runs.manifest(run), self.runs.notes(run)
+        return Results(state, manifest, sessions, notes, self.sessions.answer, self.sessions.discarded(run))
 
     def close(self) -> None:
         self.connection.close()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from armlab.engine.analysis.checks import model_server, tools
+from armlab.engine.analysis.checks import graders, model_server, sample, tools, treatment
 from armlab.engine.analysis.checks.evidence import Checker, Evidence
 from armlab.engine.analysis.comparisons import Finding
 from armlab.engine.analysis.tracing import fill_traces
@@ -14,6 +14,9 @@ from armlab.engine.core.checks import Check, first_block
 CHECKERS: tuple[Checker, ...] = (
     *model_server.CHECKERS,
     *tools.CHECKERS,
+    *treatment.CHECKERS,
+    *graders.CHECKERS,
+    *sample.CHECKERS,
 )
 
 

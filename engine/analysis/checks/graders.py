@@ -1,0 +1,122 @@
+"""Were the arms graded alike?"""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from statistics import fmean
+
+from armlab.engine.analysis.checks.evidence import Evidence
+from armlab.engine.analysis.comparisons import Side
+from armlab.engine.analysis.figures import GRADE, some_names
+from armlab.engine.core.checks import Check
+from armlab.engine.stats.contrast import pooled_z, shuffled_z
+from armlab.engine.store.records import SCORES
+from armlab.engine.text.strings import plural
+
+Scores = dict[str, float]  # by session
+
+# Graders who share a shuffled queue, or a judge's honest slips, must seldom pass these.
+_CLEAR_Z = 3.5
+_GLARING_GAP, _GLARING_Z = 0.75, 2.95  # A spot check of four answers an arm must be able to show this much.
+_LEAST_VARIANCE = 0.1  # of a judge's score less a person's
+_FEWEST_APART = 6
+_FEWEST_CHECKED = 3
+_MATTERS = 0.1
+
+
+def _graders(side: Side) -> list[str]:
+    return [session.graded_by for session in side.sessions if session.graded_by and not session.failed]
+
+
+def _is_uneven(before: list[str], after: list[str]) -> bool:
+    if set(before).isdisjoint(after) and len(before) + len(after) >= 2 * _FEWEST_APART:
+        return min(len(before), len(after)) >= _FEWEST_CHECKED
+    for grader in {*before, *after}:
+        first, second = ([float(name == grader) for name in names] for names in (before, after))
+        if abs(fmean(first) - fmean(second)) >= _MATTERS and abs(shuffled_z(first, second)) >= _CLEAR_Z:
+            return True
+    return False
+
+
+def different_graders(evidence: Evidence) -> Iterator[Check]:
+    def told(side: Side) -> str:
+        counts = Counter(_graders(side)).most_common()
+        return f"{side.name} by {some_names([f'{name} ({count:,})' for name, count in counts], 4)}"
+
+    for baseline, side in evidence.pairs:
+        before, after = _graders(baseline), _graders(side)
+        if before and after and _is_uneven(before, after):
+            yield Check(
+                "different-graders",
+                side.arm,
+                "blocking",
+                f"The arms had different graders: {told(baseline)}, and {told(side)}. Have the same "
+                f"grader rule on both: armlab grade {side.run}",
+                (GRADE,),
+            )
+
+
+def _rulings(evidence: Evidence) -> tuple[Scores, dict[str, Scores]]:
+    """The latest score that a person gave each answer, and each judge's."""
+    people: Scores = {}
+    judges: dict[str, Scores] = {}
+    for results in evidence.runs:
+        for grade in evidence.store.grades.standing(results.run.id):
+            if grade.ruling:
+                scores = judges.setdefault(grade.grader, {}) if grade.judge else people
+                scores[grade.session] = SCORES[grade.ruling]
+    return people, judges
+
+
+def _gaps(side: Side, first: Scores, second: Scores) -> list[float]:
+    return [first[each] - second[each] for each in side.ids if each in first and each in second]
+
+
+def _favoured(pair: tuple[Side, Side], first: Scores, second: Scores) -> tuple[Side, Side, float] | None:
+    """The side that `first` clearly treats better than `second` does, the other, and by how much."""
+    baseline, side = pair
+    before, after = _gaps(baseline, first, second), _gaps(side, first, second)
+    if min(len(before), len(after)) < _FEWEST_CHECKED:
+        return None
+    gap = fmean(after) - fmean(before)
+    needed = _GLARING_Z if abs(gap) >= _GLARING_GAP else _CLEAR_Z
+    if abs(gap) < _MATTERS or abs(pooled_z(after, before, _LEAST_VARIANCE)) < needed:
+        return None
+    return (side, baseline, gap) if gap > 0 else (baseline, side, -gap)
+
+
+def judges(evidence: Evidence) -> Iterator[Check]:
+    """Only a judge whose rulings still count can bend a verdict."""
+    if not any(session.judged for side in evidence.sides for session in side.sessions):
+        return
+    people, by_judge = _rulings(evidence)
+    for pair in evidence.pairs:
+        arm = pair[1]
+        counting = {session.graded_by for side in pair for session in side.sessions if session.judged}
+        for judge, scores in by_judge.items():
+            if judge in counting and (found := _favoured(pair, scores, people)):
+                favoured, other, gap = found
+                checked = sum(len(_gaps(side, scores, people)) for side in pair)
+                yield Check(
+                    "lenient-judge",
+                    arm.arm,
+                    "blocking",
+                    f"On the {plural(checked, 'answer')} that people graded too, the judge {judge} was "
+                    f"{gap:.2f} more lenient to {favoured.name} than to {other.name}. Grade the rest "
+                    "yourself, or use another judge.",
+                    (GRADE,),
+                )
+        for earlier, later in itertools.combinations(by_judge, 2):
+            if counting & {earlier, later} and (found := _favoured(pair, by_judge[later], by_judge[earlier])):
+                favoured, other, gap = found
+                yield Check(
+                    "judges-disagree",
+                    arm.arm,
+                    "warning",
+                    f"The judge {later} puts {favoured.name} {gap * 100:.0f} points further ahead of "
+                    f"{other.name} than {earlier} did. Grade some answers yourself, to see which is right.",
+                    (GRADE,),
+                )
+
+
+CHECKERS = (different_graders, judges)
