@@ -1,6 +1,6 @@
 """A set as it was read, and the choices that a user lays over it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec import Struct
@@ -19,6 +19,7 @@ class LoadedSet:
     tasks: tuple[Task, ...]  # empty for a finder set, whose tasks are planted for each run
     task_file: Path | None = None
     own_files: tuple[Path, ...] = ()  # absolute: what it was read from. Hashed, and kept out of snapshots.
+    input_files: dict[str, Path] = field(default_factory=dict)  # by `Input.source`
     warnings: tuple[str, ...] = ()
     trusted: bool = False  # bundled, or made from the user's own command line
 

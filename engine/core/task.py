@@ -1,9 +1,10 @@
 """A task: one prompt, with its expectations written beforehand."""
 
+import hashlib
 from collections.abc import Iterable
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 DEFAULT_CORPUS = "default"
 
@@ -41,6 +42,14 @@ class Plant(Struct, frozen=True):
     confirmed: bool | None = None  # whether the target's tests fail on it; None if they did not run
 
 
+class Input(Struct, frozen=True, omit_defaults=True):
+    """A file or folder that every arm gets for one task."""
+
+    path: str  # where the arms find it
+    source: str = ""  # as its task file names it; empty if the task file holds its `text`
+    text: str = ""
+
+
 class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str
     prompt: str
@@ -50,10 +59,13 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     rev: str = ""  # the commit of its corpus that it sees; empty for the corpus as the set names it
     terms: tuple[str, ...] = ()  # fixed search terms, for pipelines
     scope: tuple[Span, ...] = ()  # the shard that a hunter is given
+    inputs: tuple[Input, ...] = ()
     line: int = 0  # where the task starts in its file
 
     # Expectations. None of these reaches an arm: see `Job`.
     answer: str | None = None
+    criteria: tuple[str, ...] = ()  # statements that a good answer meets
+    names: tuple[str, ...] | None = None  # each `path::Qualified.name`; empty if the right answer is none
     files: tuple[str, ...] = ()
     spans: tuple[Span, ...] = ()
     fact_checks: tuple[str, ...] = ()
@@ -62,9 +74,27 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     plants: tuple[Plant, ...] = ()
 
     @property
+    def revision_key(self) -> str:
+        return f"{self.corpus}:{self.rev}" if self.rev else self.corpus
+
+    @property
     def corpus_key(self) -> str:
         """The name of its snapshot in a manifest."""
-        return f"{self.corpus}:{self.rev}" if self.rev else self.corpus
+        if not self.inputs:
+            return self.revision_key
+        return f"{self.revision_key}+inputs-{hashlib.sha256(json.encode(self.inputs)).hexdigest()[:12]}"
+
+    @property
+    def reference(self) -> str:
+        """What graders compare an answer with. Empty if nothing says what a good answer is."""
+        parts = [self.answer] if self.answer else []
+        if self.criteria:
+            parts.append("\n- ".join(("A correct answer meets each of these criteria:", *self.criteria)))
+        if self.names:
+            parts.append("\n- ".join(("A correct answer names these, and no others:", *self.names)))
+        elif self.names is not None:
+            parts.append("A correct answer says that there is none to name.")
+        return "\n\n".join(parts)
 
     @property
     def question(self) -> tuple[object, ...]:

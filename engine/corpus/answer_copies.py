@@ -26,7 +26,7 @@ _LAYOUT = (string.punctuation + string.whitespace).encode()
 def without_answers(snapshot: Snapshot, tasks: Sequence[Task]) -> tuple[Snapshot, list[str]]:
     """With warnings that name what was left out. A file that a task expects is evidence, and stays."""
     sample = tasks[:: len(tasks) // _SAMPLED + 1]
-    letters = [(_letters(task.prompt), _letters(task.answer or "")[:_ANSWER_START]) for task in sample]
+    letters = [(_letters(task.prompt), _expected_letters(task)) for task in sample]
     expected = {path for task in tasks for path in task.files}
     copies, warnings = [], []
     for path in snapshot.files if tasks else ():
@@ -36,8 +36,8 @@ def without_answers(snapshot: Snapshot, tasks: Sequence[Task]) -> tuple[Snapshot
             continue
         held = _letters(text)
         answered = any(
-            len(prompt) >= _TELLING_WITH_ANSWER and answer and prompt in held and answer in held
-            for prompt, answer in letters
+            len(prompt) >= _TELLING_WITH_ANSWER and prompt in held and any(each in held for each in answers)
+            for prompt, answers in letters
         )
         if path in expected:
             if answered:
@@ -57,6 +57,13 @@ def without_answers(snapshot: Snapshot, tasks: Sequence[Task]) -> tuple[Snapshot
         left_out_warning("a copy of the tasks or answers", copies),
         *warnings,
     ]
+
+
+def _expected_letters(task: Task) -> list[bytes]:
+    # A criterion made from an assertion has the author's own words only between its quotes.
+    quoted = [text for criterion in task.criteria for text in re.findall(r'"([^"]{4,})"', criterion)]
+    texts = (task.answer or "", *task.criteria, *quoted, *(task.names or ()))
+    return [letters[:_ANSWER_START] for letters in map(_letters, texts) if letters]
 
 
 def _unescaped(text: str) -> str:

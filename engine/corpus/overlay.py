@@ -1,4 +1,4 @@
-"""What an arm adds to, and removes from, its copy of the corpus and its home."""
+"""What a task adds to the corpus, and what an arm changes in its copy and its home."""
 
 import os
 import posixpath
@@ -9,18 +9,41 @@ from armlab.engine.core import limits
 from armlab.engine.core.arms import BaseArm
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.snapshot import EMPTY, Snapshot
+from armlab.engine.core.task import Task
 from armlab.engine.corpus import private
 from armlab.engine.corpus.folder_snapshot import take_snapshot
 from armlab.engine.corpus.patterns import Patterns
 from armlab.engine.system.paths import is_inside
 
 
+def input_snapshots(
+    tasks: Iterable[Task], found: Mapping[str, Path], leave_out: Iterable[Path]
+) -> dict[str, Snapshot]:
+    """The inputs of each task that has some, by its `corpus_key`. `found` has their files, by source."""
+    snapshots, own = {}, tuple(leave_out)
+    for key, task in {task.corpus_key: task for task in tasks if task.inputs}.items():
+        files = {each.path: str(found[each.source]) for each in task.inputs if each.source in found}
+        texts = {each.path: each.text.encode() for each in task.inputs if not each.source}
+        snapshots[key] = _gather(f"`inputs` of task {task.id}", files, Path(), own).changed(
+            Snapshot.of(texts)
+        )
+    return snapshots
+
+
+def with_inputs(task: Task, corpus: Snapshot, inputs: Snapshot) -> Snapshot:
+    return _writable(f"task {task.id}", corpus.changed(inputs))
+
+
 def arm_snapshots(
-    arm: BaseArm, corpora: Mapping[str, Snapshot], leave_out: Iterable[Path] = ()
+    arm: BaseArm,
+    corpora: Mapping[str, Snapshot],
+    leave_out: Iterable[Path] = (),
+    inputs: Mapping[str, Snapshot] | None = None,
 ) -> dict[str, Snapshot]:
     """Under "CORPUS@ARM" each corpus that the arm changes, and under "~@ARM" its home, if it has one.
 
-    `leave_out` is as for `take_snapshot`: an arm cannot add those files either.
+    `leave_out` is as for `take_snapshot`: an arm cannot add those files either. Nor can it remove or replace
+    `inputs`, from `input_snapshots`.
     """
     name, folder, own = arm.name, Path(arm.folder), tuple(leave_out)
     added = _gather(f"`files` of arm '{name}'", arm.files, folder, own)
@@ -29,7 +52,8 @@ def arm_snapshots(
     for corpus, snapshot in corpora.items():
         removed = [path for path in snapshot.files if removing.covers(path)] if removing else []
         if added.files or removed:
-            snapshots[f"{corpus}@{name}"] = _writable(name, snapshot.changed(added, removed))
+            changed = snapshot.changed(added.changed((inputs or {}).get(corpus, EMPTY)), removed)
+            snapshots[f"{corpus}@{name}"] = _writable(f"arm '{name}'", changed)
     for pattern in arm.remove:
         one = Patterns([pattern.removeprefix("!")])
         if not any(one.covers(path) for snapshot in corpora.values() for path in snapshot.files):
@@ -39,7 +63,9 @@ def arm_snapshots(
             )
     if arm.home:
         home = {path.removeprefix("~/"): source for path, source in arm.home.items()}
-        snapshots[f"~@{name}"] = _writable(name, _gather(f"`home` of arm '{name}'", home, folder, own))
+        snapshots[f"~@{name}"] = _writable(
+            f"arm '{name}'", _gather(f"`home` of arm '{name}'", home, folder, own)
+        )
     return snapshots
 
 
@@ -68,7 +94,10 @@ def _gather(key: str, entries: Mapping[str, str], folder: Path, own: tuple[Path,
 
 def _one_file(key: str, written: str, source: Path, own: tuple[Path, ...]) -> Snapshot:
     if any(path.exists() and source.samefile(path) for path in own):
-        raise InputError(f"{key} names {written}, which holds expectations or answers.", "Take it out.")
+        raise InputError(
+            f"{key} names {written}, which holds expectations or answers, or is one task's input.",
+            "Take it out.",
+        )
     if not source.is_file() or source.stat().st_size > limits.CORPUS_FILE_BYTES:
         most = limits.CORPUS_FILE_BYTES // limits.MIB
         raise InputError(
@@ -81,17 +110,17 @@ def _one_file(key: str, written: str, source: Path, own: tuple[Path, ...]) -> Sn
         raise InputError(f"{key} names {written}, which cannot be read: {error.strerror}.") from None
     if private.is_secret(source.as_posix().lstrip("/"), data):
         raise InputError(
-            f"{key} names {written}, a likely secret, and an arm's files are kept in the store.",
+            f"{key} names {written}, a likely secret, and such files are kept in the store.",
             'Pass the secret in a variable: env = ["NAME"].',
         )
     return Snapshot.of({source.name: data}, [source.name] if os.access(source, os.X_OK) else [])
 
 
-def _writable(name: str, snapshot: Snapshot) -> Snapshot:
+def _writable(owner: str, snapshot: Snapshot) -> Snapshot:
     for folder in {str(parent) for path in snapshot.files for parent in PurePosixPath(path).parents}:
         if folder in snapshot.files:
             raise InputError(
-                f"In arm '{name}', {folder} would be both a file and a folder.",
-                "Put the arm's files elsewhere, or list what is in the way under `remove`.",
+                f"In {owner}, {folder} would be both a file and a folder.",
+                "Put the added files elsewhere, or list what is in the way under `remove` or `exclude`.",
             )
     return snapshot

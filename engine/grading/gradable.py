@@ -9,7 +9,7 @@ def require_graded(run_id: str, manifest: Manifest) -> None:
     """Refuses a run whose report would never show the grades."""
     if not kind_named(kind := manifest.spec.kind).graded:
         raise InputError(f"Run {run_id} is of the kind '{kind}', which is scored by code and is not graded.")
-    if not any(task.answer for task in manifest.tasks):
+    if not any(task.reference for task in manifest.tasks):
         raise InputError(
             f"Run {run_id} has no canonical answers to grade against.", "Write them, and run the set again."
         )

@@ -96,7 +96,7 @@ def answers_to_judge(results: Results) -> list[SessionRecord]:
     """Raises InputError for a run that cannot be judged at all."""
     require_graded(results.run.id, results.manifest)
     tasks = results.manifest.task_by_id
-    return [session for session in results.sessions if session.gradable and tasks[session.task].answer]
+    return [session for session in results.sessions if session.gradable and tasks[session.task].reference]
 
 
 def _lease(store: Store, run_id: str) -> Lease:
@@ -162,7 +162,7 @@ class _Round:
         manifest = self.results.manifest
         task = manifest.task_by_id[session.task]
         answer = blind_answer(session, manifest)
-        prompt = rubric.prompt_for(task.prompt, task.answer or "", answer)
+        prompt = rubric.prompt_for(task.prompt, task.reference, answer)
         try:
             for reminder in ("", rubric.AGAIN):
                 if await self._ask(session, answer, prompt + reminder):

@@ -56,7 +56,7 @@ def _pattern(telling: set[str], arms: Iterable[str], task: Task) -> str:
     "tool", "arm" or "model". A name that the task itself uses, or an arm's that is an ordinary word, may
     be the very fact to grade, and is masked only beside those three. Paths are left whole.
     """
-    topic = f"{task.prompt}\n{task.answer or ''}".casefold()
+    topic = f"{task.prompt}\n{task.reference}".casefold()
     names = sorted(telling.union(arms), key=lambda name: (-len(name), name))
     anywhere = [r"mcp__\w+"]
     as_code = []

@@ -104,7 +104,7 @@ class Kind:
         """The set's tasks. Any other file that the kind's keys name is claimed from `files` here too."""
         from armlab.engine.tasks.task_files import read_tasks
 
-        return read_tasks(files.required_task_file(), files.notes)
+        return read_tasks(files.required_task_file(), files.notes, files.claimed)
 
     def example(self, corpus: Snapshot) -> tuple[dict[str, str], dict[str, str]]:
         """For `armlab init`: values for the files in its `templates` folder, and further files."""

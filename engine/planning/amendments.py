@@ -21,12 +21,16 @@ def _hash_words(text: str | None) -> str:
 
 
 def _expectations(task: Task) -> str:
-    return digest([_hash_words(task.answer), sorted(task.files), sorted(task.fact_checks)])
+    parts: list[object] = [_hash_words(task.answer), sorted(task.files), sorted(task.fact_checks)]
+    if task.criteria or task.names is not None:  # Stores hold the hashes of tasks that have neither.
+        parts += [sorted(map(_hash_words, task.criteria)), task.names and sorted(task.names)]
+    return digest(parts)
 
 
 def _question(task: Task) -> str:
-    """The same prompt about another revision is another question."""
-    return _hash_words(f"{task.prompt} {task.rev}")
+    """The same prompt about another revision, or other inputs, is another question."""
+    inputs = [digest(task.inputs)] if task.inputs else []
+    return _hash_words(" ".join((task.prompt, task.rev, *inputs)))
 
 
 def expectation_rows(tasks: Iterable[Task], snapshots: Mapping[str, str]) -> list[tuple[str, str, str, str]]:

@@ -13,6 +13,7 @@ from armlab.engine.core.spec import CorpusSpec
 from armlab.engine.core.task import Task
 from armlab.engine.corpus.answer_copies import without_answers
 from armlab.engine.corpus.folder_snapshot import take_snapshot
+from armlab.engine.corpus.overlay import input_snapshots, with_inputs
 from armlab.engine.corpus.sources import check_out, locate
 from armlab.engine.workspace.copies import scratch_folder
 
@@ -34,9 +35,10 @@ def snapshot_corpora(
         for arm in loaded.spec.arms.values()
         for source in (*arm.files.values(), *arm.home.values())
     ]
-    leave_out = [*loaded.own_files, *added, *([store] if store else [])]
+    own_files = [*loaded.own_files, *([store] if store else [])]
+    leave_out = [*own_files, *added, *loaded.input_files.values()]
     wanted = {name: (name, "") for name in sorted(names)}
-    wanted |= {task.corpus_key: (task.corpus, task.rev) for task in tasks}
+    wanted |= {task.revision_key: (task.corpus, task.rev) for task in tasks}
     pool: dict[str, bytes] = {}
     snapshots, warnings = {}, []
     with scratch_folder() as scratch:
@@ -56,9 +58,12 @@ def snapshot_corpora(
                 pool=pool,
             )
             # All of the set's tasks, so that a run of some of them sees the same corpus.
-            own_tasks = [task for task in loaded.tasks if task.corpus_key == key]
+            own_tasks = [task for task in loaded.tasks if task.revision_key == key]
             snapshots[key], copies = without_answers(snapshots[key], own_tasks)
             warnings += found + copies
+    by_key = {task.corpus_key: task for task in tasks}
+    for key, inputs in input_snapshots(tasks, loaded.input_files, own_files).items():
+        snapshots[key] = with_inputs(by_key[key], snapshots[by_key[key].revision_key], inputs)
     return snapshots, list(dict.fromkeys(warnings))
 
 

@@ -17,7 +17,7 @@ from armlab.engine.core.manifest import Design, Manifest, seen_by
 from armlab.engine.core.protocols import Progress, no_progress
 from armlab.engine.core.snapshot import EMPTY, Snapshot
 from armlab.engine.core.task import first_tasks
-from armlab.engine.corpus.overlay import arm_snapshots
+from armlab.engine.corpus.overlay import arm_snapshots, input_snapshots
 from armlab.engine.kinds.base import Preparation
 from armlab.engine.models.providers import require_key
 from armlab.engine.planning.amendments import amendment_of, expectation_rows
@@ -95,8 +95,9 @@ async def _make_manifest(
     corpora |= prepared.snapshots
     snapshots = dict(corpora)
     own_files = [*loaded.own_files, store.path]
+    inputs = input_snapshots(tasks, loaded.input_files, own_files)
     for arm in design.arms.values():
-        snapshots |= arm_snapshots(arm, corpora, own_files)
+        snapshots |= arm_snapshots(arm, corpora, [*own_files, *loaded.input_files.values()], inputs)
     ids = {name: snapshot.id for name, snapshot in snapshots.items()}
     context = RunContext(
         name=run,

@@ -135,12 +135,12 @@ def check_plan_size(design: Design) -> None:
 
 
 def _check_answers(loaded: LoadedSet, design: Design) -> None:
-    if bare := [task for task in design.tasks if not task.answer]:
+    if bare := [task for task in design.tasks if not task.reference]:
         where = f"{loaded.task_file}:{bare[0].line}: " if loaded.task_file and bare[0].line else ""
         others = f" (nor {'has' if len(bare) == 2 else 'have'} {plural(len(bare) - 1, 'other')})"
         raise MissingAnswers(
             f"{where}Task {bare[0].id} has no canonical answer{others if len(bare) > 1 else ''}.",
-            "Write the answers before any model runs, or pass --cost-only to measure cost alone.",
+            "Write answers or criteria before any model runs, or pass --cost-only to measure cost alone.",
         )
 
 

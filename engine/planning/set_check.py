@@ -36,12 +36,26 @@ class Checked:
     verified: int  # Verify calls that passed
 
     def as_json(self) -> dict[str, Any]:
-        keys = ("id", "category", "prompt", "answer", "title", "corpus", "rev", "files", "line")
+        keys: tuple[str, ...] = (
+            "id",
+            "category",
+            "prompt",
+            "answer",
+            "title",
+            "corpus",
+            "rev",
+            "files",
+            "line",
+        )
+        keys += ("criteria", "names")
         return {
             "set": self.loaded.name,
             "kind": self.loaded.spec.kind,
             "arms": list(self.loaded.spec.arms),
-            "tasks": [{key: getattr(task, key) for key in keys} for task in self.loaded.tasks],
+            "tasks": [
+                {key: getattr(task, key) for key in keys} | {"inputs": [each.path for each in task.inputs]}
+                for task in self.loaded.tasks
+            ],
             "verified": self.verified,
             "errors": self.errors,
             "warnings": self.warnings,

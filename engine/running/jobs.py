@@ -14,9 +14,11 @@ def session_seed(seed: int, task: str, repetition: int) -> int:
 
 def job_for(manifest: Manifest, task: Task, arm: str, repetition: int = 1) -> Job:
     prefix = manifest.arms[arm].prompt_prefix
+    unnamed = [each.path for each in task.inputs if each.path not in task.prompt]
+    prompt = f"{task.prompt}\n\nInput files: {', '.join(unnamed)}" if unnamed else task.prompt
     return Job(
         arm=manifest.arms[arm],
-        prompt=f"{prefix.strip()}\n\n{task.prompt}" if prefix else task.prompt,
+        prompt=f"{prefix.strip()}\n\n{prompt}" if prefix else prompt,
         terms=task.terms,
         scope=task.scope,
         corpus=task.corpus_key,

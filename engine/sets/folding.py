@@ -11,6 +11,7 @@ from armlab.engine.core.loaded_set import LoadedSet
 from armlab.engine.core.spec import ArmSpec, ModelKeys
 from armlab.engine.core.task import DEFAULT_CORPUS, Task
 from armlab.engine.sets.server_files import server_files, with_servers_read
+from armlab.engine.tasks.inputs import find_inputs
 from armlab.engine.tasks.task_files import check_ids
 from armlab.engine.text.strings import suggest
 from armlab.engine.userfiles.notes import Notes
@@ -73,5 +74,6 @@ def fold_set(loaded: LoadedSet, notes: Notes) -> LoadedSet:
         spec=structs.replace(spec, corpus=None, corpora=corpora, arms=arms),
         tasks=tuple(_placed(loaded.tasks, list(corpora), loaded.task_file, notes)),
         own_files=tuple(dict.fromkeys(file.resolve() for file in (*loaded.own_files, *named))),
+        input_files=find_inputs(loaded.tasks, loaded.task_file or loaded.folder, loaded.folder, notes),
         warnings=tuple(dict.fromkeys((*loaded.warnings, *notes.warnings))),
     )

@@ -119,7 +119,8 @@ def _corpora_under(repo: CorpusSpec, names: set[str]) -> dict[str, CorpusSpec]:
 
 
 def _read_task_file(file: Path, repo: Path | None, notes: Notes) -> LoadedSet:
-    tasks = read_tasks(file, notes)
+    own_files = [file]
+    tasks = read_tasks(file, notes, own_files)
     corpora = _corpora_under(
         CorpusSpec(path=str(repo_folder(repo or Path()))), {task.corpus for task in tasks}
     )
@@ -130,7 +131,7 @@ def _read_task_file(file: Path, repo: Path | None, notes: Notes) -> LoadedSet:
         spec=spec,
         tasks=tasks,
         task_file=file,
-        own_files=(file,),
+        own_files=tuple(own_files),
         trusted=True,
     )
     return fold_set(loaded, notes)

@@ -82,12 +82,12 @@ class Curation:
         """The rules that need no corpus."""
         first: dict[tuple[str, str], Task] = {}
         for task in self._loaded.tasks:
-            if task.answer is None:
-                fix = "Write it before any run, or run with --cost-only."
+            if not task.reference:
+                fix = "Write it, or criteria, before any run, or run with --cost-only."
                 self._notes.error(
                     self._loaded.task_file, task.line, f"Task {task.id} has no canonical answer. {fix}"
                 )
-            elif _PLACEHOLDER.fullmatch(task.answer[:100]):
+            elif task.answer and _PLACEHOLDER.fullmatch(task.answer[:100]):
                 self.warn(task, "has only a placeholder for its canonical answer.", label="answer")
             if asks_several(task.prompt):
                 self.warn(task, "asks several questions, which blurs its grade. Split it.", label="prompt")
@@ -99,7 +99,10 @@ class Curation:
                     self.warn(task, message, pattern, "fact")
 
     def needs_corpus(self) -> bool:
-        return any(task.files or task.verify or mentions(task.answer or "") for task in self._loaded.tasks)
+        return any(
+            task.files or task.names or task.verify or mentions(task.answer or "")
+            for task in self._loaded.tasks
+        )
 
     def check_against(self, snapshots: Mapping[str, Snapshot], *, answers: bool) -> None:
         """The rules about what the corpus holds. `answers` extends them to the canonical answers."""
@@ -116,6 +119,14 @@ class Curation:
                 self.warn(task, message, path, "file")
             for task, its_named, its_absent in zip(tasks, named, absent, strict=True):
                 self._check_spans(task, snapshot)
+                for name in task.names or ():
+                    if "::" in name and name.partition("::")[0] not in snapshot.files:
+                        self.warn(
+                            task,
+                            f"expects `{one_line(name, 80)}`, whose file is not in the corpus.",
+                            name,
+                            "names",
+                        )
                 for mention in its_named:
                     if not _silenced(mention, task) and (fault := vocabulary.fault(mention)):
                         fix = "Correct it, or list it under Absent if that is the point."

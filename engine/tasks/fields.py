@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from armlab.engine.core.task import Span, Verify
+from armlab.engine.core.task import Input, Span, Verify
 from armlab.engine.text.patterns import compile_pattern
 from armlab.engine.text.strings import one_line, plain_spaces
 from armlab.engine.userfiles.notes import Notes
@@ -15,6 +15,7 @@ CODE_SPAN = re.compile(r"(?<!`)(`{1,4})(?!`)((?:(?!\n[ \t]*\n).){1,4000}?)(?<!`)
 FACT_CHECK_CHARS = 2000
 
 _BULLET = re.compile(r"^\s*(?:[-*+•]|\d+[.)])\s+")
+_NOTHING = ("", "none", "n/a", "-", "—", ".")
 _LINES = re.compile(r"(?::|#L)(\d{1,9})(?:[-–]L?(\d{1,9}))?$")
 _LINK = re.compile(r"\[[^][]*\]\(([^()\s]+)\)")
 _CALL = re.compile(r"([A-Za-z_][\w.-]*)\s*(\{.*)", re.DOTALL)
@@ -53,7 +54,7 @@ def split_list(text: str, separators: str = ",;") -> tuple[str, ...]:
         for piece in pieces:
             if "\0" in piece:
                 items.extend(next(spans) for _ in range(piece.count("\0")))
-            elif not remarks and piece.lower() not in ("none", "n/a", "-", "—", "."):
+            elif not remarks and piece.lower() not in _NOTHING:
                 items.append(piece[1:-1] if len(piece) > 2 and piece[0] == piece[-1] == '"' else piece)
     return tuple(dict.fromkeys(items))
 
@@ -75,6 +76,36 @@ def split_files(items: Iterable[str]) -> tuple[tuple[str, ...], tuple[Span, ...]
             start, end = sorted((int(lines[1]), int(lines[2] or lines[1])))
             spans.append(Span(paths[-1], start, end))
     return tuple(dict.fromkeys(paths)), tuple(dict.fromkeys(spans))
+
+
+def split_criteria(text: str, *, wrapped: bool = False) -> tuple[str, ...]:
+    """One for each bullet. With no bullets, one for each line, or each paragraph if lines are `wrapped`."""
+    lines = text.split("\n")
+    has_bullets = any(_BULLET.match(line) for line in lines)
+    criteria = [""]
+    for line in lines:
+        if _BULLET.match(line) or not line.strip() or not (wrapped or has_bullets):
+            criteria.append("")
+        criteria[-1] += " " + re.sub(r"^\[[ x]\]\s", "", _BULLET.sub("", line)).strip()
+    return tuple(dict.fromkeys(each.strip() for each in criteria if each.strip().lower() not in _NOTHING))
+
+
+def expected_names(items: Iterable[str], path: Path, line: int, notes: Notes) -> tuple[str, ...]:
+    names = []
+    for item in items:
+        file, separator, name = item.partition("::")
+        if separator:
+            names.append(f"{corpus_path(file)}::{name.strip()}")
+        elif item.lower().rstrip(".") != "none":
+            notes.warn(
+                path, line, f"The name '{one_line(item, 60)}' has no file. Write path::Qualified.name."
+            )
+            names.append(item)
+    return tuple(dict.fromkeys(names))
+
+
+def input_files(items: Iterable[str]) -> tuple[Input, ...]:
+    return tuple(Input(path, path) for path in dict.fromkeys(map(corpus_path, items)))
 
 
 def _pattern_fault(pattern: str) -> str:

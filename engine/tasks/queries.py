@@ -10,14 +10,13 @@ from msgspec import structs
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.task import Task
 from armlab.engine.tasks import fields
-from armlab.engine.tasks.table_tasks import COLUMNS, as_list
+from armlab.engine.tasks.columns import COLUMNS, as_list
 from armlab.engine.tasks.task_files import check_ids, read_tasks
 from armlab.engine.text.strings import one_line, storable
-from armlab.engine.userfiles.files import read_text, unfenced
 from armlab.engine.userfiles.json_files import json_values, placed_items, with_lines, without_extras
 from armlab.engine.userfiles.notes import Notes, at
 from armlab.engine.userfiles.rows import Row, plain_name
-from armlab.engine.userfiles.tables import is_json, parse_rows
+from armlab.engine.userfiles.tables import WORKBOOK_SUFFIXES, is_json, parse_rows, table_text
 
 _TRUTH_COLUMNS = {
     "query": ("prompt", *COLUMNS["prompt"], "id"),
@@ -98,8 +97,8 @@ def _key(query: str) -> str:
 
 
 def _read_truth(path: Path, entries: dict[str, _Entry]) -> None:
-    text = unfenced(read_text(path))
-    if not text.strip():
+    text = table_text(path)
+    if not text.strip() and path.suffix.lower() not in WORKBOOK_SUFFIXES:
         raise InputError(at(path, 1, "The file is empty."), _TRUTH_FORM)
     rows = _map_rows(path, without_extras(text)) if is_json(path, text) else None
     for row in parse_rows(path, text, _TRUTH_COLUMNS, ("query", "files")) if rows is None else rows:

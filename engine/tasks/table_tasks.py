@@ -1,97 +1,74 @@
 """Tasks written as the rows of a table."""
 
-import ast
 import difflib
-import json
 import re
-import warnings
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-from armlab.engine.core.task import DEFAULT_CORPUS, Task
+from armlab.engine.core.task import DEFAULT_CORPUS, Input, Task
 from armlab.engine.tasks import fields
+from armlab.engine.tasks.columns import COLUMNS, as_list, as_text, column_of, unprinted
+from armlab.engine.tasks.inputs import find_input
 from armlab.engine.text.strings import one_line, storable
 from armlab.engine.userfiles.notes import Notes
-from armlab.engine.userfiles.rows import Columns, Row, plain_name
+from armlab.engine.userfiles.rows import Row, plain_name
 
-COLUMNS: Columns = {
-    "id": ("task id", "question id", "query id", "qid", "instance id"),
-    "prompt": (
-        "question",
-        "input",
-        "query",
-        "problem statement",
-        "instruction",
-        "task",
-        "questions",
-        "queries",
-    ),
-    "answer": (
-        *("canonical answer", "target", "reference answer", "expected answer", "gold answer", "ideal"),
-        *("expected output", "ground truth", "reference", "expected", "answers", "output"),
-    ),
-    "files": (
-        "relevant files",
-        "expected files",
-        "cited files",
-        "gold files",
-        "relevant",
-        "paths",
-        "file",
-        "path",
-    ),
-    "category": ("topic", "type", "group"),
-    "title": (),
-    "corpus": (),
-    "revision": ("rev",),
-    "search terms": ("terms", "keywords"),
-    "fact checks": ("fact check",),
-    "verify": (),
-    "absent": (),
-}
-_NAMES = {plain_name(name): column for column, others in COLUMNS.items() for name in (column, *others)}
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")  # a European spreadsheet saves the id 2.3 as 2,3
-_LIST_CHARS = 100_000
+_INDEX = ("", "unnamed0")  # the row numbers that pandas saves
+_NAMED = 100
+_STATEMENT_KEYS = ("text", "description", "criterion", "criteria", "assertion")
 
 
-def as_list(value: object, separators: str = ",;") -> tuple[str, ...] | None:
-    """A JSON list, a list that a script printed into a cell, or separated text. None for anything else."""
-    if isinstance(value, str) and value[:2] in ('["', "['", "[]") and len(value) < _LIST_CHARS:
-        for parse in (json.loads, ast.literal_eval):
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    value = list(parse(str(value)))
-                break
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                continue
+def _statement(item: Any) -> str | None:
+    if isinstance(item, dict):
+        item = next((item[key] for key in _STATEMENT_KEYS if key in item), None)
+    return as_text(item)
+
+
+def _criteria(path: Path, row: Row, notes: Notes) -> tuple[str, ...]:
+    value = unprinted(row.cells.get("criteria", []))
     if isinstance(value, str):
-        return fields.split_list(storable(value), separators)
-    if isinstance(value, list) and all(isinstance(item, str | int) for item in value):
-        return tuple(storable(str(item)) for item in value if str(item).strip())
-    return None
+        return fields.split_criteria(storable(value))
+    statements = [_statement(item) for item in (value if isinstance(value, list) else [value])]
+    if None in statements:
+        notes.warn(path, row.line, "A criterion that is not a statement in words is left out.")
+    return tuple(dict.fromkeys(storable(each).strip() for each in statements if each and each.strip()))
 
 
-def _as_text(value: object) -> str | None:
-    if isinstance(value, list):
-        if len(value) == 1 and isinstance(value[0], dict):  # a chat of one message
-            return _as_text(value[0].get("content"))
-        return "\n".join(map(str, value)) if all(isinstance(item, str | int) for item in value) else None
-    if isinstance(value, int):
-        return json.dumps(value)
-    return value if isinstance(value, str) else None
+def _placed_input(path: Path, line: int, place: str, written: str, notes: Notes) -> Input:
+    """Inspect's form: from a place to a file's path, or else to its text."""
+    place, source = fields.corpus_path(storable(place)), fields.corpus_path(storable(written))
+    if written.startswith(("data:", "http://", "https://", "s3://")):
+        notes.error(path, line, f"The input '{one_line(place)}' is a URL. Save it as a file, and name that.")
+    elif written.strip() and find_input(source, path):
+        return Input(place, source)
+    elif re.fullmatch(r"\S+[./]\w+", written):
+        notes.warn(path, line, f"There is no file '{one_line(written)}', so that is the text of the input.")
+    return Input(place, text=storable(written))
 
 
 def _task(path: Path, row: Row, number: int, notes: Notes) -> Task:
     def text(column: str) -> str:
-        found = _as_text(row.cells.get(column, ""))
+        found = as_text(row.cells.get(column, ""))
         if found is None:
-            notes.error(path, row.line, f"The {column} must be text. Write it as one string.")
+            cause = f"The {column} must be text, with no image and no earlier turn of the model."
+            notes.error(path, row.line, f"{cause} Write it as one string.")
         return storable(found or "")
 
     def items(column: str, separators: str = ",;") -> tuple[str, ...]:
-        found = as_list(row.cells.get(column, []), separators)
+        if column not in row.cells:
+            return ()
+        found = as_list(row.cells[column], separators)
         if found is None:
             notes.error(path, row.line, f'The {column} must be a list of texts, such as ["a", "b"].')
         return found or ()
+
+    def inputs() -> tuple[Input, ...]:
+        placed = row.cells.get("inputs")
+        if isinstance(placed, dict):
+            return tuple(_placed_input(path, row.line, str(key), str(placed[key]), notes) for key in placed)
+        return fields.input_files(items("inputs", ",;|"))
 
     if "prompt" not in row.cells:
         notes.error(path, row.line, "This row has no prompt. Add one, or remove the row.")
@@ -103,8 +80,11 @@ def _task(path: Path, row: Row, number: int, notes: Notes) -> Task:
         category=text("category").strip(),
         corpus=text("corpus").strip() or DEFAULT_CORPUS,
         rev=text("revision").strip(),
+        inputs=inputs(),
         line=row.line,
         answer=text("answer").strip() or None,
+        criteria=_criteria(path, row, notes),
+        names=fields.expected_names(items("names"), path, row.line, notes) if "names" in row.cells else None,
         files=files,
         spans=spans,
         terms=items("search terms"),
@@ -114,23 +94,28 @@ def _task(path: Path, row: Row, number: int, notes: Notes) -> Task:
     )
 
 
-def _warn_of_unread_columns(path: Path, rows: list[Row], notes: Notes) -> None:
-    """Only those that seem meant for armlab: tables from elsewhere carry many others."""
-    seen: set[str] = set()
+def _warn_of_unread(path: Path, rows: list[Row], beside: Iterable[str], notes: Notes) -> None:
+    """Each that seems meant for armlab has a warning of its own, and the rest share one."""
+    first_lines: dict[str, int] = {}
     for row in rows:
         for header in row.other:
-            if header in seen or len(seen) > 1000:
-                continue
-            seen.add(header)
-            name, shown = plain_name(header), one_line(header, 60)
-            if _NAMES.get(name) in ("prompt", "answer", "files") and name != "task":
-                notes.warn(
-                    path, row.line, f"The column '{shown}' is not read: another gives the {_NAMES[name]}."
-                )
-            elif name not in _NAMES and (close := difflib.get_close_matches(name, COLUMNS, n=1, cutoff=0.8)):
-                notes.warn(path, row.line, f"The column '{shown}' is not read. Did you mean '{close[0]}'?")
+            first_lines.setdefault(header, row.line)
+    unused = list(beside)
+    for count, (header, line) in enumerate(first_lines.items()):
+        name, shown, column = plain_name(header), one_line(header, 60), column_of(header)
+        close = difflib.get_close_matches(name, COLUMNS, n=1, cutoff=0.8) if count < _NAMED else []
+        if column and name != "task":
+            notes.warn(path, line, f"The column '{shown}' is not read: another gives the {column}.")
+        elif close and not any(close[0] in row.cells for row in rows[:1]) and not column:
+            notes.warn(path, line, f"The column '{shown}' is not read. Did you mean '{close[0]}'?")
+        elif name not in _INDEX:
+            unused.append(header)
+    if names := [f"'{one_line(name, 60)}'" for name in dict.fromkeys(unused)]:
+        more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+        notes.warn(path, 0, f"Not used: {', '.join(names[:_NAMED])}{more}.")
 
 
-def tasks_from_rows(path: Path, rows: list[Row], notes: Notes) -> list[Task]:
-    _warn_of_unread_columns(path, rows, notes)
+def tasks_from_rows(path: Path, rows: list[Row], beside: Iterable[str], notes: Notes) -> list[Task]:
+    """`beside` names what else the file holds, and is not used."""
+    _warn_of_unread(path, rows, beside, notes)
     return [_task(path, row, number, notes) for number, row in enumerate(rows, 1)]

@@ -13,15 +13,24 @@ from armlab.engine.core import limits
 from armlab.engine.core.errors import InputError
 from armlab.engine.userfiles.files import FILE_ITEMS, over_limit
 from armlab.engine.userfiles.notes import at
-from armlab.engine.userfiles.rows import Columns, Header, Row, match_columns, no_column, plain_name
+from armlab.engine.userfiles.rows import (
+    HEADER_LINES,
+    Columns,
+    Record,
+    Table,
+    check_header,
+    distinct,
+    match_columns,
+    no_column,
+    plain_name,
+)
 
 _SEPARATORS = (",", ";", "\t", "|")
 _NO_SEPARATOR = "\x1f"
-_HEADER_LINES = 50  # how far down the header may be
 _TITLES = ("task", "questions", "queries")  # alone on a line, these name a column only if nothing else does
 _CELLS = 4 * FILE_ITEMS
 
-Record = tuple[int, list[str]]
+_Cells = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
@@ -35,11 +44,11 @@ class HeaderLine:
 def find_header(text: str, columns: Columns, required: Sequence[str]) -> HeaderLine | None:
     """The first line that names the most columns: a title above it may name one by chance."""
     found = []
-    for index, line in enumerate(itertools.islice(io.StringIO(text[: limits.MIB]), _HEADER_LINES)):
+    for index, line in enumerate(itertools.islice(io.StringIO(text[: limits.MIB]), HEADER_LINES)):
         for separator in _SEPARATORS:
             names = next(csv.reader([line[:10_000].rstrip("\n")], delimiter=separator, skipinitialspace=True))
             places = match_columns(names, columns)
-            if all(column in places for column in required):
+            if names and all(column in places for column in required):
                 rank = (len(places), plain_name(line) not in _TITLES, -index, len(names))
                 found.append(
                     (rank, HeaderLine(index, separator, [name.strip() for name in names], len(places)))
@@ -47,7 +56,7 @@ def find_header(text: str, columns: Columns, required: Sequence[str]) -> HeaderL
     return max(found, key=lambda each: each[0])[1] if found else None
 
 
-def _read(path: Path, body: str, header: HeaderLine, most: int, *, quotes: bool = True) -> list[Record]:
+def _read(path: Path, body: str, header: HeaderLine, most: int, *, quotes: bool = True) -> list[_Cells]:
     csv.field_size_limit(limits.USER_FILE_BYTES)
     separator = header.separator if len(header.names) > 1 else _NO_SEPARATOR  # one column's commas are text
     reader = csv.reader(
@@ -57,7 +66,7 @@ def _read(path: Path, body: str, header: HeaderLine, most: int, *, quotes: bool 
         skipinitialspace=True,
         strict=True,  # or a quote left open would swallow the rows below it
     )
-    records: list[Record] = []
+    records: list[_Cells] = []
     line = header.index + 2
     try:
         for cells in reader:
@@ -75,7 +84,7 @@ class _Unpaired(Exception):
     pass
 
 
-def _records(path: Path, body: str, header: HeaderLine, most: int) -> list[Record]:
+def _records(path: Path, body: str, header: HeaderLine, most: int) -> list[_Cells]:
     try:
         return _read(path, body, header, most)
     except _Unpaired as error:
@@ -91,17 +100,17 @@ def _records(path: Path, body: str, header: HeaderLine, most: int) -> list[Recor
     raise InputError(at(path, line, "The quotes in this row do not pair up."), fix)
 
 
-def csv_rows(path: Path, text: str, columns: Columns, required: Sequence[str], most: int) -> list[Row]:
+def csv_table(path: Path, text: str, columns: Columns, required: Sequence[str], most: int) -> Table:
     found = find_header(text, columns, required)
     if not found:
         raise no_column(path, 1, columns, required, text.lstrip()[:200].partition("\n")[0])
     if text.count(found.separator) > _CELLS:
         raise over_limit(path, f"{_CELLS:,} cells")
-    header = Header(path, found.index + 1, found.names, columns)
+    check_header(path, found.index + 1, found.names, columns)
     body = "".join(text.split("\n", found.index + 1)[found.index + 1 :])
     body = re.sub(f'(?<=[{found.separator}])\xa0++(?=")', "", body)  # csv skips only plain spaces
-    width = max(place for place, name in enumerate(found.names) if name) + 1
-    rows = []
+    width = max((place for place, name in enumerate(found.names) if name), default=0) + 1
+    names, rows = distinct(found.names[:width]), []
     for line, cells in _records(path, body, found, most):
         is_comment = cells[0].startswith("# ") and width > 1 and not any(cells[1:])
         if is_comment or (width > 1 and cells[:width] == found.names[:width]):  # as where files were joined
@@ -111,5 +120,5 @@ def csv_rows(path: Path, text: str, columns: Columns, required: Sequence[str], m
             raise InputError(
                 at(path, line, cause), f"Put quotes around a cell that holds {found.separator!r}."
             )
-        rows.append(header.row(line, cells))
-    return rows
+        rows.append(Record(line, dict(itertools.zip_longest(names, cells[:width], fillvalue=""))))
+    return Table(rows)

@@ -31,7 +31,7 @@ def missing_fix(path: Path) -> str:
     return nearest if nearest.startswith("Did") else "Check the path."
 
 
-def _read_bytes(path: Path, limit: int) -> bytes:
+def read_bytes(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -49,7 +49,10 @@ def _read_bytes(path: Path, limit: int) -> bytes:
 
 def _decode(path: Path, data: bytes, notes: Notes | None) -> str:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise InputError(at(path, 0, "This is a workbook or an archive, not text."), "Save it as CSV.")
+        raise InputError(
+            at(path, 0, "This is a workbook or an archive, not text."),
+            "Save it as CSV, or as a file that ends in .xlsx.",
+        )
     encoding = encoding_of(data)
     if notes and not data.isascii() and not encoding.startswith("utf"):
         guess = f"It is not UTF-8 throughout, and is read as {encoding}."
@@ -63,7 +66,7 @@ def _decode(path: Path, data: bytes, notes: Notes | None) -> str:
 
 def read_text(path: Path, limit: int = limits.USER_FILE_BYTES, notes: Notes | None = None) -> str:
     """With no BOM, and with every line ended by \\n. `notes` is told when the encoding is a guess."""
-    text = _decode(path, _read_bytes(path, limit), notes).lstrip("\ufeff").rstrip("\0\x1a")
+    text = _decode(path, read_bytes(path, limit), notes).lstrip("\ufeff").rstrip("\0\x1a")
     # A BOM at the start of a later line is left by joining files.
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n")
     if "\0" in text:
@@ -94,4 +97,6 @@ def check_depth(path: Path, value: object) -> None:
         level = []
         for each in holders:
             level += each.values() if isinstance(each, dict) else each
+            if len(level) > FILE_ITEMS:  # A few aliases in YAML can stand for billions.
+                raise over_limit(path, f"{FILE_ITEMS:,} values")
     raise too_deep(path, 0)

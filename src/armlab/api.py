@@ -34,6 +34,8 @@ class Task:
     prompt: str
     answer: str | None
     files: tuple[str, ...]
+    criteria: tuple[str, ...] = ()
+    names: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

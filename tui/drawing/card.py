@@ -27,7 +27,7 @@ def citations_summary(card: Card) -> str:
 
 
 def draw_canonical(sheet: Sheet, card: Card) -> None:
-    sheet.text(unwrapped(card.task.answer or ""))
+    sheet.text(unwrapped(card.task.reference))
     if card.facts:
         sheet.label("Fact checks: hints, never a grade")
     for pattern, matched in card.facts.items():

@@ -65,7 +65,7 @@ class Pane:
         role = "faint" if record.status == "running" else "rule"
         if chosen:
             role = "primary"
-        expected = self._task.answer if chosen and record.gradable else None
+        expected = self._task.reference if chosen and record.gradable else None
         key = (self.followed.events, width, height, chosen, masked, state)
         if key != self._drawn:
             self._drawn = key

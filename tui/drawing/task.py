@@ -19,10 +19,11 @@ def draw_task(sheet: Sheet, task: Task) -> None:
 
 
 def draw_expectations(sheet: Sheet, task: Task, *, plants: bool = False) -> None:
-    if task.answer:
+    if task.reference:
         sheet.label("Canonical answer")
-        sheet.text(unwrapped(task.answer))
+        sheet.text(unwrapped(task.reference))
     for name, items in (
+        ("Inputs", tuple(each.path for each in task.inputs)),
         ("Relevant files", task.files),
         ("Search terms", task.terms),
         ("Fact checks (screening only)", task.fact_checks),

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from armlab.engine.tasks.markdown.outline import Line
 from armlab.engine.text.strings import plain_spaces
@@ -19,6 +19,9 @@ FIELDS = (
     "fact checks",
     "verify",
     "absent",
+    "criteria",
+    "names",
+    "inputs",
 )
 _OTHER_NAMES = {
     "question": PROMPT,
@@ -31,6 +34,17 @@ _OTHER_NAMES = {
     "relevant file": "relevant files",
     "search term": "search terms",
     "fact check": "fact checks",
+    "expectations": "criteria",
+    "assertions": "criteria",
+    "expected names": "names",
+    "input files": "inputs",
+}
+# Prompts and answers use these words too, so each is a field only before what that field holds.
+_EVERYDAY = {
+    "names": re.compile(r"[\s*`+-]*+(?:none\W*$|[^\s`]+::)", re.IGNORECASE),
+    "inputs": re.compile(
+        r"[\s*`+-]*+(?:none\W*$|[^`]*[./]\w+/?`|[^\s`]*[./]\w+/?(?:[,;]|\s*$))", re.IGNORECASE
+    ),
 }
 
 _ASIDE = r"(?:\s*+\((?:`[^`]*+`|\([^()]*+\)|[^()`])*+\))?"
@@ -51,14 +65,18 @@ class Label:
     bold: bool
     rest: Line  # what follows it on its last line
     lines: int = 1
+    is_prose: bool = False  # though it has a field's name
 
     @property
     def field(self) -> str | None:
+        if self.is_prose:
+            return None
         return self.name if self.name in FIELDS else _OTHER_NAMES.get(self.name)
 
     @property
     def nearest_field(self) -> str | None:
-        return next(iter(difflib.get_close_matches(self.name, FIELDS, n=1, cutoff=0.82)), None)
+        telling = [name for name in FIELDS if name not in _EVERYDAY]
+        return next(iter(difflib.get_close_matches(self.name, telling, n=1, cutoff=0.82)), None)
 
 
 def _plain_words(name: str) -> str:
@@ -66,6 +84,15 @@ def _plain_words(name: str) -> str:
 
 
 def label_at(lines: Sequence[Line], index: int) -> Label | None:
+    label = _written_label(lines, index)
+    if label is None or label.name not in _EVERYDAY:
+        return label
+    following = (label.rest, *lines[index + label.lines : index + label.lines + 2])
+    first = next((plain_spaces(line.text[:1000]) for line in following if line.text.strip()), "")
+    return replace(label, is_prose=not _EVERYDAY[label.name].match(first))
+
+
+def _written_label(lines: Sequence[Line], index: int) -> Label | None:
     line = lines[index]
     if line.level:
         return Label(_plain_words(re.sub(r"[*:]|\(.*", "", line.heading)), True, Line(line.number, ""))

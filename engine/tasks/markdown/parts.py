@@ -101,20 +101,19 @@ class _Cutter:
     def _unknown_label(self, line: Line, label: Label) -> bool:
         """A slip here would hand expectations to the arms as part of the prompt, or lose them."""
         name, nearest = label.name.capitalize(), label.nearest_field
+        about = f"'{name}' is not followed by paths" if label.is_prose else f"'{name}' is not a field"
         if nearest:
             tell = self._notes.warn if self._field == ANSWER else self._notes.error
             tell(self._path, line.number, f"Unknown field '{name}'. Did you mean '{nearest.capitalize()}'?")
         if self._field == ANSWER:
             return False
         if self._field == PROMPT and not nearest and not self._last_text.text.endswith(('"', "”")):
-            message = f"'{name}' is not a field, so it is part of the prompt and the arms will see it."
+            message = f"{about}, so it is part of the prompt and the arms will see it."
             self._notes.warn(self._path, line.number, message)
             return False
         if not nearest:
             known = ", ".join(each.capitalize() for each in FIELDS)
-            self._notes.warn(
-                self._path, line.number, f"'{name}' is not a field, and is left out. Fields: {known}."
-            )
+            self._notes.warn(self._path, line.number, f"{about}, and is left out. Fields: {known}.")
         self._open("", line)
         return True
 

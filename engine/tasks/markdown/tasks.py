@@ -53,6 +53,7 @@ def _task(path: Path, part: Part, notes: Notes) -> Task:
 
     number, title = _title(part)
     files, spans = fields.split_files(fields.split_list(text("relevant files")))
+    names = fields.expected_names(fields.split_list(text("names")), path, part.heading.number, notes)
     return Task(
         id=number or "-".join(re.findall(r"\w+", title.lower())) or "1",
         prompt=clean_prompt(text(PROMPT)),
@@ -60,8 +61,11 @@ def _task(path: Path, part: Part, notes: Notes) -> Task:
         category=_category(part),
         corpus=next(iter(fields.split_list(text("corpus"))), DEFAULT_CORPUS),
         rev=next(iter(fields.split_list(text("revision"))), ""),
+        inputs=fields.input_files(fields.split_list(text("inputs"))),
         line=part.heading.number,
         answer=text(ANSWER) or None,
+        criteria=fields.split_criteria(text("criteria"), wrapped=True),
+        names=names if text("names") else None,
         files=files,
         spans=spans,
         terms=fields.split_list(text("search terms")),

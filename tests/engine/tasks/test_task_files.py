@@ -1,15 +1,13 @@
 import csv
 import io
 import json
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from armlab.engine.core.errors import InputError
-from armlab.engine.tasks.task_files import read_tasks
-from armlab.engine.userfiles.notes import Notes
+from tests.support.task_files import read
 
 ROWS = [
     {
@@ -42,6 +40,17 @@ FORMATS = {
         for r in ROWS
     ),
 }
+FORMATS["t.xml"] = "<tasks>\n{}</tasks>\n".format(
+    "".join(
+        f"<task>{''.join(f'<{key}>{cell}</{key}>' for key, cell in row.items())}</task>\n" for row in ROWS
+    )
+)
+FORMATS["t.yaml"] = "".join(
+    f"- id: {r['id']}\n  prompt: {r['prompt']}\n"
+    f"  answer: {json.dumps(r['answer'], ensure_ascii=False)}\n  files: {r['files']}\n"
+    for r in ROWS
+)
+ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 30}]\n" for n in range(9))
 SAVED_AS = {
     "plain": str.encode,
     "bom": lambda text: text.encode("utf-8-sig"),
@@ -50,14 +59,6 @@ SAVED_AS = {
     "old mac": lambda text: text.replace("\n", "\r").encode(),
     "pasted from a chat": lambda text: f"\n```text\n{text}\n```\n".encode(),
 }
-
-
-def read(name, content):
-    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    notes = Notes()
-    tasks = read_tasks(Path(name), notes)
-    notes.raise_errors()
-    return tasks, notes.warnings
 
 
 def summary(name, content):
@@ -72,7 +73,7 @@ def test_every_format_reads_the_same_however_it_was_saved(name, saved):
     assert summary(name, SAVED_AS[saved](FORMATS[name])) == WANTED
 
 
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("name", [name for name in FORMATS if name != "t.yaml"])
 def test_a_no_break_space_stays_in_prose_and_is_a_space_in_syntax(name):
     assert summary(name, FORMATS[name].replace(" ", "\xa0")) == [
         (number, prompt.replace(" ", "\xa0"), answer.replace(" ", "\xa0"), files)
@@ -114,7 +115,7 @@ def test_a_csv_saved_by_excel_gives_the_same_tasks():
             "t.csv",
             separated([{"": n, **row, "files": str(row["files"].split(", "))} for n, row in enumerate(ROWS)]),
         ),
-        ("t.json", json.dumps({"version": 1, "tags": ["a"], "tasks": ROWS})),
+        ("t.json", json.dumps({"tasks": ROWS})),
         ("t.json", json.dumps({row["id"]: {k: v for k, v in row.items() if k != "id"} for row in ROWS})),
         ("t.json", FORMATS["t.jsonl"]),
         (
@@ -180,7 +181,19 @@ def test_each_task_knows_its_line(name):
         ("t.json", '[\n{"prompt": {"a": 1}}]', "t.json:2: The prompt must be text"),
         ("t.jsonl", '{"prompt": "a"}\n3\n', "t.jsonl:2: This row is not a JSON object"),
         ("t.jsonl", '{"prompt": "a", "fact_checks": ["\\b3"]}', "it holds a backspace"),
-        ("t.yaml", "- prompt: a\n", "Use Markdown, CSV"),
+        ("t.docx", b"PK\x03\x04", "t.docx: Tasks are not read from .docx files"),
+        ("t.py", "ask('Why?')\n", "t.py: Tasks are not read from .py files"),
+        ("t.yaml", "- prompt: a\n  prompt: b\n", "t.yaml:2: This is not valid YAML: the key 'prompt'"),
+        ("t.yaml", "- prompt: a\n- prompt: b: c\n", "t.yaml:2: This is not valid YAML"),
+        ("t.yaml", "- prompt: !!python/name:os.getcwd\n", "t.yaml:1: This is not valid YAML"),
+        ("t.yaml", "[" * 900 + "]" * 900, "nests deeper"),
+        ("t.yaml", "&a [*a]", "nests deeper"),
+        ("t.yaml", ALIASES, "over the limit"),
+        ("t.xml", "<a>\n<b><question>1 < 2?</question></b></a>", "t.xml:2: This is not valid XML"),
+        ("t.xml", '<!DOCTYPE a [<!ENTITY x "y">]><a/>', "The entity 'x' is not expanded"),
+        ("t.xml", "<a><question>A?</question><question>B?</question></a>", "Two columns are named"),
+        ("t.xml", "<a><b><question>A?</question></b>\n<b><answer>x</answer></b></a>", "t.xml:2: No header"),
+        ("t.xlsx", b"PK\x03\x04\x00", "not a workbook that can be read"),
         ("t.md", "Just words.\n", "t.md:1: The file holds no tasks"),
     ],
 )
@@ -190,12 +203,15 @@ def test_what_cannot_be_read_as_meant_is_refused_with_its_place(name, content, s
     assert said in str(caught.value)
 
 
-def test_a_column_that_seems_meant_for_armlab_is_not_dropped_in_silence():
-    _, warnings = read("t.csv", "question,input,anwser,difficulty\na,b,c,d\n")
+def test_each_column_that_is_not_read_is_named_once():
+    _, warnings = read("t.csv", "question,input,anwser,difficulty\na,b,c,d\ne,f,g,h\n")
     assert warnings == [
         "t.csv:2: The column 'input' is not read: another gives the prompt.",
         "t.csv:2: The column 'anwser' is not read. Did you mean 'answer'?",
+        "t.csv: Not used: 'difficulty'.",
     ]
+    _, warnings = read("t.json", json.dumps({"version": 1, "tasks": [{"prompt": "a", "level": 1}] * 2}))
+    assert warnings == ["t.json: Not used: 'version', 'level'."]
 
 
 CELL = st.text('ab é,;"|\t\n`[{', max_size=12).map(lambda text: f"x{text}y")

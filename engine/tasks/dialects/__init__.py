@@ -1,0 +1,1 @@
+"""Task files written for other tools, put into armlab's columns."""
