@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from armlab.engine.core.arms import BaseArm, ExternalArm
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.spec import ArmSpec, McpSpec, SetSpec
+from armlab.engine.system.headers import header_variables
 from armlab.engine.system.variables import expand, variables_in
 
 
@@ -22,9 +23,7 @@ def power_of(server: McpSpec, arm_env: Sequence[str]) -> str:
         if server.expand and variables_in(power):
             power += ", with your variables filled in"
     else:
-        power = (
-            f"call {server.url}{_given([server.key_env, *variables_in(' '.join(server.headers.values()))])}"
-        )
+        power = f"call {server.url}{_given([server.key_env, *header_variables(server.headers)])}"
     if server.warmup:
         power += f", and call its tool {server.warmup.tool} with {json.dumps(server.warmup.arguments)}"
     return power

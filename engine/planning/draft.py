@@ -90,7 +90,10 @@ class Draft:
 
 
 def _host(url: str) -> str:
-    return urlsplit(url).netloc.rpartition("@")[2] or url
+    try:
+        return urlsplit(url).netloc.rpartition("@")[2] or url
+    except ValueError as error:
+        raise InputError(f"An address is not a URL: {error}.", "Check each `url` and `base_url`.") from None
 
 
 def _embedded(endpoints: Mapping[str, Endpoint]) -> list[Embedded]:

@@ -4,28 +4,15 @@ import re
 from collections.abc import Mapping
 
 from armlab.engine.core.errors import InputError
-from armlab.engine.system import secrets
+from armlab.engine.system.variables import expand, variables_in
 from armlab.engine.text.strings import one_line
 
-_VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 _NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 def header_variables(headers: Mapping[str, str]) -> list[str]:
     """The variables whose values the headers would send."""
-    return list(dict.fromkeys(match[1] for text in headers.values() for match in _VARIABLE.finditer(text)))
-
-
-def expand_variables(text: str, owner: str) -> str:
-    """Fill in ${VARIABLE} and ${VARIABLE:-default}. `owner` is a subject, as in "The MCP server 'a'"."""
-
-    def value(match: re.Match[str]) -> str:
-        found = secrets.read(match[1]) or match[2]
-        if found is None:
-            raise InputError(f"{owner} needs {match[1]}, which is not set.", f"Run `export {match[1]}=...`.")
-        return found
-
-    return _VARIABLE.sub(value, text)
+    return list(dict.fromkeys(name for text in headers.values() for name in variables_in(text)))
 
 
 def expand_headers(headers: Mapping[str, str], owner: str) -> dict[str, str]:
@@ -34,7 +21,7 @@ def expand_headers(headers: Mapping[str, str], owner: str) -> dict[str, str]:
     for name, written in headers.items():
         if not _NAME.fullmatch(name):
             raise InputError(f"{owner} has a header '{one_line(name)}', which is not a header's name.")
-        value = expand_variables(written, owner).strip()
+        value = expand(written, owner, are_keys=True).strip()
         if not (value.isascii() and value.isprintable()):
             raise InputError(
                 f"{owner} has a line break or another character that cannot be sent in the header '{name}'.",

@@ -14,6 +14,7 @@ from armlab.engine.core import limits
 from armlab.engine.core.errors import InputError
 from armlab.engine.system import secrets
 
+SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".pl", ".php", ".jar")
 _SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
 _STDERR_BYTES = 32 * 1024  # kept from each end of standard error
 _SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CREDENTIAL", "HEADERS")

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.spec import McpSpec
+from armlab.engine.system.processes import SCRIPTS
 from armlab.engine.text.strings import one_line, suggest
 from armlab.engine.userfiles.files import read_text, unfenced
 from armlab.engine.userfiles.json_files import json_values, without_extras
@@ -22,7 +23,6 @@ _TYPES = ("stdio", "local", "http", "streamablehttp", "sse")
 _EDITORS_OWN = re.compile(r"\$\{([^{}$]+?)(:-[^{}]*)?\}")
 _PROJECT = ("workspaceFolder", "workspaceRoot", "cwd", "CLAUDE_PROJECT_DIR", "PWD")
 _FIXED = {"workspaceFolderBasename": "corpus", "userHome": "${HOME}", "pathSeparator": "/", "/": "/"}
-_SCRIPT = re.compile(r"\.(?:py|[cm]?js|ts|sh|rb|pl|php|jar)$")
 _USE_A_HEADER = 'Give it a token in `headers`, as in "Authorization": "Bearer ${TOKEN}".'
 _NOT_HONOURED = {
     "envFile": 'Export its variables, and name each under `env`, as in "KEY": "${KEY}".',
@@ -90,6 +90,8 @@ class _Reader:
         return os.path.normpath(file) if os.path.isfile(file) else word  # noqa: PTH113 (never raises)
 
     def _entry(self, name: str, keys: Any) -> _Entry:
+        if isinstance(keys, dict):
+            keys = {key: value for key, value in keys.items() if value is not None}
         try:
             entry = msgspec.convert(keys, _Entry, strict=False)
         except msgspec.ValidationError as error:
@@ -132,7 +134,7 @@ class _Reader:
         return msgspec.structs.replace(
             spec,
             command=self._program(command, cwd) if "/" in command else command,
-            args=tuple(self._program(word, cwd) if _SCRIPT.search(word) else word for word in args),
+            args=tuple(self._program(word, cwd) if word.endswith(SCRIPTS) else word for word in args),
             env=tuple(f"{key}={value}" for key, value in env.items()),
             cwd=cwd,
             expand=True,

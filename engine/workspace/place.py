@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from armlab.engine.core.errors import InputError
-from armlab.engine.system.processes import find_program, named_variables
+from armlab.engine.system.processes import SCRIPTS, find_program, named_variables
 from armlab.engine.text.strings import storable
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".pl", ".php", ".jar")
 
 
 def fill(text: str, values: dict[str, str]) -> str:

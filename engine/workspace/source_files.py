@@ -11,8 +11,8 @@ from armlab.engine.core.errors import InputError
 from armlab.engine.core.facts import Hashes
 from armlab.engine.corpus import private
 from armlab.engine.corpus.folder_snapshot import take_snapshot
+from armlab.engine.system.processes import SCRIPTS
 from armlab.engine.text.strings import storable
-from armlab.engine.workspace.place import SCRIPTS
 
 _INSTALLED = ("node_modules/", ".venv/", "venv/", "__pycache__/")
 _CODE = (*SCRIPTS, ".tsx", ".jsx")

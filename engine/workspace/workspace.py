@@ -79,12 +79,14 @@ class Workspace:
         if not self._arm.setup:
             return digest(contents)
         place = self.at(_NOWHERE)
-        name, *arguments = place.expand(self._arm.setup)
-        program = find_program(name, place.folder, place.env["PATH"])
+        command = place.expand(self._arm.setup)
+        # The program comes after any `env NAME=value`.
+        first = next((at for at, word in enumerate(command) if word != "env" and "=" not in word), 0)
+        program = find_program(command[first], place.folder, place.env["PATH"])
         # An upgrade rewrites an installed launcher, often with the same bytes.
-        is_installed = not self._arm.setup[0].startswith((".", "{"))
+        is_installed = not self._arm.setup[first].startswith((".", "{"))
         installed_at = os.stat(program).st_mtime_ns if program and is_installed else 0  # noqa: PTH116
-        command = [program or name, *arguments]
+        command[first] = program or command[first]
         variables = {name: place.env[name] for name in named_variables(self._arm.env)}
         return digest(
             [contents, command, place.hashes(command), installed_at, variables, self._arm.facts.sources]

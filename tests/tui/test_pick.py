@@ -54,6 +54,19 @@ async def test_ticks_and_numbers_change_the_plan_and_are_remembered(store, folde
         await user.sees("Canonical answer", "Canonically 3 attempts.")
 
 
+async def test_a_server_and_its_setup_are_options(store, folder):
+    async with open_lab(store) as user:
+        await user.sees("4 = 2 tasks")
+        await user.click("MCP ")
+        await user.type("srv")
+        await user.sees("mcp: + mcp (srv)", "builds its index")
+        await user.press("down")
+        await user.type("idx")
+        await user.sees("→ idx", "Run setup afresh")
+        await user.press("down", "space")
+        await user.sees("x▌ Run setup afresh", " ▌ Mask")
+
+
 async def test_a_set_opens_from_any_folder_and_a_broken_one_says_why(store, tmp_path):
     elsewhere = write_set(tmp_path / "far [away]", name="other", tasks=7)
     async with open_lab(store, size=LARGE) as user:

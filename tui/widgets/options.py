@@ -37,7 +37,7 @@ class Options(Vertical):
         self.repetitions = Input(restrict=r"[0-9]{0,7}", compact=True, id="repetitions")
         self.parallel = Input(restrict=r"[0-9]{0,4}", compact=True, id="parallel")
         self.max_cost = Input(choices.max_cost, "no cap", restrict=r"[0-9.]{0,9}", compact=True, id="cost")
-        self.mcp = Input(placeholder="command, URL or file", compact=True, id="mcp")
+        self.mcp = Input(placeholder="command, URL, file", compact=True, id="mcp")
         self.setup = Input(placeholder="builds its index", compact=True, id="setup")
         self.fresh_setup = Tick(title("Run setup afresh"), compact=True)
         self.fresh_setup.BUTTON_INNER = " "

@@ -125,3 +125,9 @@ def test_a_mistyped_file_is_not_taken_for_a_command(tmp_path):
     with pytest.raises(InputError, match=r"Did you mean '\.mcp\.json'"):
         draft(folder, mcp="mcp.json")
     assert draft(folder, mcp="srv --config mcp.json").design.arms["mcp"].mcp["mcp"].command == "srv"
+
+
+def test_an_address_that_is_no_url_is_an_error_and_no_traceback(tmp_path):
+    written("a.json", {"a": {"url": "http://[x/mcp"}})
+    result = armlab("run", write_set(tmp_path), "--mcp", "a.json", "--dry-run")
+    assert result.exit_code == 2 and "not a URL" in result.output

@@ -1,5 +1,6 @@
 """`setup` builds an index that works in every session, and builds it no more often than it must."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -106,5 +107,15 @@ async def test_a_change_in_the_arms_sources_is_built_anew(store, tmp_path):
     arm = indexed("relative", sources=["rules"])
     for rule, count in (("a", 1), ("a", 1), ("b", 2)):
         folder = set_of(tmp_path, {"a": arm}, files={"rules/one.txt": rule})
+        await results_of(store, folder)
+        assert builds(folder) == count
+
+
+async def test_an_upgrade_of_the_program_is_built_anew_though_its_launcher_is_the_same(store, tmp_path):
+    arm = {"agent": "command", "command": ["echo", "ok"], "setup": ["env", "A=1", "indexer", "{set}"]}
+    files = {"../bin/indexer": '#!/bin/sh\necho >> "$1"/builds\n'}
+    folder = set_of(tmp_path, {"a": arm | {"env": [f"PATH={tmp_path}/bin:/usr/bin:/bin"]}}, files=files)
+    for installed_at, count in ((1, 1), (1, 1), (2, 2)):
+        os.utime(tmp_path / "bin/indexer", (installed_at, installed_at))
         await results_of(store, folder)
         assert builds(folder) == count
