@@ -79,12 +79,14 @@ def interactive() -> bool:
 
 
 @contextmanager
-def open_run(store_path: Path | None, reference: str) -> Iterator[tuple["Store", str]]:
+def open_run(
+    store_path: Path | None, reference: str, *, trials: bool = True
+) -> Iterator[tuple["Store", str]]:
     """An existing store, and the id of the run that the user named."""
     from armlab.engine.store.store import Store
 
     with Store(store_path, create=False) as store:
-        yield store, store.runs.find(reference)
+        yield store, store.runs.find(reference, trials=trials)
 
 
 def print_report(store: "Store", run: str, format_: str) -> None:

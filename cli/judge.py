@@ -39,7 +39,7 @@ def judge(
     from armlab.engine.grading.judge_models import choose_judge
     from armlab.engine.system.signals import run_interruptibly
 
-    with common.open_run(store_path, run) as (store, run_id):
+    with common.open_run(store_path, run, trials=False) as (store, run_id):
         results = store.results(run_id)
         answers_to_judge(results)
         chosen = choose_judge(results, model, base_url, agent)

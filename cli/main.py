@@ -16,7 +16,7 @@ COMMANDS = {
     str(command.name): command
     for command in (
         *(sets.sets, sets.init, sets.check),
-        *(run.run, run.resume, tokens.tokens, briefs.briefs),
+        *(run.try_, run.run, run.resume, tokens.tokens, briefs.briefs),
         *(runs.runs, lab.watch, lab.replay, lab.grade, judge.judge, report.report, report.compare),
         *(exchange.export, exchange.import_, runs.cancel, runs.delete, runs.prune),
     )

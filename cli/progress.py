@@ -17,6 +17,7 @@ from armlab.engine.core.metrics import format_figure
 from armlab.engine.core.protocols import Progress
 from armlab.engine.planning.create import create_run
 from armlab.engine.planning.draft import Draft
+from armlab.engine.running.live_checks import LiveChecks
 from armlab.engine.running.runner import execute
 from armlab.engine.store.records import Run, SessionRecord
 from armlab.engine.store.store import Store, store_path
@@ -48,13 +49,30 @@ def activity_line() -> Iterator[Progress]:
 
 
 class Tally:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, store: Store, run: Run) -> None:
+        self._checks = LiveChecks(store, run.id)
+        self._told: set[tuple[str, str | None, str]] = set()
         self._planned = run.planned
         self._ended = run.finished
         self._said_at = 0.0
 
     def __call__(self, session: SessionRecord) -> None:
         self._ended += 1
+        self._count(session)
+        if self._ended < self._planned and self._checks.due(self._ended):
+            self._check()
+
+    def _check(self) -> None:
+        for check in self._checks.look():
+            if (check.id, check.arm, check.level) in self._told:
+                continue
+            self._told.add((check.id, check.arm, check.level))
+            if check.blocking:
+                warn(f"Blocked: {check.message}\nAs it stands, that leaves no verdict. Press Ctrl-C to stop.")
+            else:
+                warn(f"Warning: {check.message}")
+
+    def _count(self, session: SessionRecord) -> None:
         too_soon = time.monotonic() - self._said_at < _QUIET_S
         if session.status == "done" and too_soon and self._ended < self._planned:
             return
@@ -79,6 +97,8 @@ def describe_draft(draft: Draft) -> list[str]:
     lines = [f"{design.set_name}: {size}, {spec.parallel} at a time."]
     if draft.kind.compared and draft.kind.calls_models:
         lines += [f"{each.arm} differs in {each.summary}" for each in draft.differences]
+    if draft.trial:
+        lines.append("This is a trial: only the first task runs, once on each arm.")
     if draft.hosts:
         lines.append(f"Corpus text goes to: {', '.join(draft.hosts)}.")
     return [*lines, *draft.notices]
@@ -116,7 +136,7 @@ def start(store: Store, draft: Draft) -> Run:
 
 def proceed(store: Store, run: str, max_cost: float | None = None) -> Run:
     """Execute a stored run. Ctrl-C leaves it resumable, and exits with 130."""
-    tally = Tally(store.runs.get(run))
+    tally = Tally(store, store.runs.get(run))
     try:
         with activity_line() as activity:
             return run_interruptibly(

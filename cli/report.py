@@ -58,7 +58,7 @@ def report(
     """Print a run's verdicts and figures. RUN is an id or `last`."""
     from armlab.engine.reports.build import build_report
 
-    with open_run(store_path, run) as (store, run_id):
+    with open_run(store_path, run, trials=False) as (store, run_id):
         deliver(build_report(store, run_id, lean=True, margin=margin), store, format_, out, gates)
 
 
@@ -78,8 +78,8 @@ def compare(
     """Compare two runs of one set, paired by task and arm. The first is the baseline."""
     from armlab.engine.reports.two_runs import compare_runs
 
-    with open_run(store_path, before) as (store, first):
-        built = compare_runs(store, first, store.runs.find(after), margin=margin)
+    with open_run(store_path, before, trials=False) as (store, first):
+        built = compare_runs(store, first, store.runs.find(after, trials=False), margin=margin)
         deliver(built, store, format_, out, gates)
 
 

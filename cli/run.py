@@ -1,5 +1,7 @@
 """`armlab run` and `armlab resume`."""
 
+import dataclasses
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +26,7 @@ def _print_plan(draft: "Draft", format_: str) -> None:
     from armlab.engine.planning.plan import plan
 
     design = draft.design
-    sessions = plan(design)
+    sessions = islice(plan(design), len(design.arms) if draft.trial else None)
     if format_ == "json":
         common.print_json(
             set=design.set_name,
@@ -77,6 +79,7 @@ def run(
     dry_run: bool,
     format_: str,
     store_path: Path | None,
+    trial: bool = False,
     **options: Any,
 ) -> None:
     """Run a set and print its report.
@@ -96,11 +99,22 @@ def run(
         raise InputError(
             "There is nothing to run.", "Name a set (`armlab sets` lists them), or a --task-set."
         )
-    draft = draft_run(loaded, RunOptions(**options))
+    draft = dataclasses.replace(draft_run(loaded, RunOptions(**options)), trial=trial)
     if dry_run:
         _print_plan(draft, format_)
     else:
         run_and_report(draft, store_path, format_)
+
+
+@click.command("try", params=list(run.params))
+@click.pass_context
+def try_(context: click.Context, /, **options: Any) -> None:
+    """Run one task on every arm, before money is spent.
+
+    Shows what each arm was sent, each tool's first reply, the checks, and an estimate for the whole run.
+    It takes the flags of `run`, and is never part of a comparison.
+    """
+    context.invoke(run, trial=True, **options)
 
 
 @click.command()
@@ -115,7 +129,7 @@ def resume(reference: str, max_cost: float | None, format_: str, store_path: Pat
     """
     from armlab.cli.progress import exit_as, proceed
 
-    with common.open_run(store_path, reference) as (store, run_id):
+    with common.open_run(store_path, reference, trials=False) as (store, run_id):
         state = proceed(store, run_id, max_cost)
         common.print_report(store, run_id, format_)
         exit_as(store, state)

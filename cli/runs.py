@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 def _row(run: "Run") -> tuple[str, ...]:
     started = time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created_at))
     name = run.set_name + ("" if run.origin == "local" else f" ({run.origin})")
+    if run.trial:
+        name += " (trial)"
     sessions, models = f"{run.finished}/{run.planned}", ", ".join(run.models or run.arms)
     return run.id, started, name, run.status, sessions, models
 

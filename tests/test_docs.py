@@ -71,3 +71,9 @@ def test_links_lead_somewhere(path):
         assert not anchor or anchor in [
             re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings
         ]
+
+
+def test_every_check_is_documented_and_no_other():
+    source = "".join(path.read_text() for path in (ROOT / "engine").rglob("*.py"))
+    ids = set(re.findall(r'\bCheck\(\s*(?:id=)?"([^"]+)"', source))
+    assert ids == set(re.findall(r"^\| `([a-z_-]+)` \|", page("checks"), re.MULTILINE))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from armlab.engine.analysis.served_price import served_price
 from armlab.engine.core import events as ev
 from armlab.engine.core.arms import AgentArm, PipelineArm
 from armlab.engine.core.manifest import Manifest, Price
@@ -43,7 +44,9 @@ def _cost(usages: Sequence[ev.Usage], manifest: Manifest, arm: str) -> float | N
     if stated and not ((price := manifest.price(arm)) and price.source == "set"):
         total, usages = stated[-1], [usage for usage in usages if usage.nested]
     for usage in usages:
-        price = manifest.prices.get(usage.nested) if usage.nested else manifest.price(arm)
+        price = (
+            manifest.prices.get(usage.nested) if usage.nested else served_price(manifest, arm, usage.model)
+        )
         if price and (price.source == "set" or usage.cost_usd is None):
             total += cost_of(price, usage.tokens)
         elif usage.cost_usd is not None:

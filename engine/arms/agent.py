@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack
 from msgspec.structs import replace
 
 from armlab.engine.arms.base import ArmType
+from armlab.engine.arms.context_files import guide_text
 from armlab.engine.core.arms import AgentArm
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.events import Ended, Note, Prompted, ToolCalled, TurnStarted
@@ -102,11 +103,13 @@ class Agent(ArmType[AgentArm]):
         self.tools = await open_tools(self.context, self.arm.tools)
         workspace = await open_workspace(self.context)
         self._snapshot = await workspace.snapshot()  # as the arm's `setup` left it
+        guide = guide_text(self._snapshot) if self.arm.context_files else ""
+        self.system = paragraphs(self.arm.system_prompt, guide)
         self.model = await self.context.run.model(self.arm.endpoint)
 
     async def run(self, session: Session) -> Ended:
         session.snapshot = self._snapshot
-        tools, system = dict(self.tools), self.arm.system_prompt
+        tools, system = dict(self.tools), self.system
         async with AsyncExitStack() as stack:
             if self._servers:
                 from armlab.engine.tools.mcp.toolset import instructions_of, note_clashes

@@ -86,7 +86,7 @@ class Hunter(ArmType[HunterArm]):
         ended: dict[str, Ended] = {}
         for done, step in enumerate(steps):
             earlier = [f"Findings of {name}:\n{ended[name].answer or '(none)'}" for name in step.after]
-            system = paragraphs(agent.arm.system_prompt, brief, split_brief(step.brief)[1])
+            system = paragraphs(agent.system, brief, split_brief(step.brief)[1])
             prompt = paragraphs(session.prompt, *earlier)
             share = replace(agent.arm, max_turns=left // (len(steps) - done))
             ended[step.name] = outcome = await converse(

@@ -107,6 +107,7 @@ class AgentArm(ModelArm, frozen=True, kw_only=True, tag="agent"):
     """armlab's own agent."""
 
     max_turns: int = DEFAULT_TURNS
+    context_files: bool = False
 
 
 class ExternalArm(ModelArm, frozen=True, kw_only=True, tag="external"):

@@ -119,6 +119,7 @@ class ModelKeys(Keys, frozen=True, kw_only=True):
     max_turns: Count | None = None
     max_tool_bytes: Annotated[int, Meta(ge=256)] | None = None
     extra: dict[str, Any] = {}
+    context_files: bool | None = None  # whether armlab's own agent reads AGENTS.md, else CLAUDE.md
     scorer: ScorerSpec | None = None
     agent: str | None = None  # claude, pi, codex or command; None is armlab's own
     env: tuple[str, ...] = ()  # for the arm's commands: NAME passes a variable on; NAME=value sets one

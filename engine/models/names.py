@@ -3,6 +3,7 @@
 import functools
 import re
 
+_FAMILIES = ("haiku", "sonnet", "opus")
 _VERSION = re.compile(
     r"(?:[-@](?:20\d\d-?\d\d-?\d\d|\d\d-20\d\d|\d\d-\d\d|\d{4}|00\d|latest|preview|v\d:\d)|:[a-z]+|\.gguf|\[1m\])+$"
 )
@@ -15,6 +16,6 @@ def undated(name: str) -> str:
 
 @functools.lru_cache(maxsize=256)
 def same_model(asked: str, served: str) -> bool:
-    """A single word, such as "sonnet", stands for any model of that family."""
+    """Claude Code's short names stand for any model of that family."""
     ours, theirs = (re.split(r"[-._:]", undated(name)) for name in (asked, served))
-    return ours == theirs or (len(ours) == 1 and ours[0].isalpha() and ours[0] in theirs)
+    return ours == theirs or (len(ours) == 1 and ours[0] in _FAMILIES and ours[0] in theirs)

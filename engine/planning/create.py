@@ -5,6 +5,7 @@ import functools
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -109,7 +110,7 @@ async def _make_manifest(
     first_corpora = [task.corpus_key for task in first_tasks(tasks)]
     facts = await _describe(design, first_corpora, snapshots, context, own_files)
     amendment = None
-    if draft.kind.graded:
+    if draft.kind.graded and not draft.trial:
         amendment = amendment_of(store, design.set_name, tasks, ids, draft.options.amend)
     completed: dict[str, Any] = {
         "tasks": tasks,
@@ -147,14 +148,18 @@ async def create_run(store: Store, draft: Draft, progress: Progress = no_progres
         check_cost_cap(manifest)
     progress("Storing the manifest")
     packed = store.snapshots.pack(*snapshots)
-    graded = draft.kind.graded
+    graded = draft.kind.graded and not draft.trial
+    sessions = islice(plan(manifest), len(manifest.arms) if draft.trial else None)
     sample = sample_of(store, manifest, len(draft.loaded.tasks))
     with store.atomic():
         store.snapshots.add(*snapshots, packed=packed)
         store.runs.add(
-            manifest, plan(manifest), graded=graded and not manifest.cost_only, max_cost=max_cost, run=run
+            manifest, sessions, graded=graded and not manifest.cost_only, max_cost=max_cost, run=run
         )
-        store.runs.set_sample(run, sample)
+        if draft.trial:
+            store.runs.mark_trial(run)
+        else:
+            store.runs.set_sample(run, sample)
         if graded:
             store.runs.add_expectations(run, expectation_rows(manifest.tasks, manifest.snapshots))
     return run

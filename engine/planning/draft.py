@@ -12,10 +12,11 @@ from msgspec.structs import replace
 
 from armlab.engine.analysis.differences import Difference, differences
 from armlab.engine.arms import reach
+from armlab.engine.arms.context_files import any_changes_a_guide
 from armlab.engine.arms.defaults import with_defaults
 from armlab.engine.arms.registry import check_arms
 from armlab.engine.core import limits
-from armlab.engine.core.arms import Endpoint
+from armlab.engine.core.arms import Endpoint, calls_a_model
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
 from armlab.engine.core.manifest import Design, Price, digest
@@ -42,6 +43,7 @@ class Draft:
     design: Design
     commands: list[str]  # what the set would run and contact, as sentences
     functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    trial: bool = False  # only its first task is run, once
 
     @property
     def sessions(self) -> int:
@@ -168,8 +170,11 @@ def draft_run(
     names = (*(options.arms or spec.arms), *kind.required_arms(written, spec))
     chosen = {name: spec.arms[name] for name in names}
     arms, endpoints = {}, {}
+    tests_a_guide = any_changes_a_guide(spec.arms.values(), loaded.folder)
     for name, keys in with_shortcuts(chosen, loaded, options, servers).items():
         arms[name], endpoint = with_defaults(keys, spec, options, settings)
+        if tests_a_guide and calls_a_model(keys) and keys.context_files is None:
+            arms[name] = replace(arms[name], context_files=True)
         if endpoint:
             endpoints[name] = endpoint
     parallel, warnings = options.parallel or spec.parallel, loaded.warnings

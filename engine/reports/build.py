@@ -1,4 +1,4 @@
-"""The report of one run. It reads sessions' stored metrics, never their events."""
+"""The report of one run. It reads sessions' stored metrics and traces, never their events."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -20,6 +20,8 @@ from armlab.engine.kinds.registry import kind_named
 from armlab.engine.reports import caveats, wording
 from armlab.engine.reports.headline import headline
 from armlab.engine.reports.report import EXPLORATORY, Report
+from armlab.engine.reports.skill_use import skills_section
+from armlab.engine.reports.trial import trial_report
 from armlab.engine.store.records import Results
 from armlab.engine.store.store import Store
 from armlab.engine.text.strings import plural
@@ -30,6 +32,8 @@ def build_report(store: Store, run_id: str, *, lean: bool = False, margin: float
 
     `margin`, in points, replaces the set's.
     """
+    if store.runs.get(run_id).trial:
+        return trial_report(store, run_id)
     manifest = store.runs.manifest(run_id)
     kind = kind_named(manifest.spec.kind)
     results = store.results(run_id, answers=not (lean and kind.graded))
@@ -42,7 +46,7 @@ def build_report(store: Store, run_id: str, *, lean: bool = False, margin: float
     findings = with_margin(findings, margin, finished=not caveats.unfinished(results))
     checks = failed_checks(replace(evidence, findings=findings), kind.checks)
     results, findings = replace(results, checks=checks), withhold(findings, checks)
-    section = kind.section(store, results)
+    section = _joined(kind.section(store, results), skills_section(evidence))
     if manifest.spec.ranking_set:
         section = _joined(section, _ranking_beside(store, manifest.spec.ranking_set))
     if kind.graded:
@@ -148,9 +152,12 @@ def _alone(sides: Sequence[Side], metrics: Sequence[Metric]) -> str:
 
 
 def _ranking_beside(store: Store, set_name: str) -> Section:
-    for run in store.runs.newest(limit=1, set_name=set_name, status="done"):
+    for run in store.runs.newest(set_name=set_name, status="done"):
+        if run.trial:
+            continue
         if summary := kind_named(run.kind).summary(store.results(run.id)):
             return summary
+        break
     hint = Paragraph(f"To see the ranking stage beside these results: armlab run {set_name}", "note")
     return Section(blocks=(hint,), data={"ranking_run": None})
 

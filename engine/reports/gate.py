@@ -22,6 +22,7 @@ from armlab.engine.kinds.registry import kind_named
 from armlab.engine.reports import caveats, wording
 from armlab.engine.reports.headline import sentence
 from armlab.engine.reports.report import Report
+from armlab.engine.reports.trial import TRIAL
 from armlab.engine.stats.power import fewest_tasks
 from armlab.engine.stats.signflip import ALPHA
 from armlab.engine.stats.thresholds import MIN_TASKS
@@ -51,6 +52,8 @@ def check_gate(report: Report, name: str) -> Gate:
     offered = {metric.name: metric for metric in kind_named(report.results.manifest.spec.kind).metrics}
     if name not in offered:
         raise InputError(f"This set compares no metric '{name}'.", suggest(name, offered))
+    if report.results.run.trial:
+        return Gate(name, "not_evaluated", TRIAL)
     if offered[name] not in report.metrics:
         return Gate(name, "not_evaluated", caveats.COST_ONLY)
     if not report.pairs:

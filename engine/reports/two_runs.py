@@ -37,6 +37,9 @@ def compare_runs(store: Store, first: str, second: str, *, margin: float | None 
         raise InputError(f"Both names mean run {first}.", "Name two runs; `armlab runs` lists them.")
     runs = before, after = store.results(first), store.results(second)
     for results in runs:
+        if results.run.trial:
+            cause = f"Run {results.run.id} is a trial, which is never part of a comparison."
+            raise InputError(cause, "Name two runs made by `armlab run`.")
         kind_named(results.run.kind).check_pairable()
     shared, left_out = _pair_tasks(before, after)
     arms = _pair_arms(before, after)

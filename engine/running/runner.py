@@ -204,7 +204,8 @@ class Runner:
             return
         try:
             results = store.results(run, answers=not self._kind.graded)
-            self._kind.conclude(store, self._kind.checked(store, results))
+            if not self._run.trial:
+                self._kind.conclude(store, self._kind.checked(store, results))
         except ArmlabError as error:
             store.runs.end(run, "stopped", str(error))
         else:

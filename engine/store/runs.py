@@ -69,12 +69,19 @@ class Runs:
             db.execute("update runs set planned = ?, max_cost = ? where key = ?", (planned, max_cost, key))
         return run
 
-    def find(self, reference: str) -> str:
-        """The id of the run that `last`, an id or the start of an id names."""
+    def mark_trial(self, run: str) -> None:
+        self._db.change("update runs set trial = 1 where id = ?", (run,))
+
+    def find(self, reference: str, *, trials: bool = True) -> str:
+        """The id of the run that `last`, an id or the start of an id names. `last` may pass over trials."""
         if reference == "last":
-            query = "select id from runs order by origin = 'recording', created_at desc limit 1"
-            if found := self._db.value(query):
+            query = """select id from runs where ? or not trial
+            order by origin = 'recording', created_at desc limit 1"""
+            if found := self._db.value(query, (trials,)):
                 return str(found)
+            if self.count():
+                cause = f"The store {self._db.path} has only trials, which `last` passes over."
+                raise InputError(cause, "Name one by its id, or start a run with: armlab run SET")
             raise InputError(
                 f"The store {self._db.path} has no runs yet.", "Start one with: armlab run pilot"
             )

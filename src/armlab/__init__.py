@@ -24,6 +24,7 @@ __all__ = [
     "run",
     "run_async",
     "runs",
+    "trial",
 ]
 
 NEEDS_WSL = "armlab needs Linux or macOS. On Windows, run it in WSL (`wsl --install`)."

@@ -209,6 +209,10 @@ async def run_async(
     set: Set | str | Path, *, store: str | Path | None = None, **options: Unpack[_Options]
 ) -> Report:
     """`run`, for a program that has its own event loop. Cancelling it leaves the run resumable."""
+    return await _run(set, store, options, trial=False)
+
+
+async def _run(set: Set | str | Path, store: str | Path | None, options: _Options, *, trial: bool) -> Report:
     chosen = set if isinstance(set, Set) else load_set(set)
     if unknown := options.keys() - _Options.__annotations__.keys():
         raise TypeError(f"run() got an unexpected keyword argument '{min(unknown)}'")
@@ -218,7 +222,7 @@ async def run_async(
         )
     except msgspec.ValidationError as error:
         raise InputError(f"An option of run() is wrong: {error}.") from None
-    draft = draft_run(chosen._loaded, given, chosen._functions)
+    draft = dataclasses.replace(draft_run(chosen._loaded, given, chosen._functions), trial=trial)
     with Store(store) as opened:
         run_id = await create_run(opened, draft)
         await execute(opened, run_id, functions=chosen._functions)
@@ -230,6 +234,11 @@ def run(set: Set | str | Path, *, store: str | Path | None = None, **options: Un
     return _wait(run_async(set, store=store, **options))
 
 
+def trial(set: Set | str | Path, *, store: str | Path | None = None, **options: Unpack[_Options]) -> Report:
+    """`armlab try`: one task on every arm. The report's `data` has `sent`, `checks` and `estimate`."""
+    return _wait(_run(set, store, options, trial=True))
+
+
 def resume(
     run: str = "last",
     *,
@@ -239,7 +248,7 @@ def resume(
 ) -> Report:
     """Go on with a run. `functions` are those that its arms use as tools or pipelines."""
     with Store(store, create=False) as opened:
-        run_id = opened.runs.find(run)
+        run_id = opened.runs.find(run, trials=False)
         _wait(
             execute(opened, run_id, max_cost=max_cost, functions={each.__name__: each for each in functions})
         )
@@ -249,7 +258,7 @@ def resume(
 def report(run: str = "last", *, store: str | Path | None = None, margin: float | None = None) -> Report:
     """The report of a stored run, by its id or "last". `margin`, in points, replaces the set's."""
     with Store(store, create=False) as opened:
-        return _report(opened, opened.runs.find(run), margin)
+        return _report(opened, opened.runs.find(run, trials=False), margin)
 
 
 def runs(*, store: str | Path | None = None) -> list[str]:

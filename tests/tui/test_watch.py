@@ -175,3 +175,13 @@ async def test_a_ruling_does_not_land_on_an_answer_that_the_cursor_has_just_slip
         await user.press("1")
         assert len(store.grades.standing(live.run)) == 1
     live.finish()
+
+
+async def test_a_fault_shows_after_the_first_tasks_with_the_key_that_stops(store, live):
+    async with open_lab(store, "watch", live.run, LARGE) as user:
+        for position in range(4):
+            live.begin(position, 0)
+            live.end(position, '{"name": "read", "arguments": {}}', 1)
+        await user.sees("Blocked: In 2 of 2 sessions of baseline", "X stops the run")
+        await user.press("X", "y")
+        await user.sees("cancelling")

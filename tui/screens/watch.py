@@ -6,8 +6,10 @@ import time
 from textual import work
 from textual.app import ComposeResult
 
+from armlab.engine.core.checks import Check
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.grading.gradable import graded
+from armlab.engine.running.live_checks import LiveChecks
 from armlab.engine.store.records import Ruling
 from armlab.engine.text.strings import plural
 from armlab.tui.drawing.rows import TextRow, clip, joined, row, width_of, wrap
@@ -30,6 +32,9 @@ class WatchScreen(WallScreen):
         super().__init__(board)
         self.status = StatusLine(id="status")
         self._request = ""
+        self._live_checks = LiveChecks(board.store, board.run.id)
+        self._checks: tuple[Check, ...] = ()
+        self._checking = False
 
     @property
     def streams(self) -> bool:
@@ -60,7 +65,30 @@ class WatchScreen(WallScreen):
         self._request = self.board.store.runs.request(run.id) if run.live else ""
         if before != (run.status, run.finished, self._request):
             self.refresh_bindings()
-        self.status.show(self._progress(), *self._explanation())
+        if run.live and not self._checking and self._live_checks.due(run.finished):
+            self._checking = True
+            self._check()
+        self.status.show(self._progress(), *self._explanation(), *self._fault())
+
+    @work(group="checks")
+    async def _check(self) -> None:
+        with self.lab.explaining():
+            self._checks = await asyncio.to_thread(self._live_checks.look)
+        self._checking = False
+
+    def _fault(self) -> list[TextRow]:
+        """The gravest check that fails. Once the run has ended, its results say what held."""
+        if not self._checks or not self.board.run.live:
+            return []
+        check, key, room = self._checks[0], self.lab.key, self.status.room
+        word, role = ("Blocked", "bad") if check.blocking else ("Warning", "warn")
+        message = f"the check {check.id} fails." if self.masked else check.message  # It names an arm.
+        more = f" and {len(self._checks) - 1} more" if self._checks[1:] else ""
+        keys = (
+            f"{key('watch.cancel_run')} stops the run; {key('go.results')} shows this{more} in the results."
+        )
+        said = wrap(row((f"{word}: ", f"{role} bold"), (message, role)), room)[:3]
+        return [*said, clip(row((keys, "accent")), room)]
 
     def _progress(self) -> TextRow:
         run, sessions, key = self.board.run, self.board.store.sessions, self.lab.key

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from armlab.engine.analysis.checks import graders, model_server, sample, tools, treatment
+from armlab.engine.analysis.checks import graders, model_server, reach, sample, tools, treatment
 from armlab.engine.analysis.checks.evidence import Checker, Evidence
 from armlab.engine.analysis.comparisons import Finding
 from armlab.engine.analysis.tracing import fill_traces
 from armlab.engine.core.checks import Check, first_block
 
 CHECKERS: tuple[Checker, ...] = (
+    *reach.CHECKERS,
     *model_server.CHECKERS,
     *tools.CHECKERS,
     *treatment.CHECKERS,

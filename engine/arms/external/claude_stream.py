@@ -76,6 +76,7 @@ class ClaudeStream(AgentStream):
     def _start(self, message: Json, streamed: bool) -> None:
         self._record(cut_off=self._streamed is not None)
         self._begin()
+        self.model = str(message.get("model") or "").replace("<synthetic>", "")
         self._message, self._usage = message["id"], dict(message.get("usage") or {})
         self._streamed = [] if streamed else None
 

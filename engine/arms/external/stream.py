@@ -55,6 +55,7 @@ class AgentStream:
         self.wait_s = 0.0  # a pause that it has just announced
         self.rate_limited = False
         self.out_of_turns = False
+        self.model = ""  # as the latest reply named it, if the agent passes that on
         self.turns = 0
         self.requests = 0  # those whose usage is in
         self._called_in = 0  # the last turn that called a tool
@@ -97,7 +98,7 @@ class AgentStream:
         self.requests += 1
         self._failures = self._failures if estimated else 0
         if tokens.input or tokens.output:  # An agent writes zeros when its provider said nothing.
-            self.session.emit(ev.Usage(tokens, estimated, cost))
+            self.session.emit(ev.Usage(tokens, estimated, cost, model=self.model))
 
     def called(self, id: str, name: str, arguments: Any) -> None:
         if id in self._calls:

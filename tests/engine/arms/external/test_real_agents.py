@@ -325,3 +325,37 @@ async def test_a_server_of_the_command_line_is_offered_under_its_own_name(
     results = await results_of(store, set_of(tmp_path, {"a": arm(agent)}), base_url=server.url, mcp=command)
     [session] = [each for each in results.sessions if each.arm == "mcp"]
     assert (session.metrics["calls.search"], session.metrics["tool_errors"]) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "checks"), [("AGENTS.md", [("change-unseen", "blocking")]), ("CLAUDE.md", [])]
+)
+async def test_a_guide_that_claude_code_does_not_load_blocks(tmp_path, store, server, arm, name, checks):
+    server.script = Say("3")
+    arms = {"plain": arm("claude"), "guided": arm("claude", files={name: "new.md"})}
+    files = {"new.md": "Look in src first.", "corpus/CLAUDE.md": "Look in docs first."}
+    results = await results_of(store, set_of(tmp_path, arms, files=files), server)
+    assert any("Look in src first." in json.dumps(seen.body) for seen in server.requests) == (not checks)
+    assert [(each.id, each.level) for each in build_report(store, results.run.id).checks] == checks
+
+
+async def test_the_sessions_that_load_a_skill_are_counted(tmp_path, store, server, arm):
+    def script(seen):
+        loads = "used-skill" in json.dumps(seen.body) and not seen.turn
+        return Say(calls=[("Skill", {"skill": "used-skill"})]) if loads else Say("3")
+
+    server.script = script
+    names = ("idle-skill", "used-skill")
+    arms = {name: arm("claude", home={f".claude/skills/{name}": name}) for name in names}
+    files = {
+        f"{name}/SKILL.md": f"---\nname: {name}\ndescription: Maps.\n---\nLook in src." for name in names
+    }
+    results = await results_of(store, set_of(tmp_path, arms, files=files), server)
+    report = build_report(store, results.run.id)
+    assert [(each.id, each.arm, each.level) for each in report.checks] == [
+        ("skill-unused", names[0], "warning")
+    ]
+    assert [(each["skill"], each["loaded"]) for each in report.data["skills"]] == [
+        (names[0], 0),
+        (names[1], 1),
+    ]

@@ -1,0 +1,91 @@
+import json
+import sys
+
+import pytest
+
+from tests.support.checked import QUERY_SERVER, raised, run_report, searching, with_server
+from tests.support.lab import armlab, armlab_json, model_flags, write_set
+
+
+@pytest.mark.parametrize(
+    ("reply", "check"),
+    [
+        ("Warming up", "tool-not-ready"),
+        ("No project is loaded, so {query} cannot be looked up", "tool-not-ready"),
+        ("Please come back later", "tool-same-reply"),
+        ("No results for {query}", "tool-same-reply"),
+        ("fails", "tool-failed"),
+    ],
+)
+def test_replies_that_ignore_the_query_block_and_are_quoted(tmp_path, server, reply, check):
+    server.script = searching("search")
+    report = run_report(tmp_path, server, tasks=8, arms=with_server(reply))
+    assert raised(report) == [(check, "candidate", "blocking")]
+    assert reply.partition("{")[0] in report["alerts"][0]
+
+
+def test_a_blocked_run_keeps_its_figures_and_has_no_verdict_in_any_format_or_gate(tmp_path, server):
+    server.script = searching("search")
+    folder = write_set(tmp_path, tasks=6, arms=with_server("Warming up"))
+    progress = armlab("run", folder, "--trust", *model_flags(server)).stderr
+    assert progress.index("Blocked: In candidate") < progress.index("Ctrl-C") < progress.index("[12/12]")
+    report = armlab_json("report", "last")
+    tokens = next(each for each in report["comparisons"] if each["metric"] == "total_tokens")
+    assert (tokens["verdict"], tokens["withheld"]) == ("unclear", report["checks"][0]["message"])
+    assert tokens["effect"] > 1 and tokens["p"] < 0.05
+    for form in ("text", "markdown", "html"):
+        text = armlab("report", "last", "--format", form).stdout
+        assert text.index("Warming up") < text.index("No verdict on grades")
+    gated = armlab("report", "last", "--fail-if-worse", "validation_failures", "--format", "json")
+    assert (gated.exit_code, json.loads(gated.stdout)["gates"][0]["status"]) == (1, "not_evaluated")
+
+
+def test_a_run_stored_without_traces_is_checked_from_its_events(tmp_path, server, store):
+    server.script = searching("search")
+    report = run_report(tmp_path, server, arms=with_server("Warming up"))
+    store.connection.change("update sessions set trace = null", ())
+    assert armlab_json("report", "last")["checks"] == report["checks"] != []
+
+
+def test_a_fault_in_one_of_two_runs_blocks_their_comparison(tmp_path, server):
+    server.script = searching("search")
+    first = run_report(tmp_path, server, arms=with_server("works"))["run"]["id"]
+    run_report(tmp_path, server, arms=with_server("Warming up"))
+    compared = armlab_json("compare", first, "last")
+    assert ("tool-not-ready", "candidate", "blocking") in raised(compared)
+    blocked = {each["arm"] for each in compared["comparisons"] if "Warming up" in (each["withheld"] or "")}
+    assert blocked == {"candidate"}
+
+
+def test_a_server_with_many_tools_is_in_use_if_one_is(tmp_path, server):
+    server.script = searching("set_root", "search")
+    report = run_report(tmp_path, server, arms=with_server("many"))
+    assert (report["checks"], report["alerts"]) == ([], [])
+
+
+def test_a_server_that_is_never_called_is_a_warning(tmp_path, server):
+    assert raised(run_report(tmp_path, server, arms=with_server("many"))) == [
+        ("tool-unused", "candidate", "warning")
+    ]
+
+
+def test_a_slow_first_call_names_warmup_and_shared(tmp_path, server):
+    server.script = searching("search", "search")
+    report = run_report(tmp_path, server, tasks=3, arms=with_server("cold", shared=False))
+    assert raised(report) == [("cold-server", "candidate", "warning")]
+    assert "`warmup`" in report["alerts"][0] and "`shared" in report["alerts"][0]
+
+
+def test_a_pipeline_that_is_not_ready_blocks_the_token_gate(tmp_path):
+    armlab_json("init", "search", "--kind", "retrieval")
+    with (tmp_path / "search/set.toml").open("a") as file:
+        file.write(
+            '[arms.mine]\npipeline = "mcp"\nsearch = { tool = "search" }\n'
+            "[arms.mine.mcp.mine]\nshared = true\n"
+            f'command = "{sys.executable}"\nargs = ["{QUERY_SERVER}", "No project is loaded"]\n'
+        )
+    result = armlab("tokens", "search", "--trust", "--strict", "--format", "json")
+    report = json.loads(result.stdout)
+    assert ("tool-not-ready", "mine", "blocking") in raised(report)
+    assert {check["arm"] for check in report["checks"]} == {"mine"}
+    assert (result.exit_code, report["gate"]) == (1, "not_evaluated")

@@ -1,0 +1,39 @@
+"""An MCP server whose `search` works, or has one fault: python query_server.py [MODE | A FIXED REPLY]."""
+
+import json
+import sys
+import time
+
+MODE = sys.argv[1]
+NAMES = ["search", *(f"other_{n}" for n in range(16)), "set_root"] if MODE == "many" else ["search"]
+SCHEMA = {"type": "object", "properties": {"query": {"type": "string"}}}
+calls = 0
+
+
+def called(name, query):
+    global calls
+    calls += 1
+    if MODE == "cold" and calls == 1:
+        time.sleep(0.4)
+    if name == "set_root":
+        return "ok"
+    return f"src/retry.py:1: {query}" if MODE in ("works", "many", "cold") else MODE.format(query=query)
+
+
+def result(method, params):
+    if method == "initialize":
+        about = {"capabilities": {"tools": {}}, "serverInfo": {"name": "query", "version": "1"}}
+        return {"protocolVersion": params["protocolVersion"], **about}
+    if method == "tools/list":
+        return {"tools": [{"name": name, "description": name, "inputSchema": SCHEMA} for name in NAMES]}
+    text = called(params["name"], params["arguments"].get("query"))
+    return {"content": [{"type": "text", "text": text}], "isError": MODE == "fails"}
+
+
+for line in sys.stdin:
+    request = json.loads(line)
+    if "id" in request:
+        known = request["method"] in ("initialize", "tools/list", "tools/call")
+        unknown = {"error": {"code": -32601, "message": "Method not found"}}
+        reply = {"result": result(request["method"], request.get("params"))} if known else unknown
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)
