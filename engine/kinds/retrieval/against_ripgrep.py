@@ -15,7 +15,7 @@ from armlab.engine.kinds.retrieval.pipelines import CONTROL, is_ripgrep, pipelin
 from armlab.engine.store.records import Results
 from armlab.engine.text.strings import plural
 
-TIE = 0.02  # of mean NDCG@10
+TIE = 2  # points of mean NDCG@10
 _SORTS = {"all": "", "identifier": "identifier ", "natural_language": "natural-language "}
 
 
@@ -26,10 +26,15 @@ class _Standing:
     tokens: float  # the median
     mean_tokens: float
 
+    @property
+    def points(self) -> int:
+        """As the report prints it."""
+        return round(100 * self.ndcg)
+
     def matches_for_less(self, other: "_Standing") -> bool:
         """A median of 0 comes from finding nothing, which is no saving."""
         is_cheaper = 0 < self.tokens < other.tokens and self.mean_tokens < other.mean_tokens
-        return is_cheaper and self.ndcg > 0 and self.ndcg >= other.ndcg - TIE
+        return is_cheaper and self.ndcg > 0 and self.points >= other.points - TIE
 
 
 @dataclass(frozen=True)
@@ -89,7 +94,7 @@ def ties(found: list[Match]) -> Iterator[str]:
             continue
         sort = _SORTS[match.queries]
         queries = plural(len(own.side.by_task), f"{sort}query", f"{sort}queries")
-        verb = "ties" if rival.ndcg <= own.ndcg + TIE else "scores above"
+        verb = "ties" if rival.points <= own.points + TIE else "scores above"
         yield (
             f"On the {queries}, {rival.side.arm} {verb} {own.side.arm} with fewer tokens: NDCG@10 "
             f"{rival.ndcg:.2f} against {own.ndcg:.2f}, and a median of {rival.tokens:,.0f} tokens against "
