@@ -10,7 +10,7 @@ MOST_FINDINGS = 6  # in one shard
 WIDEST = 5  # lines of a range that count
 _LONGEST_LINE = 2000  # characters in which a place is looked for
 
-_LINES = r"L?(?P<start>\d{1,9})(?!\d)(?:\s?[-–]\s?L?(?P<end>\d{1,9}))?"
+_LINES = r"L?(?P<start>\d{1,9})(?!\d)(?:[-–]L?(?P<end>\d{1,9}))?"
 _BULLET = r"[\s>*+•#-]*+(?:\d{1,3}[.)]\s)?[\s`*_\"'\[|{]*+"
 _MARKS = r"""[\s`*_"':=|,()\[\]#—–-]"""
 _LABELS = (
@@ -86,15 +86,15 @@ def _is_whole_range(path: str, lines: re.Match[str], scope: Sequence[Span]) -> b
 def places_in(answer: str, scope: Sequence[Span]) -> Iterator[Place]:
     """The first place that each line names."""
     paths = {span.path for span in scope}
-    spaced = "".join(f"{re.escape(path)}|" for path in sorted(paths) if " " in path)
-    file_name = re.compile(rf"(?<![\w./\\@+-])(?:{spaced}[\w./\\@+-]+\.[A-Za-z]\w*)")
+    own = "".join(rf"{re.escape(path)}(?!\w)|" for path in sorted(paths))  # They may hold spaces or brackets.
+    file_name = re.compile(rf"(?<![\w./\\@+-])(?:{own}[\w./\\@+-]+\.[A-Za-z]\w*)")
     current = ""  # the file that a heading or a field named, for the line numbers below it
     for whole_line in answer.splitlines():
         line = whole_line[:_LONGEST_LINE]
         if found := _LEADING.match(line):
             path = _path(found["path"], scope)
             # "Findings: 3" has the same form, but names no file.
-            if path in paths or re.fullmatch(r"[^\s(]*\.\w+", path):
+            if path in paths or re.fullmatch(r"[\w./@+-]*\.\w+", path):
                 current = ""
                 yield Place(_middle(path, found, scope), line, True)
                 continue

@@ -155,7 +155,6 @@ def _remarks(results: Results, contest: Contest, plants: list[dict[str, Any]]) -
 
 def _diffs(results: Results, plants: list[dict[str, Any]]) -> Iterator[Block]:
     hunted = grouped(results.sessions, lambda session: session.task)
-    yield Heading("Plants")
     for plant in plants:
         who = f"caught by {', '.join(plant['caught_by'])}" if plant["caught_by"] else "caught by none"
         tested = {True: ["confirmed by the tests"], False: ["the tests pass"], None: []}[plant["confirmed"]]
@@ -184,15 +183,11 @@ def _misses(results: Results) -> list[dict[str, Any]]:
 
 
 def _miss_listings(misses: list[dict[str, Any]]) -> Iterator[Block]:
-    if misses:
-        yield Heading("Findings that hit nothing")
-        yield Paragraph(
-            "Each is a false alarm, a guess, or a defect that was there before the plants.", "note"
-        )
     for brief, own in grouped(misses, lambda miss: miss["brief"]).items():
         sessions = tuple(dict.fromkeys(miss["session"] for miss in own))
         lines = "".join(f"{miss['task']}: {miss['text']}\n" for miss in own)
-        yield Listing(f"{brief} · {plural(len(own), 'finding')}", lines, "text", sessions)
+        title = f"{brief} · {plural(len(own), 'finding')} hit nothing: false alarms, guesses or older defects"
+        yield Listing(title, lines, "text", sessions)
 
 
 def _alerts(results: Results, ranking: list[dict[str, Any]]) -> Iterator[str]:
@@ -225,11 +220,14 @@ def contest_section(results: Results) -> Section:
     if plants:
         blocks += _archetypes(results, contest, plants)
     blocks += [Paragraph(remark, "note") for remark in _remarks(results, contest, plants)]
+    if plants:
+        blocks.append(Heading("Findings that hit nothing, and the plants" if misses else "Plants"))
+        blocks += [*_miss_listings(misses), *_diffs(results, plants)]
     return Section(
         headline=f"Synthetic plants caught: {counts} (delta {decision.delta}, K = {k}); {outcome.note}",
         alerts=tuple(_alerts(results, ranking)),
         labels=(STATEMENT,),
-        blocks=(*blocks, *(_diffs(results, plants) if plants else ()), *_miss_listings(misses)),
+        blocks=tuple(blocks),
         data={
             "task_class": contest.task_class,
             "ranking": ranking,

@@ -120,7 +120,7 @@ def table(found: list[Match]) -> Table:
     columns = ("queries", "pipeline", "best ripgrep", NDCG.label, "verdict", "median tokens", "verdict")
     note = (
         "The best has the highest NDCG@10 on those same queries, a choice that favours ripgrep a little. "
-        "These verdicts are exploratory."
+        "These verdicts are exploratory. Finding nothing takes few tokens, so read the two together."
     )
     return Table(
         "Against the best ripgrep pipeline", columns, tuple(map(row, found)), text_columns=3, note=note

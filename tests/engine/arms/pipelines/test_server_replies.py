@@ -1,6 +1,7 @@
 """Replies in the shapes of real code-search servers, about a corpus of our own."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -26,6 +27,11 @@ def test_listings_under_bold_paths_are_read_run_by_run_and_all_is_paid_for():
     pieces = read_pieces(EXPLORED, SNAPSHOT)
     assert places(pieces) == [("", 0, 0), ("a.py", 1, 2), ("a.py", 5, 5), ("lib/b.py", 2, 2)]
     assert "".join(piece.text for piece in pieces) == EXPLORED
+
+
+def test_a_bold_path_heads_the_lines_below_it():
+    output = Path(__file__).with_name("bold-path-output.txt").read_text(encoding="utf-8")
+    assert places(read_pieces(output, SNAPSHOT)) == [("a.py", 1, 2)]
 
 
 @pytest.mark.parametrize("heading", ["**a.py**", "1. **`a.py`** (0.9)", "**File:** `a.py`", "File: a.py"])

@@ -69,6 +69,7 @@ def test_chance_is_what_the_same_findings_catch_when_slid_over_the_code():
         "- **Location:** `src/a.py:12`",
         "Where: src/a.py:11-13",
         "[HIGH] src/a.py:12 wrong",
+        "HIGH|src/a.py:12 - 404 is wrong",
         "Finding 2: a.py:12 wrong",
         "### 1. Wrong bound (src/a.py:12)",
         "1. **Wrong bound** — `src/a.py:12`",
