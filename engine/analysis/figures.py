@@ -6,10 +6,11 @@ from typing import TypeVar
 
 from armlab.engine.core.blocks import Cell
 from armlab.engine.core.metrics import Metric, format_figure
-from armlab.engine.store.records import Results, SessionRecord
+from armlab.engine.store.records import ANSWER_F1, Results, SessionRecord
 from armlab.engine.text.strings import one_line
 
 GRADE = "grade"
+GRADE_METRICS = (GRADE, ANSWER_F1)  # those that a cost-only run does not measure
 
 ByArm = dict[str, list[SessionRecord]]
 Item = TypeVar("Item")

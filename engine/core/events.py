@@ -21,6 +21,7 @@ SessionStatus = Literal[
     "cancelled",
     "interrupted",
 ]
+Ruling = Literal["correct", "partial", "wrong"]
 FAILURES = frozenset({"timeout", "turn_limit", "context_overflow"})  # results that count as wrong
 RESULTS = FAILURES | {"done"}  # never run again
 CUT_OFF = frozenset({"provider_error", "interrupted"})  # run again on resume
@@ -128,6 +129,24 @@ class Note(_Event, frozen=True, tag="note"):
     text: str
 
 
+class Detail(Struct, frozen=True, omit_defaults=True):
+    """One thing that code looked at, such as a name or a test."""
+
+    name: str
+    passed: bool
+    remark: str = ""  # a word or two, such as "missed"
+    output: str = ""
+
+
+class Evaluated(_Event, frozen=True, tag="evaluated"):
+    """What code made of the arm's work, after it ended. The ruling is stored as a grade by `code`."""
+
+    ruling: Ruling
+    summary: str
+    details: tuple[Detail, ...] = ()
+    figures: dict[str, float] = {}  # metrics of the session
+
+
 class Ended(_Event, frozen=True, tag="ended"):
     status: SessionStatus
     answer: str = ""
@@ -147,5 +166,6 @@ Event = (
     | Paused
     | Waited
     | Note
+    | Evaluated
     | Ended
 )

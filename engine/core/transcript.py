@@ -26,7 +26,7 @@ class Call:
     result: ev.ToolReturned | None = None
 
 
-Entry = ev.Prompted | Said | Call | ev.Retrieved | ev.Retried | ev.Note | ev.Ended
+Entry = ev.Prompted | Said | Call | ev.Retrieved | ev.Retried | ev.Note | ev.Evaluated | ev.Ended
 
 
 class Transcript:

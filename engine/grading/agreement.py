@@ -47,7 +47,7 @@ def agreements(store: Store, results: Results) -> list[Agreement]:
     """One for each judge that was asked about the run."""
     arms = {session.id: session.arm for session in results.sessions if session.gradable}
     grades = [grade for grade in store.grades.standing(results.run.id) if grade.session in arms]
-    people = {grade.session: grade.ruling for grade in grades if not grade.judge and grade.ruling}
+    people = {grade.session: grade.ruling for grade in grades if grade.by_person and grade.ruling}
     asked: dict[str, list[Judgement]] = {grade.grader: [] for grade in grades if grade.judge}
     for judgement in store.grades.judgements(results.run.id):
         asked.setdefault(judgement.model, []).append(judgement)

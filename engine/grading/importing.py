@@ -68,7 +68,7 @@ def import_grades(store: Store, run_id: str, path: Path, grader: str) -> Importe
     notes.raise_errors()
 
     with store.atomic():
-        own = {g.session: g for g in store.grades.standing(run_id) if g.grader == grader and not g.judge}
+        own = {g.session: g for g in store.grades.standing(run_id) if g.grader == grader and g.by_person}
         new = [
             Grade(
                 session=id,

@@ -21,7 +21,7 @@ from armlab.engine.models.failures import SettingRefused
 from armlab.engine.models.prices import cost_of
 from armlab.engine.models.turn import ask
 from armlab.engine.store.lease import Lease, take_lease
-from armlab.engine.store.records import Grade, Judgement, Results, SessionRecord
+from armlab.engine.store.records import CODE, Grade, Judgement, Results, SessionRecord
 from armlab.engine.store.store import Store
 from armlab.engine.text.strings import plural
 
@@ -96,7 +96,12 @@ def answers_to_judge(results: Results) -> list[SessionRecord]:
     """Raises InputError for a run that cannot be judged at all."""
     require_graded(results.run.id, results.manifest)
     tasks = results.manifest.task_by_id
-    return [session for session in results.sessions if session.gradable and tasks[session.task].reference]
+    answers = [session for session in results.sessions if session.gradable and tasks[session.task].reference]
+    left = [session for session in answers if session.graded_by != CODE]
+    if answers and not left:
+        cause = f"Code has graded every answer of run {results.run.id}, and a judge cannot overrule it."
+        raise InputError(cause, f"A person can: armlab grade {results.run.id}")
+    return left
 
 
 def _lease(store: Store, run_id: str) -> Lease:

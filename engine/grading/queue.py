@@ -47,6 +47,7 @@ class Card:
     mine: Grade | None  # this grader's standing grade
     disputed: bool  # a judge and a person ruled differently
     judge: Grade | None  # withheld until this grader has ruled
+    code: Grade | None  # shown at once: it is what this grader would overrule
 
 
 @dataclass(frozen=True)
@@ -92,14 +93,14 @@ class GradingQueue:
 
     def _mine(self, session: str) -> Grade | None:
         grades = self._grades.get(session, ())
-        return next((grade for grade in grades if not grade.judge and grade.grader == self.grader), None)
+        return next((grade for grade in grades if grade.by_person and grade.grader == self.grader), None)
 
     def _judge(self, session: str) -> Grade | None:
         return next((grade for grade in reversed(self._grades.get(session, [])) if grade.judge), None)
 
     def _disputed(self, session: str) -> bool:
         judge = self._judge(session)
-        return bool(judge and any(not g.judge and g.ruling != judge.ruling for g in self._grades[session]))
+        return bool(judge and any(g.by_person and g.ruling != judge.ruling for g in self._grades[session]))
 
     def _due(self, session: str) -> bool:
         """Not yet graded by this grader, or contradicted by a judge since."""
@@ -147,6 +148,7 @@ class GradingQueue:
             mine=mine,
             disputed=self._disputed(session),
             judge=self._judge(session) if mine else None,
+            code=next((grade for grade in self._grades.get(session, ()) if grade.by_code), None),
         )
 
     def step(self, by: int) -> None:

@@ -69,6 +69,7 @@ class Evaluation:
     ended: Ended
     folder: Path | None  # its copy of the corpus as the arm left it, if the arm used one
     emit: Callable[[Event], None]
+    snapshot: Callable[[], Snapshot]  # loads the corpus as the arm was given it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +82,15 @@ class Section:
     blocks: tuple[Block, ...] = ()
     leads: bool = False  # its blocks come before the verdicts, in place of the general tables
     data: dict[str, Any] = field(default_factory=dict)  # further top-level keys of the JSON
+
+    def joined(self, other: "Section") -> "Section":
+        return replace(
+            self,
+            alerts=self.alerts + other.alerts,
+            labels=self.labels + other.labels,
+            blocks=self.blocks + other.blocks,
+            data=self.data | other.data,
+        )
 
 
 class Kind:
@@ -99,6 +109,14 @@ class Kind:
 
     def settings(self, spec: SetSpec) -> Keys:
         return msgspec.convert(spec.settings, self.table)
+
+    def metrics_for(self, tasks: Sequence[Task]) -> tuple[Metric, ...]:
+        """Those of its `metrics` that apply to these tasks."""
+        return self.metrics
+
+    def prompt(self, task: Task) -> str:
+        """What every arm is asked. It must give away nothing of the task's expectations."""
+        return task.prompt
 
     def read_tasks(self, files: SetFiles) -> tuple[Task, ...]:
         """The set's tasks. Any other file that the kind's keys name is claimed from `files` here too."""
@@ -148,7 +166,7 @@ class Kind:
         return Prepared()
 
     async def evaluate(self, evaluation: Evaluation) -> None:
-        """Look at an answer or a workspace, off the session's clock, and emit events for `measure`."""
+        """Look at an answer or a workspace, off the session's clock, and emit `Evaluated` to grade it."""
 
     def measure(self, manifest: Manifest, task: Task, arm: str, events: Sequence[Event]) -> Metrics:
         """The kind's metrics for one session, from its events alone. The last event is `Ended`."""

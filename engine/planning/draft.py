@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from armlab.engine.analysis.differences import Difference, differences
+from armlab.engine.analysis.figures import GRADE_METRICS
 from armlab.engine.arms import reach
 from armlab.engine.arms.context_files import any_changes_a_guide
 from armlab.engine.arms.defaults import with_defaults
@@ -20,6 +21,7 @@ from armlab.engine.core.arms import Endpoint, calls_a_model
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
 from armlab.engine.core.manifest import Design, Price, digest
+from armlab.engine.core.task import Task
 from armlab.engine.kinds.base import Kind
 from armlab.engine.kinds.registry import KINDS, kind_named
 from armlab.engine.models.embedded.catalog import Embedded, describe
@@ -149,10 +151,13 @@ def _check_answers(loaded: LoadedSet, design: Design) -> None:
         )
 
 
-def _primary(kind: Kind, chosen: str | None, cost_only: bool) -> str:
-    names = [metric.name for metric in kind.metrics if not (cost_only and metric.name == "grade")]
-    if chosen and chosen not in names and not (cost_only and chosen == "grade"):
-        raise InputError(f"The primary metric '{chosen}' is unknown.", suggest(chosen, names))
+def _primary(kind: Kind, tasks: Sequence[Task], chosen: str | None, cost_only: bool) -> str:
+    known = [metric.name for metric in kind.metrics]
+    if chosen and chosen not in known:
+        raise InputError(f"The primary metric '{chosen}' is unknown.", suggest(chosen, known))
+    names = [metric.name for metric in kind.metrics_for(tasks)]
+    if cost_only:
+        names = [name for name in names if name not in GRADE_METRICS]
     return chosen if chosen and chosen in names else names[0]
 
 
@@ -184,6 +189,7 @@ def draft_run(
     wanted = set(options.tasks)
     cost_only = options.cost_only and kind.graded
     seeds = (options.seed, spec.seed, secrets.randbelow(2**31))
+    tasks = tuple(task for task in loaded.tasks if not wanted or task.id in wanted)
     design = Design(
         set_name=loaded.name,
         spec=replace(
@@ -193,9 +199,9 @@ def draft_run(
             parallel=parallel,
             deadline=options.deadline or spec.deadline,
         ),
-        tasks=tuple(task for task in loaded.tasks if not wanted or task.id in wanted),
+        tasks=tasks,
         seed=next(seed for seed in seeds if seed is not None),
-        primary=_primary(kind, spec.primary, cost_only),
+        primary=_primary(kind, tasks, spec.primary, cost_only),
         folder=str(loaded.folder),
         endpoints=endpoints,
         prices={name: Price(rates, "set") for name, rates in (settings.prices | spec.prices).items()},

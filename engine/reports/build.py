@@ -9,7 +9,7 @@ from armlab.engine.analysis.checks.registry import failed_checks, withhold
 from armlab.engine.analysis.cold_cache import unless_warm
 from armlab.engine.analysis.comparisons import Finding, Side, compare_sides
 from armlab.engine.analysis.differences import differences
-from armlab.engine.analysis.figures import GRADE, figure, known, mean
+from armlab.engine.analysis.figures import GRADE, GRADE_METRICS, figure, known, mean
 from armlab.engine.analysis.margins import with_margin
 from armlab.engine.core.blocks import Block, Heading, Paragraph, Table
 from armlab.engine.core.manifest import Manifest
@@ -38,7 +38,7 @@ def build_report(store: Store, run_id: str, *, lean: bool = False, margin: float
     kind = kind_named(manifest.spec.kind)
     results = store.results(run_id, answers=not (lean and kind.graded))
     graded = kind.graded and not manifest.cost_only
-    metrics = metrics_of(kind, manifest.primary, graded=graded)
+    metrics = metrics_of(kind, manifest, graded=graded)
     evidence = Evidence.of_run(store, results)
     sides, pairs = evidence.sides, evidence.pairs
     findings = find_all(pairs, metrics) if kind.compared else []
@@ -46,11 +46,11 @@ def build_report(store: Store, run_id: str, *, lean: bool = False, margin: float
     findings = with_margin(findings, margin, finished=not caveats.unfinished(results))
     checks = failed_checks(replace(evidence, findings=findings), kind.checks)
     results, findings = replace(results, checks=checks), withhold(findings, checks)
-    section = _joined(kind.section(store, results), skills_section(evidence))
+    section = kind.section(store, results).joined(skills_section(evidence))
     if manifest.spec.ranking_set:
-        section = _joined(section, _ranking_beside(store, manifest.spec.ranking_set))
+        section = section.joined(_ranking_beside(store, manifest.spec.ranking_set))
     if kind.graded:
-        section = _joined(section, judge_section(store, results))
+        section = section.joined(judge_section(store, results))
     labels = [*caveats.labels(results, graded=graded), *section.labels]
     labels += [*caveats.margin_labels(margin, manifest), *exploratory(findings)]
     return Report(
@@ -81,10 +81,12 @@ def build_report(store: Store, run_id: str, *, lean: bool = False, margin: float
     )
 
 
-def metrics_of(kind: Kind, primary: str, *, graded: bool) -> tuple[Metric, ...]:
+def metrics_of(kind: Kind, manifest: Manifest, *, graded: bool) -> tuple[Metric, ...]:
     """Those to compare, the primary one first."""
-    metrics = [metric for metric in kind.metrics if graded or metric.name != GRADE]
-    return tuple(sorted(metrics, key=lambda metric: metric.name != primary))
+    metrics = [
+        metric for metric in kind.metrics_for(manifest.tasks) if graded or metric.name not in GRADE_METRICS
+    ]
+    return tuple(sorted(metrics, key=lambda metric: metric.name != manifest.primary))
 
 
 def find_all(pairs: Sequence[tuple[Side, Side]], metrics: Sequence[Metric]) -> list[Finding]:
@@ -160,16 +162,6 @@ def _ranking_beside(store: Store, set_name: str) -> Section:
         break
     hint = Paragraph(f"To see the ranking stage beside these results: armlab run {set_name}", "note")
     return Section(blocks=(hint,), data={"ranking_run": None})
-
-
-def _joined(first: Section, second: Section) -> Section:
-    return replace(
-        first,
-        alerts=first.alerts + second.alerts,
-        labels=first.labels + second.labels,
-        blocks=first.blocks + second.blocks,
-        data=first.data | second.data,
-    )
 
 
 def _differences(manifest: Manifest) -> Iterator[Block]:

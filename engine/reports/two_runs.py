@@ -46,9 +46,9 @@ def compare_runs(store: Store, first: str, second: str, *, margin: float | None 
     kind = kind_named(after.manifest.spec.kind)
     graded = kind.graded and not any(results.manifest.cost_only for results in runs)
     # The earlier run's choice was made before either result was known.
-    metrics = metrics_of(kind, before.manifest.primary, graded=graded)
+    metrics = metrics_of(kind, before.manifest, graded=graded)
     if not graded and before.manifest.primary != metrics[0].name:
-        metrics = metrics_of(kind, after.manifest.primary, graded=graded)
+        metrics = metrics_of(kind, after.manifest, graded=graded)
 
     def side(results: Results, arm: str, when: str) -> Side:
         sessions = [session for session in counted_sessions(results)[arm] if session.task in shared]

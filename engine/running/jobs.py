@@ -5,6 +5,7 @@ import hashlib
 from armlab.engine.core.job import Job
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.task import Task
+from armlab.engine.kinds.registry import kind_named
 
 
 def session_seed(seed: int, task: str, repetition: int) -> int:
@@ -14,8 +15,9 @@ def session_seed(seed: int, task: str, repetition: int) -> int:
 
 def job_for(manifest: Manifest, task: Task, arm: str, repetition: int = 1) -> Job:
     prefix = manifest.arms[arm].prompt_prefix
-    unnamed = [each.path for each in task.inputs if each.path not in task.prompt]
-    prompt = f"{task.prompt}\n\nInput files: {', '.join(unnamed)}" if unnamed else task.prompt
+    prompt = kind_named(manifest.spec.kind).prompt(task)
+    if unnamed := [each.path for each in task.inputs if each.path not in task.prompt]:
+        prompt += f"\n\nInput files: {', '.join(unnamed)}"
     return Job(
         arm=manifest.arms[arm],
         prompt=f"{prefix.strip()}\n\n{prompt}" if prefix else prompt,

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from armlab.engine.analysis.overlays import Overlays
 from armlab.engine.analysis.session_metrics import measure_session
 from armlab.engine.analysis.tracing import trace_session
-from armlab.engine.core.events import Ended, Event, Note, Reasoning, Text, ToolCalled, Usage
+from armlab.engine.core.events import Ended, Evaluated, Event, Note, Reasoning, Text, ToolCalled, Usage
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metrics
 from armlab.engine.kinds.registry import kind_named
-from armlab.engine.store.records import SessionRecord
+from armlab.engine.store.records import CODE, Grade, SessionRecord
 from armlab.engine.store.sessions import Batch
 from armlab.engine.store.store import Store
 from armlab.engine.system import secrets
@@ -28,7 +28,17 @@ def measure(manifest: Manifest, record: SessionRecord, events: Sequence[Event], 
     own = kind_named(manifest.spec.kind).measure(
         manifest, manifest.task_by_id[record.task], record.arm, events
     )
-    return measure_session(manifest, record.arm, events, seconds) | own
+    evaluated = last_evaluation(events)
+    figures = evaluated.figures if evaluated else {}
+    return measure_session(manifest, record.arm, events, seconds) | figures | own
+
+
+def last_evaluation(events: Sequence[Event]) -> Evaluated | None:
+    return next((event for event in reversed(events) if isinstance(event, Evaluated)), None)
+
+
+def grade_by_code(session: str, evaluated: Evaluated) -> Grade:
+    return Grade(session=session, grader=CODE, ruling=evaluated.ruling, note=evaluated.summary, by_code=True)
 
 
 class SessionLog:
@@ -105,6 +115,10 @@ class Recorder:
         record.trace = trace_session(self._manifest, self._overlays, record, events)
         calls = "\n".join(f"{each.name} {each.arguments}" for each in events if isinstance(each, ToolCalled))
         self._batch.ended.append((record, calls))
+        evaluated = last_evaluation(events)
+        if evaluated and record.gradable and not self._manifest.cost_only:
+            record.grade, record.graded_by = evaluated.ruling, CODE
+            self._batch.grades.append(grade_by_code(record.id, evaluated))
 
     def drop(self, record: SessionRecord) -> None:
         """Cancel a session that is not running."""

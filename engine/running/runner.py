@@ -5,6 +5,7 @@ import itertools
 import time
 from collections.abc import Callable, Iterator
 from contextlib import aclosing, suppress
+from functools import partial
 
 from armlab.engine.core.errors import ArmlabError, FatalError, StoreError
 from armlab.engine.core.events import CUT_OFF, RESULTS, Ended, Waited
@@ -125,7 +126,8 @@ class Runner:
         async with executor.run(job, log.emit) as (ended, folder):
             arm_ended = time.monotonic()
             if ended.status in RESULTS:
-                await self._kind.evaluate(Evaluation(self._manifest, task, ended, folder, log.emit))
+                snapshot = partial(self._store.snapshots.load, job.snapshot)
+                await self._kind.evaluate(Evaluation(self._manifest, task, ended, folder, log.emit, snapshot))
         afterwards = time.monotonic() - arm_ended
         if afterwards > _NOTICEABLE:
             log.emit(Waited("evaluation", afterwards))

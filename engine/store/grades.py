@@ -18,23 +18,24 @@ class Grades:
         with self._db.write() as db:
             for grade in grades:
                 grader = clean(grade.grader)
-                blind = grade.blind and (grade.judge or not self.exposed(grade.session, grader))
+                blind = grade.blind and (not grade.by_person or not self.exposed(grade.session, grader))
                 latest = self._db.value(
                     f"select max(at) from grades where session = {SESSION_KEY}", (grade.session,)
                 )
                 at = max(time.time(), latest or 0)  # a clock set back must not bury the newer grade
                 db.execute(
-                    f"""insert into grades (id, session, grader, judge, ruling, blind, note, marks, at)
-                    values (?, {SESSION_KEY}, ?, ?, ?, ?, ?, ?, ?)""",
+                    f"""insert into grades
+                    (id, session, grader, judge, ruling, blind, note, marks, at, by_code)
+                    values (?, {SESSION_KEY}, ?, ?, ?, ?, ?, ?, ?, ?)""",
                     (
                         *(new_id(), grade.session, grader, grade.judge, grade.ruling, blind),
-                        *(clean(grade.note), to_json(grade.marks), at),
+                        *(clean(grade.note), to_json(grade.marks), at, grade.by_code),
                     ),
                 )
 
     def _select(self, table: str, where: str, parameter: str) -> list[Grade]:
         rows = self._db.rows(
-            f"""select s.id, grader, ruling, judge, blind, note, marks, at, g.id
+            f"""select s.id, grader, ruling, judge, blind, note, marks, at, g.id, by_code
             from sessions s join {table} g on g.session = s.key where {where} order by at, g.key""",
             (parameter,),
         )

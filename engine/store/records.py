@@ -8,6 +8,7 @@ from msgspec import Struct, convert
 
 from armlab.engine.core.checks import Check
 from armlab.engine.core.events import FAILURES, RESULTS, Event, SessionStatus
+from armlab.engine.core.events import Ruling as Ruling
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.messages import TokenCounts
 from armlab.engine.core.metrics import Metrics
@@ -15,9 +16,16 @@ from armlab.engine.core.sample import SAMPLE_NOTE, Sample
 from armlab.engine.core.trace import Trace
 
 RunStatus = Literal["running", "paused", "done", "stopped", "cancelled", "interrupted"]
-Ruling = Literal["correct", "partial", "wrong"]
 SCORES: dict[Ruling, float] = {"correct": 1.0, "partial": 0.5, "wrong": 0.0}
 RULE = "rule"  # `graded_by` of a session that counts as wrong because it gave no answer
+CODE = "code"  # the grader of names and of hidden tests
+ANSWER_F1 = "answer_f1"
+
+
+def ruling_for(f1: float) -> Ruling:
+    if f1 == 1:
+        return "correct"
+    return "partial" if f1 >= 0.5 else "wrong"
 
 
 class Run(Struct, frozen=True, kw_only=True):
@@ -91,8 +99,14 @@ class SessionRecord(Struct, kw_only=True, gc=False):
     def gradable(self) -> bool:
         return self.status == "done" and not self.failed
 
+    @property
+    def overruled(self) -> bool:
+        """A person disagrees with the ruling that its F1 gave."""
+        f1 = self.metrics.get(ANSWER_F1)
+        return f1 is not None and self.grade is not None and self.grade != ruling_for(f1)
+
     def value(self, metric: str) -> float | None:
-        if metric == "grade":
+        if metric == "grade" or (metric == ANSWER_F1 and self.overruled):
             return SCORES[self.grade] if self.grade else None
         return self.metrics.get(metric)
 
@@ -116,6 +130,11 @@ class Grade(Struct, frozen=True, kw_only=True):
     marks: tuple[str, ...] = ()
     at: float = 0.0  # the store fills in this and the id
     id: str = ""
+    by_code: bool = False  # outranks a judge's grade, and yields to a person's
+
+    @property
+    def by_person(self) -> bool:
+        return not (self.judge or self.by_code)
 
 
 class Judgement(Struct, frozen=True, kw_only=True):

@@ -225,6 +225,28 @@ create table preferences (  -- between two answers to one task; only ever added,
 );
 create index preferences_by_first on preferences (first);
 create index preferences_by_second on preferences (second);
+
+drop view standing_grades;
+create view standing_grades as
+select * from grades g
+where ruling is not null and not exists (
+    select 1 from grades later
+    where later.session = g.session and later.grader = g.grader and later.judge = g.judge
+        and later.by_code = g.by_code and (later.at, later.key) > (g.at, g.key)
+);
+
+drop view graded_sessions;
+create view graded_sessions as  -- A person outranks code, and code a judge.
+select s.*, r.id as run_id, r.set_name,
+    case when s.failed and r.graded then 'wrong' else g.ruling end as grade,
+    case when s.failed and r.graded then 'rule' else g.grader end as graded_by,
+    coalesce(g.judge, 0) as judged,
+    case when s.failed and r.graded then 1 else g.blind end as blind
+from sessions s
+join runs r on r.key = s.run
+left join grades g on not s.failed and g.key = (
+    select key from standing_grades where session = s.key order by judge, by_code, at desc, key desc limit 1
+);
 """
 
 

@@ -12,7 +12,8 @@ from armlab.engine.core.events import Event
 from armlab.engine.core.metrics import Metrics
 from armlab.engine.core.trace import Trace
 from armlab.engine.store.connection import RUN_KEY, SESSION_KEY, Connection, clean, new_id, to_json
-from armlab.engine.store.records import SessionRecord, StoredEvent
+from armlab.engine.store.grades import Grades
+from armlab.engine.store.records import Grade, SessionRecord, StoredEvent
 
 _FIELDS = """id, run_id, position, task, arm, repetition, attempt, status, started_at, ended_at, {},
     reason, estimated, flags, metrics, grade, graded_by, judged, blind, {}, trace"""
@@ -45,9 +46,10 @@ class Batch:
     started: list[tuple[str, float]] = field(default_factory=list)  # session, time
     events: list[tuple[str, float, Event]] = field(default_factory=list)  # session, time, event
     ended: list[tuple[SessionRecord, str]] = field(default_factory=list)  # and its tool calls, for search
+    grades: list[Grade] = field(default_factory=list)  # by code, of sessions that end
 
     def clear(self) -> None:
-        self.started, self.events, self.ended = [], [], []
+        self.started, self.events, self.ended, self.grades = [], [], [], []
 
     def __bool__(self) -> bool:
         return bool(self.started or self.events or self.ended)
@@ -192,6 +194,7 @@ class Sessions:
                     f"replace into session_search (rowid, answer, calls) values ({SESSION_KEY}, ?, ?)",
                     (record.id, answer, clean(calls)),
                 )
+            Grades(self._db).add(*batch.grades)
 
     def retry(self, attempts: Iterable[tuple[SessionRecord, Metrics]]) -> None:
         """Give each a new attempt. The old one stays, with what it cost, and no longer counts."""

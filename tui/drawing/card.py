@@ -36,11 +36,15 @@ def draw_canonical(sheet: Sheet, card: Card) -> None:
 
 def draw_answer(sheet: Sheet, card: Card) -> None:
     """As it was written: rendering Markdown could hide what is being graded."""
-    for who, grade in (("You ruled ", card.mine), ("The judge ruled ", card.judge)):
+    for who, grade in (
+        ("Code ruled ", card.code),
+        ("You ruled ", card.mine),
+        ("The judge ruled ", card.judge),
+    ):
         if grade and grade.ruling:
-            reason = row((f": {grade.note}", "muted italic")) if grade.judge and grade.note else []
+            reason = row((f": {grade.note}", "muted italic")) if grade.note and not grade.by_person else []
             sheet.add(wrap([(who, "muted"), *STATES[grade.ruling].row, *reason], sheet.width))
-    if card.mine:
+    if card.mine or card.code:
         sheet.add([[("┄" * sheet.width, "rule")]])
     marks: list[Highlight] = []
     for broken, role in ((True, "bad underline"), (False, "link underline")):

@@ -57,13 +57,15 @@ def stage_row(stage: ev.Retrieved) -> TextRow:
     return row((stage.stage, "secondary bold"), (f" {' · '.join(figures)}", "muted"))
 
 
-def remark_row(entry: ev.Retried | ev.Note | ev.Ended) -> TextRow:
+def remark_row(entry: ev.Retried | ev.Note | ev.Evaluated | ev.Ended) -> TextRow:
     match entry:
         case ev.Retried():
             return row((f"↻ sent again after {entry.wait_s:.1f} s: {one_line(entry.reason, 400)}", "warn"))
         case ev.Note():
             mark, role = _NOTES[entry.kind]
             return row((mark + one_line(entry.text, 600), role))
+        case ev.Evaluated():
+            return STATES[entry.ruling].row + row((f" by code: {one_line(entry.summary, 600)}", "muted"))
     state = STATES[entry.status]
     return state.row + row((f": {one_line(entry.reason, 600)}" if entry.reason else "", state.role))
 

@@ -47,6 +47,8 @@ class TranscriptPage:
                     self._call(sheet, index, entry)
                 case ev.Retrieved():
                     self._retrieved(sheet, index, entry)
+                case ev.Evaluated():
+                    self._evaluated(sheet, index, entry)
                 case ev.Note() if "\n" in entry.text.strip() or len(entry.text) > 600:
                     if self._fold(sheet, (index, 0), entries.remark_row(entry)):
                         sheet.add(prose(entry.text, sheet.width, "muted", _BAR))
@@ -101,6 +103,18 @@ class TranscriptPage:
             sheet.add(self._flows.of(said, sheet.width).rows())
         else:
             sheet.add(markdown(said.text, sheet.width))
+
+    def _evaluated(self, sheet: Sheet, index: int, evaluated: ev.Evaluated) -> None:
+        sheet.add(wrap(entries.remark_row(evaluated), sheet.width))
+        for number, detail in enumerate(evaluated.details[:_PIECES]):
+            mark = ("✓ ", "good") if detail.passed else ("✗ ", "bad")
+            line = row(mark, detail.name, (f" {detail.remark}", "muted"))
+            if not detail.output:
+                sheet.add(wrap(line, sheet.width, [("  ", "")], [("    ", "")]))
+            elif self._fold(sheet, (index, number), line):
+                sheet.add(prose(detail.output, sheet.width, "muted", _BAR))
+        if len(evaluated.details) > _PIECES:
+            sheet.line((f"  and {len(evaluated.details) - _PIECES:,} more", "muted"))
 
     def _unspoken(self, sheet: Sheet, transcript: Transcript, answer: str) -> None:
         """An external command gives its answer without streaming it."""

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from armlab.engine.analysis.checks.evidence import Evidence
 from armlab.engine.analysis.comparisons import Side
-from armlab.engine.analysis.figures import GRADE, some_names
+from armlab.engine.analysis.figures import GRADE, GRADE_METRICS, some_names
 from armlab.engine.core.checks import Check
 from armlab.engine.stats.contrast import pooled_z, shuffled_z
 from armlab.engine.store.records import SCORES
@@ -52,7 +52,7 @@ def different_graders(evidence: Evidence) -> Iterator[Check]:
                 "blocking",
                 f"The arms had different graders: {told(baseline)}, and {told(side)}. Have the same "
                 f"grader rule on both: armlab grade {side.run}",
-                (GRADE,),
+                GRADE_METRICS,
             )
 
 
@@ -62,7 +62,7 @@ def _rulings(evidence: Evidence) -> tuple[Scores, dict[str, Scores]]:
     judges: dict[str, Scores] = {}
     for results in evidence.runs:
         for grade in evidence.store.grades.standing(results.run.id):
-            if grade.ruling:
+            if grade.ruling and not grade.by_code:
                 scores = judges.setdefault(grade.grader, {}) if grade.judge else people
                 scores[grade.session] = SCORES[grade.ruling]
     return people, judges

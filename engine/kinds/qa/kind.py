@@ -10,9 +10,10 @@ from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metric, Metrics
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Task
-from armlab.engine.kinds.base import Inspection, Kind, Preparation, Prepared, Section
+from armlab.engine.kinds.base import Evaluation, Inspection, Kind, Preparation, Prepared, Section
 from armlab.engine.kinds.qa import spending, tool_use
-from armlab.engine.store.records import Results
+from armlab.engine.kinds.qa.names.answer_block import INSTRUCTION, asks_for_block
+from armlab.engine.store.records import ANSWER_F1, Results
 from armlab.engine.store.store import Store
 from armlab.engine.tasks.relevant_files import missing_file_warnings
 
@@ -27,10 +28,20 @@ class Qa(Kind):
     graded = True
     metrics = (
         Metric("grade", "grade", "score", "higher"),
+        Metric(ANSWER_F1, "answer F1", "score", "higher"),
         *COST_METRICS,
         Metric("read_recall", "read recall", "score", "higher"),
         Metric("fact_score", "fact checks (screening only)", "score", "higher"),
     )
+
+    def metrics_for(self, tasks: Sequence[Task]) -> tuple[Metric, ...]:
+        has_names = any(task.names is not None for task in tasks)
+        return tuple(metric for metric in self.metrics if has_names or metric.name != ANSWER_F1)
+
+    def prompt(self, task: Task) -> str:
+        if task.names is None or asks_for_block(task.prompt):
+            return task.prompt
+        return f"{task.prompt}\n\n{INSTRUCTION}"
 
     def example(self, corpus: Snapshot) -> tuple[dict[str, str], dict[str, str]]:
         from armlab.engine.kinds.qa.example import example_tasks
@@ -46,7 +57,22 @@ class Qa(Kind):
 
     async def prepare(self, preparation: Preparation) -> Prepared:
         tasks = preparation.design.tasks
-        return Prepared(warnings=tuple(missing_file_warnings(tasks, preparation.snapshots)))
+        data = {}
+        if any(task.names is not None for task in tasks) and not preparation.design.cost_only:
+            from armlab.engine.kinds.qa.names.controls import score_controls
+
+            snapshots, progress = preparation.snapshots, preparation.progress
+            data["controls"] = await asyncio.to_thread(score_controls, tasks, snapshots, progress)
+        return Prepared(data=data, warnings=tuple(missing_file_warnings(tasks, preparation.snapshots)))
+
+    async def evaluate(self, evaluation: Evaluation) -> None:
+        names, ended = evaluation.task.names, evaluation.ended
+        if names is None or evaluation.manifest.cost_only:
+            return
+        from armlab.engine.kinds.qa.names.scoring import score_answer
+
+        answer = ended.answer if ended.status == "done" else ""
+        evaluation.emit(await asyncio.to_thread(score_answer, answer, names, evaluation.snapshot()))
 
     def measure(self, manifest: Manifest, task: Task, arm: str, events: Sequence[Event]) -> Metrics:
         from armlab.engine.tasks.fact_checks import fact_score
@@ -70,9 +96,14 @@ class Qa(Kind):
         ]
         if splits:
             labels.append("The split of context tokens by source is a tiktoken estimate.")
-        return Section(
+        section = Section(
             alerts=tuple(spending.false_savings(arms)),
             labels=tuple(labels),
             blocks=(*tool_use.blocks(uses, arms), *spending.blocks(splits, arms)),
             data={"tools": [use.data() for use in uses], "context_split": splits},
         )
+        if "controls" not in results.manifest.kind_data:
+            return section
+        from armlab.engine.kinds.qa.names.section import names_section
+
+        return names_section(results, arms).joined(section)
