@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from armlab.engine.system.secrets import redact
-from armlab.engine.text.strings import printable
+from armlab.engine.text.strings import map_strings, printable
 
 if TYPE_CHECKING:
     from armlab.engine.store.store import Store
@@ -71,7 +71,8 @@ def print_json(**keys: object) -> None:
 
     from armlab.engine.core.manifest import FORMAT_VERSION
 
-    click.echo(json.dumps(msgspec.to_builtins({"format_version": FORMAT_VERSION, **keys}), indent=1))
+    plain = msgspec.to_builtins({"format_version": FORMAT_VERSION, **keys})
+    click.echo(json.dumps(map_strings(plain, redact), indent=1))
 
 
 def interactive() -> bool:

@@ -10,9 +10,10 @@ from armlab.cli import common
 @click.command()
 @click.argument("reference", metavar="RUN")
 @click.argument("file", type=click.Path(path_type=Path, dir_okay=False))
+@click.option("--force", is_flag=True, help="Replace a FILE that is not an export.")
 @common.format_option()
 @common.store_option
-def export(reference: str, file: Path, format_: str, store_path: Path | None) -> None:
+def export(reference: str, file: Path, force: bool, format_: str, store_path: Path | None) -> None:
     """Write one run, with its evidence, to a file.
 
     A FILE that ends in .jsonl gets the manifest, session summaries and raw events as JSON lines.
@@ -23,9 +24,9 @@ def export(reference: str, file: Path, format_: str, store_path: Path | None) ->
     with common.open_run(store_path, reference) as (store, run):
         report = build_report(store, run)
         if file.suffix.lower() == ".jsonl":
-            export_jsonl(store, run, file, report.labels)
+            export_jsonl(store, run, file, report.labels, force=force)
         else:
-            export_run(store, run, file)
+            export_run(store, run, file, force=force)
     if format_ == "json":
         state = report.results.run
         summary = {"id": run, "set": state.set_name, "status": state.status}

@@ -1,7 +1,9 @@
 """The `armlab` command."""
 
+import errno
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -9,7 +11,7 @@ import click
 from armlab.cli import exchange, judge, lab, report, run, runs, sets
 from armlab.cli.common import store_option, warn
 from armlab.cli.kinds import briefs, tokens
-from armlab.engine.core.errors import ArmlabError
+from armlab.engine.core.errors import ArmlabError, FatalError
 
 # In the order of --help. Their modules are quick to import, since each leaves the engine until it runs.
 COMMANDS = {
@@ -21,6 +23,21 @@ COMMANDS = {
         *(exchange.export, exchange.import_, runs.cancel, runs.delete, runs.prune),
     )
 }
+
+
+def _ran_out_of_room(error: BaseException | None) -> bool:
+    """Whether a full disk lies behind an error, whichever message it was given on the way."""
+    while error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            return True
+        error = error.__context__
+    return False
+
+
+def _drop_output() -> None:
+    """Python would meet the same error as it flushed standard output on exit."""
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 class Commands(click.Group):
@@ -35,12 +52,18 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except ArmlabError as error:
             warn(f"Error: {error.cause.rstrip()}" + (f"\n{error.fix}" if error.fix else ""))
-            ctx.exit(error.exit_code)
+            ctx.exit(FatalError.exit_code if _ran_out_of_room(error) else error.exit_code)
         except (KeyboardInterrupt, click.Abort):
             ctx.exit(130)
-        except BrokenPipeError:  # as after `| head`; Python would complain again as it flushed
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except BrokenPipeError:  # as after `| head`
+            _drop_output()
             ctx.exit(0)
+        except OSError as error:  # Python's own exit code for it is that of a failed gate.
+            where = f" ({error.filename})" if error.filename else ""
+            fix = "\nFree some space and try again." if _ran_out_of_room(error) else ""
+            warn(f"Error: {error.strerror or error}{where}.{fix}")
+            _drop_output()
+            ctx.exit(FatalError.exit_code)
 
 
 @click.group(

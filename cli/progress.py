@@ -5,7 +5,7 @@ import shlex
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -13,10 +13,12 @@ import click
 import msgspec
 
 from armlab.cli.common import interactive, print_report, warn
+from armlab.engine.core.events import CUT_OFF
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.core.protocols import Progress
 from armlab.engine.planning.create import create_run
 from armlab.engine.planning.draft import Draft
+from armlab.engine.planning.going_on import how_to_go_on
 from armlab.engine.running.live_checks import LiveChecks
 from armlab.engine.running.runner import execute
 from armlab.engine.store.records import Run, SessionRecord
@@ -49,11 +51,11 @@ def activity_line() -> Iterator[Progress]:
 
 
 class Tally:
-    def __init__(self, store: Store, run: Run) -> None:
+    def __init__(self, store: Store, run: Run, skipped: int = 0) -> None:
         self._checks = LiveChecks(store, run.id)
         self._told: set[tuple[str, str | None, str]] = set()
         self._planned = run.planned
-        self._ended = run.finished
+        self._ended = run.finished + skipped
         self._said_at = 0.0
 
     def __call__(self, session: SessionRecord) -> None:
@@ -114,10 +116,17 @@ def _ask_trust(draft: Draft) -> Draft:
     return dataclasses.replace(draft, options=msgspec.structs.replace(draft.options, trust=True))
 
 
+def _store_flag(store: Store) -> list[str]:
+    return [] if store.path == store_path() else ["--store", str(store.path)]
+
+
 def command_for(name: str, store: Store, run: str) -> str:
     """A command that the user can paste."""
-    flag = [] if store.path == store_path() else ["--store", str(store.path)]
-    return shlex.join(["armlab", name, run, *flag])
+    return shlex.join(["armlab", name, run, *_store_flag(store)])
+
+
+def _next_step(store: Store, run: Run) -> str:
+    return how_to_go_on(run, store.runs.manifest(run.id), store.runs.notes(run.id), _store_flag(store))
 
 
 def start(store: Store, draft: Draft) -> Run:
@@ -134,16 +143,31 @@ def start(store: Store, draft: Draft) -> Run:
     return proceed(store, run)
 
 
-def proceed(store: Store, run: str, max_cost: float | None = None) -> Run:
+def proceed(
+    store: Store,
+    run: str,
+    max_cost: float | None = None,
+    parallel: int | None = None,
+    skip: Sequence[str] = (),
+) -> Run:
     """Execute a stored run. Ctrl-C leaves it resumable, and exits with 130."""
-    tally = Tally(store, store.runs.get(run))
+    to_run = store.sessions.with_status(run, "pending", "running", *CUT_OFF) if skip else []
+    tally = Tally(store, store.runs.get(run), skipped=sum(record.task in skip for record in to_run))
     try:
         with activity_line() as activity:
             return run_interruptibly(
-                execute(store, run, max_cost=max_cost, progress=activity, on_session=tally)
+                execute(
+                    store,
+                    run,
+                    max_cost=max_cost,
+                    parallel=parallel,
+                    skip=skip,
+                    progress=activity,
+                    on_session=tally,
+                )
             )
     except KeyboardInterrupt:
-        warn(f"Interrupted; nothing is lost. To go on: {command_for('resume', store, run)}")
+        warn(f"Interrupted; nothing is lost. {_next_step(store, store.runs.get(run))}")
         raise
 
 
@@ -151,7 +175,7 @@ def exit_as(store: Store, run: Run) -> None:
     """After the report is printed: say why a run is unfinished, and exit with its code."""
     if run.status != "done":
         warn(f"The run {'stopped' if run.status == 'stopped' else 'was cancelled'}. {run.reason}".rstrip())
-        warn(f"Its evidence is kept. To go on: {command_for('resume', store, run.id)}")
+        warn(f"Its evidence is kept. {_next_step(store, run)}")
         raise SystemExit(3 if run.status == "stopped" else 130)
 
 

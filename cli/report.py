@@ -127,6 +127,10 @@ def _save(built: "Report", store: "Store", format_: str, out: Path) -> None:
     try:
         if out.is_file() and _is_store(out, store):
             raise InputError(f"{out} is a store, which a report would destroy.", "Name another --out file.")
+        if out.resolve() in _set_files(built):
+            raise InputError(
+                f"{out} is a file of the run's set, and would be lost.", "Name another --out file."
+            )
         if out.exists() and not out.is_file():  # a pipe or a device cannot be replaced
             out.write_bytes(data)
         else:
@@ -142,3 +146,12 @@ def _is_store(path: Path, store: "Store") -> bool:
         return True
     with path.open("rb") as file:
         return file.read(16) == b"SQLite format 3\0"
+
+
+def _set_files(built: "Report") -> set[Path]:
+    manifests = [results.manifest for results in built.runs]
+    return {
+        Path(each.folder, name).resolve()
+        for each in manifests
+        for name in (each.spec.tasks or "", "set.toml")
+    }

@@ -23,6 +23,7 @@ def _names(_context: click.Context, _option: click.Parameter, values: tuple[str,
 
 def _print_plan(draft: "Draft", format_: str) -> None:
     from armlab.cli.progress import describe_draft
+    from armlab.engine.planning.hidden_keys import shown_design
     from armlab.engine.planning.plan import plan
 
     design = draft.design
@@ -31,7 +32,7 @@ def _print_plan(draft: "Draft", format_: str) -> None:
         common.print_json(
             set=design.set_name,
             labels=design.labels,
-            arms=design.spec.arms,
+            arms=shown_design(design).spec.arms,
             differences=draft.differences,
             hosts=draft.hosts,
             commands=draft.commands,
@@ -120,9 +121,20 @@ def try_(context: click.Context, /, **options: Any) -> None:
 @click.command()
 @click.argument("reference", metavar="RUN")
 @common.max_cost_option
+@common.parallel_option
+@click.option(
+    "--skip", multiple=True, callback=_names, metavar="TASK,TASK", help="Leave these out of every arm."
+)
 @common.format_option(*common.REPORT_FORMATS)
 @common.store_option
-def resume(reference: str, max_cost: float | None, format_: str, store_path: Path | None) -> None:
+def resume(
+    reference: str,
+    max_cost: float | None,
+    parallel: int | None,
+    skip: tuple[str, ...],
+    format_: str,
+    store_path: Path | None,
+) -> None:
     """Go on with a run that did not finish.
 
     Finished sessions never run again.
@@ -130,6 +142,6 @@ def resume(reference: str, max_cost: float | None, format_: str, store_path: Pat
     from armlab.cli.progress import exit_as, proceed
 
     with common.open_run(store_path, reference, trials=False) as (store, run_id):
-        state = proceed(store, run_id, max_cost)
+        state = proceed(store, run_id, max_cost, parallel, skip)
         common.print_report(store, run_id, format_)
         exit_as(store, state)

@@ -84,13 +84,16 @@ def delete(reference: str, yes: bool, store_path: Path | None) -> None:
 @common.format_option()
 @common.store_option
 def prune(models: bool, dry_run: bool, format_: str, store_path: Path | None) -> None:
-    """Empty the cache, and shrink the store after deletions.
+    """Empty the cache, remove leftover copies, and shrink the store.
 
     No run or grade is touched.
     """
-    from armlab.engine.store.pruning import prune_cache, shrink_store
+    from armlab.engine.store.pruning import prune_cache, prune_temporary, shrink_store
+    from armlab.engine.system.scratch import temporary_roots
+    from armlab.engine.workspace.copies import scratch_root
 
     freed = prune_cache(models=models, dry_run=dry_run)
+    freed |= prune_temporary({temporary_roots()[0], scratch_root()}, dry_run=dry_run)
     if not dry_run:
         freed |= shrink_store(store_path)
     if format_ == "json":

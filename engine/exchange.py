@@ -1,21 +1,23 @@
 """A run as one file: a small store that holds it, with the corpus files that it read or cited."""
 
 import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 
-from armlab.engine.core.errors import InputError, StoreError
+from armlab.engine.core.errors import DiskError, InputError, StoreError
 from armlab.engine.core.events import Retrieved, ToolReturned
+from armlab.engine.corpus.private import is_store
 from armlab.engine.grading.citations import CorpusFiles
 from armlab.engine.store.store import Store
 from armlab.engine.store.transfer import copy_run, seal
 from armlab.engine.system.paths import package_dir
+from armlab.engine.system.scratch import WORK_PREFIX, temporary_folder
 
 RECORDING = package_dir() / "sets" / "pilot" / "recording.armlab"
+_JSONL_START = b'{"record":"manifest",'
 
 
 def _used_paths(store: Store, run: str) -> set[str]:
@@ -33,36 +35,54 @@ def _used_paths(store: Store, run: str) -> set[str]:
     return paths
 
 
-def _is_working_database(file: Path) -> bool:
-    """Stores are in WAL mode, which their header records; exports are not."""
-    if not file.is_file():
-        return False
-    with file.open("rb") as opened:
-        header = opened.read(20)
-    return header.startswith(b"SQLite format 3\0") and header.endswith(b"\2")
+@contextmanager
+def _folder_for_a_store(root: Path | None = None, prefix: str = WORK_PREFIX) -> Iterator[Path]:
+    """Opening a store locks its folder, so it cannot lie in the temporary folder itself, which is locked."""
+    with temporary_folder(root, prefix) as folder:
+        (folder / "store").mkdir()
+        yield folder / "store"
+
+
+def _check_replaceable(file: Path, store: Store, force: bool) -> None:
+    # The open store is never read here: closing a second handle would drop its locks.
+    is_own = file.samefile(store.path) or str(file.resolve()).startswith(f"{store.path}-")
+    head = b""
+    if not is_own:
+        with file.open("rb") as opened:
+            head = opened.read(100)
+    # Stores are in WAL mode, which their header records; exports are not.
+    if is_own or (is_store(head) and head[19] == 2):
+        raise InputError(f"{file} is a store, and would be lost.", "Export to another file.")
+    if head and not (force or is_store(head) or head.startswith(_JSONL_START)):
+        fix = "Export to another file, or pass --force to replace it."
+        raise InputError(f"{file} exists, and is not an export.", fix)
 
 
 @contextmanager
-def _replacing(file: Path, store: Store) -> Iterator[Path]:
+def _replacing(file: Path, store: Store, force: bool) -> Iterator[Path]:
     """A path to write, which becomes `file` only if all goes well."""
     try:
-        if file.resolve() == store.path or _is_working_database(file):
-            raise InputError(f"{file} is a store, and would be lost.", "Export to another file.")
-        with tempfile.TemporaryDirectory(dir=file.parent, prefix=".armlab-") as folder:
-            yield Path(folder, "export")
-            Path(folder, "export").replace(file)
+        if file.is_file():
+            _check_replaceable(file, store, force)
+        elif file.exists():
+            raise InputError(f"{file} is not a regular file.", "Export to another file.")
+        with _folder_for_a_store(file.parent, ".armlab-export-") as folder:
+            yield folder / "export"
+            (folder / "export").replace(file)
     except OSError as error:
-        raise InputError(f"Cannot write {file}: {error.strerror}.") from None
+        raise InputError(f"Cannot write {file}: {error.strerror}.") from error
 
 
-def export_run(store: Store, run: str, file: Path) -> None:
+def export_run(store: Store, run: str, file: Path, *, force: bool = False) -> None:
     paths = _used_paths(store, run)
-    with _replacing(file, store) as partial, Store(partial) as target:
+    with _replacing(file, store, force) as partial, Store(partial) as target:
         copy_run(store, target, run, paths=paths)
         seal(target)
 
 
-def export_jsonl(store: Store, run: str, file: Path, labels: Sequence[str] = ()) -> None:
+def export_jsonl(
+    store: Store, run: str, file: Path, labels: Sequence[str] = (), *, force: bool = False
+) -> None:
     """The manifest, then each attempt's summary followed by its raw events: one JSON object a line."""
     manifest = store.runs.manifest(run)
     hashes = {name: store.snapshots.load(snapshot).hashes for name, snapshot in manifest.snapshots.items()}
@@ -77,7 +97,7 @@ def export_jsonl(store: Store, run: str, file: Path, labels: Sequence[str] = ())
                 event = msgspec.to_builtins(stored.event)
                 yield {"record": "event", "session": record.id, "at": stored.at, **event}
 
-    with _replacing(file, store) as partial, partial.open("wb") as out:
+    with _replacing(file, store, force) as partial, partial.open("wb") as out:
         out.writelines(msgspec.json.encode(line) + b"\n" for line in lines())
 
 
@@ -90,7 +110,7 @@ def import_runs(store: Store, file: Path) -> dict[str, bool]:
     if file.suffix.lower() == ".jsonl":
         fix = "Export the run again under another ending, such as run.armlab."
         raise InputError(f"{file} cannot be imported: JSONL is for reading elsewhere.", fix)
-    with tempfile.TemporaryDirectory() as folder:
+    with _folder_for_a_store() as folder:
         for suffix in ("", "-wal"):  # A copy can be migrated, and the original stays as it was.
             if Path(f"{file}{suffix}").exists():
                 shutil.copyfile(f"{file}{suffix}", Path(folder, f"import{suffix}"))
@@ -98,7 +118,7 @@ def import_runs(store: Store, file: Path) -> dict[str, bool]:
             with Store(Path(folder, "import")) as source, store.atomic():
                 found = {run.id: copy_run(source, store, run.id) for run in reversed(source.runs.newest())}
         except StoreError as error:
-            if folder not in error.cause:
+            if isinstance(error, DiskError) or str(folder) not in error.cause:
                 raise
             cause = error.cause.replace(str(Path(folder, "import").resolve()), str(file))
             fix = error.fix if "newer" in cause else "Import a file that `armlab export` wrote."

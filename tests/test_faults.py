@@ -3,17 +3,19 @@ import subprocess
 
 from armlab.engine.grading.queue import GradingQueue
 from tests.support.faults import KINDS, Harness
+from tests.support.forked import Forker
 from tests.support.lab import ARMLAB, model_flags, wait_for, write_set
 
 
-def test_kills_lose_and_double_nothing(tmp_path, server):
-    harness = Harness(tmp_path, server, seed=1)
-    asyncio.run(harness.prepare(tasks=30))
-    for kind in (*KINDS, "runner"):
-        harness.strike(kind)
-    report = harness.finish()
-    assert len(report["sessions"]) == 60
-    assert any(session["attempt"] > 1 for session in report["sessions"])
+def test_kills_moves_and_suspensions_lose_and_double_nothing(tmp_path, server):
+    with Forker() as forker:
+        harness = Harness(tmp_path, server, forker, seed=1)
+        asyncio.run(harness.prepare(tasks=50))
+        for kind in KINDS:
+            harness.strike(kind)
+        sessions = harness.finish()
+    assert len(sessions) == 100
+    assert any(session.attempt > 1 for session in sessions)
     assert harness.keys
 
 

@@ -1,10 +1,11 @@
 """Figures over a group of sessions, for any part of a report. An unknown value never counts as 0."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TypeVar
 
 from armlab.engine.core.blocks import Cell
+from armlab.engine.core.events import LEFT_OUT
 from armlab.engine.core.metrics import Metric, format_figure
 from armlab.engine.store.records import ANSWER_F1, Results, SessionRecord
 from armlab.engine.text.strings import one_line
@@ -23,15 +24,15 @@ def grouped(items: Iterable[Item], key: Callable[[Item], str]) -> dict[str, list
     return groups
 
 
-def cancelled_tasks(results: Results) -> list[str]:
-    """Tasks with a cancelled session, in the set's order."""
-    cancelled = {session.task for session in results.sessions if session.status == "cancelled"}
-    return [task.id for task in results.manifest.tasks if task.id in cancelled]
+def left_out_tasks(results: Results, statuses: Collection[str] = LEFT_OUT) -> list[str]:
+    """Tasks with a session that was cancelled or skipped, in the set's order."""
+    left_out = {session.task for session in results.sessions if session.status in statuses}
+    return [task.id for task in results.manifest.tasks if task.id in left_out]
 
 
 def counted_sessions(results: Results) -> ByArm:
-    """Each arm's sessions that have a result. A cancelled session takes its task out of every arm."""
-    left_out = set(cancelled_tasks(results))
+    """Each arm's sessions that have a result. A cancelled or skipped one takes its task out of every arm."""
+    left_out = set(left_out_tasks(results))
     by_arm: ByArm = {arm: [] for arm in results.manifest.arms}
     for session in results.sessions:
         if session.has_result and session.task not in left_out:

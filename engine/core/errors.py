@@ -25,10 +25,26 @@ class StoreError(ArmlabError):
     """The store cannot be opened, read or written."""
 
 
+class DiskError(StoreError):
+    """The disk is full, or failed. The user's input is not at fault."""
+
+    exit_code = 3
+
+
+class StoreMoved(StoreError):
+    """The open store is no longer at its path. The message says where a copy of it was saved."""
+
+    exit_code = 3
+
+
 class FatalError(ArmlabError):
     """No further session could succeed: a refused key, a spent quota, an endpoint that is down."""
 
     exit_code = 3
+
+
+class WrongSetting(FatalError):
+    """The provider refuses a model, an address or a setting, none of which a stored run can change."""
 
 
 @dataclass(eq=False)

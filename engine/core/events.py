@@ -20,11 +20,13 @@ SessionStatus = Literal[
     "provider_error",
     "cancelled",
     "interrupted",
+    "skipped",
 ]
 Ruling = Literal["correct", "partial", "wrong"]
 FAILURES = frozenset({"timeout", "turn_limit", "context_overflow"})  # results that count as wrong
 RESULTS = FAILURES | {"done"}  # never run again
 CUT_OFF = frozenset({"provider_error", "interrupted"})  # run again on resume
+LEFT_OUT = frozenset({"cancelled", "skipped"})  # never run, and take their task out of every arm's figures
 
 
 class _Event(Struct, frozen=True, omit_defaults=True, tag_field="type"):

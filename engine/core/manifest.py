@@ -79,6 +79,7 @@ class Manifest(Design, frozen=True, kw_only=True, dict=True):
     set_hash: str = ""
     armlab_version: str = ""
     armlab_hash: str = ""
+    hidden_keys: dict[str, str] = {}  # each variable that a `[key:VARIABLE]` names, and what it is the key of
 
     def snapshot_id(self, task: Task, arm: str) -> str:
         """The snapshot that an arm sees for a task."""

@@ -10,6 +10,7 @@ from typing import Literal
 
 from armlab.engine.core.arms import DEFAULT_TOOL_BYTES
 from armlab.engine.core.events import Event, Paused, Waited
+from armlab.engine.core.silence import Silence
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Span
 
@@ -30,6 +31,7 @@ class Session:
     _waits: int = field(default=0, init=False)
     _left: float | None = field(default=None, init=False)
     _since: float = field(default=0.0, init=False)
+    silence: Silence = field(default_factory=Silence, init=False)
 
     @asynccontextmanager
     async def deadline(self, seconds: float | None) -> AsyncIterator[asyncio.Timeout]:

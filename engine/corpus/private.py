@@ -1,7 +1,10 @@
 """Files that no arm may see, whatever the set says: likely secrets, and armlab's own records."""
 
+import os
 import re
 from collections.abc import Container
+
+from armlab.engine.system import secrets
 
 _HISTORY = frozenset({".git", ".hg", ".svn", ".jj", ".bzr"})
 _SECRET_PATH = re.compile(
@@ -25,6 +28,7 @@ _FIXTURE = re.compile(
 _SOURCE = re.compile(r"\.(?:py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|c|cc|cpp|h|swift|md|rst)$")
 # A header alone is what code that parses keys holds. A key has a body too.
 _PRIVATE_KEY = re.compile(rb"PRIVATE KEY(?: BLOCK)?-----(?s:.{0,200}?)[A-Za-z0-9+/]{40}")
+_LONG_KEY = re.compile(r"(?=.*\d).{20}")  # too long for a project's stock password
 _REGISTRY_TOKEN = re.compile(rb"(?:_authToken|_auth|_password|npmAuthToken)\s*[=:]\s*[\"']?[^\s$\"']")
 
 _STORE_ID = b"ARML"  # SQLite's application id, in every store and export
@@ -53,6 +57,8 @@ def is_secret(path: str, data: bytes) -> bool:
         return True
     if path.endswith((".npmrc", ".yarnrc", ".yarnrc.yml")) and _REGISTRY_TOKEN.search(data):
         return True
+    if any(_LONG_KEY.match(key) and os.fsencode(key) in data for key in secrets.spellings()):
+        return True  # one of this run's own keys
     if b"PRIVATE KEY" in data and _PRIVATE_KEY.search(data):
         return not (source and _FIXTURE.search(path))
     return False

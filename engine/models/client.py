@@ -9,8 +9,9 @@ import aiohttp
 
 from armlab.engine.core import limits
 from armlab.engine.core.arms import Endpoint
-from armlab.engine.core.errors import FatalError, ProviderError
+from armlab.engine.core.errors import ProviderError, WrongSetting
 from armlab.engine.core.messages import Reply, Request
+from armlab.engine.core.silence import reply_began
 from armlab.engine.models.failures import URL_FIX, Reworded, Unreachable, failure, read_error
 from armlab.engine.models.pool import SILENCE_S, ConnectionPool, describe
 from armlab.engine.models.wire.base import Choice, Wire, overlay
@@ -109,6 +110,8 @@ class HttpModel:
                     if reader.closed:
                         continue
                     events = splitter.feed(data)
+                    if events:
+                        reply_began()
                     reader.feed(events)
                     if events and (reader.closed or reader.stop):
                         seconds = _CLOSE_GRACE_S if reader.closed else _USAGE_GRACE_S
@@ -123,7 +126,7 @@ class HttpModel:
             return reader.reply()
         shown = splitter.sample()
         if shown and not reader.understood and not self._has_answered:
-            raise FatalError(
+            raise WrongSetting(
                 f"{response.url} did not answer as a {self._wire.title} API does. "
                 f"It sent: {one_line(secrets.redact(shown), 100)}",
                 URL_FIX,

@@ -9,7 +9,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from armlab.engine.core.arms import Endpoint
-from armlab.engine.core.errors import ContextOverflow, FatalError, ProviderError
+from armlab.engine.core.errors import ContextOverflow, FatalError, ProviderError, WrongSetting
 from armlab.engine.system import secrets
 from armlab.engine.text.strings import one_line
 
@@ -55,7 +55,7 @@ class Unreachable(ProviderError):
         self.patience_s = patience_s
 
 
-class SettingRefused(FatalError):
+class SettingRefused(WrongSetting):
     """The model does not take something that the request asks for, such as a temperature."""
 
 
@@ -90,14 +90,14 @@ def failure(endpoint: Endpoint, status: int | None, body: str, headers: Mapping[
     if status == 413 or _OVERFLOW.search(text):
         return ContextOverflow(message or cause)
     if status < 500 and "not support" not in text and _NO_MODEL.search(text):
-        return FatalError(cause, f"Check that the provider has a model named '{endpoint.name}'.")
+        return WrongSetting(cause, f"Check that the provider has a model named '{endpoint.name}'.")
     if 300 <= status < 400:
         moved = one_line(secrets.redact(headers.get("location", "another address")))
-        return FatalError(cause, f"It points to {moved}, and armlab follows no redirect. {URL_FIX}")
+        return WrongSetting(cause, f"It points to {moved}, and armlab follows no redirect. {URL_FIX}")
     if status in (400, 404, 422) and _SETTING.search(text):
         return SettingRefused(cause, _setting_fix(endpoint, text))
     if status in (404, 405, 407, 410, 501):
-        return FatalError(cause, URL_FIX)
+        return WrongSetting(cause, URL_FIX)
     passing = status >= 500 or status in (408, 409)
     retryable = {"true": True, "false": False}.get(headers.get("x-should-retry", ""), passing)
     return ProviderError(cause, retryable=retryable, retry_after=_retry_after(headers))

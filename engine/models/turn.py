@@ -40,7 +40,8 @@ async def _attempt(model: Model, request: Request, session: Session) -> Reply:
         session.emit(delta)
 
     try:
-        reply = await model.reply(request, on_delta)
+        with session.silence.request():
+            reply = await model.reply(request, on_delta)
     except BaseException as error:
         # A request that was cut off is paid for all the same; one that was refused is not.
         if streamed or isinstance(error, asyncio.CancelledError):

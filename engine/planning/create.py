@@ -24,6 +24,7 @@ from armlab.engine.models.providers import require_key
 from armlab.engine.planning.amendments import amendment_of, expectation_rows
 from armlab.engine.planning.corpora import snapshot_corpora
 from armlab.engine.planning.draft import Draft, check_plan_size
+from armlab.engine.planning.hidden_keys import hide_keys
 from armlab.engine.planning.looks import sample_of
 from armlab.engine.planning.plan import plan
 from armlab.engine.planning.pricing import check_cost_cap, prices_for
@@ -150,12 +151,11 @@ async def create_run(store: Store, draft: Draft, progress: Progress = no_progres
     packed = store.snapshots.pack(*snapshots)
     graded = draft.kind.graded and not draft.trial
     sessions = islice(plan(manifest), len(manifest.arms) if draft.trial else None)
-    sample = sample_of(store, manifest, len(draft.loaded.tasks))
+    stored = hide_keys(manifest, run)
+    sample = sample_of(store, stored, len(draft.loaded.tasks))
     with store.atomic():
         store.snapshots.add(*snapshots, packed=packed)
-        store.runs.add(
-            manifest, sessions, graded=graded and not manifest.cost_only, max_cost=max_cost, run=run
-        )
+        store.runs.add(stored, sessions, graded=graded and not manifest.cost_only, max_cost=max_cost, run=run)
         if draft.trial:
             store.runs.mark_trial(run)
         else:

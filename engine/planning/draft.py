@@ -26,7 +26,9 @@ from armlab.engine.kinds.base import Kind
 from armlab.engine.kinds.registry import KINDS, kind_named
 from armlab.engine.models.embedded.catalog import Embedded, describe
 from armlab.engine.models.providers import EMBEDDED
+from armlab.engine.planning.hidden_keys import learn_keys, shown_design
 from armlab.engine.planning.shortcuts import with_server_file, with_shortcuts
+from armlab.engine.system.key_patterns import remember_keys_in
 from armlab.engine.system.paths import config_dir, write_atomically
 from armlab.engine.text.strings import plural, suggest
 from armlab.engine.userfiles.settings import load_settings
@@ -58,7 +60,7 @@ class Draft:
 
     @property
     def differences(self) -> list[Difference]:
-        return differences(self.design)
+        return differences(shown_design(self.design))
 
     @property
     def needs_trust(self) -> bool:
@@ -166,6 +168,7 @@ def draft_run(
     options: RunOptions = RunOptions(),  # noqa: B008 (it is frozen)
     functions: Mapping[str, Callable[..., Any]] | None = None,
 ) -> Draft:
+    remember_keys_in(options.mcp or "")  # before any error can quote it
     _check_options(loaded, options)
     kind, settings, written = kind_named(loaded.spec.kind), load_settings(), loaded.spec
     loaded, servers = with_server_file(kind.adjust(loaded, options), options)
@@ -209,6 +212,7 @@ def draft_run(
         warnings=warnings,
         cost_only=cost_only,
     )
+    learn_keys(design)
     check_arms(design, functions or ())
     check_plan_size(design)
     if kind.graded and not cost_only:

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from armlab.engine.analysis.discarded import discarded_labels
-from armlab.engine.analysis.figures import cancelled_tasks, counted_sessions, some_names
+from armlab.engine.analysis.figures import counted_sessions, left_out_tasks, some_names
 from armlab.engine.analysis.looks import look_words, subset_words
+from armlab.engine.core.events import LEFT_OUT
 from armlab.engine.core.manifest import Manifest
+from armlab.engine.planning.going_on import how_to_go_on
 from armlab.engine.reports.wording import points
 from armlab.engine.store.records import Results, SessionRecord
 from armlab.engine.text.strings import one_line, plural
@@ -51,8 +53,13 @@ def labels(results: Results, *, graded: bool) -> Iterator[str]:
             f"Expectations were amended after answers existed, for {_tasks(amendment.tasks, None)}. "
             f"Reason: {one_line(amendment.reason, 1000)}"
         )
-    if cancelled := cancelled_tasks(results):
+    if cancelled := left_out_tasks(results, {"cancelled"}):
         yield f"Left out of every arm's figures because a session was cancelled: {_tasks(cancelled, 200)}."
+    if skipped := left_out_tasks(results, {"skipped"}):
+        yield f"Skipped, and left out of every arm's figures: {_tasks(skipped, 200)}."
+    if results.parallel != manifest.spec.parallel:
+        change = f"{manifest.spec.parallel} to {results.parallel}"
+        yield f"A resume changed the sessions at a time from {change}, which can change their times."
     if repeated := sum(session.attempt > 1 and session.has_result for session in sessions):
         yield f"{plural(repeated, 'session')} ran again after being cut off; only the last attempt counts."
     yield from discarded_labels(results)
@@ -72,7 +79,7 @@ def margin_labels(margin: float | None, manifest: Manifest) -> Iterator[str]:
 
 def unfinished(results: Results) -> int:
     """How many sessions have still to run."""
-    return sum(not session.has_result and session.status != "cancelled" for session in results.sessions)
+    return sum(not session.has_result and session.status not in LEFT_OUT for session in results.sessions)
 
 
 def _tasks(tasks: Sequence[str], most: int | None) -> str:
@@ -100,11 +107,11 @@ def alerts(results: Results, *, graded: bool) -> Iterator[str]:
     run = results.run
     if unfinished(results) and not run.live:
         why = f" {one_line(run.reason, 1000)}" if run.reason else ""
-        how = "" if "resume" in run.reason else f" To finish it: armlab resume {run.id}"
-        yield f"The run {'stopped' if run.status in ('stopped', 'done') else 'was ' + run.status}.{why}{how}"
+        status = "stopped" if run.status in ("stopped", "done") else f"was {run.status}"
+        yield f"The run {status}.{why} {how_to_go_on(run, results.manifest, results.notes)}".rstrip()
     if cut_off := [session for session in results.sessions if session.status == "provider_error"]:
         yield (
-            f"{plural(len(cut_off), 'session')} lost to provider errors, left out until the run is resumed. "
+            f"{plural(len(cut_off), 'session')} lost to provider errors, and left out. "
             f"{one_line(cut_off[-1].reason, 300)}"
         ).strip()
     for arm, sessions in counted_sessions(results).items():

@@ -109,12 +109,19 @@ async def _ending(arm: ArmType[Any], session: Session, job: Job) -> Ended:
             ended = await arm.run(session)
     except Exception as raised:
         error = first_cause(raised)
+        if timeout.expired() and (silent := session.silence.seconds) > job.deadline / 2:
+            reason = (
+                f"The model's server sent nothing for {silent:.3g} s of the deadline of {job.deadline:g} s."
+            )
+            return Ended("provider_error", reason=reason)
         if timeout.expired():
             return Ended("timeout", reason=f"No answer within the deadline of {job.deadline:g} s.")
         if isinstance(error, ContextOverflow):
             return Ended("context_overflow", reason=str(error))
         if isinstance(error, ProviderError):
             return Ended("provider_error", reason=str(error))
+        if isinstance(error, FatalError):
+            raise error from None
         if isinstance(error, ArmlabError):
             raise FatalError(error.cause, error.fix) from error
         session.emit(Note("stderr", "".join(traceback.format_exception(error))))

@@ -8,22 +8,24 @@ from contextlib import suppress
 from pathlib import Path
 
 from armlab.engine.core.errors import ArmlabError
-from armlab.engine.running.resume import begin_run
+from armlab.engine.planning.hidden_keys import keys_of
+from armlab.engine.running.resume import Changes, begin_run
 from armlab.engine.running.runner import execute
 from armlab.engine.store.lease import Lease, lease_path
 from armlab.engine.store.store import Store
 from armlab.engine.system.signals import run_interruptibly
 
 
-def launch(store: Store, run: str, max_cost: float | None = None) -> None:
+def launch(store: Store, run: str) -> None:
     """Start or resume a run. It shows as running when this returns: the child inherits the lease."""
-    lease = begin_run(store, run, max_cost)
+    lease = begin_run(store, run, Changes())
     if lease is None:
         return
     try:
         child = subprocess.Popen(
             # -P: a module in the working directory, which may be the corpus, must not shadow ours.
             [sys.executable, "-P", "-m", __name__, str(store.path), run, str(lease.descriptor)],
+            env=os.environ | keys_of(store.runs.manifest(run), run),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

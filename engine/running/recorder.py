@@ -120,10 +120,10 @@ class Recorder:
             record.grade, record.graded_by = evaluated.ruling, CODE
             self._batch.grades.append(grade_by_code(record.id, evaluated))
 
-    def drop(self, record: SessionRecord) -> None:
-        """Cancel a session that is not running."""
-        record.status, record.reason, record.ended_at = "cancelled", "Cancelled by the user.", now()
-        self._batch.events.append((record.id, record.ended_at, Ended("cancelled", reason=record.reason)))
+    def drop(self, record: SessionRecord, ended: Ended) -> None:
+        """End a session that never started, as cancelled or skipped."""
+        record.status, record.reason, record.ended_at = ended.status, ended.reason, now()
+        self._batch.events.append((record.id, record.ended_at, ended))
         self._batch.ended.append((record, ""))
 
     def flush(self) -> list[SessionRecord]:

@@ -3,31 +3,35 @@
 import asyncio
 import itertools
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import aclosing, suppress
 from functools import partial
 
-from armlab.engine.core.errors import ArmlabError, FatalError, StoreError
-from armlab.engine.core.events import CUT_OFF, RESULTS, Ended, Waited
+from armlab.engine.core.errors import ArmlabError, FatalError, StoreError, WrongSetting
+from armlab.engine.core.events import RESULTS, Ended, Waited
 from armlab.engine.core.protocols import Progress, no_progress
 from armlab.engine.core.task import first_tasks
 from armlab.engine.kinds.base import Evaluation
 from armlab.engine.kinds.registry import kind_named
+from armlab.engine.planning.hidden_keys import keys_of, with_keys
+from armlab.engine.running.ending import Outcome, end_run
 from armlab.engine.running.executor import Executor, first_cause
+from armlab.engine.running.failure_streak import FailureStreak
 from armlab.engine.running.jobs import job_for
 from armlab.engine.running.load_meter import LoadMeter
+from armlab.engine.running.open_files import allow_open_files
 from armlab.engine.running.recorder import Recorder, SessionLog
-from armlab.engine.running.resume import begin_run
+from armlab.engine.running.resume import Changes, begin_run
 from armlab.engine.store.lease import Lease
-from armlab.engine.store.records import Run, RunStatus, SessionRecord
+from armlab.engine.store.records import OBSTACLE_NOTE, Obstacle, Run, SessionRecord
 from armlab.engine.store.store import Store
-from armlab.engine.text.strings import plural
+from armlab.engine.system.suspension import SuspensionWatch
 from armlab.engine.text.tokens import DEFAULT_ENCODING, encoding
 from armlab.engine.workspace.context import Functions, RunContext
 
 TICK = 0.05  # seconds between batches
 _NOTICEABLE = 0.05  # seconds of evaluating and clearing up, which are then taken off a session's time
-_PROVIDER_FAILURES = 3  # in a row, before the provider is taken to be down
+_CANCELLED = Ended("cancelled", reason="Cancelled by the user.")
 
 OnSession = Callable[[SessionRecord], None]
 
@@ -38,7 +42,8 @@ class Runner:
     ) -> None:
         self._store = store
         self._run = store.runs.get(run)
-        self._manifest = store.runs.manifest(run)
+        stored = store.runs.manifest(run)
+        self._manifest = with_keys(stored, keys_of(stored, run))
         self._kind = kind_named(self._manifest.spec.kind)
         self._progress = progress
         self._on_session = on_session
@@ -49,39 +54,46 @@ class Runner:
         self._running: dict[str, asyncio.Task[Ended]] = {}
         self._cancelled: set[str] = set()
         self._unpaused = asyncio.Event()
-        self._failures = 0
-        self._last_failure = ""
+        self._failed_before = store.sessions.failed_tasks(run)
+        self._streak = FailureStreak(self._failed_before)
+        self._suspensions = SuspensionWatch(shortest=min(max(stored.spec.deadline / 10, 1), 10))
         self._activity = self._stored_activity = ""
         self._timings: dict[str, float] = {}
-        self._outcome: tuple[RunStatus, str] | None = None
+        self._outcome: Outcome | None = None
 
     async def run(self) -> None:
         self._unpaused.set()
         work = asyncio.create_task(self._work())
         try:
-            self._obey(work)
-            while not work.done():
-                await asyncio.wait([work], timeout=TICK)
-                self._meter.tick(len(self._running))
-                self._flush()
-                self._obey(work)
+            with self._suspensions:
+                await self._supervise(work)
         except BaseException as error:
             interrupted = not isinstance(error, Exception)
             self._outcome = ("interrupted", "") if interrupted else ("stopped", str(error))
             work.cancel()
             await asyncio.wait([work])
-            with suppress(StoreError):  # then the free lease shows that the run was interrupted
+            # If this fails too, the free lease shows that the run was interrupted.
+            with suppress(StoreError), self._store.connection.rescuing():
                 self._finish()
             if isinstance(error, StoreError):
                 raise FatalError(error.cause, error.fix) from error
             raise
-        failure = None if work.cancelled() else work.exception()
-        if failure:
-            failure = first_cause(failure)
+
+    async def _supervise(self, work: asyncio.Task[None]) -> None:
+        self._obey(work)
+        while not work.done():
+            await asyncio.wait([work], timeout=TICK)
+            self._store.connection.check_in_place()
+            self._meter.tick(len(self._running))
+            self._flush()
+            self._obey(work)
+        if not work.cancelled() and (raised := work.exception()):
+            failure = first_cause(raised)
+            if isinstance(failure, StoreError) or not isinstance(failure, ArmlabError):
+                raise failure
             self._outcome = self._outcome or ("stopped", str(failure))
         self._finish()
-        if failure and not isinstance(failure, ArmlabError):
-            raise failure
+        self._store.connection.check_in_place()
 
     def _say(self, activity: str) -> None:
         """May be called from any thread."""
@@ -90,8 +102,11 @@ class Runner:
 
     async def _work(self) -> None:
         manifest = self._manifest
-        if not self._store.sessions.counts(self._run.id).get("pending"):
+        waiting = self._store.sessions.counts(self._run.id).get("pending")
+        if not waiting:
             return
+        parallel = min(self._store.runs.parallel(self._run.id), waiting)
+        allow_open_files(manifest, parallel)
         context = RunContext(
             name=self._run.id, progress=self._say, functions=self._functions, timings=self._timings
         )
@@ -104,7 +119,7 @@ class Runner:
             encoding(DEFAULT_ENCODING)
             pending = self._store.sessions.pending(self._run.id)
             async with asyncio.TaskGroup() as slots:
-                for _ in range(manifest.spec.parallel):
+                for _ in range(parallel):
                     slots.create_task(self._slot(executor, pending))
 
     async def _slot(self, executor: Executor, pending: Iterator[SessionRecord]) -> None:
@@ -119,6 +134,9 @@ class Runner:
                 self._outcome = "stopped", f"{reason} Resume it with a higher --max-cost, or with none."
                 return
             await self._session(executor, record)
+            # What was paid for is on disk before more is spent. Slots that end together share one commit.
+            await asyncio.sleep(0)
+            self._flush()
 
     async def _execute(self, executor: Executor, log: SessionLog) -> Ended:
         record, task = log.record, self._manifest.task_by_id[log.record.task]
@@ -134,28 +152,37 @@ class Runner:
         return ended
 
     async def _session(self, executor: Executor, record: SessionRecord) -> None:
-        log = self._recorder.start(record)
+        log, suspended_before = self._recorder.start(record), self._suspensions.seconds()
         task = self._running[record.id] = asyncio.create_task(self._execute(executor, log))
         ended = Ended("interrupted", reason="The run stopped first.")
         try:
             ended = await task
+            # However it ended: its time means nothing, and every timer in it may have run out.
+            if suspended := self._suspensions.seconds() - suspended_before:
+                reason = f"The machine slept, or armlab was suspended, for {suspended:,.0f} s."
+                ended = Ended("interrupted", reason=reason)
         except FatalError as error:
             ended = Ended("provider_error", reason=str(error))
+            if isinstance(error, WrongSetting) and record.arm not in self._arms_with_results():
+                self._store.runs.note(self._run.id, OBSTACLE_NOTE, Obstacle(wrong_setting=True))
             raise
         except asyncio.CancelledError:
             slot = asyncio.current_task()
             if record.id not in self._cancelled or (slot and slot.cancelling()):
                 raise
-            ended = Ended("cancelled", reason="Cancelled by the user.")
+            ended = _CANCELLED
         finally:
             del self._running[record.id]
             self._recorder.end(log, ended)
             self._spent += record.metrics.get("cost_usd") or record.metrics.get("model_cost_usd") or 0
-        self._failures = self._failures + 1 if ended.status == "provider_error" else 0
-        if self._failures:
-            self._last_failure = ended.reason
-        if self._failures >= _PROVIDER_FAILURES and not self._outcome:
-            self._outcome = "stopped", f"{self._failures} sessions in a row failed: {ended.reason}"
+        if (reason := self._streak.add(record)) and not self._outcome:
+            self._outcome = "stopped", reason
+
+    def _arms_with_results(self) -> set[str]:
+        """A setting that the provider has taken before is refused only for now."""
+        return {
+            record.arm for record in self._store.sessions.without_answers(self._run.id) if record.has_result
+        }
 
     def _flush(self) -> None:
         for record in self._recorder.flush():
@@ -180,7 +207,7 @@ class Runner:
                 if record.id in self._running:
                     self._running[record.id].cancel()
                 else:
-                    self._recorder.drop(record)
+                    self._recorder.drop(record, _CANCELLED)
 
     def _set_paused(self, paused: bool) -> None:
         was_paused = not self._unpaused.is_set()
@@ -199,19 +226,7 @@ class Runner:
             store.runs.note(run, "timings", {**self._timings, **store.runs.notes(run).get("timings", {})})
         if warning := self._meter.warning():
             store.runs.note(run, "load", warning)
-        counts = store.sessions.counts(run)
-        if left := sum(counts.get(status, 0) for status in (*CUT_OFF, "pending", "running")):
-            failed = f"{plural(left, 'session')} failed at the provider: {self._last_failure}"
-            store.runs.end(run, *(self._outcome or ("stopped", failed)))
-            return
-        try:
-            results = store.results(run, answers=not self._kind.graded)
-            if not self._run.trial:
-                self._kind.conclude(store, self._kind.checked(store, results))
-        except ArmlabError as error:
-            store.runs.end(run, "stopped", str(error))
-        else:
-            store.runs.end(run, "done")
+        end_run(store, run, self._outcome, self._failed_before)
 
 
 async def execute(
@@ -219,6 +234,8 @@ async def execute(
     run: str,
     *,
     max_cost: float | None = None,
+    parallel: int | None = None,
+    skip: Sequence[str] = (),
     progress: Progress = no_progress,
     on_session: OnSession | None = None,
     functions: Functions | None = None,
@@ -228,7 +245,8 @@ async def execute(
 
     `on_session` hears of each session once it is stored. `lease` is for a run that `launch` began.
     """
-    lease = lease or begin_run(store, run, max_cost, tuple(functions or ()))
+    changes = Changes(max_cost=max_cost, parallel=parallel, skip=skip)
+    lease = lease or begin_run(store, run, changes, functions or ())
     if lease:
         with lease:
             await Runner(store, run, progress, on_session, functions or {}).run()

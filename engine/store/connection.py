@@ -1,26 +1,22 @@
 """Opening the store safely, and its transactions."""
 
 import fcntl
-import json
 import os
+import shlex
 import sqlite3
-import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-import msgspec
-
-from armlab.engine.core.errors import StoreError
-from armlab.engine.system.secrets import redact
-from armlab.engine.text.strings import storable
+from armlab.engine.core.errors import DiskError, StoreError, StoreMoved
+from armlab.engine.store.rescue import OpenFiles, empty_log, save_copy
+from armlab.engine.system.scratch import temporary_folder
 
 APPLICATION_ID = 0x41524D4C  # "ARML"
 STORE_VERSION = 2  # the number of migrations in schema.py
 
-R = TypeVar("R", bound=msgspec.Struct)
 
 _BUSY_SECONDS = 60
 _ELSEWHERE = "Choose another file with --store."
@@ -38,31 +34,15 @@ def new_id() -> str:
     return os.urandom(8).hex()
 
 
-def clean(text: str) -> str:
-    """Text as it may be stored: valid Unicode, with no key in it."""
-    return redact(storable(text))
-
-
-def to_json(value: object) -> str:
-    try:
-        return redact(msgspec.json.encode(value).decode())
-    except UnicodeEncodeError:  # a lone surrogate, which the standard encoder lets through
-        return clean(json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":")))
-
-
-def from_row(record: type[R], row: Sequence[Any], *json_fields: str) -> R:
-    """The columns are the record's fields, in order."""
-    fields = dict(zip(record.__struct_fields__, row, strict=True))
-    fields |= {name: msgspec.json.decode(fields[name]) for name in json_fields}
-    return msgspec.convert(fields, record, strict=False)
-
-
 class Connection:
     """Each thread that uses it gets its own SQLite connection."""
 
     def __init__(self, path: Path) -> None:
         self.path = self._file = path
-        self._copy: tempfile.TemporaryDirectory[str] | None = None
+        self._temporary = ExitStack()
+        self._files = OpenFiles(path)
+        self._rescued: Path | None = None
+        self._is_rescuing = False
         self._local = threading.local()
         self._open: list[sqlite3.Connection] = []
         self._query = ""
@@ -71,6 +51,7 @@ class Connection:
         try:
             with self._explained(), self._folder_lock():
                 self._prepare()
+            self.check_in_place()
         except BaseException:
             self.close()
             raise
@@ -79,6 +60,8 @@ class Connection:
     def _sqlite(self) -> sqlite3.Connection:
         connection: sqlite3.Connection | None = getattr(self._local, "connection", None)
         if connection is None:
+            if self.has_moved():  # Connecting would make an empty store there.
+                raise StoreMoved(f"The store {self.path} was moved or deleted.")
             connection = self._local.connection = self._connect(self._query)
             self._open.append(connection)
             connection.execute("pragma foreign_keys = on")
@@ -133,13 +116,13 @@ class Connection:
 
     def _read_a_copy(self, migrate: Callable[[sqlite3.Connection], None]) -> None:
         """An older store that cannot be written is read through a migrated copy."""
-        folder = tempfile.TemporaryDirectory(prefix="armlab-store-")
-        file = Path(folder.name, "store")
-        with closing(sqlite3.connect(file, isolation_level=None)) as copy:
-            self._sqlite.backup(copy)
-            migrate(copy)
-        self.close()
-        self._copy, self._file, self._query = folder, file, "immutable=1"
+        with ExitStack() as stack:
+            file = stack.enter_context(temporary_folder()) / "store"
+            with closing(sqlite3.connect(file, isolation_level=None)) as copy:
+                self._sqlite.backup(copy)
+                migrate(copy)
+            self.close()
+            self._temporary, self._file, self._query = stack.pop_all(), file, "immutable=1"
 
     def _version(self, connection: sqlite3.Connection) -> int:
         application, version, pages = (
@@ -167,7 +150,8 @@ class Connection:
                 raise StoreError(cause, _ELSEWHERE) from None
             if code in _FIXES or code == "SQLITE_CANTOPEN":
                 cause = f"Cannot use the store {self.path}: {error}."
-                raise StoreError(cause, _FIXES.get(code, _ELSEWHERE)) from error
+                failure = DiskError if code in ("SQLITE_FULL", "SQLITE_IOERR") else StoreError
+                raise failure(cause, _FIXES.get(code, _ELSEWHERE)) from error
             raise
 
     @contextmanager
@@ -188,8 +172,35 @@ class Connection:
     @contextmanager
     def write(self) -> Iterator[sqlite3.Connection]:
         """All or nothing. It takes the write lock at once: a deferred one fails if another wrote first."""
+        if not self._is_rescuing and not self._sqlite.in_transaction:
+            self.check_in_place()
         with self._transaction("begin immediate") as connection:
             yield connection
+
+    def has_moved(self) -> bool:
+        return not self._query and self._files.have_moved()
+
+    def check_in_place(self) -> None:
+        """Raises StoreMoved, once it has saved a copy."""
+        if self._rescued or self.has_moved():
+            self._rescued = self._rescued or save_copy(self._sqlite, self.path, None)
+            raise StoreMoved(
+                f"The store {self.path} was moved or deleted while in use. "
+                f"Everything in it is kept in {self._rescued}.",
+                f"To go on from there, add: --store {shlex.quote(str(self._rescued))}",
+            )
+
+    @contextmanager
+    def rescuing(self) -> Iterator[None]:
+        """Writes inside are taken although the store has moved, and are added to the saved copy."""
+        self._is_rescuing = True
+        try:
+            yield
+        finally:
+            self._is_rescuing = False
+            if self._rescued:
+                self._rescued = save_copy(self._sqlite, self.path, self._rescued)
+                empty_log(self._sqlite)
 
     @contextmanager
     def read(self) -> Iterator[sqlite3.Connection]:
@@ -211,10 +222,12 @@ class Connection:
             return connection.execute(sql, parameters).rowcount
 
     def close(self) -> None:
+        if self._open and self.has_moved():
+            empty_log(self._open[0])
         while self._open:
             self._open.pop().close()
-        if self._copy:
-            self._copy.cleanup()
+        self._temporary.close()
+        self._files = OpenFiles(self.path)
         self._local = threading.local()
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 import msgspec
 
-from armlab.engine.store.connection import RUN_KEY, SESSION_KEY, Connection, clean, from_row, new_id, to_json
+from armlab.engine.store.connection import RUN_KEY, SESSION_KEY, Connection, new_id
+from armlab.engine.store.encoding import clean, from_row, to_json
 from armlab.engine.store.records import Grade, Judgement
 
 

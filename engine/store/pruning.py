@@ -1,11 +1,15 @@
 """Giving disk space back."""
 
+import itertools
+from collections.abc import Iterable
 from pathlib import Path
 
 from armlab.engine.store.store import Store, store_path
 from armlab.engine.system.paths import cache_dir, remove_folder
+from armlab.engine.system.scratch import WORK_PREFIX, abandoned_folders
 
 _MODELS = "models"
+_TEMPORARY = (WORK_PREFIX, "armlab-setup-")
 
 
 def _size(path: Path) -> int:
@@ -20,6 +24,17 @@ def prune_cache(*, models: bool = False, dry_run: bool = False) -> dict[str, int
     freed = {str(folder): _size(folder) for folder in folders}
     for folder in folders if not dry_run else ():
         remove_folder(folder)
+    return freed
+
+
+def prune_temporary(roots: Iterable[Path], *, dry_run: bool = False) -> dict[str, int]:
+    """The bytes freed in each temporary folder that a killed process, or an earlier armlab, left."""
+    freed = {}
+    for root, prefix in itertools.product(roots, _TEMPORARY):
+        for folder in abandoned_folders(root, prefix):
+            freed[str(folder)] = _size(folder)
+            if not dry_run:
+                remove_folder(folder)
     return freed
 
 

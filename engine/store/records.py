@@ -17,6 +17,8 @@ from armlab.engine.core.trace import Trace
 
 RunStatus = Literal["running", "paused", "done", "stopped", "cancelled", "interrupted"]
 SCORES: dict[Ruling, float] = {"correct": 1.0, "partial": 0.5, "wrong": 0.0}
+PARALLEL_NOTE = "parallel"  # as a resume set it
+OBSTACLE_NOTE = "obstacle"  # why resuming as it is would end the same way: an `Obstacle`
 RULE = "rule"  # `graded_by` of a session that counts as wrong because it gave no answer
 CODE = "code"  # the grader of names and of hidden tests
 ANSWER_F1 = "answer_f1"
@@ -59,6 +61,12 @@ class Run(Struct, frozen=True, kw_only=True):
     @property
     def live(self) -> bool:
         return self.status in ("running", "paused")
+
+
+class Obstacle(Struct, frozen=True, omit_defaults=True):
+    wrong_setting: bool = False  # which only a new run can change
+    failing_tasks: tuple[str, ...] = ()  # the provider fails on these, and they are all that is left
+    failed_before: bool = False
 
 
 class SessionRecord(Struct, kw_only=True, gc=False):
@@ -170,3 +178,8 @@ class Results:
         return (
             self.read_answer(session.id) if self.read_answer and session.answer_left_out else session.answer
         )
+
+    @property
+    def parallel(self) -> int:
+        """Sessions at a time, which a resume may have changed."""
+        return int(self.notes.get(PARALLEL_NOTE, self.manifest.spec.parallel))

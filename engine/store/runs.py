@@ -10,9 +10,10 @@ import msgspec
 from armlab.engine.core.errors import InputError, StoreError
 from armlab.engine.core.manifest import Manifest, digest, read_manifest, stored_form
 from armlab.engine.core.sample import SAMPLE_NOTE, Sample
-from armlab.engine.store.connection import RUN_KEY, Connection, clean, from_row, new_id, to_json
+from armlab.engine.store.connection import RUN_KEY, Connection, new_id
+from armlab.engine.store.encoding import clean, from_row, to_json
 from armlab.engine.store.lease import is_held
-from armlab.engine.store.records import Run, RunStatus
+from armlab.engine.store.records import PARALLEL_NOTE, Run, RunStatus
 from armlab.engine.store.snapshots import remove_unused
 
 RunnerOrder = Literal["", "pause", "cancel"]
@@ -20,7 +21,7 @@ RunnerOrder = Literal["", "pause", "cancel"]
 _COLUMNS = """id, set_name, kind, status, reason, activity, created_at, ended_at, manifest_hash, arms, models,
     planned, max_cost, origin, look, (
         select count(*) from sessions s where s.run = runs.key and counts
-        and s.status in ('done', 'timeout', 'turn_limit', 'context_overflow', 'cancelled')
+        and s.status in ('done', 'timeout', 'turn_limit', 'context_overflow', 'cancelled', 'skipped')
     ), trial"""
 
 
@@ -145,6 +146,8 @@ class Runs:
 
     def _bury(self, run: str) -> RunStatus:
         """Record that a runner died, so that the views say so too. A read-only store stays as it is."""
+        if self._db.has_moved():  # Its lease may have gone with it.
+            return "interrupted"
         with suppress(StoreError), self._db.write():
             status: RunStatus = self._db.value("select status from runs where id = ?", (run,))
             if status not in ("running", "paused") or is_held(self._db.path, run):
@@ -208,6 +211,9 @@ class Runs:
     def notes(self, run: str) -> dict[str, Any]:
         rows = self._db.rows(f"select name, json from run_notes where run = {RUN_KEY}", (run,))
         return {name: msgspec.json.decode(text) for name, text in rows}
+
+    def parallel(self, run: str) -> int:
+        return int(self.notes(run).get(PARALLEL_NOTE) or self.manifest(run).spec.parallel)
 
     def delete(self, run: str) -> None:
         """Remove a run with its sessions and grades, and the files that no other run uses."""

@@ -11,7 +11,8 @@ import msgspec
 from armlab.engine.core.events import Event
 from armlab.engine.core.metrics import Metrics
 from armlab.engine.core.trace import Trace
-from armlab.engine.store.connection import RUN_KEY, SESSION_KEY, Connection, clean, new_id, to_json
+from armlab.engine.store.connection import RUN_KEY, SESSION_KEY, Connection, new_id
+from armlab.engine.store.encoding import clean, to_json
 from armlab.engine.store.grades import Grades
 from armlab.engine.store.records import Grade, SessionRecord, StoredEvent
 
@@ -140,6 +141,11 @@ class Sessions:
         query = f"""select arm, avg(length(answer)) from sessions
         where run = {RUN_KEY} and status = 'done' and not failed group by arm order by min(position)"""
         return dict(self._db.rows(query, (run,)))
+
+    def failed_tasks(self, run: str) -> set[str]:
+        """Those that the provider failed on, in any attempt."""
+        query = f"select distinct task from sessions where run = {RUN_KEY} and status = 'provider_error'"
+        return {task for (task,) in self._db.rows(query, (run,))}
 
     def counts(self, run: str) -> dict[str, int]:
         """How many sessions have each status."""

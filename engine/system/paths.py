@@ -20,6 +20,12 @@ def config_dir() -> Path:
     return Path(home, "config") if home else platformdirs.user_config_path("armlab")
 
 
+def data_dir() -> Path:
+    """What must be kept and has no other place, such as a store whose folder was deleted under a run."""
+    home = os.environ.get("ARMLAB_HOME")
+    return Path(home, "data") if home else platformdirs.user_data_path("armlab")
+
+
 def package_dir() -> Path:
     """The folder that holds `engine`, `tui`, `cli` and `sets`, in a checkout or an install."""
     return Path(__file__).resolve().parents[2]

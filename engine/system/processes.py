@@ -13,11 +13,11 @@ from pathlib import Path
 from armlab.engine.core import limits
 from armlab.engine.core.errors import InputError
 from armlab.engine.system import secrets
+from armlab.engine.system.key_patterns import remember_keys_in
 
 SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".pl", ".php", ".jar")
 _SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
 _STDERR_BYTES = 32 * 1024  # kept from each end of standard error
-_SECRET_WORDS = ("KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CREDENTIAL", "HEADERS")
 
 
 class OutputTooLong(Exception):
@@ -42,8 +42,7 @@ def named_variables(entries: Iterable[str]) -> dict[str, str]:
             variables[name] = value
         elif name in os.environ:
             variables[name] = os.environ[name]
-            if any(word in name.upper() for word in _SECRET_WORDS):
-                secrets.remember(variables[name].strip())
+            remember_keys_in(variables[name], name)
     return variables
 
 

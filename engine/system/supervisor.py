@@ -94,9 +94,12 @@ def main(lifeline: int, command: list[str]) -> int:
     for stream in (0, 1, 2):
         os.close(stream)
 
+    waiting = select.poll()  # select() refuses a descriptor above 1023.
+    waiting.register(lifeline, select.POLLIN)
+    waiting.register(woken, select.POLLIN)
     statuses: dict[int, int] = {}
     while _reap(statuses) and child not in statuses:
-        if lifeline in select.select([lifeline, woken], [], [])[0]:
+        if lifeline in dict(waiting.poll()):
             break
         if set(os.read(woken, 256)) != {signal.SIGCHLD}:
             break

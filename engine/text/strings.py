@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 _SURROGATES = re.compile("[\ud800-\udfff]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -58,3 +59,14 @@ def suggest(word: str, known: Iterable[str]) -> str:
         return f"Did you mean '{close[0]}'?"
     more = f" and {len(names) - 30} more" if len(names) > 30 else ""
     return f"Choose from: {', '.join(names[:30])}{more}." if names else ""
+
+
+def map_strings(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of nested lists and dicts, with every string changed."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {map_strings(key, change): map_strings(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(map_strings(item, change) for item in value)
+    return value

@@ -2,23 +2,17 @@
 
 import asyncio
 import contextlib
-import fcntl
-import functools
-import itertools
 import os
-import tempfile
 from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path, PurePosixPath
 
 from armlab.engine.core.errors import FatalError, InputError
-from armlab.engine.core.manifest import digest
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.system.paths import is_inside, remove_folder
+from armlab.engine.system.paths import is_inside
+from armlab.engine.system.scratch import temporary_folder, temporary_roots
 from armlab.engine.workspace.context import AnyContext
 
 FILE_TIME = 1_577_836_800  # The same for every file, so that times do not tell which were changed.
-_PREFIX = "armlab-work-"
-_HELD = ".held"
 # What agents look for in every folder above the one that they work in.
 _CONTEXT = (
     *("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", ".mcp.json", ".git"),
@@ -35,11 +29,11 @@ def context_above(folder: Path) -> Path | None:
 
 def scratch_root() -> Path:
     """The system's temporary folder, or another if that one lies in a repository or below context files."""
-    usual = Path(tempfile.gettempdir()).resolve()
-    for root in (usual, Path("/tmp").resolve(), Path("/var/tmp").resolve()):
+    roots = temporary_roots()
+    for root in roots:
         if os.access(root, os.W_OK) and not context_above(root):
             return root
-    return usual
+    return roots[0]
 
 
 def write_snapshot(snapshot: Snapshot, folder: Path) -> None:
@@ -67,51 +61,6 @@ def lay_out(root: Path, corpus: Snapshot, home: Snapshot) -> None:
     (root / "tmp").mkdir()
 
 
-def _hold(folder: Path) -> int | None:
-    """Lock a folder for as long as this process lives, or return None if another holds it."""
-    handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-    try:
-        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except OSError:
-        os.close(handle)
-        return None
-    return handle
-
-
-def is_ours(folder: Path) -> bool:
-    return folder.lstat().st_uid == os.getuid()
-
-
-def _remove_if_abandoned(folder: Path) -> None:
-    with contextlib.suppress(OSError):
-        handle = _hold(folder) if is_ours(folder) and (folder / _HELD).exists() else None
-        if handle is None:
-            return
-        try:
-            if os.path.samestat(os.fstat(handle), folder.lstat()):  # Its name may have passed to another.
-                remove_folder(folder)
-        finally:
-            os.close(handle)
-
-
-@functools.cache
-def _sweep(root: Path) -> None:
-    """Once in a process, remove the folders that a killed one left."""
-    for folder in root.glob(f"{_PREFIX}*"):
-        _remove_if_abandoned(folder)
-
-
-def _first_free(root: Path, series: str) -> Path:
-    """Make the first folder of a series that nobody is using. Its name tells an agent nothing."""
-    for number in itertools.count():
-        folder = root / f"{_PREFIX}{digest([series, number])[:12]}"
-        _remove_if_abandoned(folder)
-        with contextlib.suppress(FileExistsError):
-            folder.mkdir(mode=0o700)
-            break
-    return folder
-
-
 @contextlib.contextmanager
 def disk_errors() -> Iterator[None]:
     try:
@@ -124,22 +73,11 @@ def disk_errors() -> Iterator[None]:
 
 @contextlib.contextmanager
 def scratch_folder(series: str = "") -> Iterator[Path]:
-    """An empty private folder, removed after the block, or by a later process if this one is killed.
-
-    The folders of one `series` have the same few paths, again and again. Others have a new one each.
-    """
-    with disk_errors():
-        root = scratch_root()
-        _sweep(root)
-        folder = _first_free(root, series or os.urandom(16).hex())
-        handle = _hold(folder)
-        (folder / _HELD).touch()  # Only now may a sweep try the lock.
-    try:
+    """A temporary folder in which no agent finds another project's context."""
+    with contextlib.ExitStack() as stack:
+        with disk_errors():
+            folder = stack.enter_context(temporary_folder(scratch_root(), series=series))
         yield folder
-    finally:
-        remove_folder(folder)
-        if handle is not None:
-            os.close(handle)
 
 
 async def to_the_end(work: Callable[[], object]) -> None:

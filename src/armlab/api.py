@@ -245,13 +245,15 @@ def resume(
     store: str | Path | None = None,
     max_cost: float | None = None,
     functions: Sequence[Function] = (),
+    parallel: int | None = None,
+    skip: Sequence[str] = (),
 ) -> Report:
     """Go on with a run. `functions` are those that its arms use as tools or pipelines."""
+    named = {each.__name__: each for each in functions}
+    tasks = [skip] if isinstance(skip, str) else skip
     with Store(store, create=False) as opened:
         run_id = opened.runs.find(run, trials=False)
-        _wait(
-            execute(opened, run_id, max_cost=max_cost, functions={each.__name__: each for each in functions})
-        )
+        _wait(execute(opened, run_id, max_cost=max_cost, parallel=parallel, skip=tasks, functions=named))
         return _report(opened, run_id)
 
 

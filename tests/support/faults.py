@@ -1,21 +1,23 @@
-"""Kill the runner and the lab at seeded random moments, and check after each kill that nothing is lost."""
+"""Kill and suspend real processes and move their store, at seeded moments, and check that nothing is lost."""
 
 import contextlib
+import itertools
 import os
 import pty
 import random
 import re
 import select
+import shutil
 import signal
 import sqlite3
-import subprocess
 import time
 from collections import Counter
+from pathlib import Path
 
 import psutil
 
 from armlab.engine.store.store import Store
-from tests.support.lab import ARMLAB, armlab_json, create, wait_for, write_set
+from tests.support.lab import create, wait_for, write_set
 from tests.support.scripted import Say
 
 SCRIPT = [
@@ -29,23 +31,34 @@ ARMS = """
 agent = "command"
 command = ["sh", "-c", "sleep {mark} >/dev/null 2>&1 & sleep 0.1; echo Three attempts."]
 """
-KINDS = ("runner", "runner while starting", "two resumes", "lab", "lab and runner")
+KILLS = ("runner", "runner while starting", "two resumes", "lab", "lab and runner")
+KINDS = (*KILLS, "store moved", "store deleted", "suspended")
+PARALLEL = 3
+DEADLINE = 10
 
 
 class Harness:
-    def __init__(self, folder, server, seed):
+    def __init__(self, folder, server, forker, seed, asleep=1.5):
+        """`asleep` is how many seconds a suspension lasts."""
+        self.forker, self.asleep = forker, asleep
         self.folder, self.server, self.random = folder, server, random.Random(seed)
-        self.mark = f"600.{os.getpid()}{seed}"
-        self.path = folder / "store.sqlite"
+        self.mark = f"600.{os.getpid()}{seed:06}"
+        self.path = folder / "0" / "store.sqlite"
+        self.env = {"TMPDIR": str(folder / "tmp"), "ARMLAB_HOME": str(folder / "home")}
+        (folder / "tmp").mkdir()
+        self.numbers = itertools.count(1)
         self.finished = {}  # every session that was ever seen finished, with its answer
+        self.slept = 0  # attempts that a suspension cut off
         self.keys = 0  # rulings typed
-        self.kills = Counter()
+        self.faults = Counter()
         server.script = SCRIPT
 
     async def prepare(self, tasks):
         with Store(self.path) as store:
             folder = write_set(self.folder, tasks=tasks, arms=ARMS.format(mark=self.mark))
-            self.run = await create(store, folder, self.server, parallel=3, trust=True)
+            self.run = await create(
+                store, folder, self.server, parallel=PARALLEL, deadline=DEADLINE, trust=True
+            )
 
     def query(self, sql):
         with contextlib.closing(sqlite3.connect(self.path, timeout=60)) as db:
@@ -54,9 +67,22 @@ class Harness:
     def _done(self):
         return dict(self.query("select session, answer from v_sessions where status = 'done'"))
 
-    def _start(self, command, **streams):
-        streams = streams or {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-        return subprocess.Popen([*ARMLAB, command, self.run, "--store", self.path], **streams)
+    def _start(self, command, *flags, terminal=None):
+        output = terminal or self.folder / f"said-{next(self.numbers)}"
+        env = self.env | {"TERM": "xterm", "COLUMNS": "100", "LINES": "30"}
+        return self.forker.start([command, self.run, "--store", self.path, *flags], output, env)
+
+    def _said(self, runner):
+        runner.wait()
+        said = runner.output.read_text() if runner.output.exists() else ""
+        assert "Traceback" not in said, said
+        assert "locked" not in said, said
+        return said
+
+    def _begun_and_done(self):
+        """The sessions that the server saw begin, and how many of their arm's are stored as done."""
+        begun = sum(not seen.tool_results for seen in self.server.requests)
+        return begun, self.query("select count(*) from sessions where arm = 'own' and status = 'done'")[0][0]
 
     def _let_it_work(self, runners):
         wanted = len(self._done()) + self.random.randint(1, 3)
@@ -74,20 +100,18 @@ class Harness:
         for runner in runners:
             runner.kill()
         for runner in runners:
-            said = runner.communicate()[1].decode()
-            assert "Traceback" not in said, said
-            assert "locked" not in said, said
+            said = self._said(runner)
             refused = runner.returncode == 2 and "already running" in said
-            assert runner.returncode in (0, -signal.SIGKILL) or refused, said
+            slept = runner.returncode == 3 and "was suspended" in said
+            moved = runner.returncode == 3 and "moved or deleted" in said
+            assert runner.returncode in (0, -signal.SIGKILL) or refused or slept or moved, said
             stored = set(self.query("select task, arm from v_sessions where status = 'done'"))
             assert set(re.findall(r"\] (\S+) (\S+) #1: done", said)) <= stored, "a reported session was lost"
 
     def _grade_and_kill(self):
         """Type rulings into the real lab. A grade is acknowledged once the screen has counted it."""
         terminal, side = pty.openpty()
-        env = os.environ | {"TERM": "xterm", "COLUMNS": "100", "LINES": "30"}
-        lab = self._start("grade", stdin=side, stdout=side, stderr=side, env=env, start_new_session=True)
-        os.close(side)
+        lab = self._start("grade", terminal=os.ttyname(side))
         screen = bytearray()
 
         def counted():
@@ -108,22 +132,65 @@ class Harness:
             lab.kill()
             lab.wait()
             os.close(terminal)
+            os.close(side)
         ((rows, sessions),) = self.query("select count(*), count(distinct session) from v_grades")
         assert acknowledged <= rows == sessions <= self.keys, "a grade was lost or doubled"
 
+    def _move_store(self, runner, *, delete):
+        """The runner stops and names a copy, with which the run goes on."""
+        self.finished |= self._done()
+        elsewhere = self.folder / str(next(self.numbers)) / "store.sqlite"
+        if delete:
+            self.path.parent.rename(elsewhere.parent)
+            shutil.rmtree(elsewhere.parent)
+        else:
+            elsewhere.parent.mkdir()
+            self.path.rename(elsewhere)
+        said = self._said(runner)
+        assert runner.returncode == 3, said
+        copy = Path(re.search(r"--store ([^ ]+[.]sqlite)", said)[1])
+        if delete:
+            elsewhere.parent.mkdir()
+            copy.rename(elsewhere)
+        self.path = elsewhere
+
+    def _suspend(self, runner):
+        runner.send_signal(signal.SIGSTOP)
+        wait_for(lambda: psutil.Process(runner.pid).status() == psutil.STATUS_STOPPED)
+        stopped_at = time.time()
+        time.sleep(self.asleep)
+        runner.send_signal(signal.SIGCONT)
+        self._let_it_work([runner])
+        assert not self.query(
+            f"""select 1 from sessions where status = 'done' and ended_at > {stopped_at + self.asleep / 2}
+            and json_extract(metrics, '$.wall_s') > {self.asleep} and started_at < {stopped_at}"""
+        ), "a session was timed with the suspension in it"
+
     def strike(self, kind):
+        begun, done = self._begun_and_done()
         runners = [self._start("resume") for _ in range({"two resumes": 2, "lab": 0}.get(kind, 1))]
         try:
             if kind.startswith("lab"):
                 self._grade_and_kill()
             elif kind == "runner while starting":
-                time.sleep(self.random.uniform(0, 0.8))
+                time.sleep(self.random.uniform(0, 0.1))
             else:
                 self._let_it_work(runners)
+            if kind.startswith("store"):
+                self._move_store(runners[0], delete=kind == "store deleted")
+            elif kind == "suspended":
+                self._suspend(runners[0])
+            assert all(runner.poll() != 0 for runner in runners), "the run ended before its fault"
         finally:
             self._kill_runners(runners)
-        self.kills[kind] += 1
+        self.faults[kind] += 1
         self.check()
+        wait_for(lambda: not self.server.active)
+        now_begun, now_done = self._begun_and_done()
+        ((slept,),) = self.query("select count(*) from sessions where reason like '%suspended%'")
+        wasted = (now_begun - begun) - (now_done - done) - (slept - self.slept)
+        assert wasted <= PARALLEL, "a slot began a session before its last one was stored"
+        self.slept = slept
 
     def _children(self):
         commands = (process.info["cmdline"] or () for process in psutil.process_iter(["cmdline"]))
@@ -131,9 +198,12 @@ class Harness:
 
     def check(self):
         with Store(self.path) as store:
-            assert store.runs.get(self.run).status in ("interrupted", "done"), "a dead run shows as running"
+            assert store.runs.get(self.run).status in ("interrupted", "stopped", "done"), (
+                "a dead run shows as running"
+            )
         assert self.query("pragma integrity_check") == [("ok",)]
         assert self.query("select count(*) from v_sessions where status = 'running'") == [(0,)]
+        assert not self.query("select 1 from sessions where status = 'timeout'"), "a fault counted as wrong"
         assert self.finished.items() <= self._done().items(), "a finished session was lost"
         assert not self.query(
             "select 1 from sessions group by position having sum(counts) != 1 or sum(status = 'done') > 1"
@@ -146,7 +216,13 @@ class Harness:
         wait_for(lambda: not self._children(), 10)
 
     def finish(self):
-        report = armlab_json("resume", self.run, "--store", self.path)
+        runner = self._start("resume", "--parallel", "8")
+        while runner.wait() and "was suspended" in self._said(runner):  # A starved process stands still too.
+            runner = self._start("resume")
+        assert runner.returncode == 0, self._said(runner)
         self.check()
-        assert {session["status"] for session in report["sessions"]} == {"done"}
-        return report
+        assert not list((self.folder / "tmp").iterdir()), "a working copy was left"
+        with Store(self.path) as store:
+            sessions = store.sessions.of_run(self.run)
+        assert {session.status for session in sessions} == {"done"}
+        return sessions

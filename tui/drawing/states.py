@@ -32,6 +32,7 @@ STATES = {
     "provider_error": State("!", "provider error", "warn"),
     "stopped": State("■", "stopped", "bad"),
     "cancelled": State("–", "cancelled", "muted"),
+    "skipped": State("–", "skipped", "muted"),
     "interrupted": State("~", "interrupted", "warn"),
 }
 

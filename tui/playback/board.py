@@ -39,6 +39,7 @@ class Board:
         self.store = store
         self.run = store.runs.get(run)
         self.manifest = store.runs.manifest(run)
+        self.parallel = store.runs.parallel(run)
         self.replay = replay
         self.only = only
         self.tape = SessionsTape(store, only) if replay and only else RunTape(store, run)

@@ -98,7 +98,7 @@ class WatchScreen(WallScreen):
         pace = sessions.pace(run.id) if run.status == "running" else None
         if pace:
             left = run.planned - run.finished
-            seconds = pace * left / max(min(self.board.manifest.spec.parallel, left), 1)
+            seconds = pace * left / max(min(self.board.parallel, left), 1)
             parts.append([(f"about {roughly(seconds)} left", "muted")])
         spent = sessions.spent(run.id) if self.board.manifest.prices and not self.masked else None
         if spent:
@@ -115,10 +115,19 @@ class WatchScreen(WallScreen):
         run = self.board.run
         text, role = run.activity if self.wall.panes else "", "muted"
         if run.resumable:
-            text, role = f"{run.reason} Press {self.lab.key('watch.resume')} to resume.".strip(), "warn"
+            how = self._instead_of_resuming() or f"Press {self.lab.key('watch.resume')} to resume."
+            text, role = f"{run.reason} {how}".strip(), "warn"
         elif self._request == "pause":
             text = "Sessions that are running will finish; no others start."
         return wrap(row((text, role)), self.status.room)[:4] if text else []
+
+    def _instead_of_resuming(self) -> str:
+        from armlab.engine.planning.going_on import why_not_resume
+
+        run, store = self.board.run, self.board.store
+        if store.connection.has_moved():
+            return "This lab's store is gone: open the lab again on the one that holds the run."
+        return why_not_resume(run, self.board.manifest, store.runs.notes(run.id))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         run, current = self.board.run, self.grid.current
@@ -128,7 +137,7 @@ class WatchScreen(WallScreen):
             case "cancel_session":
                 return bool(run.live and current and current.status in ("pending", "running"))
             case "resume":
-                return run.resumable
+                return run.resumable and not self._instead_of_resuming()
             case "rule":
                 return graded(self.board.manifest) and not self.masked
             case "undo":

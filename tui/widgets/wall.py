@@ -50,7 +50,7 @@ class Wall(Lines):
 
     def _slots(self) -> int:
         """Enough for all that may run at once, and some that just finished."""
-        parallel = self.board.manifest.spec.parallel
+        parallel = self.board.parallel
         roomy = self.size.width >= 100 and self.size.height >= 28
         spare = 2 if roomy else 1
         if parallel >= (12 if roomy else 3):

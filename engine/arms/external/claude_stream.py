@@ -77,6 +77,7 @@ class ClaudeStream(AgentStream):
         self._record(cut_off=self._streamed is not None)
         self._begin()
         self.model = str(message.get("model") or "").replace("<synthetic>", "")
+        self.session.silence.answered()
         self._message, self._usage = message["id"], dict(message.get("usage") or {})
         self._streamed = [] if streamed else None
 

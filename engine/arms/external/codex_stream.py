@@ -49,6 +49,7 @@ class CodexStream(AgentStream):
                 self.ready()
                 self.turn()
             case "item.started" | "item.completed":
+                self.session.silence.answered()
                 self._item(line["item"], done=line["type"] == "item.completed")
             case "error" if line["message"].startswith("Reconnecting"):
                 self._read_logs()

@@ -25,8 +25,10 @@ class PiStream(AgentStream):
                 self.answer = None
                 if not self._retrying:
                     self.turn()
+                self.awaits_model()
                 self._retrying = False
             case "message_update":
+                self.session.silence.answered()
                 update = line["assistantMessageEvent"]
                 if update["type"] == "text_delta":
                     self.session.emit(ev.Text(update["delta"]))

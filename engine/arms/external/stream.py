@@ -62,6 +62,7 @@ class AgentStream:
         self._failures = 0
         self._stray = 0
         self._calls: dict[str, tuple[str, Json, float]] = {}
+        self._open_calls: set[str] = set()
         self._seen = Seen(session.snapshot, place.corpus)
 
     def feed(self, line: bytes) -> None:
@@ -90,8 +91,14 @@ class AgentStream:
             self.is_ready = True
             self.on_ready([self.names.get(tool, tool) for tool in tools or ()])
 
+    def awaits_model(self) -> None:
+        """Unless a tool is still at work, it is the model's turn to speak."""
+        if not self._open_calls:
+            self.session.silence.asked()
+
     def turn(self) -> None:
         self.turns += 1
+        self.awaits_model()
         self.session.emit(ev.TurnStarted(self.turns))
 
     def usage(self, tokens: TokenCounts, *, estimated: bool = False, cost: float | None = None) -> None:
@@ -103,6 +110,8 @@ class AgentStream:
     def called(self, id: str, name: str, arguments: Any) -> None:
         if id in self._calls:
             return
+        self._open_calls.add(id)
+        self.session.silence.answered()
         name = self.names.get(name, name)
         given = arguments if isinstance(arguments, dict) else {}
         self._calls[id] = name, given, time.monotonic()
@@ -114,6 +123,8 @@ class AgentStream:
 
     def returned(self, id: str, text: str, outcome: Outcome) -> None:
         name, arguments, started = self._calls[id]
+        self._open_calls.discard(id)
+        self.awaits_model()
         opened: tuple[Span, ...] = ()
         shown: tuple[Span, ...] = ()
         if outcome == "ok":
@@ -145,6 +156,7 @@ class AgentStream:
     def retried(self, message: str, status: int | None = None, wait_s: float = 0.0) -> None:
         """Left alone, an agent retries until the deadline, and a provider's fault would count as wrong."""
         error = self.failure(message, status)
+        self.session.silence.gave_up()
         self._failures += 1
         self.rate_limited = isinstance(error, ProviderError) and error.rate_limited
         patience = RETRIES if isinstance(error, ProviderError | Unreached) else 1

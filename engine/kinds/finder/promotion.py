@@ -7,6 +7,7 @@ from statistics import fmean
 
 from armlab.engine.analysis.figures import counted_sessions, grouped, some_names
 from armlab.engine.core.checks import first_block
+from armlab.engine.core.events import LEFT_OUT
 from armlab.engine.kinds.finder.contest import contest_of, plant_count
 from armlab.engine.stats.power import tasks_needed
 from armlab.engine.stats.signflip import ALPHA, p_value
@@ -139,8 +140,8 @@ def decision_of(results: Results) -> Decision:
     barred = ""
     if check := first_block(results.checks, "caught"):
         barred = f"the check {check.id} blocks it"
-    elif any(session.status == "cancelled" for session in results.sessions):
-        barred = "a session was cancelled, so the contest is incomplete"
+    elif left_out := [session.status for session in results.sessions if session.status in LEFT_OUT]:
+        barred = f"a session was {left_out[0]}, so the contest is incomplete"
     elif len(done) < len(manifest.tasks):
         barred = f"the run is unfinished: every brief has ended {len(done)} of {len(manifest.tasks)} shards"
     elif contest.absent:

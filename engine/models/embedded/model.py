@@ -15,6 +15,7 @@ from armlab.engine.core.errors import FatalError, ProviderError
 from armlab.engine.core.events import Reasoning, Text
 from armlab.engine.core.messages import Reply, Request, ToolMessage
 from armlab.engine.core.protocols import Model, Progress, no_progress
+from armlab.engine.core.silence import reply_began
 from armlab.engine.models.client import HttpModel
 from armlab.engine.models.embedded.catalog import Embedded, describe
 from armlab.engine.models.embedded.child import Serve, ending, start_child
@@ -111,6 +112,7 @@ class EmbeddedModel:
                 f"The chat template in {self._model.title} has no place for tools.",
                 "Choose a model that was trained to call tools, or give the arm `tools = []`.",
             )
+        reply_began()  # Its silence is the work of reading what the arm sent.
         async with self._turn:
             sent = self._with_defaults(request)
             self._last = request

@@ -141,11 +141,14 @@ async def test_a_baseline_that_runs_the_tool_under_test_is_flagged(agent, arm, s
     assert any("Ran `my-search`" in alert for alert in build_report(store, results.run.id).alerts)
 
 
-async def test_usage_before_the_deadline_is_kept(agent, arm, store, server, tmp_path):
+async def test_a_silent_server_is_no_timeout_and_the_usage_before_it_is_kept(
+    agent, arm, store, server, tmp_path
+):
     server.script = [Say(calls=[read(agent)], usage=(700, 9)), Say(gate=threading.Event())]
-    results = await results_of(store, set_of(tmp_path, {"a": arm(agent)}), base_url=server.url, deadline=4)
+    results = await results_of(store, set_of(tmp_path, {"a": arm(agent)}), base_url=server.url, deadline=6)
     [session] = results.sessions
-    assert (session.status, session.metrics["total_tokens"]) == ("timeout", 709)
+    assert (session.status, session.metrics["total_tokens"]) == ("provider_error", 709)
+    assert "sent nothing" in session.reason
 
 
 async def test_each_limit_and_failure_has_its_status(agent, arm, store, server, tmp_path):
