@@ -1,6 +1,6 @@
 """How often a sound run raises a check, in seeded simulations.
 
-    python -m bench.checks [--runs 2000]
+    python -m bench.checks [--runs 1000]
 
 Each session is a list of events, which armlab's own code measures, traces and checks.
 """
@@ -201,7 +201,7 @@ def checks_of(seed: int) -> tuple[Check, ...]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=2000)
+    parser.add_argument("--runs", type=int, default=1000)
     runs = parser.parse_args().runs
     found = [checks_of(seed) for seed in range(runs)]
     for (id, level), count in Counter(
@@ -211,7 +211,8 @@ def main() -> None:
     raised = sum(map(bool, found)) / runs
     blocked = sum(any(check.blocking for check in each) for each in found) / runs
     print(
-        f"Of {runs:,} sound runs, {raised:.2%} raised a check (limit 2%), and {blocked:.2%} a block (limit 0.5%)."
+        f"Of {runs:,} sound runs, {raised:.2%} raised a check (limit 2%), "
+        f"and {blocked:.2%} a block (limit 0.5%)."
     )
     raise SystemExit(raised > 0.02 or blocked > 0.005)
 

@@ -65,7 +65,7 @@ class Tally:
             self._check()
 
     def _check(self) -> None:
-        for check in self._checks.look():
+        for check in self._checks.look(self._ended):
             if (check.id, check.arm, check.level) in self._told:
                 continue
             self._told.add((check.id, check.arm, check.level))

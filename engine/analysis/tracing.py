@@ -80,13 +80,12 @@ def _hash(text: str) -> int:
 
 
 def reply_kind(result: ev.ToolReturned) -> ReplyKind:
+    is_status = len(result.text) <= _STATUS_LENGTH and not _SOURCE_LINE.search(result.text)
+    if is_status and _UNREADY.search(result.text):
+        return "unready"
     if result.outcome != "ok":
         return "failed"
-    if len(result.text) > _STATUS_LENGTH or _SOURCE_LINE.search(result.text):
-        return "data"
-    if _UNREADY.search(result.text):
-        return "unready"
-    return "nothing" if _NOTHING.search(result.text) else "data"
+    return "nothing" if is_status and _NOTHING.search(result.text) else "data"
 
 
 def _calls(events: Sequence[ev.Event]) -> Iterator[CallTrace]:

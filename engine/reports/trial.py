@@ -38,7 +38,8 @@ class Tried(Struct, frozen=True, kw_only=True):
 
     def lines(self) -> list[str]:
         tools = [
-            f"{tool.name}({', '.join(tool.parameters.get('properties', ()))}): {tool.description}"
+            f"{tool.name}({', '.join(tool.parameters.get('properties', ()))}): "
+            f"{one_line(tool.description, 2000)}"
             for tool in self.tools
         ]
         parts = {"system": self.system, "tools": "\n".join(tools), "prompt": self.prompt}

@@ -21,13 +21,11 @@ class LiveChecks:
         """Looks are frequent at first, when stopping saves the most."""
         return finished >= self._next
 
-    def look(self) -> tuple[Check, ...]:
-        store, manifest = self._store, self._manifest
-        run = store.runs.get(self._run)
-        self._next = run.finished + max(1, min(int(_GROWTH * run.finished), _WINDOW))
-        start = max(0, run.finished - _WINDOW)
-        sessions = store.sessions.of_run(
-            run.id, start=start, limit=run.finished - start + manifest.spec.parallel
-        )
-        results = Results(run, manifest, sessions, store.runs.notes(run.id))
+    def look(self, finished: int) -> tuple[Check, ...]:
+        store, run = self._store, self._store.runs.get(self._run)
+        self._next = finished + max(1, min(int(_GROWTH * finished), _WINDOW))
+        # Twice the window, since sessions that the provider failed hold places too.
+        sessions = store.sessions.of_run(run.id, start=max(0, finished - _WINDOW), limit=2 * _WINDOW)
+        notes, discarded = store.runs.notes(run.id), store.sessions.discarded(run.id)
+        results = Results(run, self._manifest, sessions, notes, discarded=discarded)
         return kind_named(run.kind).checked(store, results).checks

@@ -73,7 +73,7 @@ class WatchScreen(WallScreen):
     @work(group="checks")
     async def _check(self) -> None:
         with self.lab.explaining():
-            self._checks = await asyncio.to_thread(self._live_checks.look)
+            self._checks = await asyncio.to_thread(self._live_checks.look, self.board.run.finished)
         self._checking = False
 
     def _fault(self) -> list[TextRow]:
