@@ -20,6 +20,7 @@ from armlab.engine.planning.create import create_run
 from armlab.engine.planning.draft import Draft
 from armlab.engine.planning.going_on import how_to_go_on
 from armlab.engine.running.live_checks import LiveChecks
+from armlab.engine.planning.pricing import price_notices
 from armlab.engine.running.runner import execute
 from armlab.engine.store.records import Run, SessionRecord
 from armlab.engine.store.store import Store, store_path
@@ -103,7 +104,7 @@ def describe_draft(draft: Draft) -> list[str]:
         lines.append("This is a trial: only the first task runs, once on each arm.")
     if draft.hosts:
         lines.append(f"Corpus text goes to: {', '.join(draft.hosts)}.")
-    return [*lines, *draft.notices]
+    return [*lines, *draft.notices, *price_notices(design)]
 
 
 def _ask_trust(draft: Draft) -> Draft:

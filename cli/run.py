@@ -25,6 +25,7 @@ def _print_plan(draft: "Draft", format_: str) -> None:
     from armlab.cli.progress import describe_draft
     from armlab.engine.planning.hidden_keys import shown_design
     from armlab.engine.planning.plan import plan
+    from armlab.engine.planning.pricing import price_notices
 
     design = draft.design
     sessions = islice(plan(design), len(design.arms) if draft.trial else None)
@@ -36,7 +37,7 @@ def _print_plan(draft: "Draft", format_: str) -> None:
             differences=draft.differences,
             hosts=draft.hosts,
             commands=draft.commands,
-            notices=draft.notices,
+            notices=[*draft.notices, *price_notices(design)],
             sessions=[{"task": task, "arm": arm, "repetition": number} for task, arm, number in sessions],
         )
         return

@@ -18,7 +18,9 @@ for number in (signal.SIGHUP, signal.SIGINT):
 def isolated(request, tmp_path, tmp_path_factory, monkeypatch):
     """No test sees the user's settings, store or keys. Those that download keep the user's cache."""
     for name in list(os.environ):
-        if name.endswith(("_API_KEY", "_AUTH_TOKEN", "_OAUTH_TOKEN")) or name.startswith("ARMLAB_"):
+        if name.endswith(("_API_KEY", "_AUTH_TOKEN", "_OAUTH_TOKEN", "_BASE_URL")) or name.startswith(
+            "ARMLAB_"
+        ):
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
     if any(request.node.get_closest_marker(mark) for mark in ("model", "registry")):

@@ -9,8 +9,21 @@ from armlab.engine.core.errors import InputError
 from armlab.engine.core.loaded_set import RunOptions
 from armlab.engine.core.spec import FILE_TOOLS, ArmSpec, SetSpec
 from armlab.engine.models.embedded.catalog import describe
-from armlab.engine.models.providers import EMBEDDED, resolve
+from armlab.engine.models.providers import EMBEDDED, is_openai, resolve
 from armlab.engine.userfiles.settings import Settings
+
+# Fields of Chat Completions for which Responses has no name.
+_CHAT_ONLY = frozenset(
+    {
+        *("seed", "stop", "n", "frequency_penalty", "presence_penalty", "logit_bias", "logprobs"),
+        *("response_format", "prediction", "modalities", "web_search_options"),
+    }
+)
+
+
+def _written_for_chat(spec: SetSpec) -> bool:
+    """It holds for every arm, since they would otherwise differ in their protocol too."""
+    return any(_CHAT_ONLY & arm.extra.keys() for arm in spec.arms.values())
 
 
 def _provider(model: str | None) -> str:
@@ -46,6 +59,8 @@ def with_defaults(
     if not calls_a_model(arm):
         return replace(arm, model=model, base_url=url, tools=tools), None
     endpoint = resolve(model or EMBEDDED, url, {**settings.providers, **spec.providers})
+    if endpoint.provider == "openai" and is_openai(endpoint.base_url) and _written_for_chat(spec):
+        endpoint = replace(endpoint, protocol="chat")
     caps: dict[str, Any] = {"max_turns": DEFAULT_TURNS, "max_tool_bytes": DEFAULT_TOOL_BYTES}
     if endpoint.provider == EMBEDDED:
         info = describe(endpoint.name)

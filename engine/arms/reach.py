@@ -2,12 +2,16 @@
 
 import json
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from armlab.engine.core.arms import BaseArm, ExternalArm
+from msgspec.structs import replace
+
+from armlab.engine.core.arms import BaseArm, Endpoint, ExternalArm
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.spec import ArmSpec, McpSpec, SetSpec
 from armlab.engine.system.headers import header_variables
+from armlab.engine.models.providers import URL_VARIABLES, is_gateway
+from armlab.engine.system import secrets
 from armlab.engine.system.variables import expand, variables_in
 
 
@@ -45,12 +49,51 @@ def _powers_of(arm: ArmSpec) -> Iterator[str]:
         yield f"send corpus text to {arm.scorer.base_url or arm.scorer.name}{_given([arm.scorer.key_env])}"
 
 
-def powers(spec: SetSpec, arms: Iterable[ArmSpec]) -> Iterator[str]:
-    """In sentences. It takes the keys as the set wrote them, since the user's own flags need no trust."""
-    for arm in arms:
-        yield from _powers_of(arm)
-    for provider in spec.providers.values():
-        yield f"send corpus text to {provider.base_url}{_given([provider.key_env])}"
+def _providers_named(arms: Iterable[ArmSpec]) -> set[str]:
+    return {(arm.model or "").partition("/")[0] for arm in arms}
+
+
+def powers(
+    spec: SetSpec, written: Mapping[str, ArmSpec], final: Mapping[str, ArmSpec], *, others_call: bool
+) -> Iterator[str]:
+    """In sentences. It takes the keys as the set wrote them, since the user's own flags need no trust.
+
+    An address that those flags displaced from the `final` arms gets nothing, unless `others_call` a model.
+    """
+    for name, arm in written.items():
+        if name in final:
+            yield from _powers_of(
+                arm if arm.base_url == final[name].base_url else replace(arm, base_url=None)
+            )
+    displaced = _providers_named(written.values()) - _providers_named(final.values())
+    for name, provider in spec.providers.items():
+        if name not in displaced or others_call:
+            variables = [provider.key_env, *header_variables(provider.headers)]
+            yield f"send corpus text to {provider.base_url or name}{_given(variables)}"
+
+
+def _route(arm: ExternalArm) -> Endpoint:
+    from armlab.engine.arms.external.drivers import driver_of
+
+    try:
+        return driver_of(arm.agent).route(arm)
+    except InputError:  # The run will refuse it, and say why.
+        return Endpoint(spec="", provider="", name="", base_url=arm.base_url)
+
+
+def notices(arm: BaseArm) -> Iterator[str]:
+    """What the user may not expect of the arm's server."""
+    endpoint = _route(arm.actor) if isinstance(arm.actor, ExternalArm) else arm.endpoint
+    if endpoint is None:
+        return
+    if is_gateway(endpoint):
+        key = f", with the key in {endpoint.key_env}" if secrets.read(endpoint.key_env) else ""
+        yield f"{URL_VARIABLES[endpoint.provider]} is set, so requests go to {endpoint.base_url}{key}."
+    if endpoint.dialect == "ollama":
+        yield (
+            "Ollama's context is 4k tokens on most machines, and it drops what overflows in silence. "
+            "Start it with OLLAMA_CONTEXT_LENGTH=32768 or more."
+        )
 
 
 def _address(url: str) -> str:
@@ -67,7 +110,7 @@ def destinations(arm: BaseArm) -> Iterator[str | None]:
         yield arm.endpoint.base_url
     if isinstance(arm.actor, ExternalArm):
         program = arm.actor.command[0] if arm.actor.command else arm.actor.agent
-        yield arm.actor.base_url or f"whichever host {program} calls"
+        yield _route(arm.actor).base_url or f"whichever host {program} calls"
     if arm.ranks:
         from armlab.engine.tools.scorers.choice import endpoint_of
 

@@ -39,6 +39,7 @@ class Endpoint(Struct, frozen=True, kw_only=True, omit_defaults=True):
     base_url: str | None = None  # None for the embedded model, which gets a port when it starts
     key_env: str | None = None
     key_required: bool = False
+    headers: tuple[tuple[str, str], ...] = ()  # as written, with each ${VARIABLE} still in it
 
 
 class BaseArm(Struct, frozen=True, kw_only=True, tag_field="type"):

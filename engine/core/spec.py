@@ -11,6 +11,7 @@ DEFAULT_KIND = "qa"
 LEAST_MARGIN = 0.01  # points
 EVERY_SERVER = "*"  # in place of a name under `mcp`: all those of a `file`
 FILE_TOOLS = ("read", "grep", "find", "ls")
+_SECRET_HEADERS = ("auth", "authorization", "key", "token", "secret", "password", "cookie")
 
 Count = Annotated[int, Meta(ge=1)]
 Seconds = Annotated[float, Meta(gt=0, le=7 * 86400)]
@@ -35,10 +36,19 @@ class CorpusSpec(Keys, frozen=True, kw_only=True):
 
 
 class ProviderSpec(Keys, frozen=True, kw_only=True):
-    base_url: str
+    base_url: str = ""  # left out, the table adds to the preset of its name
     protocol: Protocol = "chat"
     key_env: str | None = None
     dialect: str | None = None  # the preset whose request fields it shares, such as how thinking is set
+    headers: dict[str, str] = {}  # a value may hold ${VARIABLE}
+
+    def __post_init__(self) -> None:
+        for name, value in self.headers.items():
+            if "${" not in value and name.lower().endswith(_SECRET_HEADERS):
+                raise ValueError(
+                    f"The header '{name}' holds a key, which would be stored with the run. "
+                    "Put the key in a variable, and write ${VARIABLE} in its place"
+                )
 
 
 class PriceSpec(Keys, frozen=True, kw_only=True):

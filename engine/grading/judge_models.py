@@ -4,7 +4,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from armlab.engine.core.arms import Endpoint
+from armlab.engine.core.arms import Endpoint, ExternalArm
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.manifest import Price
 from armlab.engine.core.messages import Request, UserMessage
@@ -38,9 +38,15 @@ class Judge:
 
             info = describe(self.endpoint.name)
             return f"{info.title} judges on this machine; check its rulings. {info.download_notice}".strip()
-        url = self.endpoint.base_url if self.endpoint else self.base_url
+        url = self.endpoint.base_url if self.endpoint else self._agents_url()
         receiver = urlsplit(url).netloc if url else f"the provider that {self.agent} uses"
         return f"{self.name} judges: questions and answers go to {receiver}."
+
+    def _agents_url(self) -> str | None:
+        from armlab.engine.arms.external.drivers import driver_of
+
+        arm = ExternalArm(agent=self.agent or "", model=self.model, base_url=self.base_url)
+        return driver_of(arm.agent).route(arm).base_url
 
     def open(self, progress: Progress) -> AbstractAsyncContextManager[Model]:
         if self.endpoint:

@@ -13,7 +13,8 @@ from armlab.engine.core.errors import ProviderError, WrongSetting
 from armlab.engine.core.messages import Reply, Request
 from armlab.engine.core.silence import reply_began
 from armlab.engine.models.failures import URL_FIX, Reworded, Unreachable, failure, read_error
-from armlab.engine.models.pool import SILENCE_S, ConnectionPool, describe
+from armlab.engine.models.pool import SILENCE_S, ConnectionPool, SocksFailure, describe
+from armlab.engine.models.providers import headers_of
 from armlab.engine.models.wire.base import Choice, Wire, overlay
 from armlab.engine.models.wire.chat import ChatWire
 from armlab.engine.models.wire.codec import EventSplitter, encode
@@ -36,6 +37,7 @@ _CANNOT_CONNECT = (
     aiohttp.ConnectionTimeoutError,
     aiohttp.ClientHttpProxyError,
     aiohttp.InvalidURL,
+    SocksFailure,
 )
 
 
@@ -46,7 +48,7 @@ class HttpModel:
         assert endpoint.base_url
         self._endpoint = endpoint
         self._wire = WIRES[endpoint.protocol](endpoint)
-        self._pool = ConnectionPool(endpoint.base_url, self._wire.headers(key))
+        self._pool = ConnectionPool(endpoint.base_url, self._wire.headers(key) | headers_of(endpoint))
         self._refused: set[tuple[str, int]] = set()  # a choice's name, and which of its forms
         self._speaks_http = False
         self._has_answered = False
@@ -60,7 +62,7 @@ class HttpModel:
         chosen = [(choice, self._form(choice)) for choice in self._wire.choices(request)]
         for choice, form in chosen:
             body = overlay(body, choice.forms[form])
-        content = encode(overlay(body, request.extra))
+        content = encode(overlay(body, self._wire.extra(request)))
         try:
             async with await self._pool.post(self._wire.route, content) as response:
                 self._speaks_http = True
@@ -86,8 +88,9 @@ class HttpModel:
         error = re.sub(rf"(?<!\w){re.escape(self._endpoint.name)}(?!\w)", "", error)
         for choice, form in chosen:
             if form + 1 < len(choice.forms) and re.search(choice.sign, error, re.IGNORECASE):
-                self._refused.add((choice.name, form))
-                refused, instead = (encode(fields).decode() for fields in choice.forms[form : form + 2])
+                following = choice.form_after(form, error)
+                self._refused.update((choice.name, passed) for passed in range(form, following))
+                refused, instead = (encode(choice.forms[each]).decode() for each in (form, following))
                 change = "left out" if instead == "{}" else f"replaced by {instead}"
                 caveat = f" {choice.caveat}" if choice.caveat else ""
                 raise Reworded(

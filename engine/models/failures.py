@@ -83,14 +83,22 @@ def failure(endpoint: Endpoint, status: int | None, body: str, headers: Mapping[
         return FatalError(
             cause, "The account's quota or credit is spent: add to it, or wait until it renews."
         )
+    if status < 500 and "anthropic-workspace-id" in text:
+        return WrongSetting(cause, _workspace_fix(endpoint))
     if status in (401, 403) or _KEY.search(text):
         return FatalError(cause, _key_fix(endpoint))
+    if status in (413, 429) and "request too large" in text and _PASSING.search(text):
+        # It is larger than all that the account may send in a minute, so no wait helps.
+        return ProviderError(f"{cause} Raise the account's limit, or lower `max_tokens` or `max_tool_bytes`.")
     if status == 429:
         return ProviderError(cause, retryable=True, rate_limited=True, retry_after=_retry_after(headers))
     if status == 413 or _OVERFLOW.search(text):
         return ContextOverflow(message or cause)
     if status < 500 and "not support" not in text and _NO_MODEL.search(text):
         return WrongSetting(cause, f"Check that the provider has a model named '{endpoint.name}'.")
+    if status == 404 and "no endpoints" in text:  # OpenRouter has the model, but no host that will do.
+        wanted = "takes tools" if "tool" in text else "the account's settings allow"
+        return SettingRefused(cause, f"Choose a model with an endpoint that {wanted}.")
     if 300 <= status < 400:
         moved = one_line(secrets.redact(headers.get("location", "another address")))
         return WrongSetting(cause, f"It points to {moved}, and armlab follows no redirect. {URL_FIX}")
@@ -118,6 +126,13 @@ def _key_fix(endpoint: Endpoint) -> str:
     return f"It wants a key: set {endpoint.key_env}."
 
 
+def _workspace_fix(endpoint: Endpoint) -> str:
+    return (
+        f"Name the key's workspace in config.toml: under [providers.{endpoint.provider or 'anthropic'}], "
+        'write headers = { anthropic-workspace-id = "wrkspc_..." }.'
+    )
+
+
 def _setting_fix(endpoint: Endpoint, text: str) -> str:
     if "responses" in text and endpoint.protocol == "chat":
         return f"Use --model openai-responses/{endpoint.name}."
@@ -139,6 +154,9 @@ def read_error(body: str) -> tuple[str, int | None]:
             continue
         if isinstance(value.get("code"), int) and 400 <= value["code"] < 600:
             code = value["code"]
+        if isinstance(value.get("metadata"), dict) and (raw := value["metadata"].get("raw")):
+            # OpenRouter's own message is only "Provider returned error".
+            return read_error(raw if isinstance(raw, str) else json.dumps(raw))[0], code
         value = next((value[key] for key in ("error", "message", "detail") if value.get(key)), None)
     return one_line(value if isinstance(value, str) else body, 300), code
 

@@ -25,6 +25,12 @@ SILENCE_S = 600.0  # A reasoning model, or a slow one reading a long prompt, may
 _IDLE_S = 30.0  # Routers forget a quiet connection without telling either end.
 _CROSSING_S = 2.0
 _HEADERS = {"content-type": "application/json", "accept-encoding": "identity", "user-agent": "armlab"}
+_PROXY_SCHEMES = {"http": "http", "https": "https", "socks4": "socks4", "socks4a": "socks4"}
+_PROXY_SCHEMES |= dict.fromkeys(("socks", "socks5", "socks5h"), "socks5")
+
+
+class SocksFailure(aiohttp.ClientError):
+    """A SOCKS proxy made no connection. Its library's own errors are none of aiohttp's."""
 
 
 @functools.cache
@@ -41,9 +47,12 @@ def _proxy_for(url: str) -> str | None:
     if not proxy or is_loopback(url) or proxy_bypass(parts.netloc):  # A proxy cannot reach our loopback.
         return None
     address = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
-    if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
-        raise ValueError("its proxy is not an http:// or https:// address.")
-    return address.geturl()
+    scheme = _PROXY_SCHEMES.get(address.scheme)
+    if not scheme or not address.hostname or address.port == 0:
+        raise ValueError("its proxy is not an http://, https:// or socks5:// address.")
+    if scheme.startswith("socks") and not address.port:
+        address = address._replace(netloc=f"{address.netloc}:1080")
+    return address._replace(scheme=scheme).geturl()
 
 
 def describe(error: BaseException) -> str:
@@ -83,13 +92,23 @@ class ConnectionPool:
                 f"Cannot set up a connection to {url}: {error}",
                 "Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE in the environment.",
             ) from error
+        self._socks_errors: tuple[type[Exception], ...] = ()
         trace = aiohttp.TraceConfig()
         trace.on_connection_reuseconn.append(_on_reuse)
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_S),
+            connector=self._connector(),
             timeout=aiohttp.ClientTimeout(connect=CONNECT_S, sock_read=SILENCE_S),
             trace_configs=[trace],
         )
+
+    def _connector(self) -> aiohttp.TCPConnector:
+        if not self._proxy or not self._proxy.startswith("socks"):
+            return aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_S)
+        import aiohttp_socks as socks
+
+        address, self._proxy = self._proxy, None  # The connector speaks to it, and aiohttp must not.
+        self._socks_errors = (socks.ProxyError, socks.ProxyConnectionError, socks.ProxyTimeoutError, EOFError)
+        return socks.ProxyConnector.from_url(address, rdns=True, limit=0, keepalive_timeout=_IDLE_S)
 
     async def post(self, route: str, content: bytes) -> aiohttp.ClientResponse:
         """The response, with its body still to be read in an `async with`."""
@@ -106,6 +125,8 @@ class ConnectionPool:
                     allow_redirects=False,
                     trace_request_ctx=connection,
                 )
+            except self._socks_errors as error:
+                raise SocksFailure(f"the SOCKS proxy failed: {error}") from error
             except aiohttp.ClientConnectionError as error:
                 # A server may close a kept connection just as it is used; llama.cpp does after each stream.
                 # That is no failure of the request, which goes again on another connection.

@@ -14,7 +14,7 @@ from armlab.engine.core.spec import PriceSpec
 from armlab.engine.models.providers import EMBEDDED, PRESETS, is_loopback
 
 _SELF_HOSTED = {EMBEDDED, "", "ollama", "lmstudio", "vllm", "llamacpp"}
-_LISTED_AS = {"gemini": "google", "openai-responses": "openai"}
+_LISTED_AS = {"gemini": "google", "openai-responses": "openai", "openai-chat": "openai"}
 _RATES = ("input", "output", "cache_read", "cache_write")
 
 
@@ -26,6 +26,13 @@ def price_of(endpoint: Endpoint, overrides: Mapping[str, PriceSpec]) -> Price | 
         return None
     return listed_price(
         _LISTED_AS.get(endpoint.provider, endpoint.provider), endpoint.name, endpoint.base_url
+    )
+
+
+def how_to_price(model: str) -> str:
+    return (
+        f'Give it in set.toml or your config.toml, under [prices."{model}"], '
+        "as `input` and `output` in US dollars for a million tokens."
     )
 
 

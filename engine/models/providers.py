@@ -1,14 +1,19 @@
 """From a model's `PROVIDER/NAME` to where and how it is called."""
 
 import ipaddress
+import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from urllib.parse import urlsplit
+
+from msgspec import structs
 
 from armlab.engine.core.arms import Endpoint
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.spec import ProviderSpec
 from armlab.engine.system import secrets
+from armlab.engine.system.headers import expand_headers
 from armlab.engine.text.strings import one_line, suggest
 
 EMBEDDED = "local"
@@ -16,6 +21,9 @@ PRESETS = {
     "openai": ProviderSpec(base_url="https://api.openai.com/v1", key_env="OPENAI_API_KEY"),
     "openai-responses": ProviderSpec(
         base_url="https://api.openai.com/v1", protocol="responses", key_env="OPENAI_API_KEY", dialect="openai"
+    ),
+    "openai-chat": ProviderSpec(
+        base_url="https://api.openai.com/v1", key_env="OPENAI_API_KEY", dialect="openai"
     ),
     "anthropic": ProviderSpec(
         base_url="https://api.anthropic.com/v1", protocol="messages", key_env="ANTHROPIC_API_KEY"
@@ -31,11 +39,17 @@ PRESETS = {
     "vllm": ProviderSpec(base_url="http://localhost:8000/v1", key_env="VLLM_API_KEY"),
     "llamacpp": ProviderSpec(base_url="http://localhost:8080/v1", key_env="LLAMA_API_KEY"),
 }
+# The variables with which the vendors' own clients are sent to a gateway.
+URL_VARIABLES = {
+    "anthropic": "ANTHROPIC_BASE_URL",
+    **dict.fromkeys(("openai", "openai-responses", "openai-chat"), "OPENAI_BASE_URL"),
+}
+BEARER_TOKEN = "ANTHROPIC_AUTH_TOKEN"
 _ROUTES = ("/chat/completions", "/messages", "/responses")
 
 
 def resolve(spec: str, base_url: str | None, providers: Mapping[str, ProviderSpec]) -> Endpoint:
-    """Contacts nothing and reads no key. With a `base_url`, an unknown provider speaks Chat Completions."""
+    """Contacts nothing. With a `base_url`, an unknown provider speaks Chat Completions."""
     spec = spec.strip()
     if not spec or not spec.isprintable():
         raise InputError(f"'{one_line(spec)}' is not a model.", "Write PROVIDER/NAME, or 'local'.")
@@ -61,18 +75,73 @@ def resolve(spec: str, base_url: str | None, providers: Mapping[str, ProviderSpe
             f"{suggest(provider, [EMBEDDED, *known])} For any other, give --base-url or a [providers] table.",
         )
     chosen = known[provider]
-    url = checked_url(base_url or chosen.base_url)
-    checks_keys = not base_url and (provider in providers or not is_loopback(url))
+    is_preset = provider not in providers or not chosen.base_url
+    if not chosen.base_url:
+        chosen = _over_preset(provider, chosen)
+    gateway = gateway_of(provider) if is_preset else None
+    url = checked_url(base_url or gateway or chosen.base_url)
+    checks_keys = not (base_url or gateway) and (not is_preset or not is_loopback(url))
+    protocol, key_env = chosen.protocol, chosen.key_env
+    if is_preset and provider == "openai" and is_openai(url):
+        protocol = "responses"  # Its newer models refuse tools on Chat Completions while they reason.
+    if is_preset and key_env == "ANTHROPIC_API_KEY" and _takes_bearer_token(url, gateway):
+        key_env = BEARER_TOKEN
     return Endpoint(
         spec=spec,
         provider=provider,
         name=name,
-        protocol=chosen.protocol,
+        protocol=protocol,
         dialect=_dialect(provider, chosen),
         base_url=url,
-        key_env=chosen.key_env,
-        key_required=bool(chosen.key_env) and checks_keys,
+        key_env=key_env,
+        key_required=bool(key_env) and checks_keys,
+        headers=tuple(chosen.headers.items()),
     )
+
+
+def _over_preset(provider: str, table: ProviderSpec) -> ProviderSpec:
+    if provider not in PRESETS:
+        raise InputError(f"The provider '{provider}' has no `base_url`.", "Give it in its [providers] table.")
+    written = {key: value for key, value in structs.asdict(table).items() if value}
+    if table.protocol == ProviderSpec().protocol:
+        del written["protocol"]
+    return structs.replace(PRESETS[provider], **written)
+
+
+def gateway_of(provider: str) -> str | None:
+    """The base URL that the vendor's own variable gives, if that is set."""
+    variable = URL_VARIABLES.get(provider, "")
+    written = os.environ.get(variable, "").strip()
+    if not written:
+        return None
+    try:
+        url = checked_url(written)
+    except InputError as error:
+        raise InputError(f"{variable} cannot be used. {error}") from None
+    if provider == "anthropic" and not url.endswith("/v1"):  # Its clients add that themselves.
+        url += "/v1"
+    return None if url == PRESETS[provider].base_url else url
+
+
+def is_gateway(endpoint: Endpoint) -> bool:
+    """Whether it is at the address that the vendor's own variable gives."""
+    with suppress(InputError):
+        return bool(endpoint.base_url) and endpoint.base_url == gateway_of(endpoint.provider)
+    return False
+
+
+def _takes_bearer_token(url: str, gateway: str | None) -> bool:
+    """The token was issued for the address beside it in the environment, and goes to no other."""
+    if not secrets.read(BEARER_TOKEN):
+        return False
+    if gateway:
+        return urlsplit(url).netloc == urlsplit(gateway).netloc
+    return url == PRESETS["anthropic"].base_url and not secrets.read("ANTHROPIC_API_KEY")
+
+
+def is_openai(url: str | None) -> bool:
+    """OpenAI's own address, or one of its regions'."""
+    return f".{urlsplit(url or '').hostname}".endswith(".api.openai.com")
 
 
 def _dialect(provider: str, chosen: ProviderSpec) -> str:
@@ -119,8 +188,13 @@ def is_loopback(url: str) -> bool:
         return host == "localhost"
 
 
+def headers_of(endpoint: Endpoint) -> dict[str, str]:
+    return expand_headers(dict(endpoint.headers), f"The provider '{endpoint.provider}'")
+
+
 def require_key(endpoint: Endpoint) -> str | None:
-    """The endpoint's key, or None where it may go without."""
+    """The endpoint's key, or None where it may go without. Its headers' variables must be set too."""
+    headers_of(endpoint)
     key = secrets.read(endpoint.key_env)
     if key is None and endpoint.key_required:
         raise InputError(

@@ -88,7 +88,8 @@ class Draft:
     def notices(self) -> list[str]:
         models = _embedded(self.design.endpoints)
         embedded = [line for model in models for line in (model.label, model.download_notice)]
-        return [*self.kind.notices(self.design), *filter(None, embedded), *self.design.warnings]
+        servers = dict.fromkeys(line for arm in self.design.arms.values() for line in reach.notices(arm))
+        return [*self.kind.notices(self.design), *filter(None, embedded), *servers, *self.design.warnings]
 
     @property
     def download_bytes(self) -> int:
@@ -217,7 +218,8 @@ def draft_run(
     check_plan_size(design)
     if kind.graded and not cost_only:
         _check_answers(loaded, design)
-    powers = [*reach.powers(spec, (chosen[name] for name in chosen if name in arms)), *kind.powers(spec)]
+    others_call = any(kind.destinations(design))
+    powers = [*reach.powers(spec, chosen, arms, others_call=others_call), *kind.powers(spec)]
     powers += [reach.power_of(server, next(iter(chosen.values())).env) for server in servers.values()]
     commands = list(dict.fromkeys(powers))
     return Draft(loaded=loaded, options=options, design=design, commands=commands, functions=functions or {})

@@ -7,7 +7,7 @@ from armlab.engine.core.arms import BaseArm, Endpoint, ExternalArm
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.facts import ArmFacts
 from armlab.engine.core.manifest import Design, Manifest, Price
-from armlab.engine.models.prices import listed_price, price_of
+from armlab.engine.models.prices import how_to_price, listed_price, price_of
 from armlab.engine.models.providers import EMBEDDED, resolve
 
 _STATE_THEIR_COST = ("claude", "pi")
@@ -41,11 +41,22 @@ def _needs_no_price(arm: BaseArm) -> bool:
     return arm.endpoint is None or arm.endpoint.provider == EMBEDDED
 
 
+def price_notices(design: Design) -> list[str]:
+    """For each model whose cost will be unknown. It may load the price list, which takes a second."""
+    prices = prices_for(design, {})
+    models = (arm.model for arm in design.arms.values() if not _needs_no_price(arm.actor))
+    return [
+        f"No price is known for {model}, so its cost will be unknown. {how_to_price(model)}"
+        for model in dict.fromkeys(models)
+        if model and model not in prices and not model.startswith("openrouter/")  # which states its cost
+    ]
+
+
 def check_cost_cap(manifest: Manifest) -> None:
     """A cap that cannot be kept must not seem to be."""
     for name, arm in manifest.arms.items():
         if not manifest.price(name) and not _needs_no_price(arm.actor):
             raise InputError(
                 f"--max-cost cannot be kept: the price of {arm.model_label} is unknown.",
-                f'Give it in set.toml or your config.toml, under [prices."{arm.model or "MODEL"}"].',
+                how_to_price(arm.model or "MODEL"),
             )

@@ -12,7 +12,6 @@ from armlab.engine.arms.external.bridge import Offer, Relay, bridge, call_key
 from armlab.engine.arms.external.driver import Invocation
 from armlab.engine.arms.external.drivers import driver_of
 from armlab.engine.arms.external.forbid import Watch, forbidden_commands
-from armlab.engine.arms.external.route import route_of
 from armlab.engine.core.arms import ExternalArm
 from armlab.engine.core.errors import FatalError, InputError
 from armlab.engine.core.events import Ended, Note, Prompted
@@ -78,7 +77,7 @@ class ExternalAgent(ArmType[ExternalArm]):
         """Find the agent, its model and its own tools, and say what it is today."""
         arm, run, recorded = self.arm, self.context.run, self.arm.facts.agent
         self.driver = driver_of(arm.agent)
-        self.route = route_of(arm, self.driver.native)
+        self.route = self.driver.route(arm)
         self.workspace = await open_workspace(self.context)
         # The tool that lists skills costs tokens too, so every arm gets it if any has a skill.
         has_skills = any(".claude/skills/" in path for each in run.snapshots for path in each.files)

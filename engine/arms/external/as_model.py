@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from armlab.engine.arms.external.agent_process import examine, start_agent
 from armlab.engine.arms.external.driver import Invocation
 from armlab.engine.arms.external.drivers import driver_of
-from armlab.engine.arms.external.route import route_of
 from armlab.engine.core.arms import ExternalArm
 from armlab.engine.core.errors import InputError, ProviderError
 from armlab.engine.core.events import Event, Reasoning, Text, Usage
@@ -32,7 +31,7 @@ class AgentModel:
     def __init__(self, arm: ExternalArm) -> None:
         self._arm = arm
         self.driver = driver_of(arm.agent)
-        self._route = route_of(arm, self.driver.native)
+        self._route = self.driver.route(arm)
 
     @asynccontextmanager
     async def invocation(self, system: str = "", prompt: str = "") -> AsyncIterator[Invocation]:

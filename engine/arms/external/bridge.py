@@ -25,6 +25,7 @@ from armlab.engine.core.messages import ToolCall
 from armlab.engine.core.protocols import Tool
 from armlab.engine.core.session import Session
 from armlab.engine.core.task import Span
+from armlab.engine.models.wire.schemas import offered
 from armlab.engine.tools.base import call_tool
 from armlab.engine.tools.mcp.tool import McpTool
 from armlab.engine.workspace.place import Place
@@ -50,7 +51,7 @@ class Offer:
 
     def _listed(self, name: str) -> types.Tool:
         spec = self.tools[name].spec
-        return types.Tool(name=name, description=spec.description, input_schema=spec.parameters)
+        return types.Tool(name=name, description=spec.description, input_schema=offered(spec).parameters)
 
     async def _list(self, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[self._listed(name) for name in self.tools])

@@ -7,6 +7,8 @@ from armlab.engine.arms.external.driver import Driver, Invocation, Launch
 from armlab.engine.arms.external.route import route_key
 from armlab.engine.core.arms import Endpoint, ExternalArm
 from armlab.engine.core.errors import InputError
+from armlab.engine.models.providers import BEARER_TOKEN, PRESETS, headers_of, is_gateway
+from armlab.engine.system import secrets
 from armlab.engine.system.processes import named_variables
 
 _TOOLS = {
@@ -21,7 +23,8 @@ _TOOLS = {
 }
 # It allows these within the corpus by itself. Allowing them by name would open the whole disk.
 _WITHIN_THE_CORPUS = ("Read", "Grep", "Glob", "Edit", "Write", "NotebookEdit")
-_LOGINS = ("CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+_SUBSCRIPTION = "CLAUDE_CODE_OAUTH_TOKEN"
+_LOGINS = (_SUBSCRIPTION, "ANTHROPIC_API_KEY", BEARER_TOKEN)
 _CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 _QUIET = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
@@ -55,6 +58,11 @@ class Claude(Driver):
         theirs = (_TOOLS.get(tool, tool) for tool in tools)
         return tuple(dict.fromkeys(self.names.get(tool, tool) for tool in theirs))
 
+    def vendor(self, arm: ExternalArm) -> str | None:
+        named = named_variables(arm.env)
+        has_address = any(entry.startswith("ANTHROPIC_BASE_URL=") for entry in arm.env)
+        return None if has_address or any(map(named.get, _CLOUDS)) else "anthropic"
+
     def login(self, arm: ExternalArm, route: Endpoint) -> dict[str, str]:
         if route.provider not in ("", *self.native) and route.protocol != "messages" and not arm.base_url:
             raise InputError(
@@ -64,8 +72,13 @@ class Claude(Driver):
         named = named_variables(arm.env)
         if any(named.get(variable) for variable in (*_CLOUDS, *_LOGINS)):
             return {}
-        if route.base_url:  # A subscription's token goes to another host only if the arm names it.
-            return {"ANTHROPIC_API_KEY": route_key(route, "ANTHROPIC_API_KEY")}
+        if route.base_url:
+            # A subscription's token goes only where the user's own Claude Code would send it.
+            is_usual = is_gateway(route) or route.base_url == PRESETS["anthropic"].base_url
+            if is_usual and not secrets.read(route.key_env) and (token := secrets.read(_SUBSCRIPTION)):
+                return {_SUBSCRIPTION: token}
+            variable = BEARER_TOKEN if route.key_env == BEARER_TOKEN else "ANTHROPIC_API_KEY"
+            return {variable: route_key(route, "ANTHROPIC_API_KEY")}
         fix = (
             "With a subscription, run `claude setup-token` and then `export CLAUDE_CODE_OAUTH_TOKEN=...`. "
             "Otherwise `export ANTHROPIC_API_KEY=...`."
@@ -104,6 +117,8 @@ class Claude(Driver):
         arm, env = invocation.arm, {}
         if invocation.route.base_url:
             env["ANTHROPIC_BASE_URL"] = invocation.route.base_url.removesuffix("/v1")
+        if headers := headers_of(invocation.route):
+            env["ANTHROPIC_CUSTOM_HEADERS"] = "\n".join(f"{name}: {value}" for name, value in headers.items())
         if arm.thinking is False:
             env["MAX_THINKING_TOKENS"] = "0"
         if arm.max_tokens:

@@ -8,16 +8,18 @@ from typing import Any
 
 from armlab.engine.arms.external.codex_stream import CodexStream
 from armlab.engine.arms.external.driver import Driver, Invocation, Launch
-from armlab.engine.arms.external.route import route_key
+from armlab.engine.arms.external.route import header_settings, route_key
 from armlab.engine.core.arms import Endpoint, ExternalArm
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.spec import FILE_TOOLS
 from armlab.engine.models.wire.base import overlay
 from armlab.engine.system import secrets
+from armlab.engine.system.processes import named_variables
 from armlab.engine.text.strings import storable
 
 _AUTH_FILE = "CODEX_AUTH_JSON"  # armlab's own: what a subscriber's ~/.codex/auth.json holds
-_LOGINS = (_AUTH_FILE, "CODEX_ACCESS_TOKEN", "CODEX_API_KEY", "OPENAI_API_KEY")
+_SUBSCRIPTIONS = (_AUTH_FILE, "CODEX_ACCESS_TOKEN")
+_LOGINS = (*_SUBSCRIPTIONS, "CODEX_API_KEY", "OPENAI_API_KEY")
 _DEFAULTS: dict[str, Any] = {
     "check_for_update_on_startup": False,
     "cli_auth_credentials_store": "file",
@@ -70,6 +72,11 @@ class Codex(Driver):
         shell = ("bash",) if chosen or arm.shell else ()
         return (*shell, "edit") if arm.write else shell
 
+    def vendor(self, arm: ExternalArm) -> str | None:
+        named = named_variables(arm.env)
+        chosen = [name for name in _LOGINS if named.get(name)] or list(filter(secrets.read, _LOGINS))
+        return None if chosen and chosen[0] in _SUBSCRIPTIONS else "openai"
+
     def login(self, arm: ExternalArm, route: Endpoint) -> dict[str, str]:
         unknown = route.provider not in ("", *self.native) and not route.base_url
         if unknown or (route.protocol == "messages" and not arm.base_url):
@@ -99,7 +106,8 @@ class Codex(Driver):
         if auth := self.login(invocation.arm, invocation.route).get(_AUTH_FILE):
             (home / "auth.json").write_text(auth, encoding="utf-8")
         arguments = ["exec", "--json", "--skip-git-repo-check"]
-        return Launch(arguments, {"CODEX_HOME": str(home)}, invocation.prompt)
+        _, headers = header_settings(invocation.route)
+        return Launch(arguments, {"CODEX_HOME": str(home), **headers}, invocation.prompt)
 
     def _config(self, invocation: Invocation) -> dict[str, Any]:
         arm, route = invocation.arm, invocation.route
@@ -114,7 +122,12 @@ class Codex(Driver):
         if route.name:
             config["model"] = route.name
         if route.base_url:
-            provider = {"name": "armlab", "base_url": route.base_url, "env_key": "ARMLAB_MODEL_KEY"}
+            provider = {
+                "name": "armlab",
+                "base_url": route.base_url,
+                "env_key": "ARMLAB_MODEL_KEY",
+                "env_http_headers": header_settings(route)[0],
+            }
             config |= {"model_provider": "armlab", "model_providers": {"armlab": provider}}
         if arm.system:
             config["model_instructions_file"] = str(invocation.place.write("system.txt", arm.system))

@@ -54,6 +54,9 @@ class CommandDriver(Driver):
                 "Put {mcp_config} in the command, where it takes a JSON file of `mcpServers`.",
             )
 
+    def vendor(self, arm: ExternalArm) -> str | None:
+        return None
+
     def own_tools(self, arm: ExternalArm, chosen: tuple[str, ...], has_skills: bool) -> tuple[str, ...]:
         return ()
 

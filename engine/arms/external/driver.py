@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from armlab.engine.arms.external.route import route_of
 from armlab.engine.arms.external.stream import AgentStream
 from armlab.engine.core.arms import Endpoint, ExternalArm
 from armlab.engine.core.errors import InputError
@@ -68,6 +69,13 @@ class Driver:
         if arm.write:
             tools += ["edit", "write"]
         return tuple(dict.fromkeys(tools))
+
+    def vendor(self, arm: ExternalArm) -> str | None:
+        """The provider of a model with a bare name, if known. None if no base URL variable applies."""
+        return ""
+
+    def route(self, arm: ExternalArm) -> Endpoint:
+        return route_of(arm, self.native, self.vendor(arm))
 
     def login(self, arm: ExternalArm, route: Endpoint) -> dict[str, str]:
         """The variables that log it in. Raises InputError if there is no login."""

@@ -8,10 +8,11 @@ from typing import Any
 
 from armlab.engine.arms.external.driver import Driver, Invocation, Launch
 from armlab.engine.arms.external.pi_stream import TOOLS_FILE, PiStream
-from armlab.engine.arms.external.route import route_key
+from armlab.engine.arms.external.route import header_settings, route_key
 from armlab.engine.core.arms import Endpoint, ExternalArm
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.spec import FILE_TOOLS
+from armlab.engine.models.providers import BEARER_TOKEN
 from armlab.engine.system.processes import named_variables
 
 _EXTENSION = Path(__file__).with_name("pi_extension.mjs")
@@ -96,7 +97,8 @@ class Pi(Driver):
             "PI_CODING_AGENT_DIR": str(home),
             "ARMLAB_PI_JOB": str(place.write("pi.json", json.dumps(told))),
         }
-        return Launch(arguments, _QUIET | env, invocation.prompt)
+        _, headers = header_settings(route)
+        return Launch(arguments, _QUIET | env | headers, invocation.prompt)
 
 
 def _adapt_fd(folder: Path, path: str) -> None:
@@ -115,11 +117,15 @@ def _adapt_fd(folder: Path, path: str) -> None:
 
 def _provider(invocation: Invocation) -> dict[str, Any]:
     protocol, url = invocation.route.protocol, invocation.route.base_url or ""
+    variables, _ = header_settings(invocation.route)
     model: dict[str, Any] = {"id": invocation.route.name, "reasoning": bool(invocation.arm.thinking)}
     return {
         "baseUrl": url.removesuffix("/v1") if protocol == "messages" else url,
         "api": _APIS[protocol],
-        "apiKey": "ARMLAB_MODEL_KEY",
+        # Releases differ in how a variable is named here, and all of them run a command.
+        "apiKey": "!printenv ARMLAB_MODEL_KEY",
+        "authHeader": invocation.route.key_env == BEARER_TOKEN,
+        "headers": {name: f"!printenv {variable}" for name, variable in variables.items()},
         "models": [model],
         **({"compat": {"supportsDeveloperRole": False}} if protocol == "chat" else {}),
     }

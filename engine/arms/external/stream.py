@@ -151,7 +151,7 @@ class AgentStream:
         if not status and not self.requests and _UNREACHABLE.search(message):
             fix = "Check the base URL. Behind a proxy, name its variables in the arm's `env`."
             return Unreached(cause, fix)
-        return ProviderError(cause, rate_limited=status == 429)
+        return ProviderError(cause, rate_limited=isinstance(meaning, ProviderError) and meaning.rate_limited)
 
     def retried(self, message: str, status: int | None = None, wait_s: float = 0.0) -> None:
         """Left alone, an agent retries until the deadline, and a provider's fault would count as wrong."""

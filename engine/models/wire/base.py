@@ -1,8 +1,9 @@
 """Wording a request, whatever the protocol."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from armlab.engine.core.arms import Endpoint
@@ -10,6 +11,10 @@ from armlab.engine.core.messages import Request
 from armlab.engine.models.wire.reader import Reader
 
 Fields = dict[str, Any]
+# The cue of an error that refuses a field's value, and not the field itself.
+KNOWN_FIELD = (
+    r"^(?!.*(unrecognized|(unknown|unsupported) (parameter|field|name)|extra inputs|support thinking))"
+)
 
 
 @dataclass(frozen=True)
@@ -20,14 +25,28 @@ class Choice:
     sign: str  # a pattern that finds this setting in the server's error
     forms: tuple[Fields, ...]
     caveat: str = ""  # what it means for the results when the first form is refused
+    cues: Mapping[int, str] = field(
+        default_factory=dict
+    )  # a form is skipped unless the error matches its cue
+
+    def form_after(self, refused: int, error: str) -> int:
+        later = range(refused + 1, len(self.forms))
+        return next(form for form in later if re.search(self.cues.get(form, ""), error, re.IGNORECASE))
 
 
-def thinking_choice(on: bool, *forms: Fields) -> Choice:
-    """A model that cannot think refuses even to be told not to, so "off" may in the end go unsaid."""
-    if on:
-        return Choice("thinking on", "think|reasoning", forms)
+def thinking_on(*forms: Fields) -> Choice:
+    return Choice("thinking on", "think|reasoning", forms)
+
+
+def thinking_off(off: Fields, *levels: tuple[str, Fields]) -> Choice:
+    """Newer models refuse "off", and may think the most when it goes unsaid, so the least `levels` come next.
+
+    Each level has its cue. A model that cannot think refuses them all, and the field is left out.
+    """
     caveat = "If this model can think, it may have, although the arm has `thinking = false`."
-    return Choice("thinking off", "think|reasoning|chat_template_kwargs", (*forms, {}), caveat)
+    forms = (off, *(form for _, form in levels), {})
+    cues = {number: cue for number, (cue, _) in enumerate(levels, 1)}
+    return Choice("thinking off", "think|reasoning|chat_template_kwargs", forms, caveat, cues)
 
 
 def overlay(body: Fields, fields: Mapping[str, Any]) -> Fields:
@@ -53,6 +72,10 @@ class Wire(ABC):
 
     def headers(self, key: str | None) -> dict[str, str]:
         return {"authorization": f"Bearer {key}"} if key else {}
+
+    def extra(self, request: Request) -> Mapping[str, Any]:
+        """The user's own fields, which are laid over all else."""
+        return request.extra
 
     @abstractmethod
     def body(self, request: Request) -> Fields:

@@ -1,21 +1,43 @@
 """OpenAI's Chat Completions, and the many servers that follow it."""
 
+from collections.abc import Callable
+
 from msgspec.structs import asdict
 
 from armlab.engine.core.messages import Message, Request, ToolMessage, UserMessage
-from armlab.engine.models.wire.base import Choice, Fields, Wire, given, thinking_choice
+from armlab.engine.models.wire.base import KNOWN_FIELD, Choice, Fields, Wire, given, thinking_off, thinking_on
 from armlab.engine.models.wire.chat_reader import ChatReader
 from armlab.engine.models.wire.codec import sendable
+from armlab.engine.models.wire.schemas import offered
 
-_EFFORT = ({"reasoning_effort": "none"}, {"reasoning_effort": "medium"})
-_TYPE = ({"thinking": {"type": "disabled"}}, {"thinking": {"type": "enabled"}})
-_TEMPLATE = tuple({"chat_template_kwargs": {"enable_thinking": on}} for on in (False, True))
-_THINKING: dict[str, tuple[Fields, ...]] = {  # off, then on
+
+def _efforts(off: Fields, on: Fields, effort: Callable[[str], Fields]) -> tuple[Choice, Choice]:
+    levels = ("minimal|mandatory", effort("minimal")), (KNOWN_FIELD, effort("low"))
+    return thinking_off(off, *levels), thinking_on(on)
+
+
+_EFFORT = _efforts(
+    {"reasoning_effort": "none"}, {"reasoning_effort": "medium"}, lambda level: {"reasoning_effort": level}
+)
+_ENABLED = {"thinking": {"type": "enabled"}}
+_TYPE = (
+    thinking_off({"thinking": {"type": "disabled"}}, (KNOWN_FIELD, {**_ENABLED, "reasoning_effort": "low"})),
+    thinking_on(_ENABLED),
+)
+_TEMPLATE = (
+    thinking_off({"chat_template_kwargs": {"enable_thinking": False}}),
+    thinking_on({"chat_template_kwargs": {"enable_thinking": True}}),
+)
+_THINKING = {  # off, then on
     "zai": _TYPE,
     "deepseek": _TYPE,
     "vllm": _TEMPLATE,
     "llamacpp": _TEMPLATE,
-    "openrouter": ({"reasoning": {"enabled": False}}, {"reasoning": {"enabled": True}}),
+    "openrouter": _efforts(
+        {"reasoning": {"enabled": False}},
+        {"reasoning": {"enabled": True}},
+        lambda level: {"reasoning": {"effort": level}},
+    ),
 }
 
 
@@ -26,7 +48,7 @@ class ChatWire(Wire):
 
     def body(self, request: Request) -> Fields:
         system = [{"role": "system", "content": request.system}] if request.system else []
-        tools = [{"type": "function", "function": asdict(tool)} for tool in request.tools]
+        tools = [{"type": "function", "function": asdict(tool)} for tool in map(offered, request.tools)]
         shape = {"name": "reply", "strict": True, "schema": request.schema}
         return given(
             model=self.endpoint.name,
@@ -46,8 +68,7 @@ class ChatWire(Wire):
             forms = ({"max_tokens": request.max_tokens}, {"max_completion_tokens": request.max_tokens})
             choices.append(Choice("limit", "use .?max_completion_tokens", forms))
         if request.thinking is not None:
-            form = _THINKING.get(self.endpoint.dialect, _EFFORT)[request.thinking]
-            choices.append(thinking_choice(request.thinking, form))
+            choices.append(_THINKING.get(self.endpoint.dialect, _EFFORT)[request.thinking])
         if self.endpoint.dialect == "openrouter" and self.endpoint.name.startswith("anthropic/"):
             choices.append(Choice("cache", "cache_control", ({"cache_control": {"type": "ephemeral"}}, {})))
         return choices

@@ -55,6 +55,8 @@ class _Usage(Struct, gc=False):
     completion_tokens_details: TokenDetails | None = None
     prompt_cache_hit_tokens: Count = None  # DeepSeek
     cost: Any = None  # OpenRouter, in US dollars
+    is_byok: Any = None  # The user's own key paid the model's maker, and `cost` is only OpenRouter's fee.
+    cost_details: Any = None
 
 
 class _Chunk(Struct, gc=False):
@@ -68,6 +70,23 @@ class _Chunk(Struct, gc=False):
 _CHUNK = msgspec.json.Decoder(_Chunk)
 _STOPS: dict[str, Stop] = {"length": "length", "content_filter": "refusal", "sensitive": "refusal"}
 _FAILED = {"error", "abort", "network_error", "insufficient_system_resource", "model_context_window_exceeded"}
+
+
+def _dollars(value: Any) -> float:
+    return float(value) if isinstance(value, int | float) and 0 < value < 1e6 else 0.0
+
+
+def _stated_cost(usage: _Usage) -> float | None:
+    if not usage.is_byok:
+        return _dollars(usage.cost)
+    details = usage.cost_details if isinstance(usage.cost_details, dict) else {}
+    upstream = _dollars(details.get("upstream_inference_cost"))
+    return upstream + _dollars(usage.cost) if upstream else None
+
+
+def _has_failed(finish_reason: str) -> bool:
+    """Gemini drops a call that its model garbled, and says so within a longer reason."""
+    return finish_reason in _FAILED or "MALFORMED_FUNCTION_CALL" in finish_reason.upper()
 
 
 class ChatReader(Reader):
@@ -92,7 +111,7 @@ class ChatReader(Reader):
             self.understood = True
             if delta := choice.delta or choice.message:
                 self._delta(delta, whole=choice.delta is None)
-            if choice.finish_reason in _FAILED:
+            if choice.finish_reason and _has_failed(choice.finish_reason):
                 raise StreamError(f"it stopped with '{choice.finish_reason}'".encode())
             if choice.finish_reason:
                 self.stop = _STOPS.get(choice.finish_reason, "refusal" if self._refused else "end")
@@ -155,6 +174,13 @@ class ChatReader(Reader):
     def _continued(self, piece: _Call, function: _Function) -> PartialCall | None:
         """The call that a piece belongs to. Servers leave out, repeat or reuse both `index` and `id`."""
         call = self._by_index.get(piece.index)
+        if call is None and self.calls and not function.name:
+            # Some number each piece anew. Only a call that is still open can go on.
+            latest = self._by_index[None]
+            is_open = arguments_object("".join(latest.arguments)) is None
+            is_blank = not str(function.arguments or "").strip()
+            goes_on = piece.id == latest.id if piece.id else is_open or is_blank
+            return latest if goes_on else None
         if call and piece.id and call.id and piece.id != call.id:
             same_id = next((known for known in self.calls if known.id == piece.id), None)
             return same_id or (None if function.name else call)
@@ -175,8 +201,7 @@ class ChatReader(Reader):
             cache_write=read.cache_write_tokens,
             reasoning=(usage.completion_tokens_details or TokenDetails()).reasoning_tokens,
         )
-        if isinstance(usage.cost, int | float) and 0 < usage.cost < 1e6:
-            self.cost_usd = float(usage.cost)
+        self.cost_usd = _stated_cost(usage) or self.cost_usd
 
     def echo(self) -> Fields:
         echo: Fields = {}

@@ -6,7 +6,8 @@ import msgspec
 from msgspec import Struct
 
 from armlab.engine.core.messages import AssistantMessage, Message, Request, ToolCall, UserMessage
-from armlab.engine.models.wire.base import Choice, Fields, Wire, given, thinking_choice
+from armlab.engine.models.providers import BEARER_TOKEN
+from armlab.engine.models.wire.base import KNOWN_FIELD, Choice, Fields, Wire, given, thinking_off, thinking_on
 from armlab.engine.models.wire.codec import arguments_object, arguments_text, decode
 from armlab.engine.models.wire.reader import (
     Count,
@@ -16,11 +17,17 @@ from armlab.engine.models.wire.reader import (
     Stop,
     StreamError,
 )
+from armlab.engine.models.wire.schemas import offered
 
 _VERSION = "2023-06-01"
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _LIMITS = (32_000, 8192, 4096)  # The API demands a limit, and refuses one above the model's own.
 _LEAST_BUDGET, _USUAL_BUDGET = 1024, 4000
+_THINKING_OFF = thinking_off(
+    {"thinking": {"type": "disabled"}},
+    ("between_tools", {"thinking": {"type": "between_tools"}}),
+    (KNOWN_FIELD, {"thinking": {"type": "adaptive"}, "output_config": {"effort": "low"}}),
+)
 
 
 def _text_blocks(text: str) -> list[Fields]:
@@ -198,7 +205,10 @@ class MessagesWire(Wire):
     reader = _MessagesReader
 
     def headers(self, key: str | None) -> dict[str, str]:
-        headers = {"anthropic-version": _VERSION, **given(**{"x-api-key": key})}
+        headers = {"anthropic-version": _VERSION}
+        if self.endpoint.key_env == BEARER_TOKEN:
+            return headers | super().headers(key)
+        headers |= given(**{"x-api-key": key})
         if "//api.anthropic.com/" in str(self.endpoint.base_url):
             return headers
         return headers | super().headers(key)  # Gateways often take only a bearer token.
@@ -220,7 +230,7 @@ class MessagesWire(Wire):
                 blocks[-1:] = [block | _CACHED for block in blocks[-1:]]
         tools = [
             {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
-            for tool in request.tools
+            for tool in map(offered, request.tools)
         ]
         shape = {"type": "json_schema", "schema": request.schema}
         return given(
@@ -242,7 +252,7 @@ class MessagesWire(Wire):
             budget = max(request.max_tokens // 2, _LEAST_BUDGET) if request.max_tokens else _USUAL_BUDGET
             adaptive = {"thinking": {"type": "adaptive", "display": "summarized"}}
             budgeted = {"thinking": {"type": "enabled", "budget_tokens": budget}}
-            choices.append(thinking_choice(True, adaptive, budgeted))
+            choices.append(thinking_on(adaptive, budgeted))
         elif request.thinking is not None:
-            choices.append(thinking_choice(False, {"thinking": {"type": "disabled"}}))
+            choices.append(_THINKING_OFF)
         return choices

@@ -1,12 +1,23 @@
 """OpenAI's Responses API, with nothing stored at the provider."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
 from armlab.engine.core.messages import Message, Request, ToolCall, ToolMessage, UserMessage
-from armlab.engine.models.wire.base import Choice, Fields, Wire, given, thinking_choice
+from armlab.engine.models.providers import is_openai
+from armlab.engine.models.wire.base import (
+    KNOWN_FIELD,
+    Choice,
+    Fields,
+    Wire,
+    given,
+    overlay,
+    thinking_off,
+    thinking_on,
+)
 from armlab.engine.models.wire.codec import arguments_text, decode, encode, sendable
 from armlab.engine.models.wire.reader import (
     Count,
@@ -16,6 +27,19 @@ from armlab.engine.models.wire.reader import (
     StreamError,
     TokenDetails,
 )
+from armlab.engine.models.wire.schemas import offered
+
+_THINKING_OFF = thinking_off(
+    {"reasoning": {"effort": "none"}},
+    ("minimal", {"reasoning": {"effort": "minimal"}}),
+    (KNOWN_FIELD, {"reasoning": {"effort": "low"}}),
+)
+_CHAT_NAMES = {  # where a field of Chat Completions goes here
+    "reasoning_effort": ("reasoning", "effort"),
+    "verbosity": ("text", "verbosity"),
+    "max_tokens": ("max_output_tokens",),
+    "max_completion_tokens": ("max_output_tokens",),
+}
 
 
 def _items(message: Message) -> list[Fields]:
@@ -176,16 +200,34 @@ class ResponsesWire(Wire):
     route = "/responses"
     reader = _ResponsesReader
 
+    def extra(self, request: Request) -> Mapping[str, Any]:
+        """A set for `openai/` may word its fields for Chat Completions, which it speaks elsewhere."""
+        if self.endpoint.provider != "openai":
+            return request.extra
+        fields: Fields = {}
+        for name, value in request.extra.items():
+            for key in reversed(_CHAT_NAMES.get(name, (name,))):
+                value = {key: value}
+            fields = overlay(fields, value)
+        return fields
+
     def body(self, request: Request) -> Fields:
         # Strict mode, the default here, would make every optional argument required.
         tools = [
-            {"type": "function", **msgspec.structs.asdict(tool), "strict": False} for tool in request.tools
+            {"type": "function", **msgspec.structs.asdict(tool), "strict": False}
+            for tool in map(offered, request.tools)
         ]
         shape = {"type": "json_schema", "name": "reply", "strict": True, "schema": request.schema}
+        instructions = request.system or None
+        items = [item for message in request.messages for item in _items(message)]
+        # OpenAI's newest models do not cache `instructions`. Other servers may not know the role.
+        if instructions and (is_openai(self.endpoint.base_url) or "gpt-" in self.endpoint.name):
+            items.insert(0, {"role": "developer", "content": instructions})
+            instructions = None
         return given(
             model=self.endpoint.name,
-            instructions=request.system or None,
-            input=[item for message in request.messages for item in _items(message)],
+            instructions=instructions,
+            input=items,
             tools=tools or None,
             temperature=request.temperature,
             max_output_tokens=request.max_tokens,
@@ -200,7 +242,7 @@ class ResponsesWire(Wire):
         if request.thinking:
             # Only verified organisations may ask for a summary.
             summarised = {"reasoning": {"effort": "medium", "summary": "auto"}}
-            choices.append(thinking_choice(True, summarised, {"reasoning": {"effort": "medium"}}))
+            choices.append(thinking_on(summarised, {"reasoning": {"effort": "medium"}}))
         elif request.thinking is not None:
-            choices.append(thinking_choice(False, {"reasoning": {"effort": "none"}}))
+            choices.append(_THINKING_OFF)
         return choices
