@@ -19,8 +19,8 @@ from armlab.engine.core.protocols import Progress
 from armlab.engine.planning.create import create_run
 from armlab.engine.planning.draft import Draft
 from armlab.engine.planning.going_on import how_to_go_on
-from armlab.engine.running.live_checks import LiveChecks
 from armlab.engine.planning.pricing import price_notices
+from armlab.engine.running.live_checks import LiveChecks
 from armlab.engine.running.runner import execute
 from armlab.engine.store.records import Run, SessionRecord
 from armlab.engine.store.store import Store, store_path

@@ -108,16 +108,19 @@ def _tool_metrics(events: Sequence[ev.Event]) -> Metrics:
     calls = [event for event in events if isinstance(event, ev.ToolCalled)]
     results = [event for event in events if isinstance(event, ev.ToolReturned)]
     offered = {tool.name for event in events if isinstance(event, ev.Prompted) for tool in event.tools}
+    real = offered | {result.name for result in results if result.outcome != "invalid"}
 
     def listed(name: str) -> str:
         """A model can invent any number of names; they share one figure."""
-        return name if name in offered or not offered else "(unknown)"
+        return name if name in real or not offered else "(unknown)"
 
     return {
         "tool_calls": len(calls),
         "validation_failures": sum(result.outcome == "invalid" for result in results),
         "tool_errors": sum(result.outcome == "error" for result in results),
-        "tool_result_bytes": sum(len(storable(result.text).encode()) for result in results),
+        "tool_result_bytes": sum(
+            len(storable(result.text).encode()) for result in results if not result.in_script
+        ),
         **{f"offered.{name}": 1 for name in sorted(offered) if name not in FILE_TOOLS},
         **Counter(f"calls.{listed(call.name)}" for call in calls),
         **Counter(f"errors.{listed(result.name)}" for result in results if result.outcome != "ok"),

@@ -25,7 +25,7 @@ from armlab.engine.tools.registry import BUILT_IN, open_servers, open_tools
 from armlab.engine.workspace.workspace import open_workspace
 
 _REFUSED = "The provider's content filter, or a refusal by the model, ended the reply."
-_EXTERNAL_KEYS = ("command", "args", "extensions", "shell", "write", "forbid")
+_EXTERNAL_KEYS = ("command", "args", "extensions", "shell", "write", "forbid", "block")
 
 
 async def converse(

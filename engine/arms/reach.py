@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from armlab.engine.core.arms import BaseArm, Endpoint, ExternalArm
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.spec import ArmSpec, McpSpec, SetSpec
-from armlab.engine.system.headers import header_variables
 from armlab.engine.models.providers import URL_VARIABLES, is_gateway
 from armlab.engine.system import secrets
+from armlab.engine.system.headers import header_variables
 from armlab.engine.system.variables import expand, variables_in
 
 

@@ -120,6 +120,7 @@ class ExternalArm(ModelArm, frozen=True, kw_only=True, tag="external"):
     shell: bool = False
     write: bool = False
     forbid: tuple[str, ...] = ()
+    block: tuple[str, ...] = ()
     providers: dict[str, ProviderSpec] = {}
     servers_by_arm: dict[str, tuple[McpSpec, ...]] = {}  # every arm's, since it must not run the others'
 

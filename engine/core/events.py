@@ -83,6 +83,7 @@ class ToolReturned(_Event, frozen=True, tag="tool_result"):
     cut_bytes: int = 0  # how much the output limit removed
     opened: tuple[Span, ...] = ()  # lines opened with `read`: the basis of read recall
     shown: tuple[Span, ...] = ()  # lines that any other tool showed
+    in_script: bool = False  # The model's own script got `text`, and the model only what that printed.
 
 
 class Retrieved(_Event, frozen=True, tag="retrieved"):

@@ -23,6 +23,7 @@ class AgentFacts(_Facts, frozen=True, kw_only=True):
     version: str = ""
     build: str = ""
     tools: tuple[str, ...]  # its own, in armlab's words
+    gateway: str | None = None  # the base URL, if a vendor's variable gave it
 
 
 class EmbeddedFacts(_Facts, frozen=True, kw_only=True):

@@ -156,6 +156,7 @@ class ArmSpec(ModelKeys, frozen=True, kw_only=True):
     shell: bool = False
     write: bool = False
     forbid: tuple[str, ...] = ()
+    block: tuple[str, ...] = ()
 
     # Pipelines.
     pipeline: str | None = None

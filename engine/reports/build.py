@@ -75,6 +75,7 @@ def build_report(store: Store, run_id: str, *, lean: bool = False, margin: float
         closing=(
             *(_differences(manifest) if kind.compared else ()),
             *_timings(results),
+            *(Paragraph(line, "note") for line in caveats.unknown_prices(results)),
             *notices(manifest),
             *(_next_step(run_id, sides) if graded else ()),
         ),

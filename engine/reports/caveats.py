@@ -8,6 +8,8 @@ from armlab.engine.analysis.figures import counted_sessions, left_out_tasks, som
 from armlab.engine.analysis.looks import look_words, subset_words
 from armlab.engine.core.events import LEFT_OUT
 from armlab.engine.core.manifest import Manifest
+from armlab.engine.models.prices import how_to_price
+from armlab.engine.models.providers import EMBEDDED
 from armlab.engine.planning.going_on import how_to_go_on
 from armlab.engine.reports.wording import points
 from armlab.engine.store.records import Results, SessionRecord
@@ -75,6 +77,21 @@ def margin_labels(margin: float | None, manifest: Manifest) -> Iterator[str]:
     if margin is not None and margin != manifest.spec.margin:
         written = f"has {points(manifest.spec.margin)}" if manifest.spec.margin else "has none"
         yield f"The margin of {points(margin)} was given with the report; the set {written}."
+
+
+def unknown_prices(results: Results) -> Iterator[str]:
+    manifest = results.manifest
+    costless = {
+        session.arm
+        for session in results.sessions
+        if session.metrics.get("total_tokens") and session.metrics.get("cost_usd") is None
+    }
+    models = (
+        arm.model for name, arm in manifest.arms.items() if name in costless and not manifest.price(name)
+    )
+    for model in dict.fromkeys(models):
+        if model and model.partition("/")[0] != EMBEDDED:
+            yield f"No price is known for {model}. {how_to_price(model)} It applies to later runs."
 
 
 def unfinished(results: Results) -> int:

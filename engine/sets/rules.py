@@ -19,6 +19,7 @@ _NAME_RULE = "Use up to 64 letters, digits and . _ + = -, starting with a letter
 _NEEDS_A_MODEL = (
     *("model", "base_url", "system", "append_system", "prompt_prefix", "temperature", "thinking"),
     *("max_tokens", "max_turns", "extra", "agent", "tools", "extensions", "shell", "write", "forbid"),
+    "block",
 )
 
 

@@ -1,6 +1,7 @@
 """Other people's programs, and a toy MCP server, as arms of a test's set.
 
 The real programs are those of .ci/package.json, installed in .ci/tools. No other copy is ever used.
+Pi needs a newer Node than Debian has: where the machine's is older, .ci/run puts one in BIN.
 """
 
 import json
@@ -18,12 +19,20 @@ TOY = Path(__file__).with_name("mcp_server.py")
 _REQUIRED = bool(os.environ.get("ARMLAB_REQUIRE_PROGRAMS"))
 
 
+# Both of Pi's packages call their program `pi`.
+_PROGRAMS = {
+    "pi": BIN.parent / "@earendil-works/pi-coding-agent/dist/bundle/cli.js",
+    "old-pi": BIN.parent / "@mariozechner/pi-coding-agent/dist/cli.js",
+}
+
+
 def installed(name):
-    if not (BIN / name).exists():
+    program = _PROGRAMS.get(name, BIN / name)
+    if not program.exists():
         (pytest.fail if _REQUIRED else pytest.skip)(
             f"{name} is not in .ci/tools: .ci/run installs it with npm"
         )
-    return str(BIN / name)
+    return str(program)
 
 
 def toy(*flags, **keys):

@@ -14,6 +14,9 @@ A script is one of:
 A step is `Say` (a reply), `Fail` (an HTTP error) or `Raw` (exact bytes). The path picks the protocol:
 `--model anthropic/x` and `openai-responses/x` work against the same `url`; Claude Code wants `origin`.
 
+Under the name of a real model, the server first refuses what that model's provider refuses: see
+`scripted_rules`. `ScriptedServer(strict=False)` does not.
+
 As a process, which prints its URL and serves until its standard input closes:
 
     python -m tests.support.scripted [--chunks 200] [--rate 100] [--call read '{"path": "a.py"}']
@@ -32,9 +35,10 @@ import threading
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from tests.support.scripted_wire import Say, Seen, Tokens, frames, whole
+from tests.support.scripted_rules import refusal
+from tests.support.scripted_wire import Code, Say, Seen, Tokens, frames, whole
 
-__all__ = ["Fail", "Raw", "Say", "ScriptedServer", "Seen", "Tokens", "in_order", "scripted_process"]
+__all__ = ["Code", "Fail", "Raw", "Say", "ScriptedServer", "Seen", "Tokens", "in_order", "scripted_process"]
 
 _PROTOCOLS = {"completions": "chat", "messages": "messages", "responses": "responses"}
 
@@ -69,7 +73,8 @@ def in_order(*steps):
 class ScriptedServer:
     """`requests` holds each `Seen`; `usage` sums the usage that was sent. `script` may be replaced."""
 
-    def __init__(self, script="ok", *, port=0, keep=True):
+    def __init__(self, script="ok", *, port=0, keep=True, strict=True):
+        self.strict = strict
         self.script = script
         self.port = port
         self.keep = keep
@@ -149,6 +154,8 @@ class ScriptedServer:
         return Fail(404, "Not Found")
 
     def _step(self, seen):
+        if self.strict and (refused := refusal(seen)):
+            return Fail(*refused)
         step = self.script
         if isinstance(step, list | tuple):
             step = step[min(seen.turn, len(step) - 1)]

@@ -19,6 +19,10 @@ class Tokens:
         return Tokens(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
 
+class Code(str):
+    """The free text of a custom tool's call, as Codex's `exec` takes a script."""
+
+
 @dataclass
 class Say:
     text: str = ""
@@ -58,7 +62,7 @@ class Seen:
 
     @property
     def system(self):
-        inline = [item["content"] for item in self.items if item.get("role") in ("system", "developer")]
+        inline = [item.get("content") for item in self.items if item.get("role") in ("system", "developer")]
         parts = [self.body.get("system"), self.body.get("instructions"), *inline]
         return "\n".join(_text(part) for part in parts if part)
 
@@ -74,15 +78,25 @@ class Seen:
         return list(self.addresses)
 
     @property
+    def offered(self):
+        """The tools as they were sent. Codex puts them among the input for its current models."""
+        inline = [
+            tool for item in self.items if item.get("type") == "additional_tools" for tool in item["tools"]
+        ]
+        return [*self.body.get("tools", ()), *inline]
+
+    @property
     def addresses(self):
         found = {}
-        for tool in self.body.get("tools", ()):
+        for tool in self.offered:
             name = tool.get("function", tool).get("name", tool.get("type"))
-            if tool.get("type") == "namespace":
+            if tool.get("type") != "namespace":
+                found[name] = {"name": name}
+            elif name == "functions":
+                found |= {one["name"]: {"name": one["name"]} for one in tool["tools"]}
+            else:
                 inner = [one["name"] for one in tool["tools"]]
                 found |= {f"{name}__{one}": {"namespace": name, "name": one} for one in inner}
-            else:
-                found[name] = {"name": name}
         return found
 
     @property
@@ -99,7 +113,8 @@ class Seen:
     def turn(self):
         """How many times the model has already spoken in this conversation."""
         own = [
-            item.get("role") == "assistant" or item.get("type") in ("function_call", "reasoning")
+            item.get("role") == "assistant"
+            or item.get("type") in ("function_call", "custom_tool_call", "reasoning")
             for item in self.items
         ]
         return sum(now and not before for before, now in zip([False, *own], own, strict=False))
@@ -218,6 +233,12 @@ def _messages_stream(say, seen, reply):
     return content, [last, {"type": "message_stop"}]
 
 
+def _call_item(arguments):
+    if isinstance(arguments, Code):
+        return {"type": "custom_tool_call", "input": arguments}
+    return {"type": "function_call", "arguments": arguments}
+
+
 def _responses_whole(say, seen, tokens):
     output = []
     if say.reasoning:
@@ -234,8 +255,7 @@ def _responses_whole(say, seen, tokens):
         parts = [{"type": "output_text", "text": say.text, "annotations": []}]
         output.append({"type": "message", "id": f"msg_{seen.number}", "role": "assistant", "content": parts})
     output += [
-        {"type": "function_call", "id": f"fc_{id}", "call_id": id, "arguments": arguments}
-        | seen.addresses.get(name, {"name": name})
+        {"id": f"fc_{id}", "call_id": id} | _call_item(arguments) | seen.addresses.get(name, {"name": name})
         for id, name, arguments in _calls(say, seen)
     ]
     usage = tokens and {
@@ -268,6 +288,8 @@ def _responses_stream(say, seen, reply):
             inner = [("content_part.added", {"part": item["content"][0] | {"text": ""}})]
             inner += [("output_text.delta", {"delta": part}) for part in _split(say.text, say.chunks)]
             inner.append(("output_text.done", {"text": say.text}))
+        elif item["type"] == "custom_tool_call":
+            empty, inner = {"input": ""}, [("custom_tool_call_input.delta", {"delta": item["input"]})]
         else:
             empty = {"arguments": ""}
             inner = [("function_call_arguments.delta", {"delta": p}) for p in _split(item["arguments"], 2)]

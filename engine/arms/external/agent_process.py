@@ -1,12 +1,13 @@
 """One start of an agent, from its command line to its answer."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from armlab.engine.arms.external.block import blocking
 from armlab.engine.arms.external.driver import Driver, Invocation, Launch
 from armlab.engine.arms.external.forbid import Watch
 from armlab.engine.arms.external.stream import AgentStream
@@ -15,6 +16,7 @@ from armlab.engine.core.errors import FatalError, InputError, ProviderError
 from armlab.engine.core.events import Ended, Note
 from armlab.engine.core.facts import AgentFacts
 from armlab.engine.core.manifest import digest
+from armlab.engine.models.providers import is_gateway
 from armlab.engine.models.turn import LONGEST_WAIT_S
 from armlab.engine.system.processes import OutputTooLong, Process, named_variables, run_command, start_process
 from armlab.engine.text.strings import one_line, storable
@@ -62,6 +64,7 @@ async def examine(driver: Driver, invocation: Invocation) -> AgentFacts:
         variables=tuple(sorted({*login, *named_variables(arm.env)})),
         sha256=await asyncio.to_thread(place.hashes, named),
         tools=invocation.tools,
+        gateway=invocation.route.base_url if is_gateway(invocation.route) else None,
     )
     if not driver.program:
         return facts
@@ -85,6 +88,25 @@ async def _version(driver: Driver, program: list[str], folder: Path, env: dict[s
             "If it is a version manager's shim, give the real program's path as `command`.",
         )
     return one_line(said, 80)
+
+
+async def _polled(lines: AsyncIterator[bytes], seconds: float | None) -> AsyncGenerator[bytes]:
+    """The lines, and an empty one after each `seconds` of silence."""
+    if seconds is None:
+        async for each in lines:
+            yield each
+        return
+    while True:
+        reading = asyncio.ensure_future(anext(lines, None))
+        try:
+            while not (await asyncio.wait([reading], timeout=seconds))[0]:
+                yield b""
+        finally:
+            reading.cancel()
+        line = reading.result()
+        if line is None:
+            return
+        yield line
 
 
 class Running:
@@ -112,14 +134,15 @@ class Running:
     async def follow(self) -> None:
         stream = self._stream
         try:
-            async for line in self._lines:
-                stream.feed(line)
-                if self._max_turns and stream.has_used(self._max_turns):
-                    stream.out_of_turns = True
-                    return
-                if stream.wait_s:
-                    await self._wait(stream.wait_s)
-                    stream.wait_s = 0
+            async with aclosing(_polled(self._lines, stream.poll_s)) as lines:
+                async for line in lines:
+                    stream.feed(line)
+                    if self._max_turns and stream.has_used(self._max_turns):
+                        stream.out_of_turns = True
+                        return
+                    if stream.wait_s:
+                        await self._wait(stream.wait_s)
+                        stream.wait_s = 0
             await self._process.wait()
         except OutputTooLong:
             self._too_long = True
@@ -172,6 +195,7 @@ async def start_agent(
     if watch:
         stream.on_shell = watch.see
         env["PATH"] = watch.on_path(env["PATH"], everything=not driver.program)
+    env |= blocking(invocation.arm.block, invocation.place, env)
     running = None
     try:
         async with start_process(command, cwd=invocation.place.corpus, env=env) as process:

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from armlab.engine.arms.base import ArmType
 from armlab.engine.arms.external.agent_process import Running, examine, start_agent
+from armlab.engine.arms.external.block import check_blocked
 from armlab.engine.arms.external.bridge import Offer, Relay, bridge, call_key
 from armlab.engine.arms.external.driver import Invocation
 from armlab.engine.arms.external.drivers import driver_of
@@ -57,6 +58,7 @@ class ExternalAgent(ArmType[ExternalArm]):
             raise InputError(cause, "Rename it.")
         if not all(map(str.strip, arm.forbid)):
             raise InputError(f"Arm '{name}' has an empty entry in `forbid`.", "Name a command.")
+        check_blocked(arm, driver.needs(chosen))
         driver.check(arm, chosen)
 
     async def describe(self) -> ArmFacts:
@@ -83,6 +85,11 @@ class ExternalAgent(ArmType[ExternalArm]):
         has_skills = any(".claude/skills/" in path for each in run.snapshots for path in each.files)
         chosen, _ = _split(arm, run.functions)
         self.own_tools = recorded.tools if recorded else self.driver.own_tools(arm, chosen, has_skills)
+        if recorded and recorded.gateway and recorded.gateway != self.route.base_url:
+            raise InputError(
+                f"Arm '{arm.name}' was sent to {recorded.gateway}, which the environment no longer names.",
+                "Set ANTHROPIC_BASE_URL or OPENAI_BASE_URL as it was when the run began.",
+            )
         async with self.workspace.place(uses_index=False) as place:
             return await examine(self.driver, Invocation(arm, self.route, place, tools=self.own_tools))
 
@@ -110,6 +117,10 @@ class ExternalAgent(ArmType[ExternalArm]):
             urls = await stack.enter_async_context(bridge(offers))
 
             stream = self.driver.stream(session, place, self.driver.title)
+            caveat = self.driver.caveat(self.arm, self.route)
+            if caveat:
+                session.emit(Note("flag", caveat))
+            stream.thinking_off = self.arm.thinking is False and not caveat
             stream.names = dict(self.driver.names)
             for server, offer in offers.items():
                 stream.names |= {
@@ -120,7 +131,7 @@ class ExternalAgent(ArmType[ExternalArm]):
                 shown = offers[OWN_SERVER].shown
                 stream.shown_by_bridge = lambda name, arguments: shown.get(call_key(name, arguments))
             invocation = Invocation(self.arm, self.route, place, session.prompt, self.own_tools, urls)
-            watch = Watch(forbidden_commands(self.arm), session, place)
+            watch = Watch(forbidden_commands(self.arm), session, place, self.arm.block)
             yield await stack.enter_async_context(start_agent(self.driver, invocation, stream, watch))
 
     def _offers(self, tools: Sequence["McpTool"], session: Session, place: Place) -> dict[str, Offer]:

@@ -21,6 +21,7 @@ _TOOLS = {
     "write": "Write",
     "skill": "Skill",
 }
+_SAME = {"Agent": "Task"}  # It lists the tool under one name, and its model calls it by the other.
 # It allows these within the corpus by itself. Allowing them by name would open the whole disk.
 _WITHIN_THE_CORPUS = ("Read", "Grep", "Glob", "Edit", "Write", "NotebookEdit")
 _SUBSCRIPTION = "CLAUDE_CODE_OAUTH_TOKEN"
@@ -43,7 +44,7 @@ class Claude(Driver):
     install = "npm install -g @anthropic-ai/claude-code"
     native = ("anthropic",)
     refuses = ("extensions",)
-    names = {theirs: ours for ours, theirs in _TOOLS.items()}  # noqa: RUF012
+    names = {theirs: ours for ours, theirs in _TOOLS.items()} | _SAME
     stream = ClaudeStream
 
     def check(self, arm: ExternalArm, chosen: tuple[str, ...]) -> None:

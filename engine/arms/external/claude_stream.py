@@ -84,6 +84,8 @@ class ClaudeStream(AgentStream):
     def _event(self, event: Json) -> None:
         if event["type"] == "message_start":
             self._start(event["message"], streamed=True)
+        elif event["type"] == "content_block_start" and "thinking" in event["content_block"]["type"]:
+            self.thought()
         elif event["type"] == "content_block_delta" and self._streamed is not None:
             delta = event["delta"]
             self._streamed.append(

@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from armlab.engine.arms.external.codex_login import AUTH_FILE, EXPORT, lent
 from armlab.engine.arms.external.codex_stream import CodexStream
 from armlab.engine.arms.external.driver import Driver, Invocation, Launch
 from armlab.engine.arms.external.route import header_settings, route_key
@@ -17,8 +18,7 @@ from armlab.engine.system import secrets
 from armlab.engine.system.processes import named_variables
 from armlab.engine.text.strings import storable
 
-_AUTH_FILE = "CODEX_AUTH_JSON"  # armlab's own: what a subscriber's ~/.codex/auth.json holds
-_SUBSCRIPTIONS = (_AUTH_FILE, "CODEX_ACCESS_TOKEN")
+_SUBSCRIPTIONS = (AUTH_FILE, "CODEX_ACCESS_TOKEN")
 _LOGINS = (*_SUBSCRIPTIONS, "CODEX_API_KEY", "OPENAI_API_KEY")
 _DEFAULTS: dict[str, Any] = {
     "check_for_update_on_startup": False,
@@ -53,12 +53,19 @@ def _arms_own(file: Path) -> dict[str, Any]:
         ) from None
 
 
+def _least_effort(model: str) -> str:
+    """Every model that Codex ships refuses "none", as its default does."""
+    takes_none = re.fullmatch(r"gpt-5\.[1-4](-(?!.*(codex|pro)).*)?|(?!gpt-|codex|o\d).+", model)
+    return "none" if takes_none else "low"
+
+
 class Codex(Driver):
     title = "Codex"
     program = "codex"
     install = "npm install -g @openai/codex"
     native = ("openai", "openai-responses")
     refuses = ("extensions", "temperature", "max_tokens", "extra")
+    runs_on = ("node",)
     stream = CodexStream
 
     def check(self, arm: ExternalArm, chosen: tuple[str, ...]) -> None:
@@ -86,16 +93,16 @@ class Codex(Driver):
             )
         if route.base_url:
             return {"ARMLAB_MODEL_KEY": route_key(route, "OPENAI_API_KEY")}
-        fix = (
-            "With a subscription, run `codex login` and then "
-            f'`export {_AUTH_FILE}="$(cat ~/.codex/auth.json)"`. '
-            "Otherwise `export OPENAI_API_KEY=...`."
-        )
+        fix = f"With a subscription, run `codex login`, then {EXPORT}. Or else `export OPENAI_API_KEY=...`."
         [(variable, value)] = self.first_login(arm, _LOGINS, fix).items()
-        if variable == _AUTH_FILE:
-            for token in re.findall(r'"([^"\s]{24,})"', value):
-                secrets.remember(token)
+        if variable == AUTH_FILE:
+            value = lent(value)
         return {"CODEX_API_KEY" if variable == "OPENAI_API_KEY" else variable: value}
+
+    def caveat(self, arm: ExternalArm, route: Endpoint) -> str | None:
+        if arm.thinking is False and _least_effort(route.name) != "none":
+            return "Codex's model cannot be told not to think, so `thinking = false` is its effort `low`."
+        return None
 
     def launch(self, invocation: Invocation) -> Launch:
         home = invocation.place.home / ".codex"
@@ -103,7 +110,7 @@ class Codex(Driver):
         config = overlay(overlay(_DEFAULTS, _arms_own(home / "config.toml")), self._config(invocation))
         lines = [f"{_toml(key)} = {_toml(value)}\n" for key, value in config.items()]
         (home / "config.toml").write_text(storable("".join(lines)), encoding="utf-8")
-        if auth := self.login(invocation.arm, invocation.route).get(_AUTH_FILE):
+        if auth := self.login(invocation.arm, invocation.route).get(AUTH_FILE):
             (home / "auth.json").write_text(auth, encoding="utf-8")
         arguments = ["exec", "--json", "--skip-git-repo-check"]
         _, headers = header_settings(invocation.route)
@@ -134,5 +141,5 @@ class Codex(Driver):
         if arm.append_system:
             config["developer_instructions"] = arm.append_system
         if arm.thinking is not None:
-            config["model_reasoning_effort"] = "medium" if arm.thinking else "none"
+            config["model_reasoning_effort"] = "medium" if arm.thinking else _least_effort(route.name)
         return config

@@ -1,10 +1,13 @@
-"""Codex's `exec --json`."""
+"""Codex's `exec --json`, and the logs that it keeps in its home."""
 
 import contextlib
 import json
-import re
+from datetime import datetime
 from pathlib import Path
 
+from msgspec.structs import replace
+
+from armlab.engine.arms.external.codex_items import INVALID, Work, call_of, is_printed, output_of, work_of
 from armlab.engine.arms.external.stream import MALFORMED, AgentStream, Json, Outcome, text_of
 from armlab.engine.core import events as ev
 from armlab.engine.core.messages import TokenCounts
@@ -18,28 +21,35 @@ _FIELDS = {
     "cache_write": "cache_write_input_tokens",
     "reasoning": "reasoning_output_tokens",
 }
-_INVALID = re.compile(
-    r"unsupported (custom tool )?call|failed to parse function arguments|.*Mcp error: -32602", re.S
+_NO_LOG = (
+    "Codex left no log, so these are its tools' own results, which its model may have seen only in part."
 )
 
 
 class CodexStream(AgentStream):
-    """It prints usage only at a proper end, and leaves out calls that it refuses.
+    """Its output tells how it starts and ends. What its model wrote and was given is only in its log.
 
-    Both are in the logs that it keeps in its home, which are read alongside. There usage is cumulative.
+    Its current models call one tool, `exec`, with a script that calls the others and prints what it likes.
     """
+
+    poll_s = 0.1
 
     def __init__(self, session: Session, place: Place, title: str) -> None:
         super().__init__(session, place, title)
-        self._last_text = ""
         self._thread = ""
-        self._returned_in = -1  # the last turn in which a tool returned
-        self._printed_in = -1  # and the last in which the output showed that
-        self._upcoming = 0  # calls in the log since its last usage
-        self._unprinted = 0  # calls of this turn that the log holds and the output has yet to show
+        self._last_text = ""
+        self._printed: list[Json] = []  # finished items of the output, in case the log cannot be read
+        self._printed_usage: Json | None = None
+        self._has_log = False
         self._offsets: dict[Path, int] = {}
         self._totals: dict[str, dict[str, int]] = {}  # by thread: a subagent has its own
-        self._logged_calls: dict[str, Json] = {}
+        self._called_at: dict[str, float | None] = {}  # the model's own calls, by the log's clock
+        self._work: dict[str, Work] = {}  # for those calls
+        self._unseen: list[ev.ToolReturned] = []  # results that a script holds and has not printed
+
+    def feed(self, line: bytes) -> None:
+        self._read_logs()
+        super().feed(line)
 
     def read(self, line: Json) -> None:
         match line["type"]:
@@ -48,76 +58,106 @@ class CodexStream(AgentStream):
             case "turn.started":
                 self.ready()
                 self.turn()
-            case "item.started" | "item.completed":
-                self.session.silence.answered()
-                self._item(line["item"], done=line["type"] == "item.completed")
+            case "item.started" if line["item"]["type"] == "command_execution":
+                self.on_shell(line["item"]["command"])  # The log has it only once it ends.
+            case "item.completed":
+                self._item(line["item"])
             case "error" if line["message"].startswith("Reconnecting"):
-                self._read_logs()
                 self.retried(line["message"])
             case "error":
                 self.error = self.failure(line["message"])
             case "turn.failed":
                 self.error = self.failure(line["error"]["message"])
             case "turn.completed":
-                self._read_logs()
-                self._count(self._thread, line["usage"])
+                self._printed_usage = line["usage"]
                 self.answer, self.error = self._last_text, None
 
-    def _item(self, item: Json, *, done: bool) -> None:
-        kind, id = item["type"], item["id"]
-        if kind == "error":
+    def _item(self, item: Json) -> None:
+        if item["type"] == "error":
             self.session.emit(ev.Note("info", item["message"]))
-            return
-        if id not in self._calls and kind != "todo_list":
-            self._place(is_call=kind not in ("agent_message", "reasoning"))
-        failed: Outcome = "ok" if item.get("status", "completed") == "completed" else "error"
-        if kind == "agent_message" and done:
-            self._last_text = item["text"]
-            self.session.emit(ev.Text(item["text"]))
-        elif kind == "reasoning" and done:
-            self.session.emit(ev.Reasoning(item["text"]))
-        elif kind == "command_execution":
-            self._call(id, "bash", {"command": item["command"]}, done, item["aggregated_output"], failed)
-        elif kind == "mcp_tool_call":
-            result, error = item.get("result") or {}, (item.get("error") or {}).get("message", "")
-            text = error or text_of(result.get("content")) or json.dumps(result.get("structured_content"))
-            outcome = "invalid" if _INVALID.match(error) else failed
-            self._call(id, f"mcp__{item['server']}__{item['tool']}", item["arguments"], done, text, outcome)
-        elif kind not in ("agent_message", "reasoning", "todo_list"):
-            given = {key: value for key, value in item.items() if key not in ("id", "type", "status")}
-            self._call(id, "edit" if kind == "file_change" else kind, given, done, "", failed)
+        elif item["type"] not in ("reasoning", "todo_list"):
+            self._last_text = item["text"] if item["type"] == "agent_message" else ""
+        if not self._has_log:
+            self._printed.append(item)
 
-    def _place(self, *, is_call: bool) -> None:
-        """The output does not say where a turn ends, so tell from the log whether this item begins one."""
-        self._read_logs(within_turn=True)
-        if self._returned_in == self.turns <= self.requests and (
-            self._unprinted <= 0 or (not is_call and self._printed_in == self.turns)
-        ):
+    def _read_logs(self) -> None:
+        for log in sorted(self.place.home.glob(".codex/sessions/**/*.jsonl")) if self.is_ready else ():
+            thread = self._thread if self._thread in log.name else log.name
+            with log.open("rb") as file:
+                file.seek(self._offsets.get(log, 0))
+                while (line := file.readline()).endswith(b"\n"):
+                    self._offsets[log] = file.tell()
+                    # The log's format is no promise, and the printed total holds without it.
+                    with contextlib.suppress(*MALFORMED):
+                        self._logged(json.loads(line), thread)
+
+    def _logged(self, line: Json, thread: str) -> None:
+        entry = line["payload"]
+        totals = entry.get("thread_token_usage") or (entry.get("info") or {}).get("total_token_usage")
+        if totals:
+            self._count(thread, totals)
+        elif entry["type"] == "item_completed" and (work := work_of(entry["item"])):
+            if thread == self._thread:
+                self._worked(entry["item"]["id"], work)
+            elif work.tool == "bash":
+                self.on_shell(entry["item"]["command"][-1])
+        elif line["type"] == "response_item" and thread == self._thread:
+            at = datetime.fromisoformat(line["timestamp"]).timestamp() if "timestamp" in line else None
+            if entry["type"].endswith("_output"):
+                self._given(entry, at)
+            elif entry["type"].endswith(("_call", "reasoning")) or entry.get("role") == "assistant":
+                self._written(entry, at)
+
+    def _written(self, entry: Json, at: float | None) -> None:
+        self._has_log = True
+        self.session.silence.answered()
+        if self.requests >= self.turns:
             self.turn()
-            self._read_logs(within_turn=True)
-        if is_call:
-            self._unprinted -= 1
+        if entry["type"] == "message":
+            self.session.emit(ev.Text(text_of(entry["content"])))
+        elif entry["type"] == "reasoning":
+            self.thought()
+            if thoughts := text_of(entry.get("summary") or entry.get("content")):
+                self.session.emit(ev.Reasoning(thoughts))
+        elif "call_id" in entry:
+            self._called_at[entry["call_id"]] = at
+            self.called(entry["call_id"], *call_of(entry))
+        else:  # The provider ran it, as it does a web search.
+            id = entry.get("id") or f"hosted_{len(self._calls)}"
+            self.called(id, *call_of(entry))
+            self.returned(id, "", "ok")
 
-    def _call(self, id: str, name: str, arguments: object, done: bool, text: str, outcome: Outcome) -> None:
-        self.called(id, name, arguments)
-        if done:
-            self._last_text, self._returned_in, self._printed_in = "", self.turns, self.turns
-            self.returned(id, text, outcome)
+    def _worked(self, id: str, work: Work) -> None:
+        if id in self._called_at:
+            self._work[id] = work
+            return
+        self.called(id, work.tool, work.arguments)
+        result = self.result(id, work.text, work.outcome)
+        self._unseen += [result] if result.opened else []
+        self.session.emit(replace(result, seconds=work.seconds or 0.0, opened=(), in_script=True))
 
-    def turn(self) -> None:
-        self._unprinted = 0
-        super().turn()
-
-    def _is_new(self, thread: str, totals: Json) -> bool:
-        before = self._totals.get(thread, {})
-        counted: int = totals["input_tokens"] + totals["output_tokens"]
-        return counted > before.get("input", 0) + before.get("output", 0)
+    def _given(self, entry: Json, at: float | None) -> None:
+        id, text = entry["call_id"], output_of(entry)
+        outcome: Outcome = "error" if text.startswith("Script failed") else "ok"
+        if work := self._work.pop(id, None):
+            outcome = work.outcome
+        elif INVALID.match(text[:1000]):
+            outcome = "invalid"
+        result = self.result(id, work.text if work else text, outcome)
+        # A file counts as read when a script prints it, and not when the script opens it.
+        printed = [each for each in self._unseen if is_printed(each.text, text)]
+        self._unseen = [each for each in self._unseen if each not in printed]
+        opened = (*result.opened, *(span for each in printed for span in each.opened))
+        called_at = self._called_at[id]
+        seconds = max(0.0, at - called_at) if at and called_at else result.seconds
+        self.session.emit(replace(result, text=text, opened=opened, seconds=seconds))
 
     def _count(self, thread: str, totals: Json) -> None:
-        if not self._is_new(thread, totals):
-            return
+        """Usage is cumulative, and is logged more than once."""
         before = self._totals.get(thread, {})
         now = {ours: totals[theirs] for ours, theirs in _FIELDS.items() if totals.get(theirs) is not None}
+        if now["input"] + now["output"] <= before.get("input", 0) + before.get("output", 0):
+            return
         self._totals[thread] = now
         tokens = TokenCounts(**{name: max(0, count - before.get(name, 0)) for name, count in now.items()})
         if thread != self._thread:
@@ -126,41 +166,23 @@ class CodexStream(AgentStream):
         if self.requests >= self.turns:
             self.turn()
         self.usage(tokens)
-        self._unprinted += self._upcoming
-        self._upcoming = 0
 
-    def _read_logs(self, *, within_turn: bool = False) -> None:
-        """Read on. The logs may be ahead of the output: `within_turn` stops before the next turn's usage."""
-        for log in sorted(self.place.home.glob(".codex/sessions/**/*.jsonl")):
-            thread = self._thread if self._thread in log.name else log.name
-            with log.open("rb") as file:
-                file.seek(self._offsets.get(log, 0))
-                while (line := file.readline()).endswith(b"\n"):
-                    # The log's format is no promise, and the printed total holds without it.
-                    with contextlib.suppress(*MALFORMED):
-                        entry = json.loads(line)["payload"]
-                        totals = entry.get("thread_token_usage")
-                        totals = totals or (entry.get("info") or {}).get("total_token_usage")
-                        if not totals:
-                            self._logged(entry)
-                        elif within_turn and self.requests >= self.turns and self._is_new(thread, totals):
-                            break
-                        else:
-                            self._count(thread, totals)
-                    self._offsets[log] = file.tell()
-
-    def _logged(self, entry: Json) -> None:
-        if entry["type"] in ("function_call", "custom_tool_call"):
-            self._logged_calls[entry["call_id"]] = entry
-            self._upcoming += 1
-        elif entry["type"].endswith("call_output"):
-            call, text = self._logged_calls.pop(entry["call_id"]), text_of(entry["output"])
-            if text.startswith(("unsupported ", "failed to parse")) and _INVALID.match(text):
-                name = "__".join(filter(None, [call.get("namespace"), call["name"]]))
-                self.called(call["call_id"], name, call.get("arguments", ""))
-                self.returned(call["call_id"], text, "invalid")
-                self._returned_in = self.turns
-                self._unprinted -= 1
+    def _replay(self, item: Json) -> None:
+        if item["type"] == "agent_message":
+            self.session.emit(ev.Text(item["text"]))
+        elif item["type"] == "reasoning":
+            self.session.emit(ev.Reasoning(item["text"]))
+        elif work := work_of(item):
+            self.called(item["id"], work.tool, work.arguments)
+            self.returned(item["id"], work.text, work.outcome)
 
     def close(self, code: int | None) -> None:
         self._read_logs()
+        for item in () if self._has_log else self._printed:
+            with contextlib.suppress(*MALFORMED):
+                self._replay(item)
+        if self._calls and not self._has_log:
+            self.session.emit(ev.Note("flag", _NO_LOG))
+        if self._printed_usage:
+            with contextlib.suppress(*MALFORMED):
+                self._count(self._thread, self._printed_usage)

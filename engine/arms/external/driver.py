@@ -54,6 +54,7 @@ class Driver:
     install = ""
     native: tuple[str, ...] = ()  # providers that it reaches by itself
     refuses: tuple[str, ...] = ()  # keys of an arm that it has no way to honour
+    runs_on: tuple[str, ...] = ()  # interpreters that it finds on the PATH
     namespaces = True  # whether it puts the server's name before that of an MCP tool
     names: Mapping[str, str] = {}  # armlab's word for each of its own tools
     stream: type[AgentStream]
@@ -80,6 +81,14 @@ class Driver:
     def login(self, arm: ExternalArm, route: Endpoint) -> dict[str, str]:
         """The variables that log it in. Raises InputError if there is no login."""
         return {}
+
+    def caveat(self, arm: ExternalArm, route: Endpoint) -> str | None:
+        """How it falls short of what the arm asks, for the top of the report."""
+        return None
+
+    def needs(self, chosen: tuple[str, ...]) -> tuple[str, ...]:
+        """Programs that it cannot work without, and that the arm therefore cannot block."""
+        return ("sh", "bash", "env", self.program, *self.runs_on)
 
     def require(self, invocation: Invocation) -> None:
         """Raise InputError for anything else that it needs and that is missing."""

@@ -4,6 +4,7 @@ import shlex
 import shutil
 from collections.abc import Iterable, Mapping
 
+from armlab.engine.arms.external.block import ways_around
 from armlab.engine.arms.external.shell import WRAPPERS, commands, program_name, unwrapped
 from armlab.engine.core.arms import ExternalArm
 from armlab.engine.core.events import Note
@@ -31,13 +32,17 @@ def forbidden_commands(arm: ExternalArm) -> dict[str, str]:
         for other, servers in arm.servers_by_arm.items()
         for program in sorted(_programs(servers) - own)
     }
-    return found | dict.fromkeys(arm.forbid, "which the arm forbids")
+    found |= dict.fromkeys(arm.forbid, "which the arm forbids")
+    return {entry: why for entry, why in found.items() if program_name(entry.split()[0]) not in arm.block}
 
 
 class Watch:
     """Looks at each shell command of a session, and at what was run through the PATH, as by a script."""
 
-    def __init__(self, forbidden: Mapping[str, str], session: Session, place: Place) -> None:
+    def __init__(
+        self, forbidden: Mapping[str, str], session: Session, place: Place, blocked: Iterable[str] = ()
+    ) -> None:
+        self._blocked = set(blocked)
         self._left = dict(forbidden)
         self._session = session
         self._own = "" if place.root.is_relative_to(place.folder) else f"{place.folder}/"
@@ -45,6 +50,12 @@ class Watch:
         self._log = place.root / "tmp" / ".commands"  # where a sandboxed shell may write
 
     def see(self, script: str) -> None:
+        for program in sorted({*ways_around(self._blocked, script)}):
+            self._blocked.remove(program)
+            flag = (
+                f"Called `{program}`, which the arm blocks, by a path or through a runner: it may have run."
+            )
+            self._session.emit(Note("flag", flag))
         for words in commands(script):
             if self._own and any(f"{word}/".startswith(self._own) for word in words[1:]):
                 self._session.emit(

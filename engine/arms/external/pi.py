@@ -6,6 +6,8 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from armlab.engine.arms.external.driver import Driver, Invocation, Launch
 from armlab.engine.arms.external.pi_stream import TOOLS_FILE, PiStream
 from armlab.engine.arms.external.route import header_settings, route_key
@@ -21,14 +23,28 @@ _HELPERS = {"grep": ("rg",), "find": ("fd", "fdfind")}
 _APIS = {"chat": "openai-completions", "messages": "anthropic-messages", "responses": "openai-responses"}
 _PROVIDERS = {"gemini": "google", "openai-responses": "openai"}
 _QUIET = {"PI_OFFLINE": "1", "PI_TELEMETRY": "0", "PI_SKIP_VERSION_CHECK": "1"}
+_SETTINGS = {
+    "compaction": {"enabled": False},  # Pi reports no usage for it.
+    "defaultProjectTrust": "always",  # With no one to ask, it would leave out the corpus's skills.
+}
+
+
+def _arms_own(file: Path) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(file.read_text("utf-8-sig"), type=dict[str, Any]) if file.exists() else {}
+    except (ValueError, msgspec.MsgspecError) as error:
+        raise InputError(
+            f"The arm's ~/.pi/agent/settings.json is not valid: {error}.", "Correct it."
+        ) from None
 
 
 class Pi(Driver):
     title = "Pi"
     program = "pi"
-    install = "npm install -g @mariozechner/pi-coding-agent"
+    install = "npm install -g @earendil-works/pi-coding-agent"
     native = ("anthropic", "openai", "openai-responses", "openrouter", "zai", "deepseek", "gemini")
     refuses = ("max_tokens",)
+    runs_on = ("node", "printenv")
     namespaces = False
     stream = PiStream
 
@@ -36,6 +52,9 @@ class Pi(Driver):
         for tool in chosen:
             if tool not in _TOOLS and not arm.extensions:
                 raise self.unknown_tool(arm, tool, _TOOLS)
+
+    def needs(self, chosen: tuple[str, ...]) -> tuple[str, ...]:
+        return (*super().needs(chosen), *(program for tool in chosen for program in _HELPERS.get(tool, ())))
 
     def require(self, invocation: Invocation) -> None:
         for tool, programs in _HELPERS.items():
@@ -67,8 +86,8 @@ class Pi(Driver):
         arm, place, route = invocation.arm, invocation.place, invocation.route
         home = place.home / ".pi" / "agent"
         home.mkdir(parents=True, exist_ok=True)
-        if not (home / "settings.json").exists():  # Pi reports no usage for its compaction.
-            (home / "settings.json").write_text(json.dumps({"compaction": {"enabled": False}}))
+        settings = home / "settings.json"
+        settings.write_text(json.dumps(_SETTINGS | _arms_own(settings)))
         if route.base_url:
             (home / "models.json").write_text(json.dumps({"providers": {"armlab": _provider(invocation)}}))
         _adapt_fd(home / "bin", place.env["PATH"])

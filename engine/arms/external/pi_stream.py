@@ -32,6 +32,8 @@ class PiStream(AgentStream):
                 update = line["assistantMessageEvent"]
                 if update["type"] == "text_delta":
                     self.session.emit(ev.Text(update["delta"]))
+                elif update["type"] == "thinking_start":
+                    self.thought()
                 elif update["type"] == "thinking_delta":
                     self.session.emit(ev.Reasoning(update["delta"]))
             case "message_end" if line["message"]["role"] == "assistant":

@@ -7,11 +7,22 @@ from collections.abc import Iterator, Sequence
 
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "fish", "eval"})
 _KEYWORDS = frozenset({"if", "then", "elif", "else", "while", "until", "do", "!", "{"})
-# These run a command that follows among their arguments.
-WRAPPERS = {
-    *("env", "sudo", "exec", "command", "time", "timeout", "nice", "nohup", "setsid", "stdbuf", "xargs"),
-    *("npx", "bunx", "uvx", "uv", "pipx", "npm", "pnpm", "yarn", "poetry", "cargo", "docker"),
+# These run a command that follows among their arguments, and need not find it on the PATH.
+RUNNERS = {
+    *("sudo", "npx", "bunx", "uvx", "uv", "pipx", "npm", "pnpm", "yarn", "poetry", "cargo", "docker"),
     *("python", "python3", "node", "deno", "bun", "ruby", "go", "java"),
+}
+WRAPPERS = RUNNERS | {
+    "env",
+    "exec",
+    "command",
+    "time",
+    "timeout",
+    "nice",
+    "nohup",
+    "setsid",
+    "stdbuf",
+    "xargs",
 }
 _SUBCOMMANDS = frozenset({"run", "exec", "tool", "dlx", "x"})
 _SETTING = re.compile(r"\w+=.*|-.*|[\d.]+[smh]?|\{\}", re.DOTALL)

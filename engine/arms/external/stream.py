@@ -40,6 +40,7 @@ def text_of(content: Any) -> str:
 
 class AgentStream:
     announces_itself = True  # whether a line of its output marks the end of its start-up
+    poll_s: float | None = None  # how often it is fed an empty line while the agent prints nothing
 
     def __init__(self, session: Session, place: Place, title: str) -> None:
         self.session = session
@@ -56,6 +57,7 @@ class AgentStream:
         self.rate_limited = False
         self.out_of_turns = False
         self.model = ""  # as the latest reply named it, if the agent passes that on
+        self.thinking_off = False  # as the arm asks; not every model obeys
         self.turns = 0
         self.requests = 0  # those whose usage is in
         self._called_in = 0  # the last turn that called a tool
@@ -96,6 +98,13 @@ class AgentStream:
         if not self._open_calls:
             self.session.silence.asked()
 
+    def thought(self) -> None:
+        """The model has begun to think, whether or not its thoughts are shown."""
+        if self.thinking_off:
+            self.thinking_off = False
+            flag = f"{self.title}'s model thought, although the arm has `thinking = false`."
+            self.session.emit(ev.Note("flag", flag))
+
     def turn(self) -> None:
         self.turns += 1
         self.awaits_model()
@@ -122,6 +131,9 @@ class AgentStream:
             self.on_shell(str(given.get("command", "")))
 
     def returned(self, id: str, text: str, outcome: Outcome) -> None:
+        self.session.emit(self.result(id, text, outcome))
+
+    def result(self, id: str, text: str, outcome: Outcome) -> ev.ToolReturned:
         name, arguments, started = self._calls[id]
         self._open_calls.discard(id)
         self.awaits_model()
@@ -131,7 +143,7 @@ class AgentStream:
             opened = self._seen.opened(name, arguments, text)
             shown = self.shown_by_bridge(name, arguments) or self._seen.shown(name, arguments, text)
         seconds = time.monotonic() - started
-        self.session.emit(ev.ToolReturned(id, name, text, outcome, seconds, opened=opened, shown=shown))
+        return ev.ToolReturned(id, name, text, outcome, seconds, opened=opened, shown=shown)
 
     def failure(self, message: str, status: int | None = None) -> Exception:
         """What an error that the agent met means for the run."""

@@ -121,7 +121,7 @@ async def test_a_proxy_that_refuses_is_named_without_its_password(monkeypatch):
                 await Asker(model).ask()
         assert "hunter2" not in str(refusal.value)
 
-        monkeypatch.setenv("https_proxy", proxy.origin.replace("http:", "socks5:"))
+        monkeypatch.setenv("https_proxy", proxy.origin.replace("http:", "ftp:"))
         with pytest.raises(FatalError, match="not an http"):
             HttpModel(endpoint, None)
 
@@ -138,3 +138,31 @@ async def test_another_host_is_reached_through_the_proxy(monkeypatch):
         async with aclosing(HttpModel(resolve("openai/m", server.url, {}), None)) as model:
             assert (await Asker(model).ask()).message.text == "direct"
     assert proxy.requests[0].path == f"{server.url}/chat/completions"
+
+
+@pytest.mark.parametrize("scheme", ["socks5", "socks5h"])
+async def test_a_socks_proxy_carries_the_request_and_resolves_the_name(monkeypatch, scheme):
+    asked = []
+
+    async def proxy(reader, writer):
+        """It stands in for the far end as well."""
+        await reader.readexactly((await reader.readexactly(2))[1])
+        writer.write(b"\5\0")
+        asked.append((await reader.readexactly((await reader.readexactly(5))[4] + 2))[:-2])
+        writer.write(b"\5\0\0\1" + bytes(6))
+        await reader.readuntil(b"}")
+        writer.write(SIZED)
+        writer.close()
+
+    monkeypatch.setattr(pool, "is_loopback", lambda url: False)
+    for name in ("no_proxy", "NO_PROXY", "http_proxy", "HTTP_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    async with await asyncio.start_server(proxy, "127.0.0.1", 0) as server:
+        port = server.sockets[0].getsockname()[1]
+        monkeypatch.setenv("all_proxy", f"{scheme}://127.0.0.1:{port}")
+        async with aclosing(HttpModel(resolve("openai/m", f"http://localhost:{port}/v1", {}), None)) as model:
+            assert (await Asker(model).ask()).message.text == "ok"
+            server.close()
+            with pytest.raises(FatalError, match="SOCKS proxy"):
+                await Asker(model).ask()
+    assert asked == [b"localhost"]

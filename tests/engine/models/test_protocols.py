@@ -126,7 +126,7 @@ async def test_extra_fields_are_laid_over_the_body(protocol):
         ("openai/m", "reasoning_effort", "none", "medium"),
         ("gemini/m", "reasoning_effort", "none", "medium"),
         ("ollama/m", "reasoning_effort", "none", "medium"),
-        ("zai/glm-5.3-flash", "thinking", {"type": "disabled"}, {"type": "enabled"}),
+        ("zai/glm-4.7", "thinking", {"type": "disabled"}, {"type": "enabled"}),
         ("deepseek/m", "thinking", {"type": "disabled"}, {"type": "enabled"}),
         ("openrouter/a/m", "reasoning", {"enabled": False}, {"enabled": True}),
         ("vllm/m", "chat_template_kwargs", {"enable_thinking": False}, {"enable_thinking": True}),

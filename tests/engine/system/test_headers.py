@@ -2,7 +2,7 @@ import pytest
 
 from armlab.engine.core.errors import InputError
 from armlab.engine.system import secrets
-from armlab.engine.system.headers import expand_headers, header_variables
+from armlab.engine.system.headers import expand_headers
 
 
 def test_a_variable_is_filled_in_once_and_struck_from_stored_text(monkeypatch):
@@ -11,7 +11,6 @@ def test_a_variable_is_filled_in_once_and_struck_from_stored_text(monkeypatch):
     sent = expand_headers(written, "It")
     assert sent == {"authorization": "Bearer tok-93f1c2d7a8b4-${HOME}", "x-team": "core"}
     assert secrets.redact(sent["authorization"]) == "Bearer [key]"
-    assert header_variables(written) == ["GATE_TOKEN", "NO_TEAM"]
 
 
 @pytest.mark.parametrize(

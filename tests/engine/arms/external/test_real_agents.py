@@ -1,10 +1,7 @@
 """The real programs, each with a clean home, against a scripted model on loopback."""
 
 import json
-import os
-import select
 import shlex
-import socket
 import threading
 
 import pytest
@@ -17,59 +14,16 @@ from armlab.engine.grading.judge_models import choose_judge
 from armlab.engine.grading.masking import MASK
 from armlab.engine.grading.queue import GradingQueue
 from armlab.engine.reports.build import build_report
+from tests.support.agents import ANSWER, MODELS, PIS, read, served, shell
 from tests.support.lab import CORPUS
-from tests.support.programs import BIN, events_of, installed, results_of, set_of, toy
+from tests.support.programs import events_of, installed, results_of, set_of, toy
 from tests.support.scripted import OVERFLOW, Fail, Say, Tokens, in_order
-
-MODELS = {"claude": "anthropic/scripted", "codex": "openai/scripted", "pi": "openai/scripted"}
-ANSWER = Say("It makes 3 attempts (src/retry.py:1).", usage=Tokens(1200, 30, 900))
-
-
-@pytest.fixture(params=list(MODELS))
-def agent(request):
-    return request.param
-
-
-@pytest.fixture
-def arm(monkeypatch):
-    """Makes an arm's table. A proxy catches any request that is not for loopback."""
-    monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
-    with socket.create_server(("127.0.0.1", 0)) as proxy:
-        address = f"http://127.0.0.1:{proxy.getsockname()[1]}"
-        monkeypatch.setenv("HTTPS_PROXY", address)
-
-        def make(agent, **keys):
-            installed(agent)
-            return {"agent": agent, "model": MODELS[agent], "env": ["HTTPS_PROXY"], **keys}
-
-        yield make
-        assert not select.select([proxy], [], [], 0)[0], "an agent tried to reach another host"
-
-
-def read(agent, path="src/retry.py"):
-    return {
-        "claude": ("Read", {"file_path": path}),
-        "codex": ("exec_command", {"cmd": f"sed -n '1,20p' {path}"}),
-        "pi": ("read", {"path": path}),
-    }[agent]
-
-
-def shell(agent, script):
-    return {
-        "claude": ("Bash", {"command": script}),
-        "codex": ("exec_command", {"cmd": script}),
-        "pi": ("bash", {"command": script}),
-    }[agent]
-
-
-def served(agent, server, tool):
-    return tool if agent == "pi" else f"mcp__{server}__{tool}"
 
 
 async def test_an_agent_uses_an_mcp_tool_and_its_totals_equal_the_servers(
     agent, arm, store, server, tmp_path
 ):
-    calls = [(served(agent, "toy", "search"), {"query": "MAX"}), read(agent), ("no_such_tool", {})]
+    calls = [served(agent, "toy", "search", {"query": "MAX"}), read(agent), ("no_such_tool", {})]
     written = 50 * (agent == "claude")
     server.script = [Say("Looking.", calls=calls, usage=Tokens(1000, 20, 100, written)), ANSWER]
     table = arm(agent, mcp={"toy": toy(tools=["search"])}, append_system="Be brief.")
@@ -83,7 +37,7 @@ async def test_an_agent_uses_an_mcp_tool_and_its_totals_equal_the_servers(
         "cache_read_tokens": server.usage.cache_read,
         "cost_usd": None,
         "turns": 2,
-        "tool_calls": 3,
+        "tool_calls": 5 if agent == "codex" else 3,  # Each of its two scripts calls a tool.
         "validation_failures": 1,
         "calls.search": 1,
         "read_recall": 0.5,
@@ -114,16 +68,19 @@ async def test_only_the_arms_own_context_reaches_an_agent(agent, arm, store, ser
     context, skills = ("CLAUDE.md", ".claude") if agent == "claude" else ("AGENTS.md", ".agents")
     table = arm(agent, files={context: "notes.md"}, home={f"{skills}/skills/zebra/SKILL.md": "skill.md"})
     files = {"notes.md": "Mind the gap.", "skill.md": skill.format("zebra")}
-    corpus = CORPUS | {".mcp.json": planted[".mcp.json"]}
+    corpus = CORPUS | {
+        ".mcp.json": planted[".mcp.json"],
+        f"{skills}/skills/okapi/SKILL.md": skill.format("okapi"),
+    }
     server.script = ANSWER
     await results_of(store, set_of(user, {"a": table}, files=files, corpus=corpus), base_url=server.url)
 
     sent = json.dumps(server.requests[0].body)
-    assert "Mind the gap." in sent and "zebra" in sent
+    assert "Mind the gap." in sent and "zebra" in sent and "okapi" in sent
     assert "leaked" not in sent
 
 
-@pytest.mark.parametrize("agent", ["claude", "pi"])
+@pytest.mark.parametrize("agent", ["claude", *PIS])
 async def test_file_tools_cannot_reach_the_task_file(agent, arm, store, server, tmp_path):
     folder = set_of(tmp_path, {"a": arm(agent)})
     server.script = [Say(calls=[read(agent, str(folder / "tasks.md"))]), ANSWER]
@@ -164,10 +121,10 @@ async def test_each_limit_and_failure_has_its_status(agent, arm, store, server, 
     assert results.run.status == "stopped" and "key or token" in results.run.reason
 
 
-@pytest.mark.parametrize("agent", ["claude", "pi"])
+@pytest.mark.parametrize("agent", ["claude", *PIS])
 async def test_a_wait_for_a_rate_limit_is_timed_apart(agent, arm, store, server, tmp_path):
     limited = Fail(
-        429, "slow down", headers={"retry-after": "1", "x-should-retry": "false" if agent == "pi" else "true"}
+        429, "slow down", headers={"retry-after": "1", "x-should-retry": "false" if agent in PIS else "true"}
     )
     server.script = in_order(limited, ANSWER)
     [session] = (await results_of(store, set_of(tmp_path, {"a": arm(agent)}), base_url=server.url)).sessions
@@ -175,6 +132,7 @@ async def test_a_wait_for_a_rate_limit_is_timed_apart(agent, arm, store, server,
     assert "rate_limit" in [wait.reason for wait in events_of(store, session, ev.Waited)]
 
 
+@pytest.mark.parametrize("agent", ["claude", "codex", "pi"])
 async def test_an_agent_can_be_the_judge(agent, arm, server):
     arm(agent)
     server.script = Say("correct", usage=(50, 2))
@@ -182,7 +140,8 @@ async def test_an_agent_can_be_the_judge(agent, arm, server):
         reply = await model.reply(Request(system="Rule.", messages=(UserMessage("Is it?"),)), lambda _: None)
     assert (reply.message.text, reply.tokens.input, reply.tokens.output) == ("correct", 50, 2)
     assert "Rule." in server.requests[0].system
-    assert not {"exec_command", "Read", "read"} & set(server.requests[0].tools)
+    assert not {"Read", "read"} & set(server.requests[0].tools)
+    assert "exec_command(" not in json.dumps(server.requests[0].offered)
 
 
 async def test_the_pilot_runs_with_pi_in_both_arms(arm, store, server):
@@ -214,11 +173,14 @@ async def test_the_pilot_runs_with_pi_in_both_arms(arm, store, server):
         assert any(result.shown for result in events_of(store, session, ev.ToolReturned))
 
 
-async def test_pi_gets_the_chosen_tools_of_an_extension_and_the_request_fields(arm, store, server, tmp_path):
+@pytest.mark.parametrize("agent", PIS)
+async def test_pi_gets_the_chosen_tools_of_an_extension_and_the_request_fields(
+    agent, arm, store, server, tmp_path
+):
     extension = """export default (pi) => ["ping", "pong"].forEach((name) => pi.registerTool({
         name, label: name, description: name, parameters: {type: "object", properties: {}},
         execute: async () => ({content: [{type: "text", text: "pinged"}], details: {}})}));"""
-    table = arm("pi", extensions=["mine.js"], tools=["read", "ping"], temperature=0.25)
+    table = arm(agent, extensions=["mine.js"], tools=["read", "ping"], temperature=0.25)
     server.script = [Say(calls=[("ping", {})]), ANSWER]
     results = await results_of(
         store, set_of(tmp_path, {"a": table}, files={"mine.js": extension}), base_url=server.url
@@ -266,15 +228,15 @@ async def test_an_agent_writes_only_if_the_arm_allows_it(agent, arm, store, serv
     call = {
         "claude": ("Write", {"file_path": "new.txt", "content": "written"}),
         "codex": shell("codex", "echo written > new.txt"),
-        "pi": ("write", {"path": "new.txt", "content": "written"}),
-    }[agent]
+    }.get(agent, ("write", {"path": "new.txt", "content": "written"}))
     server.script = [Say(calls=[call]), Say(calls=[read(agent, "new.txt")]), ANSWER]
     await results_of(store, set_of(tmp_path, {"a": arm(agent, write=write)}), base_url=server.url)
     assert ("written" in server.requests[-1].tool_results[-1]) == write
     assert not (tmp_path / "demo/corpus/new.txt").exists()
 
 
-async def test_claudes_subagents_count_in_its_totals_and_its_cost(arm, store, server, tmp_path):
+@pytest.mark.parametrize("named", ["Task", "Agent"])
+async def test_claudes_subagents_count_in_its_totals_and_its_cost(named, arm, store, server, tmp_path):
     def script(seen):
         if "Dig." in seen.prompt:
             return Say("Three.") if seen.turn else Say(calls=[read("claude")])
@@ -282,9 +244,9 @@ async def test_claudes_subagents_count_in_its_totals_and_its_cost(arm, store, se
         return ANSWER if seen.turn else Say(calls=[("Agent", task | {"run_in_background": False})])
 
     server.script = script
-    table = arm("claude", tools=["read", "Task"], model="sonnet")
+    table = arm("claude", tools=["read", named], model="sonnet")
     [session] = (await results_of(store, set_of(tmp_path, {"a": table}), base_url=server.url)).sessions
-    assert len(server.requests) == 4
+    assert (len(server.requests), session.metrics["calls.Task"]) == (4, 1)
     assert session.metrics["total_tokens"] == server.usage.input + server.usage.output
     assert session.metrics["cost_usd"] > 0 and session.metrics["read_recall"] == 0.5
 

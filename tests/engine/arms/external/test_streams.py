@@ -107,24 +107,11 @@ def test_codex_has_its_totals_from_either_its_output_or_its_log(play):
     assert totals(play("codex", recorded("codex")[:-1])[1]) == (2200, 1000, 50)
 
 
-def test_codexs_turns_of_calls_alone_are_told_apart_by_its_log(play):
-    lines, log = recorded("codex")[:3], []
-    for turn in (1, 2, 3):
-        ids = [f"{turn}a", f"{turn}b"]
-        log += [{"type": "function_call", "call_id": id} for id in ids]
-        log += [{"thread_token_usage": {"input_tokens": 10 * turn, "output_tokens": turn}}]
-        log += [{"type": "function_call_output", "call_id": id, "output": ""} for id in ids]
-        item = {"type": "command_execution", "command": "ls", "aggregated_output": ""}
-        lines += [
-            {"type": f"item.{state}", "item": item | {"id": id}}
-            for id in ids
-            for state in ("started", "completed")
-        ]
-    _, events = play("codex", lines, [{"payload": entry} for entry in log])
-    order = [
-        getattr(event, "id", None) or event.number for event in of(events, ev.TurnStarted | ev.ToolCalled)
-    ]
-    assert order == [1, "1a", "1b", 2, "2a", "2b", 3, "3a", "3b"]
+def test_without_its_log_codexs_printed_results_are_kept_and_flagged(play):
+    stream, events = play("codex", recorded("codex"), log=[])
+    assert [result.name for result in of(events, ev.ToolReturned)] == ["search", "bash"]
+    assert "".join(text.text for text in of(events, ev.Text)) == f"Looking.{stream.answer}"
+    assert ["no log" in note.text for note in of(events, ev.Note) if note.kind == "flag"] == [True]
 
 
 def test_usage_that_pi_was_not_told_is_unknown_and_not_zero(play):

@@ -1,0 +1,64 @@
+"""Keeping a session from running the programs that its arm blocks, as far as that goes with no sandbox."""
+
+import os
+import re
+import shlex
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+from armlab.engine.arms.external.shell import RUNNERS, commands, unwrapped
+from armlab.engine.core.arms import ExternalArm
+from armlab.engine.core.errors import InputError
+from armlab.engine.workspace.place import Place
+
+_NAME = re.compile(r"\w[\w.+-]*", re.ASCII)
+_PLAIN_PATH = re.compile(r"[\w.+@/-]+")  # one that bash takes as a function's name
+
+
+def check_blocked(arm: ExternalArm, needed: Collection[str]) -> None:
+    for program in arm.block:
+        if not _NAME.fullmatch(program):
+            raise InputError(
+                f"Arm '{arm.name}' has '{program}' in `block`, which is not a program's name.",
+                "Give the name alone, with no path or arguments. `forbid` can flag a program with arguments.",
+            )
+        if program in needed or program in arm.command[:1]:
+            raise InputError(
+                f"Arm '{arm.name}' blocks '{program}', which its agent or one of its `tools` needs.",
+                "Take it out of `block`. `forbid` flags the model's own use of it.",
+            )
+
+
+def _copies(program: str, path: str) -> Iterator[str]:
+    for folder in path.split(os.pathsep):
+        found = Path(folder, program)
+        if found.is_absolute() and os.access(found, os.X_OK):
+            yield str(found)
+            yield str(found.parent.resolve() / program)
+
+
+def blocking(programs: Collection[str], place: Place, env: Mapping[str, str]) -> dict[str, str]:
+    """The variables under which each program fails as if it were not installed.
+
+    A stand-in comes first on the PATH. In bash a function does the same, since it outranks a folder that
+    the agent or a script puts before ours, and can also be named after the program's full path.
+    """
+    if not programs:
+        return {}
+    functions = [f". {shlex.quote(env['BASH_ENV'])}"] if "BASH_ENV" in env else []
+    for program in programs:
+        refusal = f"echo '{program}: command not found' >&2"
+        place.write(f"bin/{program}", f"#!/bin/sh\n{refusal}\nexit 127\n").chmod(0o755)
+        for name in filter(_PLAIN_PATH.fullmatch, dict.fromkeys([program, *_copies(program, env["PATH"])])):
+            functions.append(f"function {name} {{ {refusal}; return 127; }}; readonly -f {name}")
+    start_up = place.write("bash_env", "".join(f"{line}\n" for line in functions))
+    return {"PATH": f"{start_up.parent / 'bin'}{os.pathsep}{env['PATH']}", "BASH_ENV": str(start_up)}
+
+
+def ways_around(programs: Collection[str], script: str) -> Iterator[str]:
+    """Those that a script runs by a path or through a runner such as npx, which `blocking` may not stop."""
+    for words in commands(script):
+        if words[0] in programs and re.search(rf"/{re.escape(words[0])}(?![\w./-])", script):
+            yield words[0]
+        elif words[0].rstrip("0123456789.") in RUNNERS and words[0] not in programs:
+            yield from (inner[0] for inner in unwrapped(words) if inner[0] in programs)
