@@ -155,9 +155,11 @@ def _table(source: Source, keys: KeyPath, value: object, wanted: type[S]) -> S:
     for name, each in fields.items():
         if each.required and name not in value:
             raise source.error(keys, f"The key '{name}' is missing{inside}.", "Add it.")
-    return wanted(
-        **{key: _value(source, (*keys, key), item, fields[key].type) for key, item in value.items()}
-    )
+    values = {key: _value(source, (*keys, key), item, fields[key].type) for key, item in value.items()}
+    try:
+        return wanted(**values)
+    except ValueError as error:  # from the table's own check
+        raise source.error(keys, f"{error}.") from None
 
 
 def _scalar(source: Source, keys: KeyPath, value: object, wanted: Any) -> object:

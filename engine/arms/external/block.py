@@ -45,14 +45,22 @@ def blocking(programs: Collection[str], place: Place, env: Mapping[str, str]) ->
     """
     if not programs:
         return {}
-    functions = [f". {shlex.quote(env['BASH_ENV'])}"] if "BASH_ENV" in env else []
+    stand_ins = place.root / "given" / "bin"
+    lines = [f". {shlex.quote(env['BASH_ENV'])}"] if "BASH_ENV" in env else []
+    lines.append(f'export PATH={shlex.quote(str(stand_ins))}:"$PATH"')  # Codex puts its own folder first.
     for program in programs:
         refusal = f"echo '{program}: command not found' >&2"
         place.write(f"bin/{program}", f"#!/bin/sh\n{refusal}\nexit 127\n").chmod(0o755)
         for name in filter(_PLAIN_PATH.fullmatch, dict.fromkeys([program, *_copies(program, env["PATH"])])):
-            functions.append(f"function {name} {{ {refusal}; return 127; }}; readonly -f {name}")
-    start_up = place.write("bash_env", "".join(f"{line}\n" for line in functions))
-    return {"PATH": f"{start_up.parent / 'bin'}{os.pathsep}{env['PATH']}", "BASH_ENV": str(start_up)}
+            defined = f"function {name} {{ {refusal}; return 127; }}; readonly -f {name}"
+            lines.append(f"{{ {defined}; }} 2>/dev/null")  # A shell may read this twice.
+    start_up = place.write("bash_env", "".join(f"{line}\n" for line in lines))
+    # Bash takes a socket on its input for a remote login, and then reads this file and not BASH_ENV.
+    own = place.home / ".bashrc"
+    kept = own.read_bytes() if own.is_file() else b""
+    own.unlink(missing_ok=True)
+    own.write_bytes(f". {shlex.quote(str(start_up))}\n".encode() + kept)
+    return {"PATH": f"{stand_ins}{os.pathsep}{env['PATH']}", "BASH_ENV": str(start_up)}
 
 
 def ways_around(programs: Collection[str], script: str) -> Iterator[str]:

@@ -110,9 +110,9 @@ class CodexStream(AgentStream):
 
     def _written(self, entry: Json, at: float | None) -> None:
         self._has_log = True
-        self.session.silence.answered()
         if self.requests >= self.turns:
             self.turn()
+        self.session.silence.answered()
         if entry["type"] == "message":
             self.session.emit(ev.Text(text_of(entry["content"])))
         elif entry["type"] == "reasoning":

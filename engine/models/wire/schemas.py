@@ -41,7 +41,7 @@ def _folded(schema: Any, root: Schema, depth: int) -> Schema:
     description = _part(schema, "description", str)
     for key, written in branches.items():
         parts = [_folded(branch, root, depth + 1) for branch in written]
-        needs = [part.get("required", []) for part in parts]
+        needs = [_part(part, "required", list) for part in parts]
         for name, shape in _properties(parts, "allOf" if key == "allOf" else "anyOf").items():
             properties.setdefault(name, shape)
         if key == "allOf":

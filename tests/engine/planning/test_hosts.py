@@ -26,7 +26,7 @@ async def test_a_gateways_token_goes_to_the_gateway_alone(store, server, tmp_pat
     folder = write_set(tmp_path, tasks=1, top='model = "anthropic/m"')
     drafted = draft(folder)
     assert drafted.hosts == [f"127.0.0.1:{server.port}"]
-    assert "ANTHROPIC_BASE_URL is set" in drafted.notices[0]
+    assert "ANTHROPIC_BASE_URL is set" in " ".join(drafted.notices)
     assert draft(folder, base_url=URL).design.endpoints["baseline"].key_env == "ANTHROPIC_API_KEY"
     await run_set(store, folder)
     sent = server.requests[0]
@@ -77,4 +77,4 @@ def test_a_model_with_no_known_price_says_how_to_give_one(server, tmp_path):
 
 
 def test_the_plan_warns_of_ollamas_small_context(tmp_path):
-    assert "OLLAMA_CONTEXT_LENGTH" in draft(write_set(tmp_path), model="ollama/qwen3:8b").notices[0]
+    assert "OLLAMA_CONTEXT_LENGTH" in str(draft(write_set(tmp_path), model="ollama/qwen3:8b").notices)

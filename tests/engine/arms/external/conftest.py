@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from tests.support.agents import MODELS
+from tests.support.agents import MODELS, PIS
 from tests.support.programs import BIN, installed
 
 
@@ -23,7 +23,7 @@ def arm(monkeypatch):
 
         def make(agent, **keys):
             program = installed(agent)
-            named = {"agent": "pi", "command": [program]} if agent == "old-pi" else {"agent": agent}
+            named = {"agent": "pi", "command": [program]} if agent in PIS else {"agent": agent}
             return {**named, "model": MODELS[agent], "env": ["HTTPS_PROXY"], **keys}
 
         yield make

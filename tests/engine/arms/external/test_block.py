@@ -12,7 +12,7 @@ KEYS = {"home": {"bin/my-search": "my-search"}}
 async def test_a_blocked_program_does_not_run(agent, arm, store, server, tmp_path):
     """Claude Code and Codex each bring an rg of their own."""
     ways = ["my-search", "sh -c my-search", "env my-search", "echo x | xargs my-search"]
-    ways += ['PATH="$HOME/bin:$PATH" my-search', "rg --version"]
+    ways += ['PATH="$HOME/bin:$PATH" my-search', "rg --version", "env rg --version"]
     server.script = [Say(calls=[shell(agent, "; ".join([*ways, "echo the rest runs"]))]), ANSWER]
     table = arm(agent, shell=True, tools=[], block=["my-search", "rg"], **KEYS)
     results = await results_of(store, set_of(tmp_path, {"a": table}, **TOOL), base_url=server.url)

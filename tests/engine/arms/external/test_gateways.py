@@ -52,5 +52,4 @@ async def test_a_model_that_thinks_all_the_same_is_flagged(arm, store, server, t
     table = arm("claude", thinking=False)
     del table["model"]
     [session] = (await results_of(store, set_of(tmp_path, {"a": table}), base_url=server.url)).sessions
-    print({k: v for k, v in server.requests[0].body.items() if k not in ("messages", "system", "tools")})
     assert "thinking = false" in session.flags[0]

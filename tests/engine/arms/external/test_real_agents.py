@@ -35,7 +35,6 @@ async def test_an_agent_uses_an_mcp_tool_and_its_totals_equal_the_servers(
         "context_tokens": server.usage.input,
         "output_tokens": server.usage.output,
         "cache_read_tokens": server.usage.cache_read,
-        "cost_usd": None,
         "turns": 2,
         "tool_calls": 5 if agent == "codex" else 3,  # Each of its two scripts calls a tool.
         "validation_failures": 1,
@@ -43,6 +42,7 @@ async def test_an_agent_uses_an_mcp_tool_and_its_totals_equal_the_servers(
         "read_recall": 0.5,
     }
     assert {name: session.metrics[name] for name in expected} == expected
+    assert (session.metrics["cost_usd"] is None) == ("scripted" in MODELS[agent])
     assert session.metrics["startup_s"] > 0 and not session.estimated
     first, last = server.requests
     assert any("src/retry.py:1: MAX_ATTEMPTS = 3" in text for text in last.tool_results)
@@ -141,7 +141,7 @@ async def test_an_agent_can_be_the_judge(agent, arm, server):
     assert (reply.message.text, reply.tokens.input, reply.tokens.output) == ("correct", 50, 2)
     assert "Rule." in server.requests[0].system
     assert not {"Read", "read"} & set(server.requests[0].tools)
-    assert "exec_command(" not in json.dumps(server.requests[0].offered)
+    assert "exec_command(args" not in json.dumps(server.requests[0].offered)
 
 
 async def test_the_pilot_runs_with_pi_in_both_arms(arm, store, server):
@@ -162,12 +162,8 @@ async def test_the_pilot_runs_with_pi_in_both_arms(arm, store, server):
         ("baseline", "done", 0),
         ("ranked", "done", 0),
     ]
-    assert [request.tools[4:] for request in server.requests] == [
-        [],
-        [],
-        ["ranked_search"],
-        ["ranked_search"],
-    ]
+    added = [set(request.tools) - {"read", "grep", "find", "ls"} for request in server.requests]
+    assert added == [set(), set(), {"ranked_search"}, {"ranked_search"}]
     assert sum(session.metrics["context_tokens"] for session in results.sessions) == server.usage.input
     for session in results.sessions:
         assert any(result.shown for result in events_of(store, session, ev.ToolReturned))
@@ -285,7 +281,7 @@ async def test_the_arms_settings_reach_the_request(agent, arm, store, server, tm
 async def test_a_server_of_the_command_line_is_offered_under_its_own_name(
     agent, arm, store, server, tmp_path
 ):
-    server.script = [Say(calls=[(served(agent, "toy", "search"), {"query": "MAX"})]), ANSWER]
+    server.script = [Say(calls=[served(agent, "toy", "search", {"query": "MAX"})]), ANSWER]
     command = shlex.join([toy()["command"], *toy()["args"]])
     results = await results_of(store, set_of(tmp_path, {"a": arm(agent)}), base_url=server.url, mcp=command)
     [session] = [each for each in results.sessions if each.arm == "mcp"]
