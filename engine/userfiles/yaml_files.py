@@ -1,5 +1,6 @@
 """YAML that users write."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,11 +10,12 @@ import yaml
 from yaml.composer import Composer
 
 from armlab.engine.core.errors import InputError
-from armlab.engine.text.strings import one_line
+from armlab.engine.text.strings import one_line, plain_spaces
 from armlab.engine.userfiles.documents import Document
 from armlab.engine.userfiles.files import check_depth, too_deep
 from armlab.engine.userfiles.notes import at
 
+_SYNTAX = re.compile(r"^[ \xa0-]*+(?:\w++:[ \xa0]++)?", re.MULTILINE)  # a line up to its value
 _FIX = "Indent with plain spaces, and put quotes around text that holds ': ' or starts with a symbol."
 
 
@@ -65,7 +67,7 @@ def _document(node: yaml.Node, value: Any) -> Document:
 def yaml_documents(path: Path, text: str) -> list[Document]:
     documents = []
     try:
-        loader = _Loader(text)
+        loader = _Loader(_SYNTAX.sub(lambda found: plain_spaces(found[0]), text))
         while loader.check_node() and (node := loader.get_node()):
             value = loader.construct_document(node)
             check_depth(path, value)

@@ -7,6 +7,7 @@ from string import ascii_uppercase
 from typing import Any
 
 from armlab.engine.tasks.columns import as_list, as_text, column_of, header_of, unprinted
+from armlab.engine.tasks.dialects.assertions import assertion_in_cell
 from armlab.engine.text.strings import one_line, paragraphs
 from armlab.engine.userfiles.notes import Notes
 from armlab.engine.userfiles.rows import Record, Table, is_empty, plain_name
@@ -126,4 +127,10 @@ def dataset_records(path: Path, table: Table, notes: Notes) -> list[Record]:
     if marks & _RAGAS and "answer" in map(plain_name, headers):
         cause = "The column 'answer' is not read: beside ground_truth or contexts, it is a model's output."
         notes.warn(path, 0, f"{cause} If it is the truth, name it canonical_answer.")
+    for record in table.records if "expected" in marks else ():
+        cells = (str(cell) for key, cell in record.values.items() if plain_name(key) == "expected")
+        if any(assertion_in_cell(cell)["type"] != "equals" for cell in cells if ":" in cell):
+            cause = "This canonical answer looks like an assertion of promptfoo."
+            notes.warn(path, record.line, f"{cause} If it is, name the column __expected.")
+            break
     return [_reshaped(path, record, marks, notes) for record in table.records]

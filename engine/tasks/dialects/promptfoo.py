@@ -13,7 +13,7 @@ from armlab.engine.tasks.columns import as_text, column_of, header_of
 from armlab.engine.tasks.dialects.assertions import SCRIPT, assertion_in_cell, statements
 from armlab.engine.tasks.dialects.promptfoo_files import Referred, as_items
 from armlab.engine.text.strings import one_line, plural
-from armlab.engine.userfiles.documents import Document
+from armlab.engine.userfiles.documents import Document, members
 from armlab.engine.userfiles.files import over_limit
 from armlab.engine.userfiles.notes import Notes, at
 from armlab.engine.userfiles.rows import Record, Table, is_empty
@@ -61,11 +61,16 @@ class _Reader:
         self._files, self._path, self._notes, self._most = files, files.config, notes, most
         self.prompt: Any = None
         self.default: Values = {}
+        self.config: Values = {}
         self.unused: list[str] = []
         self._left_out: dict[str, list[int]] = defaultdict(list)  # lines, by the assertion's type
 
     def mapping(self, written: Any, line: int) -> Values:
         value = self._files.value(written, line) or {}
+        if isinstance(value, dict) and str(value.get("$ref")).startswith("#/"):  # a part of the config
+            keys, value = value["$ref"].split("/")[1:], self.config
+            for key in keys:
+                value = members(value).get(key, "#/" + "/".join(keys))
         if not isinstance(value, dict):
             raise InputError(at(self._path, line, f"'{one_line(str(value), 60)}' is not keys with values."))
         return value
@@ -93,7 +98,7 @@ class _Reader:
     def _assertions(self, written: Any, line: int) -> Iterator[tuple[str, Any]]:
         for item in as_items(written):
             assertion = self.mapping(item, line)
-            kind, value = str(assertion.get("type", "$ref")), assertion.get("value")
+            kind, value = str(assertion.get("type", "$ref")).lower(), assertion.get("value")
             self.unused += [key for key in assertion if key not in ("type", "value", "assert", "$ref")]
             if kind == "assert-set" and "threshold" not in assertion:
                 yield from self._assertions(assertion.get("assert"), line)
@@ -135,7 +140,7 @@ class _Reader:
         else:
             main = next(iter(variables)) if len(variables) == 1 else header_of(variables, "prompt")
             if main is None:
-                cause = f"No variable is the prompt; found: {one_line(', '.join(variables), 80)}."
+                cause = f"No variable is the prompt; found: {one_line(', '.join(variables), 80) or 'none'}."
                 raise InputError(
                     at(self._path, line, cause), "Name the promptfoo config that has the template."
                 )
@@ -165,7 +170,7 @@ class _Reader:
             if len(records) > self._most:
                 raise over_limit(self._path, f"{self._most:,} tasks")
         for kind, lines in self._left_out.items():
-            cause = f"The assertion '{one_line(kind, 80)}' needs promptfoo, and is left out"
+            cause = f"The assertion '{one_line(kind, 80)}' cannot be ruled on by reading, and is left out"
             self._notes.warn(self._path, lines[0], f"{cause} ({plural(len(lines), 'time')}).")
         return Table(records, beside=tuple(dict.fromkeys(self.unused)))
 
@@ -193,7 +198,9 @@ def tests_table(path: Path, table: Table, notes: Notes, claimed: list[Path], mos
 def config_table(path: Path, config: Document, notes: Notes, claimed: list[Path], most: int) -> Table:
     files, parts = Referred(path, claimed), config.members()
     reader = _Reader(files, notes, most)
-    reader.unused += [key for key in parts if key not in ("prompts", "tests", "defaultTest")]
+    reader.config = config.value
+    used = ("prompts", "tests", "defaultTest", *re.findall(r"'#/(\w+)", str(config.value)))
+    reader.unused += [key for key in parts if key not in used]
     if "defaultTest" in parts:
         reader.default = reader.mapping(parts["defaultTest"].value, parts["defaultTest"].line)
     if "prompts" in parts:

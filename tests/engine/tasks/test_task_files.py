@@ -73,7 +73,7 @@ def test_every_format_reads_the_same_however_it_was_saved(name, saved):
     assert summary(name, SAVED_AS[saved](FORMATS[name])) == WANTED
 
 
-@pytest.mark.parametrize("name", [name for name in FORMATS if name != "t.yaml"])
+@pytest.mark.parametrize("name", FORMATS)
 def test_a_no_break_space_stays_in_prose_and_is_a_space_in_syntax(name):
     assert summary(name, FORMATS[name].replace(" ", "\xa0")) == [
         (number, prompt.replace(" ", "\xa0"), answer.replace(" ", "\xa0"), files)

@@ -87,3 +87,14 @@ def test_a_config_runs_nothing_and_reads_nothing_beyond_its_folder(tmp_path, pro
 def test_tests_with_several_variables_need_their_template():
     with pytest.raises(InputError, match="Name the promptfoo config"):
         read("t.csv", "language,body,__expected\nFrench,Hello,Bonjour\n")
+
+
+def test_an_assertion_may_refer_to_another_part_of_the_config():
+    config = "prompts: [Why?]\ntests: [{assert: [$ref: '#/shared/json']}]\nshared: {json: {type: Is-JSON}}"
+    (task,), warnings = read("c.yaml", config)
+    assert (task.criteria, warnings) == (("The answer must be valid JSON.",), [])
+
+
+def test_an_assertion_under_another_header_is_not_taken_for_the_answer_in_silence():
+    _, (warning,) = read("t.csv", "Question,Expected\nWhere?,contains: cart.py\nWhy?,contains: tax\n")
+    assert "name the column __expected" in warning
