@@ -13,7 +13,7 @@ from armlab.engine.stats.contrast import shuffled_z
 from armlab.engine.stats.signflip import ALPHA, p_value
 from armlab.engine.text.strings import plural
 
-_BY_CHANCE = 0.025  # how often one of several alike corpora stands out
+_BY_CHANCE = 0.012  # how often one of several alike corpora stands out
 _FEWEST_OTHERS = 3
 
 
