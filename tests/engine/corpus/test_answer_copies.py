@@ -28,6 +28,11 @@ def left(tasks, name, content):
 @pytest.mark.parametrize(
     ("tasks", "name", "content"),
     [
+        (
+            [Task(id="1", prompt="Who calls refresh?", names=("a.py::b",))],
+            "a.md",
+            "Who calls refresh? a.py::b",
+        ),
         (QUESTIONS, "a.jsonl", json.dumps(FIRST)),
         (QUESTIONS, "a.csv", '"How often is a ""café"" request retried?","Three times, then it fails."'),
         (

@@ -52,8 +52,7 @@ async def test_the_third_look_says_so(tmp_path, store, server):
 async def test_a_trial_is_no_look(tmp_path, store, server):
     server.script = "3."
     folder = write_set(tmp_path)
-    trial = await run_set(store, folder, server)
-    store.connection.change("update runs set trial = 1 where id = ?", (trial,))
+    store.runs.mark_trial(await run_set(store, folder, server))
     assert store.runs.get(await create(store, folder, server)).look == 1
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from armlab.engine.reports.build import build_report
 from armlab.engine.reports.gate import check_gate
+from armlab.engine.running.live_checks import LiveChecks
 from armlab.engine.running.runner import execute
 from tests.support.lab import run_set, write_set
 from tests.support.reported import comparison, report_of
@@ -31,6 +32,7 @@ async def test_an_arm_that_is_refused_the_hard_half_is_blocked(tmp_path, store, 
     assert failed(report) == [("lost-sessions", "candidate", "blocking")]
     assert "candidate lost sessions on 6 of 12 tasks" in report.alerts[0]
     assert "HTTP 400" in report.alerts[0]
+    assert LiveChecks(store, report.results.run.id).look(report.results.run.finished) == report.checks
 
 
 @pytest.mark.parametrize(
