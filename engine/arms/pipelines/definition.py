@@ -87,6 +87,8 @@ class Definition(Ripgrep):
             return []
         patterns = ("^" + form.replace("NAME", f"(?:{choice})") for form in _FORMS)
         arguments = ["-n", *(part for pattern in patterns for part in ("-e", pattern))]
+        if choice.isascii():  # Unicode's classes make these patterns many times slower.
+            arguments.insert(0, "--no-unicode")
         with calling(session, 1, "rg", args=shlex.join(arguments)) as shown:
             output = await self._rg(session, arguments)
             pieces = await asyncio.to_thread(_bodies, output, session.snapshot, owner, self.arm.top_k)
