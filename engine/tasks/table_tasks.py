@@ -50,7 +50,9 @@ def _placed_input(path: Path, line: int, place: str, written: str, notes: Notes)
 
 def _task(path: Path, row: Row, number: int, notes: Notes) -> Task:
     def text(column: str) -> str:
-        found = as_text(row.cells.get(column, ""))
+        if column not in row.cells:
+            return ""
+        found = as_text(row.cells[column])
         if found is None:
             cause = f"The {column} must be text, with no image and no earlier turn of the model."
             notes.error(path, row.line, f"{cause} Write it as one string.")
