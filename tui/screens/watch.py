@@ -87,7 +87,7 @@ class WatchScreen(WallScreen):
         keys = (
             f"{key('watch.cancel_run')} stops the run; {key('go.results')} shows this{more} in the results."
         )
-        said = wrap(row((f"{word}: ", f"{role} bold"), (message, role)), room)[:3]
+        said = wrap(row((f"{word}: ", f"{role} bold"), (message, role)), room)[:4]
         return [*said, clip(row((keys, "accent")), room)]
 
     def _progress(self) -> TextRow:
