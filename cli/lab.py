@@ -72,7 +72,7 @@ def grade(
     from armlab.engine.grading.importing import import_grades
     from armlab.engine.grading.queue import grader_name
 
-    with common.open_run(store_path, reference) as (store, run):
+    with common.open_run(store_path, reference, trials=False) as (store, run):
         imported = import_grades(store, run, file, grader_name())
         for line in (*imported.warnings, str(imported)):
             common.warn(line)

@@ -1,11 +1,12 @@
 """Runs written straight into a store, for tests of what is reported about them."""
 
+from armlab.engine.analysis.overlays import Overlays
+from armlab.engine.analysis.tracing import trace_session
 from armlab.engine.core.events import FAILURES, Ended, Prompted, Text
 from armlab.engine.core.facts import ArmFacts, McpFacts
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.spec import FILE_TOOLS, ArmSpec, SetSpec
 from armlab.engine.core.task import Task
-from armlab.engine.core.trace import Trace
 from armlab.engine.reports.build import build_report
 from armlab.engine.store.records import Grade
 from armlab.engine.store.sessions import Batch
@@ -38,8 +39,8 @@ def store_run(store, outcome, *, tasks=8, arms=("baseline", "ranked"), reps=1, s
         if grade := given.pop("grade", None):
             ruling = {"ruling": grade} if isinstance(grade, str) else grade
             grades.append(Grade(session=session.id, **{"grader": "ann"} | ruling))
-        session.trace = None if "events" in given else Trace()
         events = given.pop("events", [Prompted("Q?"), Text(session.answer)])
+        session.trace = trace_session(defined, Overlays(defined, store.snapshots.load), session, events)
         session.metrics = USUAL | given
         batch.started.append((session.id, 0.0))
         batch.events += [(session.id, 0.0, e) for e in (*events, Ended(session.status, session.answer))]

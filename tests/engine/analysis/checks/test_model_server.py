@@ -5,7 +5,7 @@ import pytest
 
 from armlab.engine.models.names import same_model
 from tests.support.checked import raised, run_report
-from tests.support.lab import CORPUS
+from tests.support.lab import CORPUS, armlab_json, model_flags
 from tests.support.scripted import Raw, Say
 from tests.support.scripted_wire import sse
 
@@ -86,3 +86,11 @@ def test_a_filtered_reply_is_named_as_the_reason(tmp_path, server, reply):
     report = run_report(tmp_path, server, tasks=2)
     assert raised(report) == [("reply-filtered", "candidate", "blocking")]
     assert all("content filter" in s["reason"] for s in report["sessions"] if s["arm"] == "candidate")
+
+
+def test_a_blocked_contest_promotes_nobody(server):
+    armlab_json("init", "finder", "--kind", "finder")
+    server.script = Say(CALLS[0])
+    report = armlab_json("run", "finder", "--plants", 2, *model_flags(server))
+    assert report["promoted"] is None
+    assert "the check calls-as-text blocks it" in report["note"]
