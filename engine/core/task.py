@@ -73,6 +73,12 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     absent: tuple[str, ...] = ()  # names in the answer that are meant not to exist in the corpus
     plants: tuple[Plant, ...] = ()
 
+    # Where a task came from. These reach no arm either.
+    mined_from: str = ""  # its family and its commit or function, as in "history 3f2a9c1d0b7e"
+    evidence: str = ""  # what its oracles showed
+    most_changed: str = ""  # the `path::name` that the changes before its revision touched most often
+    reviewed: bool = False  # a person has read it and kept it
+
     @property
     def revision_key(self) -> str:
         return f"{self.corpus}:{self.rev}" if self.rev else self.corpus

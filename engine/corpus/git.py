@@ -17,8 +17,8 @@ class GitError(Exception):
     """Holds what git said."""
 
 
-def git(folder: Path, *arguments: str, **variables: str) -> bytes:
-    """Its output. Blocks until it ends."""
+def git(folder: Path, *arguments: str, feed: str = "", **variables: str) -> bytes:
+    """Its output, given `feed` as its input. Blocks until it ends."""
     if not shutil.which("git"):
         raise InputError("This corpus needs git, which is not installed.", "Install git.")
     env = {name: value for name, value in os.environ.items() if name not in _LOCAL}
@@ -31,7 +31,7 @@ def git(folder: Path, *arguments: str, **variables: str) -> bytes:
             [*command, *arguments],
             cwd=folder,
             env=env,
-            stdin=subprocess.DEVNULL,
+            input=feed.encode(),
             capture_output=True,
             timeout=_SECONDS,
         )

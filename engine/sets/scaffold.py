@@ -19,7 +19,7 @@ def _templates(root: Path) -> dict[str, str]:
     return {file.relative_to(root).with_suffix("").as_posix(): file.read_text("utf-8") for file in files}
 
 
-def _corpus_key(repo: Path, folder: Path) -> str:
+def corpus_key(repo: Path, folder: Path) -> str:
     """Relative where the two lie together, so that the set can be committed."""
     relative = Path(os.path.relpath(repo, folder))
     together = folder.is_relative_to(repo) or relative.parts.count("..") <= 2
@@ -33,7 +33,7 @@ def _contents(kind: Kind, folder: Path, repo: Path | None) -> dict[str, str]:
         files, values = {f"corpus/{path}": text for path, text in sources.items()}, {"corpus": '"corpus"'}
     else:
         snapshot, _ = take_snapshot(repo_folder(repo))
-        files, values = {}, {"corpus": _corpus_key(repo_folder(repo), folder.resolve())}
+        files, values = {}, {"corpus": corpus_key(repo_folder(repo), folder.resolve())}
     own_values, own_files = kind.example(snapshot)
     templates = _templates(Path(inspect.getfile(type(kind))).with_name("templates"))
     filled = {name: Template(text).substitute(values | own_values) for name, text in templates.items()}

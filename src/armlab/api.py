@@ -13,7 +13,9 @@ import msgspec
 from armlab.engine.core.errors import ArmlabError as ArmlabError
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
+from armlab.engine.core.spec import DEFAULT_KIND
 from armlab.engine.grading.queue import grader_name
+from armlab.engine.mining.mine import DEFAULT_TASKS, Mining
 from armlab.engine.planning.create import create_run
 from armlab.engine.planning.draft import draft_run
 from armlab.engine.reports.build import build_report
@@ -146,6 +148,17 @@ class Report:
             return render(build_report(store, self.id, margin=self.margin), format, store)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Mined:
+    """What `mine` did."""
+
+    path: Path  # of the set, which `run` takes
+    added: Mapping[str, int]  # new tasks, by family
+    total: int
+    skipped: Mapping[str, str]  # why a family gave none
+    notes: Sequence[str]
+
+
 class _Options(TypedDict, total=False):
     arms: Sequence[str]
     tasks: Sequence[str]
@@ -203,6 +216,21 @@ def _wait(job: Coroutine[Any, Any, T]) -> T:
 def load_set(reference: str | Path, *, repo: str | Path | None = None) -> Set:
     """Read a set by its name, its folder or a task file. `repo` replaces its corpus."""
     return Set(loading.load_set(str(reference), repo=None if repo is None else Path(repo)))
+
+
+def mine(
+    folder: str | Path,
+    *,
+    repo: str | Path | None = None,
+    kind: str = DEFAULT_KIND,
+    tasks: int = DEFAULT_TASKS,
+    test_command: str | Sequence[str] = (),
+    seed: int = 0,
+) -> Mined:
+    """Write a set from a repository, or add tasks to one, as `armlab mine` does."""
+    source = None if repo is None else Path(repo)
+    mining = Mining(Path(folder), source, kind=kind, tasks=tasks, test_command=test_command, seed=seed)
+    return Mined(**vars(_wait(mining.run())))
 
 
 async def run_async(

@@ -40,17 +40,17 @@ class Definition(Struct, array_like=True, gc=False):
 
 def parse(source: bytes, grammar: Grammar) -> list[Definition] | None:
     """Definitions in source order, outer before inner. None if the parser could not get through."""
-    if _FAR_INDENTED.search(source) and len(set(_INDENT.findall(source))) > _MOST_INDENTS:
-        return None
     if grammar is GRAMMARS["python"]:  # Parsing is the largest part of a cold index.
         short = without_bodies(source)
-        if (root := _tree(short, grammar)) and not root.has_error:
+        if (root := syntax_tree(short, grammar)) and not root.has_error:
             return _Walk(short, grammar).run(root)
-    root = _tree(source, grammar)
+    root = syntax_tree(source, grammar)
     return _Walk(source, grammar).run(root) if root else None
 
 
-def _tree(source: bytes, grammar: Grammar) -> Node | None:
+def syntax_tree(source: bytes, grammar: Grammar) -> Node | None:
+    if _FAR_INDENTED.search(source) and len(set(_INDENT.findall(source))) > _MOST_INDENTS:
+        return None
     give_up = time.thread_time() + _PARSE_SECONDS
 
     def read(offset: int, _: object) -> bytes:

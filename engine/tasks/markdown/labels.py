@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from armlab.engine.tasks.markdown.outline import Line
 from armlab.engine.text.strings import plain_spaces
 
-PROMPT, ANSWER = "prompt", "canonical answer"
+PROMPT, ANSWER, EVIDENCE = "prompt", "canonical answer", "mined evidence"
 FIELDS = (
     PROMPT,
     ANSWER,
@@ -22,6 +22,10 @@ FIELDS = (
     "criteria",
     "names",
     "inputs",
+    "mined from",
+    EVIDENCE,
+    "most changed",
+    "reviewed",
 )
 _OTHER_NAMES = {
     "question": PROMPT,
@@ -41,6 +45,8 @@ _OTHER_NAMES = {
 }
 # Prompts and answers use these words too, so each is a field only before what that field holds.
 _EVERYDAY = {
+    "reviewed": re.compile(r"\W*+(?:yes|no|true|false)\b", re.IGNORECASE),
+    "most changed": re.compile(r"\s*+`?[^`]+::"),
     "names": re.compile(r"[\s*`+-]*+(?:none\W*$|[^\s`]+::)", re.IGNORECASE),
     "inputs": re.compile(
         r"[\s*`+-]*+(?:none\W*$|[^`]*[./]\w+/?`|[^\s`]*[./]\w+/?(?:[,;]|\s*$))", re.IGNORECASE

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from armlab.engine.tasks.markdown.labels import ANSWER, FIELDS, PROMPT, Label, label_at
+from armlab.engine.tasks.markdown.labels import ANSWER, EVIDENCE, FIELDS, PROMPT, Label, label_at
 from armlab.engine.tasks.markdown.outline import RULE, Line
 from armlab.engine.userfiles.notes import Notes
 
@@ -51,7 +51,7 @@ class _Cutter:
     def _text(self, line: Line) -> None:
         if not self._field:
             return
-        if line.text and self._field not in (PROMPT, ANSWER) and not RULE.match(line.text):
+        if line.text and self._field not in (PROMPT, ANSWER, EVIDENCE) and not RULE.match(line.text):
             new_paragraph = self._last_text.text and not self._lines[-1].text
             if line.code or line.level or (new_paragraph and not _LIST_GOES_ON.match(line.text)):
                 cause = f"This text follows the list of **{self._field.capitalize()}**, and is left out."

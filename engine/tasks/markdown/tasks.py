@@ -5,10 +5,11 @@ from pathlib import Path
 
 from armlab.engine.core.task import DEFAULT_CORPUS, Task
 from armlab.engine.tasks import fields
-from armlab.engine.tasks.markdown.labels import ANSWER, PROMPT
+from armlab.engine.tasks.markdown.labels import ANSWER, EVIDENCE, PROMPT
 from armlab.engine.tasks.markdown.outline import RULE, Line, outline
 from armlab.engine.tasks.markdown.parts import Part, cut_parts
 from armlab.engine.tasks.markdown.prose import clean_prompt
+from armlab.engine.userfiles.files import unfenced
 from armlab.engine.userfiles.notes import Notes
 
 _NUMBERED = re.compile(
@@ -70,6 +71,10 @@ def _task(path: Path, part: Part, notes: Notes) -> Task:
         spans=spans,
         terms=fields.split_list(text("search terms")),
         absent=fields.split_list(text("absent")),
+        mined_from=text("mined from").strip("`"),
+        evidence=unfenced(text(EVIDENCE)).strip(),
+        most_changed=text("most changed").strip("`"),
+        reviewed=re.match(r"\W*(?:yes|true)", text("reviewed"), re.IGNORECASE) is not None,
         fact_checks=tuple(
             pattern
             for line, each in texts("fact checks")

@@ -1,0 +1,1 @@
+"""New tasks from a repository: from its history, its tests and its type checker."""

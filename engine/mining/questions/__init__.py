@@ -1,0 +1,1 @@
+"""The families of questions whose answer is a list of names."""

@@ -1,0 +1,1 @@
+"""Asking a project's own checker where its functions are called."""

@@ -1,0 +1,90 @@
+"""Reviewing the tasks of a Markdown task file. Each function changes only the lines that it must."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from armlab.engine.core.errors import InputError
+from armlab.engine.core.task import Task
+from armlab.engine.mining.candidates import listed
+from armlab.engine.mining.task_file import TaskFile, code_spans, quoted
+from armlab.engine.tasks.markdown.parts import Part
+from armlab.engine.text.strings import split_lines, suggest
+
+
+def list_tasks(path: Path) -> list[Task]:
+    return TaskFile(path).tasks
+
+
+def _find(file: TaskFile, task_id: str) -> tuple[Task, Part]:
+    for task in file.tasks:
+        if task.id == task_id:
+            return task, next(part for part in file.parts[1:] if part.heading.number == task.line)
+    raise InputError(
+        f"{file.path} has no task {task_id}.", suggest(task_id, (task.id for task in file.tasks))
+    )
+
+
+def _set_field(file: TaskFile, task_id: str, label: str, value: str) -> None:
+    _, part = _find(file, task_id)
+    written = split_lines(f"**{label}**:{value}")
+    if label.lower() in part.fields:
+        lines = part.fields[label.lower()][0]
+        last = next((line for line in reversed(lines) if line.text), lines[0])
+        file.change(lines[0].number - 1, last.number, written)
+    else:
+        end = file.end_of(part)
+        while not file.lines[end - 1].strip():
+            end -= 1
+        file.change(end, end, ["", *written])
+
+
+def keep_task(path: Path, task_id: str, *, reviewed: bool = True) -> Task:
+    """Mark a task as reviewed, or take the mark back."""
+    file = TaskFile(path)
+    _set_field(file, task_id, "Reviewed", " yes" if reviewed else " no")
+    file.save()
+    return _find(file, task_id)[0]
+
+
+def drop_task(path: Path, task_id: str) -> None:
+    """Delete a task. Mining will not bring it back."""
+    file = TaskFile(path)
+    _, part = _find(file, task_id)
+    file.change(part.heading.number - 1, file.end_of(part), [])
+    file.save()
+
+
+def edit_task(
+    path: Path,
+    task_id: str,
+    *,
+    prompt: str | None = None,
+    names: Sequence[str] | None = None,
+    answer: str | None = None,
+) -> Task:
+    """Change a task, and mark it as reviewed. Its files follow new `names`, as does its answer if not given."""
+    file = TaskFile(path)
+    before, ids = _find(file, task_id)[0], [task.id for task in file.tasks]
+    fields = {"Reviewed": " yes"}
+    if prompt is not None:
+        fields["Prompt"] = quoted(split_lines(prompt.strip()))
+    if names is not None and tuple(names) != before.names:
+        if wrong := [name for name in names if "`" in name or "\n" in name or not all(name.partition("::"))]:
+            raise InputError(f"'{wrong[0]}' is not a name.", "Write it as path::Qualified.name.")
+        fields["Names"] = f" {code_spans(names) or 'none'}"
+        fields["Canonical answer"] = f"\n{listed(names)}" if names else " There are none."
+        if names:
+            fields["Relevant files"] = " " + code_spans(
+                dict.fromkeys(each.partition("::")[0] for each in names)
+            )
+    if answer is not None:
+        fields["Canonical answer"] = f"\n{answer.strip()}"
+    for label, value in fields.items():
+        _set_field(file, task_id, label, value)
+    after = _find(file, task_id)[0]
+    is_misread = answer is not None and (after.answer or "").split() != answer.split()
+    if is_misread or not after.answer or ids != [task.id for task in file.tasks]:
+        cause = "That answer is empty, or holds a line that would be read as a heading or a field."
+        raise InputError(cause, "Nothing was changed.")
+    file.save()
+    return _find(file, task_id)[0]
