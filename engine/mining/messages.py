@@ -7,15 +7,16 @@ _FEWEST_WORDS = 6
 _CHORE = re.compile(
     r"^\W*(?:chore|docs?|tests?|testing|ci|build|style|refactor\w*|release|bump|revert\w*|merge|lint\w*|wip"
     r"|meta|deps|perf|clean\w*|tidy|renam\w+|mov(?:e[ds]?|ing)|simplif\w+|upgrade|prepare|fixup|squash|inline"
-    r"|extract|reorgani[sz]\w+|rewrite|rework|optimi[sz]\w+|deprecate|(?:add|more|fix|update)\w* (?:\w+ )?tests?)\b"
+    r"|extract|reorgani[sz]\w+|rewrite|rework|optimi[sz]\w+|deprecate"
+    r"|(?:add|more|fix|update)\w* (?:\w+ )?tests?)\b"
     r"|\b(?:typos?|refactor\w*|clean-? ?ups?|changelog|docstrings?|pep ?8|flake8|pyupgrade|pre-commit|clippy"
-    r"|rustfmt|gofmt|golangci\w*|[ep]y?s?lint|linters?|mypy|pyright|type (?:hints?|annotations?)|typing"
-    r"|coverage|code review|review comments|feedback|deprecated|unused|unnecessary|redundant|minor|misc\w*)\b",
+    r"|rustfmt|gofmt|golangci\w*|(?:es|py)?lint|linters?|mypy|pyright|type (?:hints?|annotations?)|typing"
+    r"|coverage|code review|review comments|feedback|unused|unnecessary|redundant|minor|misc\w*)\b",
     re.IGNORECASE,
 )
 _TRAILER = re.compile(
-    r"^[ \t]*(?:[\w-]+-(?:by|id|to|on):|(?:cc|refs?|link|see|see also|issue|pr):|\(cherry picked|see merge request"
-    r"|git-svn-id|#? ?conflicts:(?s:.*)|-{3,}).*$",
+    r"^[ \t]*(?:[\w-]+-(?:by|id|to|on):|(?:cc|refs?|link|see|see also|issue|pr):|\(cherry picked"
+    r"|see merge request|#? ?conflicts:(?s:.*)|-{3,}).*$",
     re.IGNORECASE | re.MULTILINE,
 )
 _NUMBER = r"(?:(?:[\w.-]+/[\w.-]+)?#\d+|\bgh-\d+|(?<!\w)!\d+|<?https?://(?!localhost|example\.)[^\s)]+)"
@@ -48,6 +49,17 @@ def _cleaned(paragraph: str) -> str:
     return " ".join(text.split()).lstrip("*-.,: ").rstrip(",: ")
 
 
+def _is_aside(written: str, cleaned: str) -> bool:
+    """A short sentence about other commits and issues says nothing once their numbers are gone."""
+    words = len(cleaned.split())
+    return is_chore(cleaned) or words < 3 or (words < 20 and len(_REFERENCE.findall(written)) > 1)
+
+
+def _repeats(one: str, other: str) -> bool:
+    first, second = set(_words(one)), set(_words(other))
+    return len(first & second) >= 0.6 * len(first | second)
+
+
 def description(message: str) -> list[str]:
     """Its paragraphs, without trailers, links and numbers. None are given of one that says too little."""
     text = _TRAILER.sub("", re.sub(r"(?s)<!--.*?(?:-->|$)", "", _PREFIX.sub("", message.strip())))
@@ -56,9 +68,11 @@ def description(message: str) -> list[str]:
         paragraph = _cleaned(written)
         if sum(map(len, kept)) + len(paragraph) > _LONGEST:
             break
-        is_new = not any(_words(paragraph) == _words(other) for other in kept)
-        is_aside = bool(kept) and (is_chore(paragraph) or len(paragraph.split()) < 3)
-        if paragraph and is_new and not is_aside:
+        if not paragraph or (kept and _is_aside(written, paragraph)):
+            continue
+        if kept and _repeats(paragraph, kept[0]):  # as a commit does its pull request's title
+            kept[0] = max(kept[0], paragraph, key=len)
+        else:
             kept.append(paragraph)
     return kept if len(" ".join(kept).split()) >= _FEWEST_WORDS else []
 
@@ -68,7 +82,7 @@ def _words(text: str) -> list[str]:
 
 
 def says_name(text: str, name: str) -> bool:
-    """Whether the text holds a name in any spelling: `format_usage` is in "Format usage" and `formatUsage`."""
+    """Whether the text holds a name in any spelling, as "Format usage" holds `format_usage`."""
     wanted = " ".join(_words(name))
     said = f" {' '.join(_words(text))} "
     return any(f" {form}{end} " in said for form in (wanted, wanted.replace(" ", "")) for end in ("", "s"))

@@ -62,7 +62,7 @@ def edit_task(
     names: Sequence[str] | None = None,
     answer: str | None = None,
 ) -> Task:
-    """Change a task, and mark it as reviewed. Its files follow new `names`, as does its answer if not given."""
+    """Change a task, and mark it as reviewed. New `names` also set its files, and by default its answer."""
     file = TaskFile(path)
     before, ids = _find(file, task_id)[0], [task.id for task in file.tasks]
     fields = {"Reviewed": " yes"}

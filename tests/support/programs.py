@@ -6,6 +6,7 @@ Pi needs a newer Node than Debian has: where the machine's is older, .ci/run put
 
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -33,6 +34,13 @@ def installed(name):
             f"{name} is not in .ci/tools: .ci/run installs it with npm"
         )
     return str(program)
+
+
+def system_program(name):
+    if not shutil.which(name):
+        (pytest.fail if _REQUIRED else pytest.skip)(
+            f"{name} is not on the PATH: .ci/run installs it with apt"
+        )
 
 
 def toy(*flags, **keys):

@@ -113,7 +113,7 @@ async def broken_tests(
         halves: deque[list[Function]] = deque()
         for number in range(1, _MOST_RUNS + 1):
             waiting = [each for each in waiting if is_wanted(candidates[each])]
-            group = halves.popleft() if halves else _next_group(waiting, traced)
+            group = _next_group(waiting, traced) or (halves.popleft() if halves else [])
             if not group:
                 return
             repository.progress(
