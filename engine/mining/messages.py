@@ -6,11 +6,11 @@ _LONGEST = 700  # characters: further paragraphs tell how, not what
 _FEWEST_WORDS = 6
 _CHORE = re.compile(
     r"^\W*(?:chore|docs?|tests?|testing|ci|build|style|refactor\w*|release|bump|revert\w*|merge|lint\w*|wip"
-    r"|meta|deps|perf|clean\w*|tidy|renam\w+|mov(?:e[ds]?|ing)|simplif\w+|upgrade|prepare|fixup|squash|inline"
-    r"|extract|reorgani[sz]\w+|rewrite|rework|optimi[sz]\w+|deprecate"
+    r"|meta|maint|deps|perf|clean\w*|tidy|renam\w+|mov(?:e[ds]?|ing)|simplif\w+|upgrade|prepare|fixup|squash"
+    r"|inline|extract|reorgani[sz]\w+|rewrite|rework|optimi[sz]\w+|deprecate"
     r"|(?:add|more|fix|update)\w* (?:\w+ )?tests?)\b"
     r"|\b(?:typos?|refactor\w*|clean-? ?ups?|changelog|docstrings?|pep ?8|flake8|pyupgrade|pre-commit|clippy"
-    r"|rustfmt|gofmt|golangci\w*|(?:es|py)?lint|linters?|mypy|pyright|type (?:hints?|annotations?)|typing"
+    r"|rustfmt|gofmt|golangci\w*|(?:es|py)?lints?|linters?|mypy|pyright|type (?:hints?|annotations?)|typing"
     r"|coverage|code review|review comments|feedback|unused|unnecessary|redundant|minor|misc\w*)\b",
     re.IGNORECASE,
 )
@@ -28,7 +28,9 @@ _REFERENCE = re.compile(
 )
 _PREFIX = re.compile(r"^(?:\[[^]]*\] *|(?:fix|feat|feature|bug|bugfix)(?:\([^)]*\))?!?: *)+", re.IGNORECASE)
 _FIX = re.compile(
-    r"\b(?:fix\w*|bug|crash\w*|panic\w*|incorrect\w*|wrong\w*|prevent|handle|don't|do not|when|if)\b", re.I
+    r"\b(?:fix\w*|bug|crash\w*|panic\w*|(?:in)?correct\w*|wrong\w*|prevent|stop|avoid|ensure|handle"
+    r"|don't|do not|when|if)\b",
+    re.IGNORECASE,
 )
 _CODE_WORD = re.compile(r"`([^`\s]{3,40})`|(--[a-z][\w-]+|\b[A-Za-z]\w*(?:_[A-Za-z]|[a-z][A-Z])\w*)")
 
@@ -49,10 +51,10 @@ def _cleaned(paragraph: str) -> str:
     return " ".join(text.split()).lstrip("*-.,: ").rstrip(",: ")
 
 
-def _is_aside(written: str, cleaned: str) -> bool:
-    """A short sentence about other commits and issues says nothing once their numbers are gone."""
-    words = len(cleaned.split())
-    return is_chore(cleaned) or words < 3 or (words < 20 and len(_REFERENCE.findall(written)) > 1)
+def _without_pointers(paragraph: str) -> str:
+    """A sentence about several commits or issues says nothing once their numbers are gone."""
+    sentences = re.split(r"(?<=[.!?])\s+", paragraph)
+    return " ".join(each for each in sentences if len(_REFERENCE.findall(each)) < 2)
 
 
 def _repeats(one: str, other: str) -> bool:
@@ -65,10 +67,10 @@ def description(message: str) -> list[str]:
     text = _TRAILER.sub("", re.sub(r"(?s)<!--.*?(?:-->|$)", "", _PREFIX.sub("", message.strip())))
     kept: list[str] = []
     for written in re.split(r"\n\s*\n|\n(?=[ \t]*[*-] )", text):
-        paragraph = _cleaned(written)
+        paragraph = _cleaned(_without_pointers(written) if kept else written)
         if sum(map(len, kept)) + len(paragraph) > _LONGEST:
             break
-        if not paragraph or (kept and _is_aside(written, paragraph)):
+        if not paragraph or (kept and (is_chore(paragraph) or len(paragraph.split()) < 3)):
             continue
         if kept and _repeats(paragraph, kept[0]):  # as a commit does its pull request's title
             kept[0] = max(kept[0], paragraph, key=len)

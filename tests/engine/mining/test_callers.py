@@ -102,7 +102,7 @@ def test_go_finds_calls_across_packages_and_not_through_an_interface(repo):
             func (t *Till) Net() int { return 1 }
             func (t *Till) Close(r Ringer) int { r.Ring(); return t.Net() }
         """,
-        "main.go": """\
+        "cli.go": """\
             package main
 
             import "example.com/shop/prices"
@@ -114,8 +114,8 @@ def test_go_finds_calls_across_packages_and_not_through_an_interface(repo):
     repo.commit("Start", files)
     repo.mine()
     assert repo.answers("callers") == {
-        "Till.Net": {"main.go::place", "prices/prices.go::Till.Close"},
-        "place": {"main.go::main"},
+        "Till.Net": {"cli.go::place", "prices/prices.go::Till.Close"},
+        "place": {"cli.go::main"},
     }
 
 

@@ -12,7 +12,7 @@ from armlab.engine.mining.repository import Repository, rewrite
 
 SECONDS = 900
 Call = tuple[Function, str, int]  # what is called, and the path and line of the call
-Insertion = tuple[int, bytes]  # at an offset of the file. It must add no line.
+Insertion = tuple[int, bytes]  # text for an offset of the file
 
 
 @dataclass(frozen=True)
