@@ -22,7 +22,7 @@ def one_run(seed, kills):
     with tempfile.TemporaryDirectory() as folder, ScriptedServer() as server, Forker() as forker:
         os.environ["ARMLAB_HOME"] = str(Path(folder, "home"))
         harness = Harness(Path(folder), server, forker, seed, asleep=DEADLINE + 0.5)
-        asyncio.run(harness.prepare(tasks=40 + 3 * kills))
+        asyncio.run(harness.prepare(tasks=50 + 5 * kills))
         kinds = [*harness.random.choices(KILLS, WEIGHTS, k=kills - 1), *KINDS[len(KILLS) :]]
         harness.random.shuffle(kinds)
         for kind in ("runner", *kinds):  # The lab needs an answer to grade.

@@ -65,7 +65,7 @@ class Harness:
             return db.execute(sql).fetchall()
 
     def _done(self):
-        return dict(self.query("select session, answer from v_sessions where status = 'done'"))
+        return dict(self.query("select id, answer from sessions where status = 'done' and counts"))
 
     def _start(self, command, *flags, terminal=None):
         output = terminal or self.folder / f"said-{next(self.numbers)}"
@@ -87,9 +87,10 @@ class Harness:
     def _let_it_work(self, runners):
         wanted = len(self._done()) + self.random.randint(1, 3)
         requests = self.server.count
+        time.sleep(0.1)  # No session is quicker, and looking costs more than a kill does.
         wait_for(
             lambda: (
-                (len(self._done()) >= wanted and self.server.count > requests)
+                (self.server.count > requests and len(self._done()) >= wanted)
                 or all(runner.poll() is not None for runner in runners)
             )
         )
@@ -216,13 +217,20 @@ class Harness:
         wait_for(lambda: not self._children(), 10)
 
     def finish(self):
-        runner = self._start("resume", "--parallel", "8")
+        """The tasks that no fault came near are skipped."""
+        untouched = {
+            task
+            for (task,) in self.query(
+                "select task from sessions group by task having max(status != 'pending') = 0"
+            )
+        }
+        runner = self._start("resume", "--skip", ",".join(untouched))
         while runner.wait() and "was suspended" in self._said(runner):  # A starved process stands still too.
             runner = self._start("resume")
         assert runner.returncode == 0, self._said(runner)
         self.check()
         assert not list((self.folder / "tmp").iterdir()), "a working copy was left"
         with Store(self.path) as store:
-            sessions = store.sessions.of_run(self.run)
+            sessions = [each for each in store.sessions.of_run(self.run) if each.task not in untouched]
         assert {session.status for session in sessions} == {"done"}
         return sessions

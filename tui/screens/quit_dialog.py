@@ -38,9 +38,14 @@ async def leave(lab: LabContext) -> None:
         case "g":
             lines = [f"Run {run.id} is still going. Follow it with: armlab watch {run.id}" for run in live]
         case "s":
+            from armlab.engine.planning.going_on import how_to_go_on
+
             for run in live:
                 lab.store.runs.ask(run.id, "cancel")
-            lines = [f"Run {run.id} is stopping. Go on with: armlab resume {run.id}" for run in live]
+            lines = [
+                f"Run {run.id} is stopping. {how_to_go_on(run, lab.store.runs.manifest(run.id), {})}"
+                for run in live
+            ]
         case _:
             return
     lab.exit(message=Text("\n".join(lines)))

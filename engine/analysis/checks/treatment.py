@@ -50,7 +50,7 @@ def lost_sessions(evidence: Evidence) -> Iterator[Check]:
                     "blocking",
                     f"{side.name} lost sessions on {len(lost):,} of {plural(tasks, 'task')} to provider "
                     f"errors ({some_names(list(lost), 5)}), and what is left may be its easy ones"
-                    f"{': ' + reason if reason else ''}. Mend the cause, then: armlab resume {side.run}",
+                    f"{': ' + reason if reason else ''}.",
                 )
 
 
