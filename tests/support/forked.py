@@ -77,7 +77,6 @@ class Forker:
 def _be_armlab(main, arguments, output, env, cwd):
     code = 1
     try:
-        os.setsid()
         os.chdir(cwd)
         os.environ.clear()
         os.environ.update(env)
