@@ -6,7 +6,7 @@ import os
 import tempfile
 import time
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 
 from tests.support.faults import DEADLINE, KILLS, KINDS, Harness
@@ -46,7 +46,11 @@ def main():
     sizes = [min(KILLS_A_RUN, options.kills - start) for start in starts]
     faults, totals, began = Counter(), Counter(), time.monotonic()
     with ProcessPoolExecutor(options.jobs) as pool:
-        for struck, counted in pool.map(one_run, seeds, sizes):
+        for run in as_completed(pool.submit(one_run, *each) for each in zip(seeds, sizes, strict=True)):
+            if run.exception():
+                print(f"A run failed: {run.exception()!r}", flush=True)
+                pool.shutdown(cancel_futures=True)
+            struck, counted = run.result()
             faults += struck
             totals += counted
             kills = sum(faults[kind] for kind in KILLS)

@@ -64,6 +64,8 @@ def _candidates(text: str, name: str) -> Iterator[FoundKey]:
             yield FoundKey(default[1], *default.span(2))
     for shape, pattern in _SHAPES.items():
         yield from (FoundKey(shape, *match.span(1)) for match in pattern.finditer(text))
+    if name == "base_url":  # A gateway's has the id of an account in its path, and takes its key apart.
+        return
     for url in _URL.finditer(text):
         yield from (FoundKey("url", *match.span()) for match in _RANDOM.finditer(text, *url.span()))
 

@@ -6,9 +6,10 @@ import os
 import shutil
 import signal
 import sys
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Coroutine, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeVar
 
 from armlab.engine.core import limits
 from armlab.engine.core.errors import InputError
@@ -16,6 +17,8 @@ from armlab.engine.system import secrets
 from armlab.engine.system.key_patterns import remember_keys_in
 
 SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".pl", ".php", ".jar")
+T = TypeVar("T")
+
 _SUPERVISOR = str(Path(__file__).with_name("supervisor.py"))
 _STDERR_BYTES = 32 * 1024  # kept from each end of standard error
 
@@ -121,6 +124,24 @@ class Process:
         self._keeping.cancel()
 
 
+async def _despite_cancel(work: Coroutine[Any, Any, T]) -> T:
+    """A cancel takes effect once the work is done.
+
+    asyncio kills a child that it lets go of, and a killed supervisor cannot end what the command started.
+    """
+    task, cancel = asyncio.create_task(work), None
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError as error:
+            cancel = error
+    try:
+        return task.result()
+    finally:
+        if cancel:
+            raise cancel
+
+
 @contextlib.asynccontextmanager
 async def start_process(
     command: Sequence[str],
@@ -143,8 +164,10 @@ async def start_process(
     if supervised:
         arguments = [sys.executable, "-I", "-S", _SUPERVISOR, str(watched), *arguments]
     pipe = asyncio.subprocess.PIPE
-    process = None
-    try:
+    process: Process | None = None
+
+    async def spawn() -> Process:
+        nonlocal process
         try:
             child = await asyncio.create_subprocess_exec(
                 *arguments,
@@ -159,15 +182,18 @@ async def start_process(
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot start '{command[0]}': {error}.", "Check its arguments.") from None
         process = Process(child)
-        yield process
+        return process
+
+    try:
+        yield await _despite_cancel(spawn())
     finally:
         os.close(watched)
         os.close(lifeline)
         if process:
-            if not supervised and child.returncode is None:
+            if not supervised and process.code is None:
                 with contextlib.suppress(OSError):
-                    os.killpg(child.pid, signal.SIGKILL)
-            await process._finish()
+                    os.killpg(process._process.pid, signal.SIGKILL)
+            await _despite_cancel(process._finish())
 
 
 @dataclass(frozen=True)

@@ -131,3 +131,21 @@ def test_an_error_does_not_quote_the_key_of_a_url(tmp_path, server):
     url = f"{server.origin}/mcp?api_key=k3y-in-a-query-61"
     result = armlab("run", write_set(tmp_path), "--mcp", url, *model_flags(server))
     assert (result.exit_code, "api_key=" in result.output, "k3y-in" in result.output) == (2, True, False)
+
+
+def test_a_key_in_a_servers_header_is_not_shown(tmp_path, server):
+    headers = {"Authorization": "Bearer k3y-in-a-header", "X-Team": "search-team"}
+    servers = {"docs": {"type": "http", "url": f"{server.origin}/mcp", "headers": headers}}
+    (file := tmp_path / "servers.json").write_text(json.dumps({"mcpServers": servers}))
+    command = ["run", write_set(tmp_path), "--mcp", file, *model_flags(server)]
+    plan = armlab(*command, "--dry-run", "--format", "json").stdout
+    assert ("k3y" in plan, "Bearer [key:" in plan, "search-team" in plan) == (False, True, True)
+
+
+async def test_a_run_with_a_password_in_a_url_can_be_reported(tmp_path, store, server):
+    run = await create(
+        store, write_set(tmp_path, top='env = ["DB=postgres://app:pw-k3y-1@db.test/x"]'), server
+    )
+    for format_ in ("text", "json", "html"):
+        shown = armlab("report", run, "--format", format_)
+        assert (shown.exit_code, "pw-k3y" in shown.output) == (0, False)

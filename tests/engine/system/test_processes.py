@@ -2,6 +2,7 @@ import asyncio
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from armlab.engine.core import limits
@@ -77,3 +78,16 @@ async def test_an_endless_line_is_refused(tmp_path, monkeypatch):
 async def test_a_missing_program_is_named(tmp_path):
     with pytest.raises(InputError, match="no-such-program"):
         await run_command(["no-such-program"], cwd=tmp_path)
+
+
+async def test_a_cancel_while_it_starts_or_ends_leaves_no_child(tmp_path):
+    command = ["sh", "-c", "sleep 600 & echo $! > pid.new; mv pid.new pid; wait"]
+    running = asyncio.create_task(run_command(command, cwd=tmp_path))
+    before = set(psutil.Process().children())
+    while not set(psutil.Process().children()) - before:
+        await asyncio.sleep(0)
+    child = psutil.Process(int(wait_for(lambda: next(tmp_path.glob("pid"), None)).read_text()))
+    while not running.done():
+        running.cancel()
+        await asyncio.sleep(0)
+    assert running.cancelled() and not child.is_running()
