@@ -69,7 +69,7 @@ async def test_only_the_arms_own_context_reaches_an_agent(agent, arm, store, ser
     table = arm(agent, files={context: "notes.md"}, home={f"{skills}/skills/zebra/SKILL.md": "skill.md"})
     files = {"notes.md": "Mind the gap.", "skill.md": skill.format("zebra")}
     corpus = CORPUS | {
-        ".mcp.json": planted[".mcp.json"],
+        **dict.fromkeys([".mcp.json", ".pi/mcp.json"], planted[".mcp.json"]),
         f"{skills}/skills/okapi/SKILL.md": skill.format("okapi"),
     }
     server.script = ANSWER
