@@ -36,13 +36,15 @@ class CorpusSpec(Keys, frozen=True, kw_only=True):
 
 
 class ProviderSpec(Keys, frozen=True, kw_only=True):
-    base_url: str = ""  # left out, the table adds to the preset of its name
+    base_url: str = ""  # left out, the table adds `headers` to the preset of its name
     protocol: Protocol = "chat"
     key_env: str | None = None
     dialect: str | None = None  # the preset whose request fields it shares, such as how thinking is set
     headers: dict[str, str] = {}  # a value may hold ${VARIABLE}
 
     def __post_init__(self) -> None:
+        if not self.base_url and not self.headers:
+            raise ValueError("The key 'base_url' is missing. Add it")
         for name, value in self.headers.items():
             if "${" not in value and name.lower().endswith(_SECRET_HEADERS):
                 raise ValueError(

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from msgspec import structs
+from msgspec import structs, to_builtins
 
 from armlab.engine.core.arms import Endpoint
 from armlab.engine.core.errors import InputError
@@ -102,10 +102,7 @@ def resolve(spec: str, base_url: str | None, providers: Mapping[str, ProviderSpe
 def _over_preset(provider: str, table: ProviderSpec) -> ProviderSpec:
     if provider not in PRESETS:
         raise InputError(f"The provider '{provider}' has no `base_url`.", "Give it in its [providers] table.")
-    written = {key: value for key, value in structs.asdict(table).items() if value}
-    if table.protocol == ProviderSpec().protocol:
-        del written["protocol"]
-    return structs.replace(PRESETS[provider], **written)
+    return structs.replace(PRESETS[provider], **to_builtins(table))  # the keys that are not at their defaults
 
 
 def gateway_of(provider: str) -> str | None:
