@@ -13,6 +13,7 @@ import click
 import msgspec
 
 from armlab.cli.common import interactive, print_report, warn
+from armlab.engine.analysis.planned_looks import looks_taken
 from armlab.engine.core.events import CUT_OFF
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.core.protocols import Progress
@@ -20,6 +21,7 @@ from armlab.engine.planning.create import create_run
 from armlab.engine.planning.draft import Draft
 from armlab.engine.planning.going_on import how_to_go_on
 from armlab.engine.planning.pricing import price_notices
+from armlab.engine.reports.looks import look_line, next_look_line
 from armlab.engine.running.live_checks import LiveChecks
 from armlab.engine.running.runner import execute
 from armlab.engine.store.records import Run, SessionRecord
@@ -58,12 +60,21 @@ class Tally:
         self._planned = run.planned
         self._ended = run.finished + skipped
         self._said_at = 0.0
+        self._store, self._run, self._manifest = store, run.id, store.runs.manifest(run.id)
+        self._looks_told = len(looks_taken(store.runs.notes(run.id)))
 
     def __call__(self, session: SessionRecord) -> None:
+        if self._manifest.looks:
+            self._tell_looks()
         self._ended += 1
         self._count(session)
         if self._ended < self._planned and self._checks.due(self._ended):
             self._check()
+
+    def _tell_looks(self) -> None:
+        for look in looks_taken(self._store.runs.notes(self._run))[self._looks_told :]:
+            self._looks_told += 1
+            warn(f"{look_line(look)} {next_look_line(self._manifest, self._ended)}")
 
     def _check(self) -> None:
         for check in self._checks.look(self._ended):

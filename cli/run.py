@@ -70,6 +70,10 @@ def _print_plan(draft: "Draft", format_: str) -> None:
 @click.option("--mcp", metavar="COMMAND|URL|FILE", help="Compare with and without this MCP server.")
 @click.option("--setup", metavar="COMMAND", help="Builds the index of the --mcp server beforehand.")
 @click.option("--fresh-setup", is_flag=True, help="Run `setup` again, though its result is cached.")
+@click.option("--judge", metavar="SPEC", help="A model or an agent that grades answers as they finish.")
+@click.option(
+    "--stop-early/--no-stop-early", default=None, help="Stop at a planned look, once the answer is in."
+)
 @click.option("--scorer", metavar="NAME", help="For ranked_search: lexical, cross-encoder or jev.")
 @click.option("--plants", type=int, metavar="K", help="For a finder set: how many defects to plant.")
 @common.format_option(*common.REPORT_FORMATS)

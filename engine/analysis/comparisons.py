@@ -11,10 +11,13 @@ from msgspec import Struct
 from armlab.engine.analysis.figures import GRADE, grouped, ids, known, mean, total
 from armlab.engine.analysis.sample_size import sample_size
 from armlab.engine.core.checks import Check
+from armlab.engine.core.manifest import Design
 from armlab.engine.core.metrics import Metric, Unit
 from armlab.engine.stats.bounds import lower_bound
 from armlab.engine.stats.holm import holm
+from armlab.engine.stats.looks import Schedule
 from armlab.engine.stats.paired import Estimate, Scale, Verdict, estimate
+from armlab.engine.stats.sequential import one_sided_level
 from armlab.engine.stats.signflip import ALPHA
 from armlab.engine.store.records import SessionRecord
 from armlab.engine.text.strings import plural
@@ -31,6 +34,7 @@ class Side:
     name: str  # as the report writes it, which tells two runs of one arm apart
     sessions: list[SessionRecord]
     originals: Mapping[str, str] = field(default_factory=dict)  # the task that each copy repeats
+    design: Design | None = None  # of a run that may stop early
 
     @cached_property
     def by_task(self) -> dict[str, list[SessionRecord]]:
@@ -87,6 +91,7 @@ class Finding:
     comparison: Comparison
     differences: tuple[float, ...] = ()  # one for each task
     blocked_by: Check | None = None
+    level: float = ALPHA  # of its one-sided bound: lower in a run with several looks
 
 
 def shared_tasks(baseline: Side, arm: Side) -> list[str]:
@@ -112,9 +117,26 @@ def _distinct(paired: Mapping[str, tuple[float, float]], side: Side) -> list[tup
     ]
 
 
+def schedule_of(paired: Iterable[str], side: Side) -> Schedule:
+    """The looks up to the first that covers these tasks. Empty for a run with one look, at its end."""
+    if side.design is None:
+        return ()
+    groups = grouped(paired, lambda task: side.originals.get(task, task))
+    places = [side.design.task_order[tasks[0]] for tasks in groups.values()]
+    reached = max((side.design.task_order[task] for task in side.by_task), default=0)
+    schedule = []
+    for look in side.design.looks:
+        if count := sum(place < look for place in places):
+            schedule.append((count, look / side.design.looks[-1]))
+        if look > reached:
+            break
+    return tuple(schedule)
+
+
 def estimate_of(paired: Mapping[str, tuple[float, float]], side: Side, scale: Scale) -> Estimate:
     means = _distinct(paired, side)
-    return estimate([before for before, _ in means], [after for _, after in means], scale)
+    before, after = [first for first, _ in means], [second for _, second in means]
+    return estimate(before, after, scale, schedule_of(paired, side))
 
 
 def compare_sides(pairs: Sequence[tuple[Side, Side]], metric: Metric, *, primary: bool) -> list[Finding]:
@@ -136,6 +158,7 @@ def compare_sides(pairs: Sequence[tuple[Side, Side]], metric: Metric, *, primary
             needed = sample_size(metric, [before for before, _ in _distinct(paired, arm)], result, alpha)
         is_score = metric.unit == "score" and metric.better == "higher"
         before, after = baseline.on(paired), arm.on(paired)
+        level = one_sided_level(schedule_of(paired, arm)) if is_score else ALPHA
         comparison = Comparison(
             metric=metric.name,
             label=metric.label,
@@ -161,9 +184,11 @@ def compare_sides(pairs: Sequence[tuple[Side, Side]], metric: Metric, *, primary
             tasks_needed=needed.tasks if needed else None,
             detectable=needed.detectable if needed else None,
             tasks_needed_range=needed.range if needed else None,
-            worst_case=round(lower_bound(result.differences), 6) if is_score and paired else None,
+            worst_case=round(lower_bound(result.differences, alpha=level), 6)
+            if is_score and paired
+            else None,
         )
-        findings.append(Finding(metric, baseline, arm, comparison, result.differences))
+        findings.append(Finding(metric, baseline, arm, comparison, result.differences, level=level))
     return findings
 
 

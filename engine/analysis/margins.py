@@ -25,7 +25,8 @@ def with_margin(findings: Sequence[Finding], points: float | None, *, finished: 
     scores = [finding for finding in findings if finding.comparison.worst_case is not None]
     judged = {}
     for arms in grouped(scores, lambda finding: finding.metric.name).values():
-        bounded = within_margin([finding.differences for finding in arms], points / 100)
+        level = min(finding.level for finding in arms)
+        bounded = within_margin([finding.differences for finding in arms], points / 100, level)
         for finding, is_bounded in zip(arms, bounded, strict=True):
             comparison = replace(
                 finding.comparison,

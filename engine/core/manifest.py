@@ -44,6 +44,8 @@ class Design(Struct, frozen=True, kw_only=True, dict=True):
     labels: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     cost_only: bool = False
+    looks: tuple[int, ...] = ()  # the tasks done at each point where the run may stop; the last is its end
+    judge_endpoint: Endpoint | None = None  # of `spec.judge`, unless that is an external agent
     facts: dict[str, ArmFacts] = {}  # by arm; none is known until the manifest is made
 
     @cached_property
@@ -66,6 +68,18 @@ class Design(Struct, frozen=True, kw_only=True, dict=True):
     @cached_property
     def task_by_id(self) -> dict[str, Task]:
         return {task.id: task for task in self.tasks}
+
+    @cached_property
+    def task_order(self) -> dict[str, int]:
+        """Each task's place in the plan. With looks it is shuffled, so that the first are a fair sample."""
+        ids = list(self.task_by_id)
+        if self.looks:
+            ids.sort(key=lambda task: digest([self.seed, task]))
+        return {task: place for place, task in enumerate(ids)}
+
+    @property
+    def called_endpoints(self) -> list[Endpoint]:
+        return [*self.endpoints.values(), *filter(None, [self.judge_endpoint])]
 
     def price(self, arm: str) -> Price | None:
         return self.prices.get(self.arms[arm].model or "")

@@ -196,6 +196,8 @@ class SetKeys(ModelKeys, frozen=True, kw_only=True):
     deadline: Seconds = 300
     seed: int | None = None
     primary: str | None = None  # the one metric that gets a confirmatory verdict
+    judge: str | None = None  # a model or an agent that rules on answers as they finish
+    stop_early: bool = False
     margin: Annotated[float, Meta(ge=LEAST_MARGIN, lt=100)] | None = None  # the loss that would matter
     labels: tuple[str, ...] = ()  # caveats that travel with every figure
     limits: tuple[str, ...] = ()  # what the set cannot show, for the end of the report

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from armlab.engine.core import limits
 from armlab.engine.core.errors import ArmlabError, ContextOverflow, FatalError, InputError, ProviderError
 from armlab.engine.core.events import Event, Usage
+from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.protocols import Model, Progress, no_progress
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
@@ -17,6 +18,7 @@ from armlab.engine.grading.gradable import require_graded
 from armlab.engine.grading.judge_models import Judge
 from armlab.engine.grading.masking import blind_answer
 from armlab.engine.grading.rulings import read_ruling
+from armlab.engine.kinds.registry import kind_named
 from armlab.engine.models.failures import SettingRefused
 from armlab.engine.models.prices import cost_of
 from armlab.engine.models.turn import ask
@@ -74,7 +76,7 @@ async def judge_run(
         judged = Judged(judge.name, len(due), len(answers) - len(due))
         if due:
             async with judge.open(progress) as model:
-                work = _Round(store, results, judge, model, judged, deadline, max_cost, progress)
+                work = Judging(store, results.manifest, judge, model, judged, deadline, max_cost, progress)
                 await work.run(due, 1 if judge.embedded else parallel or PARALLEL)
         return judged
 
@@ -92,13 +94,17 @@ def _check_limits(judge: Judge, parallel: int | None, deadline: float, max_cost:
         )
 
 
+def needs_a_judge(session: SessionRecord, manifest: Manifest) -> bool:
+    task = manifest.task_by_id[session.task]
+    by_code = kind_named(manifest.spec.kind).grades_by_code(task)
+    return session.gradable and bool(task.reference) and not by_code
+
+
 def answers_to_judge(results: Results) -> list[SessionRecord]:
     """Raises InputError for a run that cannot be judged at all."""
     require_graded(results.run.id, results.manifest)
-    tasks = results.manifest.task_by_id
-    answers = [session for session in results.sessions if session.gradable and tasks[session.task].reference]
-    left = [session for session in answers if session.graded_by != CODE]
-    if answers and not left:
+    left = [session for session in results.sessions if needs_a_judge(session, results.manifest)]
+    if not left and any(session.graded_by == CODE for session in results.sessions):
         cause = f"Code has graded every answer of run {results.run.id}, and a judge cannot overrule it."
         raise InputError(cause, f"A person can: armlab grade {results.run.id}")
     return left
@@ -112,15 +118,15 @@ def _lease(store: Store, run_id: str) -> Lease:
 
 
 @dataclass
-class _Round:
+class Judging:
     store: Store
-    results: Results
+    manifest: Manifest
     judge: Judge
     model: Model
     judged: Judged
-    deadline: float
-    max_cost: float | None
-    progress: Progress
+    deadline: float = DEADLINE_S
+    max_cost: float | None = None
+    progress: Progress = no_progress
     temperature: float | None = 0.0
     structured: bool | None = None  # whether the server takes a schema; None until that is known
     failures: int = 0  # in a row
@@ -144,17 +150,20 @@ class _Round:
             )
 
     async def _work(self, queue: Iterator[SessionRecord]) -> None:
-        judged = self.judged
         for session in queue:
-            if self.max_cost is not None and judged.cost_usd >= self.max_cost:
+            if self.max_cost is not None and self.judged.cost_usd >= self.max_cost:
                 return
-            if reason := await self._rule(session):
-                judged.ungraded[reason] += 1
-            else:
-                judged.graded += 1
-            if self.failures >= _FAILURES_IN_A_ROW:
-                raise self._failing()
+            await self.settle(session)
             self._tell()
+
+    async def settle(self, session: SessionRecord) -> None:
+        """Grade one answer, or count why not. Raises FatalError if the judge keeps failing."""
+        if reason := await self._rule(session):
+            self.judged.ungraded[reason] += 1
+        else:
+            self.judged.graded += 1
+        if self.failures >= _FAILURES_IN_A_ROW:
+            raise self._failing()
 
     def _tell(self) -> None:
         self.progress(f"Answers judged: {self.judged.settled:,} of {self.judged.due:,}")
@@ -164,9 +173,8 @@ class _Round:
 
     async def _rule(self, session: SessionRecord) -> str:
         """Grade one answer, or say why not."""
-        manifest = self.results.manifest
-        task = manifest.task_by_id[session.task]
-        answer = blind_answer(session, manifest)
+        task = self.manifest.task_by_id[session.task]
+        answer = blind_answer(session, self.manifest)
         prompt = rubric.prompt_for(task.prompt, task.reference, answer)
         try:
             for reminder in ("", rubric.AGAIN):

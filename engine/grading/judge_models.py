@@ -1,14 +1,16 @@
 """Who judges: a model that armlab calls, or an external agent."""
 
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from armlab.engine.core.arms import Endpoint, ExternalArm
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.manifest import Price
+from armlab.engine.core.manifest import Design, Price
 from armlab.engine.core.messages import Request, UserMessage
 from armlab.engine.core.protocols import Model, Progress
+from armlab.engine.core.spec import PriceSpec, ProviderSpec, SetSpec
 from armlab.engine.grading import rubric
 from armlab.engine.models.connect import open_model
 from armlab.engine.models.prices import price_of
@@ -38,11 +40,17 @@ class Judge:
 
             info = describe(self.endpoint.name)
             return f"{info.title} judges on this machine; check its rulings. {info.download_notice}".strip()
-        url = self.endpoint.base_url if self.endpoint else self._agents_url()
-        receiver = urlsplit(url).netloc if url else f"the provider that {self.agent} uses"
+        receiver = (
+            urlsplit(self.url).netloc.rpartition("@")[2]
+            if self.url
+            else f"the provider that {self.agent} uses"
+        )
         return f"{self.name} judges: questions and answers go to {receiver}."
 
-    def _agents_url(self) -> str | None:
+    @property
+    def url(self) -> str | None:
+        if self.endpoint:
+            return self.endpoint.base_url
         from armlab.engine.arms.external.drivers import driver_of
 
         arm = ExternalArm(agent=self.agent or "", model=self.model, base_url=self.base_url)
@@ -74,10 +82,7 @@ def choose_judge(
     spec = results.manifest.spec
     prices = settings.prices | spec.prices
     if agent:
-        rates = prices.get(model or "")
-        name = f"{agent}:{model}" if model else agent
-        price = Price(rates, "set") if rates else None
-        return Judge(name=name, price=price, agent=agent, model=model, base_url=base_url)
+        return _agent_judge(agent, model, base_url, prices)
     if not model:
         model, base_url = settings.model, base_url or settings.base_url
     if not model:
@@ -90,3 +95,51 @@ def choose_judge(
     endpoint = resolve(model, base_url, settings.providers | trusted)
     require_key(endpoint)
     return Judge(name=endpoint.spec, endpoint=endpoint, price=price_of(endpoint, prices))
+
+
+def _named_agent(spec: str) -> tuple[str, str | None] | None:
+    """An agent is written `claude`, or with its model as `claude:MODEL`."""
+    agent, _, model = spec.partition(":")
+    return (agent, model or None) if agent in ("claude", "codex", "pi") else None
+
+
+def judge_endpoint(spec: SetSpec, endpoints: Iterable[Endpoint]) -> Endpoint | None:
+    """Where the set's judge is called. One of an arm's provider is at that arm's address."""
+    if not spec.judge or _named_agent(spec.judge):
+        return None
+    providers = load_settings().providers | spec.providers
+    provider = spec.judge.partition("/")[0] if "/" in spec.judge or spec.judge == EMBEDDED else ""
+    for endpoint in endpoints:
+        if endpoint.provider == provider != EMBEDDED:
+            return resolve(spec.judge, _own_url(endpoint, providers), providers)
+    return resolve(spec.judge, None, providers)
+
+
+def _own_url(endpoint: Endpoint, providers: Mapping[str, ProviderSpec]) -> str | None:
+    """None if it is its provider's usual address, where the protocol and the key follow from the model."""
+    with suppress(InputError):
+        if resolve(endpoint.spec, None, providers).base_url == endpoint.base_url:
+            return None
+    return endpoint.base_url
+
+
+def judge_of(design: Design) -> Judge | None:
+    """The judge that rules while the run goes on."""
+    prices = load_settings().prices | design.spec.prices
+    if endpoint := design.judge_endpoint:
+        return Judge(name=endpoint.spec, endpoint=endpoint, price=price_of(endpoint, prices))
+    named = _named_agent(design.spec.judge or "")
+    if named is None:
+        return None
+    agent, model = named
+    urls = (arm.base_url for arm in design.spec.arms.values() if arm.agent == agent)
+    return _agent_judge(agent, model, next(urls, None), prices)
+
+
+def _agent_judge(
+    agent: str, model: str | None, base_url: str | None, prices: Mapping[str, PriceSpec]
+) -> Judge:
+    rates = prices.get(model or "")
+    name = f"{agent}:{model}" if model else agent
+    price = Price(rates, "set") if rates else None
+    return Judge(name=name, price=price, agent=agent, model=model, base_url=base_url)

@@ -114,6 +114,10 @@ class Kind:
         """Those of its `metrics` that apply to these tasks."""
         return self.metrics
 
+    def grades_by_code(self, task: Task) -> bool:
+        """Whether `evaluate` rules on the task's sessions, so that they need no judge."""
+        return False
+
     def prompt(self, task: Task) -> str:
         """What every arm is asked. It must give away nothing of the task's expectations."""
         return task.prompt

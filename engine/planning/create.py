@@ -140,7 +140,7 @@ async def create_run(store: Store, draft: Draft, progress: Progress = no_progres
             f"The set '{draft.loaded.name}' is not yet trusted. It would:{listed}\n",
             "Pass --trust if you agree.",
         )
-    for endpoint in draft.design.endpoints.values():
+    for endpoint in draft.design.called_endpoints:
         require_key(endpoint)
     run, max_cost = new_run_id(), draft.options.max_cost
     manifest, snapshots = await _make_manifest(store, draft, run, progress)

@@ -22,12 +22,14 @@ from armlab.engine.core.errors import InputError
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
 from armlab.engine.core.manifest import Design, Price, digest
 from armlab.engine.core.task import Task
+from armlab.engine.grading.judge_models import judge_of
 from armlab.engine.kinds.base import Kind
 from armlab.engine.kinds.registry import KINDS, kind_named
 from armlab.engine.models.embedded.catalog import Embedded, describe
 from armlab.engine.models.providers import EMBEDDED
 from armlab.engine.planning.hidden_keys import learn_keys, shown_design
 from armlab.engine.planning.shortcuts import with_server_file, with_shortcuts
+from armlab.engine.planning.stopping import look_notices, with_judge, with_looks
 from armlab.engine.system.key_patterns import remember_keys_in
 from armlab.engine.system.paths import config_dir, write_atomically
 from armlab.engine.text.strings import plural, suggest
@@ -80,6 +82,8 @@ class Draft:
     def hosts(self) -> list[str]:
         """Who will receive corpus text. Empty if it all stays inside armlab."""
         found = self.kind.destinations(self.design)
+        if judge := judge_of(self.design):
+            found.append(judge.url)
         for arm in self.design.arms.values():
             found += reach.destinations(arm)
         return list(dict.fromkeys(_host(url) for url in found if url))
@@ -89,7 +93,15 @@ class Draft:
         models = _embedded(self.design.endpoints)
         embedded = [line for model in models for line in (model.label, model.download_notice)]
         servers = dict.fromkeys(line for arm in self.design.arms.values() for line in reach.notices(arm))
-        return [*self.kind.notices(self.design), *filter(None, embedded), *servers, *self.design.warnings]
+        judge = judge_of(self.design)
+        plans = [*([judge.notice] if judge else []), *look_notices(self.design)]
+        return [
+            *self.kind.notices(self.design),
+            *plans,
+            *filter(None, embedded),
+            *servers,
+            *self.design.warnings,
+        ]
 
     @property
     def download_bytes(self) -> int:
@@ -116,7 +128,7 @@ def _check_options(loaded: LoadedSet, options: RunOptions) -> None:
                     f"--{name} is for a {other.name} set, and '{loaded.name}' is of kind {loaded.spec.kind}."
                 )
                 raise InputError(cause)
-    for name in ("model", "base_url", "agent", "mcp", "setup", "scorer"):
+    for name in ("model", "base_url", "agent", "mcp", "setup", "scorer", "judge"):
         if (text := getattr(options, name)) is not None and not text.strip():  # as from an unset variable
             raise InputError(f"--{name.replace('_', '-')} is empty.", "Give it a value, or leave it out.")
     for flag, value, most in (
@@ -213,13 +225,16 @@ def draft_run(
         warnings=warnings,
         cost_only=cost_only,
     )
+    design = with_looks(with_judge(design, kind, options), kind, options)
     learn_keys(design)
     check_arms(design, functions or ())
     check_plan_size(design)
     if kind.graded and not cost_only:
         _check_answers(loaded, design)
-    others_call = any(kind.destinations(design))
+    others_call = any(kind.destinations(design)) or bool(design.spec.judge)
     powers = [*reach.powers(spec, chosen, arms, others_call=others_call), *kind.powers(spec)]
     powers += [reach.power_of(server, next(iter(chosen.values())).env) for server in servers.values()]
+    if design.spec.judge and not design.judge_endpoint and not options.judge:
+        powers.append(f"run {design.spec.judge} as a judge")
     commands = list(dict.fromkeys(powers))
     return Draft(loaded=loaded, options=options, design=design, commands=commands, functions=functions or {})

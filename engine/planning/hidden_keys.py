@@ -62,7 +62,7 @@ def learn_keys(design: Design) -> None:
         return text
 
     _map_settings(msgspec.to_builtins(design.spec), learn)
-    for endpoint in design.endpoints.values():
+    for endpoint in design.called_endpoints:
         secrets.read(endpoint.key_env)
     names = "\n".join([design.set_name, *design.arms, *design.task_by_id])
     models = (arm.model or "" for arm in design.arms.values())

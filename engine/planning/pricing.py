@@ -7,6 +7,7 @@ from armlab.engine.core.arms import BaseArm, Endpoint, ExternalArm
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.facts import ArmFacts
 from armlab.engine.core.manifest import Design, Manifest, Price
+from armlab.engine.grading.judge_models import judge_of
 from armlab.engine.models.prices import how_to_price, listed_price, price_of
 from armlab.engine.models.providers import EMBEDDED, resolve
 
@@ -60,3 +61,7 @@ def check_cost_cap(manifest: Manifest) -> None:
                 f"--max-cost cannot be kept: the price of {arm.model_label} is unknown.",
                 how_to_price(arm.model or "MODEL"),
             )
+    judge = judge_of(manifest)
+    if judge and not (judge.price or judge.embedded):
+        cause = f"--max-cost cannot be kept: the price of the judge {judge.name} is unknown."
+        raise InputError(cause, how_to_price(judge.name))

@@ -5,12 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from armlab.engine.analysis.checks.evidence import Evidence
-from armlab.engine.analysis.checks.registry import failed_checks, withhold
-from armlab.engine.analysis.cold_cache import unless_warm
-from armlab.engine.analysis.comparisons import Finding, Side, compare_sides
+from armlab.engine.analysis.comparisons import Finding, Side
 from armlab.engine.analysis.differences import differences
 from armlab.engine.analysis.figures import GRADE, GRADE_METRICS, figure, known, mean
-from armlab.engine.analysis.margins import with_margin
+from armlab.engine.analysis.weighing import weigh
 from armlab.engine.core.blocks import Block, Heading, Paragraph, Table
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metric, format_figure
@@ -19,6 +17,7 @@ from armlab.engine.kinds.base import Kind, Section
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.reports import caveats, wording
 from armlab.engine.reports.headline import headline
+from armlab.engine.reports.looks import looks_section
 from armlab.engine.reports.report import EXPLORATORY, Report
 from armlab.engine.reports.skill_use import skills_section
 from armlab.engine.reports.trial import trial_report
@@ -41,12 +40,12 @@ def build_report(store: Store, run_id: str, *, lean: bool = False, margin: float
     metrics = metrics_of(kind, manifest, graded=graded)
     evidence = Evidence.of_run(store, results)
     sides, pairs = evidence.sides, evidence.pairs
-    findings = find_all(pairs, metrics) if kind.compared else []
     margin = manifest.spec.margin if margin is None else margin
-    findings = with_margin(findings, margin, finished=not caveats.unfinished(results))
-    checks = failed_checks(replace(evidence, findings=findings), kind.checks)
-    results, findings = replace(results, checks=checks), withhold(findings, checks)
+    compared, finished = metrics if kind.compared else (), not caveats.unfinished(results)
+    findings, checks = weigh(evidence, compared, kind.checks, margin, finished=finished)
+    results = replace(results, checks=checks)
     section = kind.section(store, results).joined(skills_section(evidence))
+    section = looks_section(results).joined(section) if manifest.looks else section
     if manifest.spec.ranking_set:
         section = section.joined(_ranking_beside(store, manifest.spec.ranking_set))
     if kind.graded:
@@ -88,14 +87,6 @@ def metrics_of(kind: Kind, manifest: Manifest, *, graded: bool) -> tuple[Metric,
         metric for metric in kind.metrics_for(manifest.tasks) if graded or metric.name not in GRADE_METRICS
     ]
     return tuple(sorted(metrics, key=lambda metric: metric.name != manifest.primary))
-
-
-def find_all(pairs: Sequence[tuple[Side, Side]], metrics: Sequence[Metric]) -> list[Finding]:
-    return [
-        unless_warm(finding)
-        for metric in metrics
-        for finding in compare_sides(pairs, metric, primary=metric is metrics[0])
-    ]
 
 
 def exploratory(findings: Sequence[Finding]) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from armlab.engine.analysis.discarded import discarded_labels
 from armlab.engine.analysis.figures import counted_sessions, left_out_tasks, some_names
 from armlab.engine.analysis.looks import look_words, subset_words
+from armlab.engine.analysis.planned_looks import STOPPED_EARLY
 from armlab.engine.core.events import LEFT_OUT
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.models.prices import how_to_price
@@ -57,7 +58,11 @@ def labels(results: Results, *, graded: bool) -> Iterator[str]:
         )
     if cancelled := left_out_tasks(results, {"cancelled"}):
         yield f"Left out of every arm's figures because a session was cancelled: {_tasks(cancelled, 200)}."
-    if skipped := left_out_tasks(results, {"skipped"}):
+    skipped = left_out_tasks(results, {"skipped"})
+    if results.run.stopped_early:  # Another label tells of the tasks that were not needed.
+        not_needed = {session.task for session in sessions if session.reason == STOPPED_EARLY}
+        skipped = [task for task in skipped if task not in not_needed]
+    if skipped:
         yield f"Skipped, and left out of every arm's figures: {_tasks(skipped, 200)}."
     if results.parallel != manifest.spec.parallel:
         change = f"{manifest.spec.parallel} to {results.parallel}"

@@ -23,7 +23,7 @@ EXPLORATORY = "The primary metric is {}; every other comparison is exploratory."
 # The JSON's keys are a promise, so a field that a record gains stays out until it is named here.
 _RUN_KEYS = (
     *("kind", "status", "reason", "arms", "models"),
-    *("planned", "finished", "created_at", "ended_at", "manifest_hash", "trial", "look"),
+    *("planned", "finished", "created_at", "ended_at", "manifest_hash", "trial", "look", "stopped_early"),
 )
 _SESSION_KEYS = (
     *("id", "run", "task", "arm", "repetition", "attempt", "status", "reason", "answer"),

@@ -6,16 +6,15 @@ from dataclasses import replace
 import msgspec
 
 from armlab.engine.analysis.checks.evidence import Evidence
-from armlab.engine.analysis.checks.registry import failed_checks, withhold
 from armlab.engine.analysis.comparisons import Side
 from armlab.engine.analysis.figures import counted_sessions, some_names
-from armlab.engine.analysis.margins import with_margin
+from armlab.engine.analysis.weighing import weigh
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.task import Task, originals
 from armlab.engine.kinds.base import Section
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.reports import caveats
-from armlab.engine.reports.build import describe, exploratory, find_all, metrics_of, notices, qualify
+from armlab.engine.reports.build import describe, exploratory, metrics_of, notices, qualify
 from armlab.engine.reports.headline import headline
 from armlab.engine.reports.report import Report
 from armlab.engine.reports.run_changes import changes_between, changes_block, unseen_changes
@@ -56,13 +55,11 @@ def compare_runs(store: Store, first: str, second: str, *, margin: float | None 
 
     pairs = [(side(before, old, "before"), side(after, new, "after")) for old, new in arms]
     sides = [side for pair in pairs for side in pair]
-    findings = find_all(pairs, metrics)
     planned = before.manifest if before.manifest.spec.margin else after.manifest
     margin = planned.spec.margin if margin is None else margin
-    findings = with_margin(findings, margin, finished=not any(map(caveats.unfinished, runs)))
-    evidence = Evidence(store=store, runs=runs, sides=sides, pairs=pairs, findings=findings)
-    checks = failed_checks(evidence, kind.checks)
-    findings = withhold(findings, checks)
+    evidence = Evidence(store=store, runs=runs, sides=sides, pairs=pairs)
+    finished = not any(map(caveats.unfinished, runs))
+    findings, checks = weigh(evidence, metrics, kind.checks, margin, finished=finished)
     changes = list(changes_between(before.manifest, after.manifest, arms, shared))
     unseen = list(unseen_changes(before.manifest, after.manifest, arms))
     own = [kind.section(store, replace(results, checks=checks)) for results in runs]

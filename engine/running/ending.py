@@ -23,10 +23,12 @@ def _what_is_left(store: Store, run: str, failed_before: set[str]) -> str:
     return f"{plural(len(failed), 'session')} failed at the provider: {failed[-1].reason}"
 
 
-def end_run(store: Store, run: str, outcome: Outcome | None, failed_before: set[str]) -> None:
-    """`outcome` is what stopped it, if anything did."""
+def end_run(
+    store: Store, run: str, outcome: Outcome | None, failed_before: set[str], *, owes_rulings: bool
+) -> None:
+    """`outcome` is what stopped it, if anything did. Resuming gives the rulings that its judge owes."""
     counts = store.sessions.counts(run)
-    if any(counts.get(status) for status in (*CUT_OFF, "pending", "running")):
+    if (outcome and owes_rulings) or any(counts.get(status) for status in (*CUT_OFF, "pending", "running")):
         store.runs.end(run, *(outcome or ("stopped", _what_is_left(store, run, failed_before))))
         return
     kind = kind_named(store.runs.manifest(run).spec.kind)

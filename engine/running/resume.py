@@ -71,7 +71,7 @@ def _check_runnable(state: Run, manifest: Manifest, functions: Collection[str]) 
             f'Go on from Python: armlab.resume("{state.id}", functions=[{", ".join(needed)}])',
         )
     check_arms(with_keys(manifest, keys_of(manifest, state.id)), functions)
-    for endpoint in manifest.endpoints.values():
+    for endpoint in manifest.called_endpoints:
         require_key(endpoint)
 
 

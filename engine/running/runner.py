@@ -7,13 +7,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import aclosing, suppress
 from functools import partial
 
+from armlab.engine.analysis.planned_looks import STOPPED_EARLY
 from armlab.engine.core.errors import ArmlabError, FatalError, StoreError, WrongSetting
 from armlab.engine.core.events import RESULTS, Ended, Waited
 from armlab.engine.core.protocols import Progress, no_progress
 from armlab.engine.core.task import first_tasks
+from armlab.engine.grading.live_judging import LiveJudging, open_live_judging
 from armlab.engine.kinds.base import Evaluation
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.planning.hidden_keys import keys_of, with_keys
+from armlab.engine.running.early_stop import PlannedLooks
 from armlab.engine.running.ending import Outcome, end_run
 from armlab.engine.running.executor import Executor, first_cause
 from armlab.engine.running.failure_streak import FailureStreak
@@ -60,6 +63,7 @@ class Runner:
         self._activity = self._stored_activity = ""
         self._timings: dict[str, float] = {}
         self._outcome: Outcome | None = None
+        self._judging: LiveJudging | None = None
 
     async def run(self) -> None:
         self._unpaused.set()
@@ -102,8 +106,8 @@ class Runner:
 
     async def _work(self) -> None:
         manifest = self._manifest
-        waiting = self._store.sessions.counts(self._run.id).get("pending")
-        if not waiting:
+        waiting = self._store.sessions.counts(self._run.id).get("pending", 0)
+        if not waiting and not manifest.spec.judge:
             return
         parallel = min(self._store.runs.parallel(self._run.id), waiting)
         allow_open_files(manifest, parallel)
@@ -113,14 +117,43 @@ class Runner:
         context.parallel = min(manifest.spec.parallel, len(manifest.tasks) * manifest.spec.repetitions)
         tasks = first_tasks(manifest.tasks)
         async with aclosing(Executor(context, self._store.snapshots.load, len(tasks))) as executor:
+            if manifest.spec.judge and not self._run.trial:
+                self._judging = await open_live_judging(self._store, self._run.id, manifest, context)
+                await self._judging.catch_up(max(parallel, 1))
             # Done now, so that this work slows no session. Further revisions open when their turn comes.
-            for task, arm in itertools.product(tasks, manifest.arms):
+            for task, arm in itertools.product(tasks if waiting else (), manifest.arms):
                 await executor.open(job_for(manifest, task, arm))
             encoding(DEFAULT_ENCODING)
-            pending = self._store.sessions.pending(self._run.id)
+            await self._work_through_plan(executor, parallel)
+
+    async def _work_through_plan(self, executor: Executor, parallel: int) -> None:
+        """Sessions wait for each look, so that nothing is paid for beyond the one that stops the run."""
+        pending = self._store.sessions.pending(self._run.id)
+        looks = PlannedLooks(self._store, self._run.id, self._manifest)
+        upcoming = next(pending, None)
+
+        def until_the_next_look() -> Iterator[SessionRecord]:
+            nonlocal upcoming
+            while upcoming and not looks.is_due_before(upcoming):
+                record, upcoming = upcoming, next(pending, None)
+                yield record
+
+        while True:
+            stretch = until_the_next_look()
             async with asyncio.TaskGroup() as slots:
                 for _ in range(parallel):
-                    slots.create_task(self._slot(executor, pending))
+                    slots.create_task(self._slot(executor, stretch))
+            if self._outcome or not upcoming:
+                return
+            self._flush()
+            look = await asyncio.to_thread(looks.take, upcoming)
+            with self._store.atomic():
+                if look and looks.record(look):
+                    self._store.runs.mark_stopped_early(self._run.id)
+                    for record in self._store.sessions.pending(self._run.id):
+                        self._recorder.drop(record, Ended("skipped", reason=STOPPED_EARLY))
+                    self._recorder.flush()
+                    return
 
     async def _slot(self, executor: Executor, pending: Iterator[SessionRecord]) -> None:
         while await self._unpaused.wait() and not self._outcome:
@@ -129,14 +162,17 @@ class Runner:
                 return
             if record.id in self._cancelled:
                 continue
-            if self._run.max_cost is not None and self._spent >= self._run.max_cost:
-                reason = f"It reached its cost cap: ${self._spent:.4f} spent of ${self._run.max_cost:g}."
+            spent = self._spent + (self._judging.cost_usd if self._judging else 0)
+            if self._run.max_cost is not None and spent >= self._run.max_cost:
+                reason = f"It reached its cost cap: ${spent:.4f} spent of ${self._run.max_cost:g}."
                 self._outcome = "stopped", f"{reason} Resume it with a higher --max-cost, or with none."
                 return
             await self._session(executor, record)
             # What was paid for is on disk before more is spent. Slots that end together share one commit.
             await asyncio.sleep(0)
             self._flush()
+            if self._judging and (failure := await self._judging.rule(record)):
+                self._outcome = self._outcome or ("stopped", failure)
 
     async def _execute(self, executor: Executor, log: SessionLog) -> Ended:
         record, task = log.record, self._manifest.task_by_id[log.record.task]
@@ -226,7 +262,8 @@ class Runner:
             store.runs.note(run, "timings", {**self._timings, **store.runs.notes(run).get("timings", {})})
         if warning := self._meter.warning():
             store.runs.note(run, "load", warning)
-        end_run(store, run, self._outcome, self._failed_before)
+        owes_rulings = bool(self._manifest.spec.judge) and not (self._judging and self._judging.is_up_to_date)
+        end_run(store, run, self._outcome, self._failed_before, owes_rulings=owes_rulings)
 
 
 async def execute(

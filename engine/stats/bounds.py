@@ -41,14 +41,14 @@ def lower_bound(values: Sequence[float], worst: float = WORST_DIFFERENCE, alpha:
     return least + width * mean
 
 
-def within_margin(arms: Sequence[Sequence[float]], margin: float) -> list[bool]:
+def within_margin(arms: Sequence[Sequence[float]], margin: float, alpha: float = ALPHA) -> list[bool]:
     """For each arm's differences, whether a mean loss of `margin` is ruled out.
 
     Hochberg's steps keep the chance of any false claim at 5% for arms that share a baseline: each arm
     that falls short raises the level for the rest.
     """
     for short in range(len(arms)):
-        shown = [lower_bound(values, alpha=ALPHA / (short + 1)) > -margin for values in arms]
+        shown = [lower_bound(values, alpha=alpha / (short + 1)) > -margin for values in arms]
         if shown.count(False) <= short:
             return shown
     return [False] * len(arms)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
+from armlab.engine.stats.looks import Schedule
+from armlab.engine.stats.sequential import SequentialTest
 from armlab.engine.stats.signflip import ALPHA, sign_flip
 from armlab.engine.stats.thresholds import MIN_TASKS
 
@@ -44,8 +46,10 @@ def difference(baseline: float, arm: float, scale: Scale = "difference") -> floa
     return math.log(arm / baseline) if scale == "ratio" else arm - baseline
 
 
-def estimate(baseline: Sequence[float], arm: Sequence[float], scale: Scale = "difference") -> Estimate:
-    """The two sequences hold each task's mean over its repetitions, in one order."""
+def estimate(
+    baseline: Sequence[float], arm: Sequence[float], scale: Scale = "difference", schedule: Schedule = ()
+) -> Estimate:
+    """The two sequences hold each task's mean over its repetitions, in the order in which the tasks ran."""
     if scale == "ratio" and min((*baseline, *arm), default=1) <= 0:
         scale = "difference"
     differences = tuple(difference(b, a, scale) for b, a in zip(baseline, arm, strict=True))
@@ -53,7 +57,7 @@ def estimate(baseline: Sequence[float], arm: Sequence[float], scale: Scale = "di
         return Estimate(scale, differences)
     shown = math.exp if scale == "ratio" else float
     effect = shown(round(fmean(differences), 14) + 0.0)
-    test = sign_flip(differences)
+    test = SequentialTest(differences, schedule).result() if schedule else sign_flip(differences)
     bare = Estimate(scale, differences, effect, p=test.p, exact=test.exact)
     if test.low is None or test.high is None or bare.differing < MIN_TASKS:
         return bare

@@ -48,6 +48,7 @@ class Run(Struct, frozen=True, kw_only=True):
     look: int = 1  # which look it is at its comparison
     finished: int  # how many of the planned sessions will not run again
     trial: bool = False  # made by `armlab try`: never part of a comparison
+    stopped_early: bool = False  # at a planned look, with its answer
 
     @property
     def recording(self) -> bool:

@@ -22,7 +22,7 @@ _COLUMNS = """id, set_name, kind, status, reason, activity, created_at, ended_at
     planned, max_cost, origin, look, (
         select count(*) from sessions s where s.run = runs.key and counts
         and s.status in ('done', 'timeout', 'turn_limit', 'context_overflow', 'cancelled', 'skipped')
-    ), trial"""
+    ), trial, stopped_early"""
 
 
 def new_run_id() -> str:
@@ -69,6 +69,9 @@ class Runs:
             ).rowcount
             db.execute("update runs set planned = ?, max_cost = ? where key = ?", (planned, max_cost, key))
         return run
+
+    def mark_stopped_early(self, run: str) -> None:
+        self._db.change("update runs set stopped_early = 1 where id = ?", (run,))
 
     def mark_trial(self, run: str) -> None:
         self._db.change("update runs set trial = 1 where id = ?", (run,))

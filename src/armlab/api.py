@@ -176,6 +176,8 @@ class _Options(TypedDict, total=False):
     mcp: str
     setup: str
     fresh_setup: bool
+    judge: str
+    stop_early: bool
     scorer: str
     plants: int
 

@@ -68,13 +68,30 @@ class WatchScreen(WallScreen):
         if run.live and not self._checking and self._live_checks.due(run.finished):
             self._checking = True
             self._check()
-        self.status.show(self._progress(), *self._explanation(), *self._fault())
+        self.status.show(self._progress(), *self._explanation(), *self._looks(), *self._fault())
 
     @work(group="checks")
     async def _check(self) -> None:
         with self.lab.explaining():
             self._checks = await asyncio.to_thread(self._live_checks.look, self.board.run.finished)
         self._checking = False
+
+    def _looks(self) -> list[TextRow]:
+        """The latest intervals, and when the run may next stop."""
+        run, manifest = self.board.run, self.board.manifest
+        if not manifest.looks:
+            return []
+        from armlab.engine.analysis.planned_looks import looks_taken
+        from armlab.engine.reports.looks import look_line, next_look_line
+
+        # Which arm leads would tell a blind grader something.
+        taken = [] if self.masked else looks_taken(self.board.store.runs.notes(run.id))[-3:]
+        lines = [row((look_line(look), "muted" if look is not taken[-1] else "")) for look in taken]
+        if run.stopped_early:
+            lines.append(row(("Stopped early: the answer is in.", "good")))
+        elif run.live:
+            lines.append(row((next_look_line(manifest, run.finished), "accent")))
+        return [clip(line, self.status.room) for line in lines]
 
     def _fault(self) -> list[TextRow]:
         """The gravest check that fails. Once the run has ended, its results say what held."""

@@ -29,8 +29,10 @@ class Evidence:
     @classmethod
     def of_run(cls, store: Store, results: Results) -> "Evidence":
         copies = originals(results.manifest.tasks)
+        design = results.manifest if results.manifest.looks else None
         sides = [
-            Side(arm, results.run.id, arm, own, copies) for arm, own in counted_sessions(results).items()
+            Side(arm, results.run.id, arm, own, copies, design)
+            for arm, own in counted_sessions(results).items()
         ]
         return cls(store=store, runs=(results,), sides=sides, pairs=[(sides[0], side) for side in sides[1:]])
 

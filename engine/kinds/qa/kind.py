@@ -38,6 +38,9 @@ class Qa(Kind):
         has_names = any(task.names is not None for task in tasks)
         return tuple(metric for metric in self.metrics if has_names or metric.name != ANSWER_F1)
 
+    def grades_by_code(self, task: Task) -> bool:
+        return task.names is not None
+
     def prompt(self, task: Task) -> str:
         if task.names is None or asks_for_block(task.prompt):
             return task.prompt

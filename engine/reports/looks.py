@@ -1,0 +1,48 @@
+"""The looks of a run that may stop early, in words and as narrowing intervals."""
+
+from armlab.engine.analysis.comparisons import Comparison
+from armlab.engine.analysis.planned_looks import Look, looks_taken
+from armlab.engine.core.blocks import Interval, Intervals
+from armlab.engine.core.manifest import Manifest
+from armlab.engine.kinds.base import Section
+from armlab.engine.reports.wording import amount, interval
+from armlab.engine.store.records import Results
+
+
+def _seen(c: Comparison) -> str:
+    if c.effect is None:
+        return "no figures"
+    bounds = interval(c)
+    return amount(c.effect, c, signed=True) + (f" ({bounds})" if bounds else "")
+
+
+def look_line(look: Look) -> str:
+    seen = "; ".join(f"{each.arm} {_seen(each)}" for each in look.comparisons)
+    blocked = f", blocked by {look.blocked_by}" if look.blocked_by else ""
+    return f"At {look.tasks:,} tasks: {seen}{blocked}."
+
+
+def next_look_line(manifest: Manifest, finished: int) -> str:
+    """`finished` counts sessions."""
+    tasks = finished // (len(manifest.arms) * manifest.spec.repetitions)
+    look = next((each for each in manifest.looks if each > tasks), manifest.looks[-1])
+    return f"{'The last' if look == manifest.looks[-1] else 'Next'} look at {look:,} tasks."
+
+
+def looks_section(results: Results) -> Section:
+    manifest, looks = results.manifest, looks_taken(results.notes)
+    label = f"p and the intervals allow for {len(manifest.looks)} planned looks."
+    if results.run.stopped_early and looks:
+        label = (
+            f"Stopped early, at a planned look after {looks[-1].tasks:,} of {len(manifest.tasks):,} tasks. "
+            "An estimate at an early stop runs high; p and the intervals allow for the looks."
+        )
+    rows = []
+    for look in looks:
+        for c in look.comparisons:
+            name = f"{look.tasks:,} tasks" + (f", {c.arm}" if len(look.comparisons) > 1 else "")
+            caption = _seen(c) + (f"; blocked by {look.blocked_by}" if look.blocked_by else "")
+            rows.append(Interval(name, c.effect, c.low, c.high, c.scale, caption))
+    note = f"Planned at {', '.join(f'{each:,}' for each in manifest.looks)} tasks."
+    blocks = (Intervals(f"Looks at {looks[0].comparisons[0].label}", tuple(rows), note),) if rows else ()
+    return Section(labels=(label,), blocks=blocks, data={"planned_looks": manifest.looks, "looks": looks})
