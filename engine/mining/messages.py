@@ -10,8 +10,9 @@ _CHORE = re.compile(
     r"|inline|extract|reorgani[sz]\w+|rewrite|rework|optimi[sz]\w+|deprecate"
     r"|(?:add|more|fix|update)\w* (?:\w+ )?tests?)\b"
     r"|\b(?:typos?|refactor\w*|clean-? ?ups?|changelog|docstrings?|pep ?8|flake8|pyupgrade|pre-commit|clippy"
-    r"|rustfmt|gofmt|golangci\w*|(?:es|py)?lints?|linters?|mypy|pyright|type (?:hints?|annotations?)|typing"
-    r"|coverage|code review|review comments|feedback|unused|unnecessary|redundant|minor|misc\w*)\b",
+    r"|rustfmt|gofmt|golangci\w*|(?:es|py)?lint(?:s|ers?|ing)?|revert|mypy|pyright|typing"
+    r"|type (?:hints?|annotations?)|coverage|code review|review comments|feedback"
+    r"|unused|unnecessary|redundant|minor|misc\w*)\b",
     re.IGNORECASE,
 )
 _TRAILER = re.compile(

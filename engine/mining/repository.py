@@ -34,6 +34,7 @@ class Repository:
         self.head = ""
         self.no_history = ""  # why it has none
         self._corpus = corpus
+        self._functions: dict[str, list[Function]] = {}
         try:
             self.git("rev-parse", "--verify", "HEAD:./")
             self.head = self.git("rev-parse", "HEAD").decode().strip()
@@ -89,7 +90,9 @@ class Repository:
         return [path for path in own if language_of(path) in languages]
 
     def functions(self, path: str) -> list[Function]:
-        return functions_in(path, self.snapshot.files.get(path, b""))
+        if path not in self._functions:
+            self._functions[path] = functions_in(path, self.snapshot.files.get(path, b""))
+        return self._functions[path]
 
     @contextlib.contextmanager
     def copy(self) -> Iterator[Path]:

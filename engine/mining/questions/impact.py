@@ -1,6 +1,7 @@
 """Which tests break if this function does: traced in one run of the suite, and confirmed in another."""
 
 import random
+import re
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Sequence
 
@@ -13,6 +14,7 @@ from armlab.engine.text.strings import plural
 FAMILY = "impact"
 _MOST_TESTS = 6
 _MOST_RUNS = 16  # of the suite, to confirm
+_HARD_FOR_EASY = 4  # tasks that grep does not answer, for each that it does
 _GROUP = 16  # functions that are broken in one run
 
 
@@ -63,6 +65,25 @@ def _names_a_test(function: Function, tests: set[str]) -> bool:
     return all(test.endswith(f"test_{function.own_name.strip('_')}") for test in tests)
 
 
+def _is_spelled_out(repository: Repository, function: Function, tests: set[str]) -> bool:
+    """Whether half of its tests or more hold its name, so that grep finds them."""
+    word = re.compile(rf"\b{re.escape(function.own_name)}\b")
+    spelling = set()
+    for path in {test.partition("::")[0] for test in tests}:
+        lines = repository.snapshot.lines(path)
+        own = (each for each in repository.functions(path) if each.full_name in tests)
+        spelling |= {each for each in own if any(map(word.search, lines[each.start - 1 : each.end]))}
+    return 2 * len(spelling) >= len(tests)
+
+
+def _mixed(repository: Repository, functions: list[Function], traced: SuiteRun) -> list[Function]:
+    """Those that grep answers are spread thin. To drop them would favour the tools that compete with it."""
+    easy = [each for each in functions if _is_spelled_out(repository, each, traced.reached[each])]
+    places = {each: place for place, each in enumerate(each for each in functions if each not in easy)}
+    places |= {each: (place + 1) * _HARD_FOR_EASY for place, each in enumerate(easy)}
+    return sorted(functions, key=places.__getitem__)
+
+
 def _next_group(waiting: list[Function], traced: SuiteRun) -> list[Function]:
     """Takes functions that share no test, so that one run can confirm them all."""
     group: list[Function] = []
@@ -109,7 +130,7 @@ async def broken_tests(
             for each in sorted(_askable(repository, traced), key=lambda each: each.full_name)
             if not _names_a_test(each, traced.reached[each])
         }
-        waiting = chance.sample(list(candidates), len(candidates))
+        waiting = _mixed(repository, chance.sample(list(candidates), len(candidates)), traced)
         halves: deque[list[Function]] = deque()
         for number in range(1, _MOST_RUNS + 1):
             waiting = [each for each in waiting if is_wanted(candidates[each])]

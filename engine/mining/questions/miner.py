@@ -20,14 +20,14 @@ from armlab.engine.text.strings import one_line
 HISTORY, IMPACT, CALLERS, ABSENT = localization.FAMILY, impact.FAMILY, callers.FAMILY, absent.FAMILY
 _UNTESTED = "history without tests"
 # Grep alone answers most questions on callers and absent names, so these stay a small part of a set.
-_CALLERS_SHARE = 0.2
+_CALLERS_SHARE = 0.15
 _ABSENT_SHARE = 0.1
 _SMALL_SET = 20  # tasks, which a set reaches with weaker ones if it must
 _NOTHING_NEW = {
-    HISTORY: "No further change describes an edit of one or two functions without naming them.",
-    IMPACT: "No further function breaks only a few tests.",
-    CALLERS: "The checker and the syntax tree agree on the callers of no further function.",
-    ABSENT: "No further deleted function has left its name nowhere.",
+    HISTORY: "Found no new change that edits one or two functions, and describes it without naming them.",
+    IMPACT: "Found no new function that breaks only a few tests.",
+    CALLERS: "Found no new function on whose callers the checker and the syntax tree agree.",
+    ABSENT: "Found no new deleted function whose name is gone from every file.",
 }
 
 

@@ -127,3 +127,10 @@ def test_a_message_that_looks_like_markdown_stays_text(repo):
     repo.mine()
     (task,) = repo.tasks()
     assert task.names == ("cart.py::Cart.total",) and "### 9.9" in task.prompt and "+```" in task.evidence
+
+
+def test_a_path_with_spaces_and_accents_is_read_back(repo):
+    repo.commit("Start", {"my café/cart.py": CART})
+    repo.fix(FIX, "my café/cart.py", "+ 1", "+ 3")
+    repo.mine()
+    assert [task.names for task in repo.tasks()] == [("my café/cart.py::Cart.total",)]

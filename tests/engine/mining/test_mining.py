@@ -11,6 +11,7 @@ from armlab.engine.core.errors import InputError
 from armlab.engine.mining.mine import Mining
 from armlab.engine.mining.review import drop_task, edit_task, keep_task, list_tasks
 from tests.support.histories import shop
+from tests.support.scripted import Say
 
 pytestmark = pytest.mark.usefixtures("no_checkers")
 
@@ -126,3 +127,15 @@ def test_a_set_about_another_repository_is_refused(repo, tmp_path):
     repo.mine(tasks=1)
     with pytest.raises(InputError, match="is not the folder"):
         armlab.mine(repo.set, repo=tmp_path)
+
+
+def test_an_arm_sees_the_code_before_the_change_and_nothing_of_the_truth(tmp_path, server):
+    repo = shop(tmp_path / "small", fixes=1)
+    repo.set = repo.folder / "sets/shop"
+    repo.mine()
+    repo.commit("Keep the set", {})
+    server.script = [Say(calls=[("grep", {"pattern": "return|Mined"})]), Say("An answer.")]
+    report = armlab.run(repo.set, model="openai/scripted", base_url=server.url)
+    sent = str(server.requests)
+    assert report.status == "done" and "return 'a'" in sent.replace("\\", "")
+    assert "return 0" not in sent and "tasks.md" not in sent and repo.tasks()[0].mined_from[-12:] not in sent
