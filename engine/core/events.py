@@ -141,10 +141,16 @@ class Detail(Struct, frozen=True, omit_defaults=True):
     output: str = ""
 
 
+class Changed(_Event, frozen=True, tag="changed"):
+    """What the arm did to its copy of the corpus."""
+
+    patch: str  # a unified diff; empty if it changed nothing
+
+
 class Evaluated(_Event, frozen=True, tag="evaluated"):
     """What code made of the arm's work, after it ended. The ruling is stored as a grade by `code`."""
 
-    ruling: Ruling
+    ruling: Ruling | None  # None if it could not rule, through no fault of the arm
     summary: str
     details: tuple[Detail, ...] = ()
     figures: dict[str, float] = {}  # metrics of the session
@@ -169,6 +175,7 @@ Event = (
     | Paused
     | Waited
     | Note
+    | Changed
     | Evaluated
     | Ended
 )

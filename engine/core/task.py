@@ -50,6 +50,20 @@ class Input(Struct, frozen=True, omit_defaults=True):
     text: str = ""
 
 
+class HiddenTests(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What an edit is graded by."""
+
+    patch: str = ""  # SWE-bench's `test_patch`
+    files: dict[str, bytes] = {}  # laid over the corpus, by path
+    fail_to_pass: tuple[str, ...] = ()
+    pass_to_pass: tuple[str, ...] = ()
+    measured: bool = False  # the lists come from running the real fix, and not from the task's author
+
+    @property
+    def required(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.fail_to_pass, *self.pass_to_pass)))
+
+
 class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str
     prompt: str
@@ -72,6 +86,8 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     verify: tuple[Verify, ...] = ()
     absent: tuple[str, ...] = ()  # names in the answer that are meant not to exist in the corpus
     plants: tuple[Plant, ...] = ()
+    tests: HiddenTests | None = None
+    fix: str = ""  # the real fix, as a unified diff
 
     # Where a task came from. These reach no arm either.
     mined_from: str = ""  # its family and its commit or function, as in "history 3f2a9c1d0b7e"
@@ -100,6 +116,10 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
             parts.append("\n- ".join(("A correct answer names these, and no others:", *self.names)))
         elif self.names is not None:
             parts.append("A correct answer says that there is none to name.")
+        if self.tests and self.tests.fail_to_pass:
+            parts.append("\n- ".join(("A correct change makes these tests pass:", *self.tests.fail_to_pass)))
+        elif self.tests:
+            parts.append("A correct change passes the hidden tests.")
         return "\n\n".join(parts)
 
     @property

@@ -26,7 +26,7 @@ class Call:
     result: ev.ToolReturned | None = None
 
 
-Entry = ev.Prompted | Said | Call | ev.Retrieved | ev.Retried | ev.Note | ev.Evaluated | ev.Ended
+Entry = ev.Prompted | Said | Call | ev.Retrieved | ev.Retried | ev.Note | ev.Changed | ev.Evaluated | ev.Ended
 
 
 class Transcript:
@@ -67,6 +67,9 @@ class Transcript:
                 for entry in self.entries[self._turn_start :]:
                     if isinstance(entry, Said):
                         entry.void = True
+                self.entries.append(event)
+            case ev.Evaluated():  # A session that was graded again shows only its latest tests.
+                self.entries = [each for each in self.entries if not isinstance(each, ev.Evaluated)]
                 self.entries.append(event)
             case ev.Ended():
                 self.ended = event

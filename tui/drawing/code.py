@@ -4,6 +4,7 @@ import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from armlab.engine.text.diffs import diff_lines
 from armlab.engine.text.strings import split_lines
 from armlab.tui.drawing.rows import Fragment, TextRow, prose, safe, wrap
 
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
 
 _MOST = 30_000  # characters; highlighting more would hold up the keys
 _LONGEST_LINE = 2_000  # some lexers take quadratic time on a line
+_DIFF_LINES = 3_000
+_DIFF_ROLES = {"file": "primary bold", "hunk": "faint", "added": "good", "removed": "bad", "same": "muted"}
 _ROLES = {
     "Comment": "muted italic",
     "Keyword": "secondary",
@@ -63,6 +66,15 @@ def highlight(text: str, language: str) -> list[TextRow]:
             if part:
                 rows[-1].append((part, _role(str(token))))
     return rows[: len(lines)]
+
+
+def diff(patch: str, width: int) -> list[TextRow]:
+    rows: list[TextRow] = []
+    for number, (role, line) in enumerate(diff_lines(patch)):
+        if number == _DIFF_LINES:
+            return [*rows, [("The rest is in the report's JSON.", "muted")]]
+        rows += wrap([(safe(line[:_LONGEST_LINE]), _DIFF_ROLES[role])], width, (), [("  ", "")])
+    return rows
 
 
 def listing(

@@ -7,6 +7,7 @@ import msgspec
 from armlab.engine.core import events as ev
 from armlab.engine.core.task import Span
 from armlab.engine.core.transcript import Call, Said
+from armlab.engine.text.diffs import diff_summary
 from armlab.engine.text.strings import one_line, plural
 from armlab.tui.drawing.rows import Flow, TextRow, row
 from armlab.tui.drawing.states import STATES, size
@@ -57,14 +58,18 @@ def stage_row(stage: ev.Retrieved) -> TextRow:
     return row((stage.stage, "secondary bold"), (f" {' · '.join(figures)}", "muted"))
 
 
-def remark_row(entry: ev.Retried | ev.Note | ev.Evaluated | ev.Ended) -> TextRow:
+def remark_row(entry: ev.Retried | ev.Note | ev.Changed | ev.Evaluated | ev.Ended) -> TextRow:
     match entry:
         case ev.Retried():
             return row((f"↻ sent again after {entry.wait_s:.1f} s: {one_line(entry.reason, 400)}", "warn"))
         case ev.Note():
             mark, role = _NOTES[entry.kind]
             return row((mark + one_line(entry.text, 600), role))
+        case ev.Changed():
+            return row(("patch ", "secondary bold"), (diff_summary(entry.patch), "muted"))
         case ev.Evaluated():
+            if entry.ruling is None:
+                return row((f"⚑ not graded: {one_line(entry.summary, 600)}", "warn"))
             return STATES[entry.ruling].row + row((f" by code: {one_line(entry.summary, 600)}", "muted"))
     state = STATES[entry.status]
     return state.row + row((f": {one_line(entry.reason, 600)}" if entry.reason else "", state.role))

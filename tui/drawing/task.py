@@ -6,7 +6,7 @@ from armlab.engine.analysis.figures import GRADE, figure
 from armlab.engine.core.metrics import Metric, format_figure
 from armlab.engine.core.task import Task
 from armlab.engine.store.records import Grade, SessionRecord
-from armlab.tui.drawing.code import listing
+from armlab.tui.drawing.code import diff, listing
 from armlab.tui.drawing.rows import row, spread, unwrapped, wrap
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.drawing.states import STATES
@@ -22,6 +22,7 @@ def draw_expectations(sheet: Sheet, task: Task, *, plants: bool = False) -> None
     if task.reference:
         sheet.label("Canonical answer")
         sheet.text(unwrapped(task.reference))
+    draw_fix(sheet, task)
     for name, items in (
         ("Inputs", tuple(each.path for each in task.inputs)),
         ("Relevant files", task.files),
@@ -36,6 +37,12 @@ def draw_expectations(sheet: Sheet, task: Task, *, plants: bool = False) -> None
     for plant in task.plants if plants else ():
         sheet.label(f"Plant: {plant.archetype} at {plant.span}")
         sheet.add(listing(plant.diff, "diff", sheet.width))
+
+
+def draw_fix(sheet: Sheet, task: Task) -> None:
+    if task.fix:
+        sheet.label("The real fix")
+        sheet.add(diff(task.fix, sheet.width))
 
 
 def draw_grades(sheet: Sheet, grades: Sequence[Grade]) -> None:

@@ -11,7 +11,7 @@ from armlab.engine.core.task import Task
 from armlab.engine.core.transcript import Call, Entry, Said, Transcript
 from armlab.engine.text.strings import one_line, plural
 from armlab.tui.drawing import entries
-from armlab.tui.drawing.code import listing
+from armlab.tui.drawing.code import diff, listing
 from armlab.tui.drawing.markdown import MOST, markdown
 from armlab.tui.drawing.rows import TextRow, clip, fit, joined, prose, row, spread, unwrapped, width_of, wrap
 from armlab.tui.drawing.sheet import Sheet
@@ -47,6 +47,8 @@ class TranscriptPage:
                     self._call(sheet, index, entry)
                 case ev.Retrieved():
                     self._retrieved(sheet, index, entry)
+                case ev.Changed() if entry.patch:
+                    self._changed(sheet, index, entry)
                 case ev.Evaluated():
                     self._evaluated(sheet, index, entry)
                 case ev.Note() if "\n" in entry.text.strip() or len(entry.text) > 600:
@@ -103,6 +105,10 @@ class TranscriptPage:
             sheet.add(self._flows.of(said, sheet.width).rows())
         else:
             sheet.add(markdown(said.text, sheet.width))
+
+    def _changed(self, sheet: Sheet, index: int, changed: ev.Changed) -> None:
+        if self._fold(sheet, (index, 0), entries.remark_row(changed), shut=False):
+            self._body(sheet, (index, 0), lambda: diff(changed.patch, sheet.width))
 
     def _evaluated(self, sheet: Sheet, index: int, evaluated: ev.Evaluated) -> None:
         sheet.add(wrap(entries.remark_row(evaluated), sheet.width))

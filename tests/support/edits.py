@@ -1,0 +1,49 @@
+"""A small project with a bug, its real fix and its hidden tests."""
+
+import sys
+
+from armlab.engine.core.snapshot import Snapshot
+from armlab.engine.core.task import HiddenTests
+from armlab.engine.hidden_tests.environment import Environment
+from armlab.engine.hidden_tests.settings import EditSettings
+from armlab.engine.workspace.patches import make_patch
+
+SOURCE = "src/calc/__init__.py"
+BUGGY = "def add(a, b):\n    return a - b\n"
+FIXED = "def add(a, b):\n    return a + b\n"
+TEST_FILE = "tests/test_calc.py"
+OLD_TESTS = """\
+import unittest
+
+import calc
+
+
+class Adding(unittest.TestCase):
+    def test_zero(self):
+        self.assertEqual(calc.add(1, 0), 1)
+"""
+NEW_TESTS = f"{OLD_TESTS}\n    def test_zz_sum(self):\n        self.assertEqual(calc.add(1, 2), 3)\n"
+FILES = {SOURCE: BUGGY, TEST_FILE: OLD_TESTS, "pyproject.toml": "[tool.pytest.ini_options]\n"}
+FAIL_TO_PASS = (f"{TEST_FILE}::Adding::test_zz_sum",)
+PASS_TO_PASS = (f"{TEST_FILE}::Adding::test_zero",)
+PYTEST = (sys.executable, "-m", "pytest", "-q", "--junitxml={junit}", "{tests}")
+UNITTEST = ("{python}", "{unittest}", "{junit}", "{tests}")
+
+
+def snapshot_of(files):
+    return Snapshot.of({path: text.encode() for path, text in files.items() if text is not None})
+
+
+def patch_of(changes, files=FILES):
+    """A path with None is deleted."""
+    return make_patch(snapshot_of(files), snapshot_of(files | changes))
+
+
+def hidden_tests(*, listed=True):
+    lists = {"fail_to_pass": FAIL_TO_PASS, "pass_to_pass": PASS_TO_PASS} if listed else {}
+    return HiddenTests(files={TEST_FILE: NEW_TESTS.encode()}, **lists)
+
+
+def environment(folder, command=UNITTEST, env=(), **keys):
+    quick = ("PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", *env)
+    return Environment(EditSettings(test_command=command, env=quick, **keys), folder)
