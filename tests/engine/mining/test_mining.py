@@ -137,5 +137,6 @@ def test_an_arm_sees_the_code_before_the_change_and_nothing_of_the_truth(tmp_pat
     server.script = [Say(calls=[("grep", {"pattern": "return|Mined"})]), Say("An answer.")]
     report = armlab.run(repo.set, model="openai/scripted", base_url=server.url)
     sent = str(server.requests)
+    assert {each.metric for each in report.comparisons if each.primary} == {"answer_f1"}
     assert report.status == "done" and "return 'a'" in sent.replace("\\", "")
     assert "return 0" not in sent and "tasks.md" not in sent and repo.tasks()[0].mined_from[-12:] not in sent
