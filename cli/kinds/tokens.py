@@ -98,7 +98,8 @@ def tokens(
 ) -> None:
     """Compare search pipelines by the tokens that they return and the files that they find.
 
-    It needs no model. SET is a retrieval set; the default is httpx-tokens. Flags take one dash or two.
+    It needs no model. SET is a retrieval set, or one whose tasks have relevant files, such as a mined one.
+    The default is httpx-tokens. Flags take one dash or two.
     """
     from armlab.cli.kinds.tokens_set import benchmark_set
     from armlab.cli.progress import exit_as, start

@@ -11,9 +11,11 @@ from armlab.engine.core.errors import InputError
 from armlab.engine.core.loaded_set import LoadedSet
 from armlab.engine.core.spec import CorpusSpec, SetSpec
 from armlab.engine.kinds.retrieval.pipelines import STANDARD, is_ripgrep
+from armlab.engine.mining.search_queries import as_search_query
 from armlab.engine.sets.loading import build_set, load_set, repo_folder
 from armlab.engine.system.paths import package_dir
 from armlab.engine.tasks.queries import load_queries
+from armlab.engine.text.strings import plural
 from armlab.engine.userfiles.files import missing_fix
 
 DEFAULT_SET = "httpx-tokens"
@@ -50,11 +52,26 @@ def _from_files(repo: Path, queries: Path | None, truth: Path | None, spans: Pat
     return build_set(loaded)
 
 
+def _as_queries(loaded: LoadedSet) -> LoadedSet:
+    """The tasks of another kind of set, such as a mined one, with their relevant files as the truth."""
+    tasks = tuple(as_search_query(task) for task in loaded.tasks if task.files and task.names != ())
+    if not tasks:
+        fix = "Use `armlab run` for it, or --queries for a file of queries."
+        raise InputError(
+            f"'{loaded.name}' is not a retrieval set, and no task of it has relevant files.", fix
+        )
+    warnings = loaded.warnings
+    if without := len(loaded.tasks) - len(tasks):
+        warnings += (f"Left out, for having nothing to find: {plural(without, 'task')}.",)
+    spec = SetSpec(kind="retrieval", corpora=loaded.spec.corpora)
+    name = f"{loaded.name}-tokens"
+    return dataclasses.replace(loaded, name=name, spec=spec, tasks=tasks, warnings=warnings)
+
+
 def _from_set(reference: str | None, repo: Path | None) -> LoadedSet:
     loaded = load_set(reference or str(package_dir() / "sets" / DEFAULT_SET), repo=repo)
     if loaded.spec.kind != "retrieval":
-        fix = "Use `armlab run` for a set of another kind, or --queries for a file of queries."
-        raise InputError(f"'{reference}' is not a retrieval set.", fix)
+        return _as_queries(loaded)
     if repo and not reference:
         warning = "Without --queries, the bundled queries about httpx are asked of this corpus."
         return dataclasses.replace(loaded, warnings=(warning, *loaded.warnings))

@@ -9,6 +9,7 @@ from armlab.engine.analysis.looks import look_words, subset_words
 from armlab.engine.analysis.planned_looks import STOPPED_EARLY
 from armlab.engine.core.events import LEFT_OUT
 from armlab.engine.core.manifest import Manifest
+from armlab.engine.core.task import Task
 from armlab.engine.models.prices import how_to_price
 from armlab.engine.models.providers import EMBEDDED
 from armlab.engine.planning.going_on import how_to_go_on
@@ -33,6 +34,7 @@ def labels(results: Results, *, graded: bool) -> Iterator[str]:
     if manifest.cost_only and not any("quality not measured" in label.lower() for label in given):
         yield COST_ONLY
     yield from given
+    yield from _mined_labels(manifest.tasks)
     if results.run.recording:
         yield "A recording that ships with armlab, not a run of yours."
     if subset := subset_words(results):
@@ -97,6 +99,15 @@ def unknown_prices(results: Results) -> Iterator[str]:
     for model in dict.fromkeys(models):
         if model and model.partition("/")[0] != EMBEDDED:
             yield f"No price is known for {model}. {how_to_price(model)} It applies to later runs."
+
+
+def _mined_labels(tasks: Sequence[Task]) -> Iterator[str]:
+    mined = [task for task in tasks if task.mined_from]
+    if mined:
+        reviewed = sum(task.reviewed for task in mined)
+        share = {0: "none", len(mined): "all"}.get(reviewed, f"{reviewed:,} of them")
+        yield f"{plural(len(mined), 'task')} mined from the repository; {share} reviewed by a person."
+        yield "If the repository is public, a model may have seen its history, and so the answers."
 
 
 def unfinished(results: Results) -> int:

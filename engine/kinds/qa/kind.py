@@ -66,7 +66,8 @@ class Qa(Kind):
 
             snapshots, progress = preparation.snapshots, preparation.progress
             data["controls"] = await asyncio.to_thread(score_controls, tasks, snapshots, progress)
-        return Prepared(data=data, warnings=tuple(missing_file_warnings(tasks, preparation.snapshots)))
+        warnings = tuple(missing_file_warnings(tasks, preparation.snapshots))
+        return Prepared(data=data, warnings=warnings)
 
     async def evaluate(self, evaluation: Evaluation) -> None:
         names, ended = evaluation.task.names, evaluation.ended

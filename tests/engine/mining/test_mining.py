@@ -11,6 +11,7 @@ from armlab.engine.core.errors import InputError
 from armlab.engine.mining.mine import Mining
 from armlab.engine.mining.review import drop_task, edit_task, keep_task, list_tasks
 from tests.support.histories import shop
+from tests.support.lab import armlab_json, model_flags
 from tests.support.scripted import Say
 
 pytestmark = pytest.mark.usefixtures("no_checkers")
@@ -140,3 +141,24 @@ def test_an_arm_sees_the_code_before_the_change_and_nothing_of_the_truth(tmp_pat
     assert {each.metric for each in report.comparisons if each.primary} == {"answer_f1"}
     assert report.status == "done" and "return 'a'" in sent.replace("\\", "")
     assert "return 0" not in sent and "tasks.md" not in sent and repo.tasks()[0].mined_from[-12:] not in sent
+
+
+def test_a_mined_set_is_graded_by_code_and_says_where_it_came_from(repo, server):
+    repo.mine()
+    first = keep_task(repo.set / "tasks.md", "1.1")
+    server.script = Say(f"```answer\n{first.names[0]}\n```")
+    report = armlab_json("run", repo.set, *model_flags(server))
+    assert report["primary"] == "answer_f1"
+    assert {each["task"] for each in report["sessions"] if each["grade"] == "correct"} == {"1.1"}
+    assert set(report["controls"]) == {"most_changed", "bm25", "grep"}
+    assert "8 tasks mined from the repository; 1 of them reviewed by a person." in report["labels"]
+    assert [label for label in report["labels"] if "may have seen its history" in label]
+
+
+def test_a_mined_set_feeds_the_token_benchmark_with_each_changes_own_words(repo):
+    repo.mine()
+    report = armlab_json("tokens", repo.set, "--skip-ripgrep")
+    rows = [row for row in report["rows"] if row["pipeline"] == "symbols"]
+    assert len(rows) == 8
+    assert not [row for row in rows if "describes a change" in row["query"] or "Which" in row["query"]]
+    assert report["pipelines"]["symbols"]["recall_at_10k"] > 0

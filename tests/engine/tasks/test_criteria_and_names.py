@@ -72,8 +72,8 @@ def test_they_are_expectations(tmp_path, server, before, after, shown):
     armlab_json("run", folder, *model_flags(server))
     assert not any(shown in json.dumps(request.body) for request in server.requests)
     server.script = [ruling("correct")]
-    assert armlab("judge", "last", *model_flags(server)).exit_code == 0
-    assert shown in server.requests[-1].prompt
+    judged = armlab("judge", "last", *model_flags(server))
+    assert "Code has graded" in judged.stderr if "Names" in before else shown in server.requests[-1].prompt
     assert shown in armlab("report", "last", "--format", "html").stdout
     (folder / "tasks.md").write_text(task + after)
     assert "--amend" in armlab("run", folder, *model_flags(server)).stderr

@@ -51,6 +51,7 @@ def _grep(index: SymbolIndex, task: Task) -> list[Name]:
 def score_controls(tasks: Sequence[Task], snapshots: Mapping[str, Snapshot], progress: Progress) -> Scores:
     scores: Scores = {}
     named = sorted((task for task in tasks if task.names is not None), key=lambda task: task.corpus_key)
+    knows_history = any(task.most_changed for task in named)
     index = None
     for number, task in enumerate(named):
         progress(f"Answering with no model: {number:,} of {len(named):,} tasks")
@@ -59,6 +60,11 @@ def score_controls(tasks: Sequence[Task], snapshots: Mapping[str, Snapshot], pro
             index = build_index(snapshot)
         resolver = Resolver(snapshot)
         expected = expected_names(task.names or (), resolver)
-        for control, given in {"bm25": _bm25(index, task), "grep": _grep(index, task)}.items():
+        answers = {"bm25": _bm25(index, task), "grep": _grep(index, task)}
+        if knows_history:
+            answers["most_changed"] = (
+                expected_names([task.most_changed], resolver) if task.most_changed else []
+            )
+        for control, given in answers.items():
             scores.setdefault(control, {})[task.id] = f1(given, expected)
     return scores
