@@ -46,6 +46,7 @@ class Design(Struct, frozen=True, kw_only=True, dict=True):
     cost_only: bool = False
     looks: tuple[int, ...] = ()  # the tasks done at each point where the run may stop; the last is its end
     judge_endpoint: Endpoint | None = None  # of `spec.judge`, unless that is an external agent
+    sandboxed: bool = False
     facts: dict[str, ArmFacts] = {}  # by arm; none is known until the manifest is made
 
     @cached_property
@@ -93,6 +94,7 @@ class Manifest(Design, frozen=True, kw_only=True, dict=True):
     set_hash: str = ""
     armlab_version: str = ""
     armlab_hash: str = ""
+    own_files: tuple[str, ...] = ()  # the set's, for a sandbox to hide
     hidden_keys: dict[str, str] = {}  # each variable that a `[key:VARIABLE]` names, and what it is the key of
 
     def snapshot_id(self, task: Task, arm: str) -> str:

@@ -199,6 +199,7 @@ class SetKeys(ModelKeys, frozen=True, kw_only=True):
     judge: str | None = None  # a model or an agent that rules on answers as they finish
     stop_early: bool = False
     margin: Annotated[float, Meta(ge=LEAST_MARGIN, lt=100)] | None = None  # the loss that would matter
+    sandbox: Literal["auto", "required", "off"] | None = None  # None is the kind's choice
     labels: tuple[str, ...] = ()  # caveats that travel with every figure
     limits: tuple[str, ...] = ()  # what the set cannot show, for the end of the report
     ranking_set: str | None = None  # whose latest run is shown beside this set's results

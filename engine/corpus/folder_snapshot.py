@@ -12,6 +12,7 @@ from armlab.engine.core.errors import InputError
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.corpus import private
 from armlab.engine.corpus.patterns import Ignores, Patterns, inherited, is_ignored, with_file
+from armlab.engine.system.links import real
 from armlab.engine.text.strings import one_line, plural
 
 _LITTER = frozenset({"__pycache__", ".DS_Store"})  # would make two copies of one corpus differ
@@ -33,7 +34,7 @@ def take_snapshot(
     folders of `leave_out`, a store, a saved report, history or a likely secret.
     `pool` is as for `Snapshot.of`.
     """
-    root = Path(os.path.realpath(folder))
+    root = real(folder)
     if not root.is_dir():
         problem = "is not a folder" if root.exists() else "does not exist"
         raise InputError(f"The corpus {folder} {problem}.", "Point `corpus` or --repo at a folder of code.")
@@ -148,7 +149,7 @@ class _Walk:
 
     def _link(self, path: str) -> None:
         """A link stands for its target only if that is in the snapshot, so no link gets round a rule."""
-        target = Path(os.path.realpath(self.root / path))
+        target = real(self.root / path)
         if not target.is_relative_to(self.root):
             self.skipped["link that leaves the folder"].append(path)
         elif (name := target.relative_to(self.root).as_posix()) in self._files:

@@ -103,6 +103,7 @@ class Kind:
     usual_arm = 'tools = ["read", "grep", "find", "ls"]'  # as a hint; empty if it brings arms of its own
     task_nouns = ("task", "tasks")
     calls_models = True
+    sandbox = "off"  # for a set that does not say
     graded = False  # whether people and judges rule on its answers
     compared = True  # whether the report shows the general comparisons and tables beside its section
     metrics: tuple[Metric, ...] = ()  # those to compare across arms; the first is primary by default

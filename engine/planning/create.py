@@ -28,6 +28,7 @@ from armlab.engine.planning.hidden_keys import hide_keys
 from armlab.engine.planning.looks import sample_of
 from armlab.engine.planning.plan import plan
 from armlab.engine.planning.pricing import check_cost_cap, prices_for
+from armlab.engine.planning.sandboxing import sandbox_for
 from armlab.engine.store.runs import new_run_id
 from armlab.engine.store.store import Store
 from armlab.engine.system.paths import package_dir
@@ -90,13 +91,14 @@ async def _make_manifest(
     corpora, left_out = await asyncio.to_thread(
         snapshot_corpora, loaded, design.tasks, progress, store.path, every_corpus
     )
+    own_files = [*loaded.own_files, store.path]
+    sandbox = await asyncio.to_thread(sandbox_for, design, own_files)
     prepared = await draft.kind.prepare(
         Preparation(loaded=loaded, options=draft.options, design=design, snapshots=corpora, progress=progress)
     )
     tasks = prepared.tasks or design.tasks
     corpora |= prepared.snapshots
     snapshots = dict(corpora)
-    own_files = [*loaded.own_files, store.path]
     inputs = input_snapshots(tasks, loaded.input_files, own_files)
     for arm in design.arms.values():
         snapshots |= arm_snapshots(arm, corpora, [*own_files, *loaded.input_files.values()], inputs)
@@ -107,6 +109,7 @@ async def _make_manifest(
         functions=draft.functions,
         snapshots=snapshots.values(),
         fresh_setup=draft.options.fresh_setup,
+        sandbox=sandbox,
     )
     first_corpora = [task.corpus_key for task in first_tasks(tasks)]
     facts = await _describe(design, first_corpora, snapshots, context, own_files)
@@ -126,6 +129,7 @@ async def _make_manifest(
         kind_data=prepared.data,
         amendment=amendment,
         set_hash=_hash_files(loaded.own_files),
+        own_files=tuple(map(str, loaded.own_files)) if sandbox else (),
         armlab_version=version("armlab"),
         armlab_hash=_source_hash(),
     )

@@ -28,6 +28,7 @@ from armlab.engine.kinds.registry import KINDS, kind_named
 from armlab.engine.models.embedded.catalog import Embedded, describe
 from armlab.engine.models.providers import EMBEDDED
 from armlab.engine.planning.hidden_keys import learn_keys, shown_design
+from armlab.engine.planning.sandboxing import NO_SANDBOX, is_sandboxed, unconfined_power
 from armlab.engine.planning.shortcuts import with_server_file, with_shortcuts
 from armlab.engine.planning.stopping import look_notices, with_judge, with_looks
 from armlab.engine.system.key_patterns import remember_keys_in
@@ -66,7 +67,10 @@ class Draft:
 
     @property
     def needs_trust(self) -> bool:
-        if self.loaded.trusted or self.options.trust:
+        lacks_sandbox = (
+            NO_SANDBOX in self.design.labels
+        )  # Even a bundled set then runs a model's code as you.
+        if self.options.trust or (self.loaded.trusted and not lacks_sandbox):
             return False
         return not all(mark.exists() for mark in self._trust_marks())
 
@@ -206,6 +210,8 @@ def draft_run(
     cost_only = options.cost_only and kind.graded
     seeds = (options.seed, spec.seed, secrets.randbelow(2**31))
     tasks = tuple(task for task in loaded.tasks if not wanted or task.id in wanted)
+    unconfined = unconfined_power(spec)
+    labels = (*spec.labels, COST_ONLY) if cost_only else spec.labels
     design = Design(
         set_name=loaded.name,
         spec=replace(
@@ -221,9 +227,10 @@ def draft_run(
         folder=str(loaded.folder),
         endpoints=endpoints,
         prices={name: Price(rates, "set") for name, rates in (settings.prices | spec.prices).items()},
-        labels=(*spec.labels, COST_ONLY) if cost_only else spec.labels,
+        labels=(*labels, NO_SANDBOX) if unconfined else labels,
         warnings=warnings,
         cost_only=cost_only,
+        sandboxed=is_sandboxed(spec),
     )
     design = with_looks(with_judge(design, kind, options), kind, options)
     learn_keys(design)
@@ -236,5 +243,5 @@ def draft_run(
     powers += [reach.power_of(server, next(iter(chosen.values())).env) for server in servers.values()]
     if design.spec.judge and not design.judge_endpoint and not options.judge:
         powers.append(f"run {design.spec.judge} as a judge")
-    commands = list(dict.fromkeys(powers))
+    commands = list(dict.fromkeys(filter(None, [*powers, unconfined])))
     return Draft(loaded=loaded, options=options, design=design, commands=commands, functions=functions or {})

@@ -87,7 +87,7 @@ class Executor:
 
             session.snapshot, session.workspace = context.snapshot, workspace
             ended = await _ending(arm, session, job)
-            yield ended, places[0].corpus if places else None
+            yield ended, places[0].files if places else None
 
     async def _release(self, corpus: str) -> None:
         self._busy[corpus] -= 1

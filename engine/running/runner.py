@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import aclosing, suppress
 from functools import partial
+from pathlib import Path
 
 from armlab.engine.analysis.planned_looks import STOPPED_EARLY
 from armlab.engine.core.errors import ArmlabError, FatalError, StoreError, WrongSetting
@@ -16,6 +17,7 @@ from armlab.engine.grading.live_judging import LiveJudging, open_live_judging
 from armlab.engine.kinds.base import Evaluation
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.planning.hidden_keys import keys_of, with_keys
+from armlab.engine.planning.sandboxing import sandbox_for
 from armlab.engine.running.early_stop import PlannedLooks
 from armlab.engine.running.ending import Outcome, end_run
 from armlab.engine.running.executor import Executor, first_cause
@@ -114,6 +116,8 @@ class Runner:
         context = RunContext(
             name=self._run.id, progress=self._say, functions=self._functions, timings=self._timings
         )
+        secrets = [*map(Path, manifest.own_files), self._store.path]
+        context.sandbox = await asyncio.to_thread(sandbox_for, manifest, secrets)
         context.parallel = min(manifest.spec.parallel, len(manifest.tasks) * manifest.spec.repetitions)
         tasks = first_tasks(manifest.tasks)
         async with aclosing(Executor(context, self._store.snapshots.load, len(tasks))) as executor:

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 from armlab.engine.core.arms import BaseArm, Endpoint
 from armlab.engine.core.protocols import Model, Progress, no_progress
 from armlab.engine.core.snapshot import EMPTY, Snapshot
+from armlab.engine.workspace.sandbox import Sandbox
 
 T = TypeVar("T")
 A = TypeVar("A", bound=BaseArm, covariant=True)
@@ -45,6 +46,7 @@ class RunContext(Scope):
     snapshots: Collection[Snapshot] = ()  # every arm's, while arms are described
     parallel: int = 1  # the most sessions of one arm that run at once
     fresh_setup: bool = False  # whether to run `setup` though the cache has what it built
+    sandbox: Sandbox | None = None  # for the programs of every arm
 
     def add_timing(self, work: str, seconds: float) -> None:
         self.timings[work] = self.timings.get(work, 0) + seconds

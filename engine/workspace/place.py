@@ -3,13 +3,24 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from armlab.engine.core.errors import InputError
-from armlab.engine.system.processes import SCRIPTS, find_program, named_variables
+from armlab.engine.system.overlays import Overlay
+from armlab.engine.system.processes import (
+    SCRIPTS,
+    Finished,
+    Process,
+    find_program,
+    named_variables,
+    run_command,
+    start_process,
+)
 from armlab.engine.text.strings import storable
+from armlab.engine.workspace.sandbox import Sandbox
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
@@ -24,10 +35,22 @@ class Place:
     root: Path
     folder: Path  # the set's
     variables: tuple[str, ...] = ()  # the arm's `env`
+    sandbox: Sandbox | None = None
+    overlay: Overlay | None = None
 
     @property
     def corpus(self) -> Path:
+        """The copy's path for its programs."""
         return self.root / "corpus"
+
+    @property
+    def files(self) -> Path:
+        """The copy's path for armlab, to which an overlay at `corpus` looks empty. See `links.real`."""
+        return self.overlay.files if self.overlay else self.corpus
+
+    def outside(self, path: Path) -> Path:
+        """armlab's way to a path that a program here knows."""
+        return self.files / path.relative_to(self.corpus) if path.is_relative_to(self.corpus) else path
 
     @property
     def home(self) -> Path:
@@ -73,14 +96,14 @@ class Place:
         is_script = word.endswith(SCRIPTS)
         if (is_script or "/" in word) and os.path.isfile(self.folder / word):  # noqa: PTH113 (never raises)
             own = (self.folder / word).absolute()
-            if is_script or not (self.corpus / word).exists():
+            if is_script or not (self.files / word).exists():
                 return str(own)
         return word
 
     def command(self, words: Sequence[str], owner: str, env: dict[str, str], **values: str) -> list[str]:
         """`expand`, with the program found. `owner` says whose it is, as in "The setup of arm 'a'"."""
         name, *arguments = self.expand(words, **values)
-        program = find_program(name, self.folder, env["PATH"]) or find_program(name, self.corpus, env["PATH"])
+        program = self.find(name, self.folder, env["PATH"]) or self.find(name, self.corpus, env["PATH"])
         if program is None:
             there = os.path.isfile(name)  # noqa: PTH113
             raise InputError(
@@ -89,13 +112,53 @@ class Place:
             )
         return [program, *arguments]
 
+    def find(self, name: str, folder: Path, path: str) -> str | None:
+        """`find_program`, as a program here would."""
+        folders = os.pathsep.join(str(self.outside(Path(each))) for each in path.split(os.pathsep))
+        wanted = str(self.outside(Path(name))) if name.startswith("/") else name
+        found = find_program(wanted, self.outside(folder), folders)
+        return found and found.replace(str(self.files), str(self.corpus), 1)
+
+    def showing(self, paths: Sequence[str]) -> "Place":
+        """With these, too, in reach of a sandboxed program."""
+        return (
+            replace(self, sandbox=self.sandbox.showing(paths, self.folder))
+            if self.sandbox and paths
+            else self
+        )
+
+    def confined(self, command: Sequence[str], cwd: Path | None = None) -> list[str]:
+        """A command whose program was found, as it is to be started: in the sandbox, if there is one."""
+        if not self.sandbox:
+            return list(command)
+        entrance = self.overlay.entrance if self.overlay else ()
+        return [*entrance, *self.sandbox.command(command, self.root, cwd or self.corpus)]
+
+    def start(
+        self, command: Sequence[str], env: Mapping[str, str], cwd: Path | None = None
+    ) -> AbstractAsyncContextManager[Process]:
+        folder = cwd if cwd and not self.sandbox else self.corpus
+        return start_process(self.confined(command, cwd), cwd=folder, env=env)
+
+    async def run(
+        self,
+        command: Sequence[str],
+        env: Mapping[str, str],
+        *,
+        stdin: bytes | None = None,
+        timeout: float | None = None,
+    ) -> Finished:
+        return await run_command(
+            self.confined(command), cwd=self.corpus, env=env, stdin=stdin, timeout=timeout
+        )
+
     def hashes(self, command: Sequence[str]) -> dict[str, str]:
         """The SHA-256 of the program and of each file that its expanded command line names, by name."""
         found = {}
-        for word in command:
-            if os.path.isabs(word) and os.path.isfile(word) and os.access(word, os.R_OK):  # noqa: PTH113, PTH117
-                with Path(word).open("rb") as file:
-                    found[Path(word).name] = hashlib.file_digest(file, "sha256").hexdigest()
+        for path in map(self.outside, map(Path, command)):
+            if path.is_absolute() and os.path.isfile(path) and os.access(path, os.R_OK):  # noqa: PTH113
+                with path.open("rb") as file:
+                    found[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
         return found
 
     def relative(self, text: str) -> str:

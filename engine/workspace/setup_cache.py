@@ -8,7 +8,7 @@ import contextlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -58,8 +58,8 @@ def _copy_file(source: str, target: str) -> None:
         shutil.copy2(source, target)
 
 
-def copy_build(source: Path, target: Path) -> None:
-    for part in _PARTS:
+def copy_build(source: Path, target: Path, parts: Iterable[str] = _PARTS) -> None:
+    for part in parts:
         if (source / part).is_dir():
             shutil.copytree(source / part, target / part, symlinks=True, copy_function=_copy_file)
         else:

@@ -1,5 +1,6 @@
 """The files that define an arm: what it takes from the set's folder, its scripts' code, its `sources`."""
 
+import contextlib
 import hashlib
 import os
 import re
@@ -11,7 +12,8 @@ from armlab.engine.core.errors import InputError
 from armlab.engine.core.facts import Hashes
 from armlab.engine.corpus import private
 from armlab.engine.corpus.folder_snapshot import take_snapshot
-from armlab.engine.system.processes import SCRIPTS
+from armlab.engine.system.processes import SCRIPTS, named_variables
+from armlab.engine.system.variables import expand
 from armlab.engine.text.strings import storable
 
 _INSTALLED = ("node_modules/", ".venv/", "venv/", "__pycache__/")
@@ -43,6 +45,16 @@ def source_hashes(arm: BaseArm, leave_out: Iterable[Path] = ()) -> Hashes:
         elif path.is_relative_to(folder) and path not in corpora:
             found.update(_hashes(path, own))
     return {storable(os.path.relpath(path, folder)): found[path] for path in sorted(found)}
+
+
+def named_words(arm: BaseArm) -> Iterator[str]:
+    """All that may name a file which its programs need, with the user's variables filled in."""
+    servers = arm.mcp.values()
+    for word in (*arm.actor.command_words, *(server.cwd for server in servers)):
+        with contextlib.suppress(InputError):  # The server will say which variable it lacks.
+            yield expand(word, "")
+    yield from named_variables([*arm.env, *(entry for server in servers for entry in server.env)]).values()
+    yield from (f"{arm.folder}/{path}" if path[:1] not in "~/" else path for path in arm.sources)
 
 
 def _real(folder: Path, written: str) -> Path:
@@ -77,18 +89,23 @@ def _is_open_database(path: Path) -> bool:
 
 
 def _code_in(folder: Path, own: Sequence[Path], corpora: Sequence[Path]) -> Found:
-    """The code in a folder, and in the folders below that this code names: a script may lie in a home."""
+    for entry in code_beside(folder):
+        if entry not in corpora:
+            yield from _hashes(entry, own, exclude=_ONLY_CODE)
+
+
+def code_beside(folder: Path) -> Iterator[Path]:
+    """The code in a folder, and the folders of code that this code names: a script may lie in a home."""
     words: set[bytes] = set()
     try:
         entries = sorted(folder.iterdir())
     except OSError:
         return
     for entry in entries:
-        if entry.suffix in _CODE and not os.path.isdir(entry):  # noqa: PTH112 (never raises)
-            for path, content in _hashes(entry, own):
-                words.update(re.findall(rb"[\w-]+", path.read_bytes()))
-                yield path, content
+        if entry.suffix in _CODE and os.path.isfile(entry) and os.access(entry, os.R_OK):  # noqa: PTH113 (never raises)
+            words.update(re.findall(rb"[\w-]+", entry.read_bytes()))
+            yield entry
     for entry in entries:
         is_named = os.fsencode(entry.name) in words and f"{entry.name}/" not in _INSTALLED
-        if is_named and os.path.isdir(entry) and entry not in corpora:  # noqa: PTH112
-            yield from _hashes(entry, own, exclude=_ONLY_CODE)
+        if is_named and any(name.endswith(_CODE) for _, _, names in os.walk(entry) for name in names):
+            yield entry

@@ -6,6 +6,7 @@ import shlex
 import time
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,13 +16,17 @@ from armlab.engine.core.manifest import digest
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.corpus.folder_snapshot import take_snapshot
+from armlab.engine.system.overlays import Overlay
 from armlab.engine.system.paths import cache_dir
-from armlab.engine.system.processes import find_program, named_variables, run_command
+from armlab.engine.system.processes import find_program, named_variables
 from armlab.engine.text.strings import one_line
 from armlab.engine.workspace.context import AnyContext
 from armlab.engine.workspace.copies import disk_errors, filled_folder, lay_out, to_the_end
+from armlab.engine.workspace.overlaid_copies import overlaid_copy, overlays_work
 from armlab.engine.workspace.place import Place
+from armlab.engine.workspace.sandbox import Sandbox
 from armlab.engine.workspace.setup_cache import SetupCache, copy_build, facts_of
+from armlab.engine.workspace.source_files import named_words
 
 T = TypeVar("T")
 
@@ -54,9 +59,14 @@ class Workspace:
         self._arm = context.arm
         self.setup: SetupFacts | None = None
         self._sessions_use_index = False
+        self._sandbox: Sandbox | None = None
+        self._overlays: dict[Path, Overlay] = {}  # by the root of each copy that is one
 
     async def prepare(self) -> "Workspace":
         run, key = self._context.run, await asyncio.to_thread(self._key)
+        self._sandbox = await run.shared(
+            ("sandbox", self._arm.name), lambda: asyncio.to_thread(self._confine)
+        )
         self._series = digest([key, str(cache_dir())])
         self._cache = SetupCache(key)
         if not self._arm.setup:
@@ -73,6 +83,10 @@ class Workspace:
         run.add_timing(f"setup of {self._arm.name}", self.setup.seconds)
         return self
 
+    def _confine(self) -> Sandbox | None:
+        sandbox = self._context.run.sandbox
+        return sandbox and sandbox.showing(named_words(self._arm), Path(self._arm.folder))
+
     def _key(self) -> str:
         """All that decides what a fresh copy holds."""
         contents = [self._context.snapshot.id, self._context.home.id]
@@ -88,12 +102,14 @@ class Workspace:
         installed_at = os.stat(program).st_mtime_ns if program and is_installed else 0  # noqa: PTH116
         command[first] = program or command[first]
         variables = {name: place.env[name] for name in named_variables(self._arm.env)}
+        if self._context.run.sandbox:  # What was built with no sandbox may hold what one hides.
+            contents.append("sandbox")
         return digest(
             [contents, command, place.hashes(command), installed_at, variables, self._arm.facts.sources]
         )
 
     def at(self, root: Path) -> Place:
-        return Place(root, Path(self._arm.folder), self._arm.env)
+        return Place(root, Path(self._arm.folder), self._arm.env, self._sandbox, self._overlays.get(root))
 
     @asynccontextmanager
     async def place(self, *, uses_index: bool = True) -> AsyncIterator[Place]:
@@ -101,9 +117,18 @@ class Workspace:
 
         If a program there `uses_index`, and no build works at this path, `setup` is run there.
         """
-        async with filled_folder(lambda root: self._fill(root, uses_index), self._series) as root:
-            if not (root / "corpus").exists():
+        async with filled_folder(lambda _: None, self._series) as root, AsyncExitStack() as stack:
+            build = self._build_for(root, uses_index)
+            fill = partial(self._fill, build)
+            if self._arm.setup and not build:
                 await self._set_up(root)
+            elif await overlays_work(self._context.run):
+                overlay = overlaid_copy(self._context, root, fill, (self._series, build))
+                self._overlays[root] = await stack.enter_async_context(overlay)
+                stack.callback(self._overlays.pop, root)
+            else:
+                with disk_errors():
+                    await to_the_end(lambda: fill(root))
             yield self.at(root)
 
     def session_place(self) -> AbstractAsyncContextManager[Place]:
@@ -120,11 +145,16 @@ class Workspace:
                 if not self._cache.build_for(root):
                     await self._set_up(root)
 
-    def _fill(self, root: Path, uses_index: bool) -> None:
+    def _build_for(self, root: Path, uses_index: bool) -> Path | None:
         if not self._arm.setup:
-            lay_out(root, self._context.snapshot, self._context.home)
-        elif build := self._cache.build_for(root) or (None if uses_index else self._cache.any_build()):
+            return None
+        return self._cache.build_for(root) or (None if uses_index else self._cache.any_build())
+
+    def _fill(self, build: Path | None, root: Path) -> None:
+        if build:
             copy_build(build, root)
+        else:
+            lay_out(root, self._context.snapshot, self._context.home)
 
     async def snapshot(self) -> Snapshot:
         """The corpus as `setup` left it, for armlab's own file tools."""
@@ -132,8 +162,8 @@ class Workspace:
         if not self.setup:
             return before
         async with self.place(uses_index=False) as place:
-            gone = [path for path in before.files if not (place.corpus / path).is_file()]
-            after, _ = await asyncio.to_thread(take_snapshot, place.corpus)
+            gone = [path for path in before.files if not (place.files / path).is_file()]
+            after, _ = await asyncio.to_thread(take_snapshot, place.files)
         return before.changed(after, gone)
 
     async def _set_up(self, root: Path) -> SetupFacts:
@@ -146,7 +176,7 @@ class Workspace:
         command = place.command(self._arm.setup, f"The {owner}", place.env)
         hashes = await asyncio.to_thread(place.hashes, command)
         started = time.monotonic()
-        done = await run_command(command, cwd=place.corpus, env=place.env, timeout=SETUP_SECONDS)
+        done = await place.run(command, place.env, timeout=SETUP_SECONDS)
         if done.code != 0:
             how = f"ended with code {done.code}" if done.code else "went past its limit of time or output"
             said = one_line((done.stderr or done.stdout.decode(errors="replace"))[-600:], 600)

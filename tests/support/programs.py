@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from armlab.engine.system.bubblewrap import why_no_sandbox
 from tests.support.lab import run_set, write_set
 
 BIN = Path(__file__).parents[2] / ".ci" / "tools" / "node_modules" / ".bin"
@@ -83,3 +84,8 @@ def is_alive(pid):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def needs_sandbox():
+    if cause := why_no_sandbox():
+        (pytest.fail if _REQUIRED else pytest.skip)(f"{cause}: .ci/run installs it with apt")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from armlab.engine.arms.external.block import blocking
+from armlab.engine.arms.external.block import blocking, without_blocked
 from armlab.engine.arms.external.driver import Driver, Invocation, Launch
 from armlab.engine.arms.external.forbid import Watch
 from armlab.engine.arms.external.stream import AgentStream
@@ -18,8 +18,9 @@ from armlab.engine.core.facts import AgentFacts
 from armlab.engine.core.manifest import digest
 from armlab.engine.models.providers import is_gateway
 from armlab.engine.models.turn import LONGEST_WAIT_S
-from armlab.engine.system.processes import OutputTooLong, Process, named_variables, run_command, start_process
+from armlab.engine.system.processes import OutputTooLong, Process, named_variables
 from armlab.engine.text.strings import one_line, storable
+from armlab.engine.workspace.place import Place
 
 START_SECONDS = 180
 
@@ -68,18 +69,18 @@ async def examine(driver: Driver, invocation: Invocation) -> AgentFacts:
     )
     if not driver.program:
         return facts
-    found = Path(program[0]).stat()
+    found = place.outside(Path(program[0])).stat()
     build = digest([program, found.st_size, found.st_ctime_ns])[:16]
     if arm.facts.agent and arm.facts.agent.build == build:
         _versions[build] = arm.facts.agent.version
     if build not in _versions:
         env = _environment(driver, invocation, launch)
-        _versions[build] = await _version(driver, program, place.corpus, env)
+        _versions[build] = await _version(driver, program, place, env)
     return replace(facts, version=_versions[build], build=build)
 
 
-async def _version(driver: Driver, program: list[str], folder: Path, env: dict[str, str]) -> str:
-    done = await run_command([*program, "--version"], cwd=folder, env=env, timeout=START_SECONDS)
+async def _version(driver: Driver, program: list[str], place: Place, env: dict[str, str]) -> str:
+    done = await place.run([*program, "--version"], env, timeout=START_SECONDS)
     said = done.stdout.decode(errors="replace").strip() or done.stderr
     if done.code != 0:
         raise InputError(
@@ -196,9 +197,11 @@ async def start_agent(
         stream.on_shell = watch.see
         env["PATH"] = watch.on_path(env["PATH"], everything=not driver.program)
     env |= blocking(invocation.arm.block, invocation.place, env)
+    place = invocation.place.showing(driver.files(invocation))
+    place = await without_blocked(invocation.arm.block, place, env["PATH"])
     running = None
     try:
-        async with start_process(command, cwd=invocation.place.corpus, env=env) as process:
+        async with place.start(command, env) as process:
             running = Running(process, stream, invocation.arm.max_turns)
             process.feed(storable(launch.stdin).encode())
             await running.start_up()

@@ -1,18 +1,25 @@
-"""Keeping a session from running the programs that its arm blocks, as far as that goes with no sandbox."""
+"""Keeping a session from running the programs that its arm blocks."""
 
+import asyncio
+import functools
 import os
 import re
 import shlex
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from armlab.engine.arms.external.shell import RUNNERS, commands, unwrapped
 from armlab.engine.core.arms import ExternalArm
 from armlab.engine.core.errors import InputError
+from armlab.engine.system.links import real
 from armlab.engine.workspace.place import Place
+from armlab.engine.workspace.sandbox import Sandbox
 
 _NAME = re.compile(r"\w[\w.+-]*", re.ASCII)
 _PLAIN_PATH = re.compile(r"[\w.+@/-]+")  # one that bash takes as a function's name
+_SYSTEM_FOLDERS = (Path("/usr"), Path("/opt"))
+_MANY_IN_ONE = ("busybox", "toybox", "coreutils", "rustup", "mise", "snap", "volta-shim", "bash", "dash")
 
 
 def check_blocked(arm: ExternalArm, needed: Collection[str]) -> None:
@@ -63,10 +70,49 @@ def blocking(programs: Collection[str], place: Place, env: Mapping[str, str]) ->
     return {"PATH": f"{stand_ins}{os.pathsep}{env['PATH']}", "BASH_ENV": str(start_up)}
 
 
-def ways_around(programs: Collection[str], script: str) -> Iterator[str]:
-    """Those that a script runs by a path or through a runner such as npx, which `blocking` may not stop."""
+def _installed(programs: Collection[str], folders: Iterable[Path]) -> set[Path]:
+    """The real file behind everything of these names that can be run, at any depth of the folders."""
+    files = (
+        Path(parent, name)
+        for top in folders
+        for parent, _, names in os.walk(top)
+        for name in names
+        if name in programs
+    )
+    return {real(file) for file in files if os.access(file, os.X_OK)}
+
+
+_installed_in_the_system = functools.cache(_installed)
+
+
+def _stand_ins(programs: tuple[str, ...], place: Place, sandbox: Sandbox, path: str) -> dict[Path, Path]:
+    files = _installed_in_the_system(programs, (*_SYSTEM_FOLDERS, *sandbox.shown_folders()))
+    files = files | _installed(programs, [place.home])
+    files |= {real(copy) for program in programs for copy in _copies(program, path)}
+    given = place.root / "given" / "bin"
+    return {
+        file: given / (file.name if file.name in programs else programs[0])
+        for file in files
+        if file.parent != given and file.name not in _MANY_IN_ONE
+    }
+
+
+async def without_blocked(programs: tuple[str, ...], place: Place, path: str) -> Place:
+    """In a sandbox, the stand-ins that `blocking` wrote also lie over the programs' own files."""
+    if not programs or not place.sandbox:
+        return place
+    stand_ins = await asyncio.to_thread(_stand_ins, programs, place, place.sandbox, path)
+    return replace(place, sandbox=replace(place.sandbox, stand_ins=stand_ins))
+
+
+def ways_around(programs: Collection[str], script: str, *, sandboxed: bool = False) -> Iterator[str]:
+    """Those that a script runs through a runner such as npx, or with no sandbox by a path."""
     for words in commands(script):
-        if words[0] in programs and re.search(rf"/{re.escape(words[0])}(?![\w./-])", script):
+        if (
+            words[0] in programs
+            and not sandboxed
+            and re.search(rf"/{re.escape(words[0])}(?![\w./-])", script)
+        ):
             yield words[0]
         elif words[0].rstrip("0123456789.") in RUNNERS and words[0] not in programs:
             yield from (inner[0] for inner in unwrapped(words) if inner[0] in programs)

@@ -45,12 +45,13 @@ class Watch:
         self._blocked = set(blocked)
         self._left = dict(forbidden)
         self._session = session
-        self._own = "" if place.root.is_relative_to(place.folder) else f"{place.folder}/"
+        self._sandboxed = place.sandbox is not None
+        self._own = "" if self._sandboxed or place.root.is_relative_to(place.folder) else f"{place.folder}/"
         self._folder = place.root / "path"
         self._log = place.root / "tmp" / ".commands"  # where a sandboxed shell may write
 
     def see(self, script: str) -> None:
-        for program in sorted({*ways_around(self._blocked, script)}):
+        for program in sorted({*ways_around(self._blocked, script, sandboxed=self._sandboxed)}):
             self._blocked.remove(program)
             flag = (
                 f"Called `{program}`, which the arm blocks, by a path or through a runner: it may have run."

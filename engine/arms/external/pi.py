@@ -97,7 +97,8 @@ class Pi(Driver):
             *("--no-extensions", "--no-prompt-templates", "--no-themes"),
             *("--provider", provider, "--model", route.name),
         ]
-        for extension in (*self.files(invocation), str(_EXTENSION)):
+        own = place.write(_EXTENSION.name, _EXTENSION.read_text("utf-8"))  # A sandbox may hide armlab.
+        for extension in (*self.files(invocation), str(own)):
             arguments += ["--extension", extension]
         for flag, text in (("system-prompt", arm.system), ("append-system-prompt", arm.append_system)):
             if text:
@@ -109,7 +110,7 @@ class Pi(Driver):
             "corpus": str(place.corpus),
             "servers": list(invocation.servers.values()),
             "tools": invocation.tools,
-            "toolsFile": str(place.root / "given" / TOOLS_FILE),
+            "toolsFile": str(place.root / "tmp" / TOOLS_FILE),
             "fields": invocation.request_fields,
         }
         env = {

@@ -19,7 +19,7 @@ class PiStream(AgentStream):
     def read(self, line: Json) -> None:
         match line["type"]:
             case "agent_start":
-                listed = self.place.root / "given" / TOOLS_FILE
+                listed = self.place.root / "tmp" / TOOLS_FILE
                 self.ready(json.loads(listed.read_bytes()) if listed.is_file() else None)
             case "turn_start":
                 self.answer = None

@@ -13,7 +13,7 @@ from armlab.engine.core.events import Note, Piece
 from armlab.engine.core.facts import ArmFacts
 from armlab.engine.core.session import Session
 from armlab.engine.core.spec import ArmSpec
-from armlab.engine.system.processes import Finished, run_command
+from armlab.engine.system.processes import Finished
 from armlab.engine.text.strings import one_line, storable
 from armlab.engine.workspace.workspace import open_workspace
 
@@ -48,7 +48,7 @@ class Command(Pipeline):
         stdin = None if is_given else storable(session.prompt).encode()
         with calling(session, 1, self._words[0], args=place.relative(shlex.join(command[1:]))) as shown:
             try:
-                finished = await run_command(command, cwd=place.corpus, env=place.env, stdin=stdin)
+                finished = await place.run(command, place.env, stdin=stdin)
             except InputError as error:  # The program was found, so it is this query that cannot be passed.
                 raise ToolError(error.cause) from None
             shown.text = place.relative(_output(finished, session))

@@ -36,7 +36,7 @@ def program_of(name: str, spec: McpSpec, place: Place) -> Program:
 
     env = {"CLAUDE_PROJECT_DIR": str(place.corpus)} | place.env_with(map(filled, spec.env))
     cwd = place.corpus / fill(filled(spec.cwd), place.paths)
-    if not cwd.is_dir():
+    if not place.outside(cwd).is_dir():
         raise InputError(
             f"{owner} has the `cwd` {spec.cwd}, which is not a folder in its copy of the corpus."
         )

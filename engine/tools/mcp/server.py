@@ -14,7 +14,7 @@ from armlab.engine.core.errors import ArmlabError, InputError, InvalidCall, Tool
 from armlab.engine.core.events import Note
 from armlab.engine.core.spec import McpSpec
 from armlab.engine.system import secrets
-from armlab.engine.system.processes import Process, start_process
+from armlab.engine.system.processes import Process
 from armlab.engine.text.strings import one_line, storable
 from armlab.engine.tools.mcp.launch import address_of, program_of
 from armlab.engine.tools.mcp.transport import over_http, over_sse, over_stdio
@@ -120,7 +120,7 @@ class Server:
         program = program_of(self.name, self.spec, self.place)
         self.command = program.command
         self._process = await stack.enter_async_context(
-            start_process(program.command, cwd=program.cwd, env=program.env)
+            self.place.start(program.command, program.env, program.cwd)
         )
         return over_stdio(self._process, self._keep_stray, lambda how: setattr(self, "ended", how))
 

@@ -16,7 +16,7 @@ from armlab.engine.grading.queue import GradingQueue
 from armlab.engine.reports.build import build_report
 from tests.support.agents import ANSWER, MODELS, PIS, read, served, shell
 from tests.support.lab import CORPUS
-from tests.support.programs import events_of, installed, results_of, set_of, toy
+from tests.support.programs import events_of, installed, needs_sandbox, results_of, set_of, toy
 from tests.support.scripted import OVERFLOW, Fail, Say, Tokens, in_order
 
 
@@ -320,3 +320,20 @@ async def test_the_sessions_that_load_a_skill_are_counted(tmp_path, store, serve
         (names[0], 0),
         (names[1], 1),
     ]
+
+
+async def test_in_a_sandbox_an_agent_reaches_its_model_and_tools_but_not_the_set(
+    agent, arm, store, server, tmp_path
+):
+    needs_sandbox()
+    script = f"echo FRESH > new.txt; cat {tmp_path}/demo/tasks.md; /usr/bin/tac src/retry.py"
+    search = served(agent, "toy", "search", {"query": "FRESH"})
+    server.script = [Say(calls=[shell(agent, script)]), Say(calls=[search]), ANSWER]
+    table = arm(agent, mcp={"toy": toy(tools=["search"])}, shell=True, block=["tac"])
+    folder = set_of(tmp_path, {"a": table}, top='sandbox = "required"')
+    [session] = (await results_of(store, folder, base_url=server.url)).sessions
+
+    assert (session.status, session.answer, session.flags) == ("done", ANSWER.text, ())
+    ran, found = server.requests[-1].tool_results
+    assert "tasks.md: No such file" in ran and "tac: command not found" in ran
+    assert "new.txt:1: FRESH" in found
