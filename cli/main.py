@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from armlab.cli import exchange, judge, lab, mine, report, run, runs, sets
+from armlab.cli import exchange, judge, lab, mine, regrade, report, run, runs, sets
 from armlab.cli.common import store_option, warn
 from armlab.cli.kinds import briefs, tokens
 from armlab.engine.core.errors import ArmlabError, FatalError
@@ -19,7 +19,16 @@ COMMANDS = {
     for command in (
         *(sets.sets, sets.init, mine.mine, sets.check),
         *(run.try_, run.run, run.resume, tokens.tokens, briefs.briefs),
-        *(runs.runs, lab.watch, lab.replay, lab.grade, judge.judge, report.report, report.compare),
+        *(
+            runs.runs,
+            lab.watch,
+            lab.replay,
+            lab.grade,
+            judge.judge,
+            regrade.regrade,
+            report.report,
+            report.compare,
+        ),
         *(exchange.export, exchange.import_, runs.cancel, runs.delete, runs.prune),
     )
 }

@@ -65,6 +65,8 @@ def _summary(checked: "Checked") -> str:
         parts.insert(0, plural(len(loaded.tasks), *kind_named(loaded.spec.kind).task_nouns) + within)
     if checked.verified:
         parts.append(f"{plural(checked.verified, 'Verify call')} passed")
+    if checked.proved:
+        parts.append(f"{plural(len(checked.proved), 'task')} proved")
     problems = {"error": checked.errors, "warning": checked.warnings}
     counts = [plural(len(found), noun) for noun, found in problems.items() if found]
     return f"{loaded.name}: {', '.join(parts)}. {' and '.join(counts) or 'No problems'}."
@@ -74,13 +76,16 @@ def _summary(checked: "Checked") -> str:
 @click.argument("reference", metavar="SET")
 @click.option("--repo", type=common.PATH, metavar="PATH", help="Check against this corpus.")
 @click.option("--strict", is_flag=True, help="Exit 1 on a warning.")
+@click.option("--trust", is_flag=True, help="Run the set's tests, to prove its tasks.")
 @common.format_option()
 @common.store_option
-def check(reference: str, repo: Path | None, strict: bool, format_: str, store_path: Path | None) -> None:
+def check(
+    reference: str, repo: Path | None, strict: bool, trust: bool, format_: str, store_path: Path | None
+) -> None:
     """Validate a set and its tasks, and run their Verify lines.
 
-    SET is a name, a folder or a task file. Calls no model and runs none of the set's commands.
-    Exits 2 on an error.
+    SET is a name, a folder or a task file. Calls no model. Of the set's commands it runs only those
+    that prove an edit task, once they are trusted. Exits 2 on an error.
     """
     import asyncio
 
@@ -90,7 +95,7 @@ def check(reference: str, repo: Path | None, strict: bool, format_: str, store_p
 
     with activity_line() as activity:
         checked = asyncio.run(
-            check_set(reference, repo, store=store.store_path(store_path), progress=activity)
+            check_set(reference, repo, store=store.store_path(store_path), trust=trust, progress=activity)
         )
     for label, messages in (("Warning", checked.warnings), ("Error", checked.errors)):
         for message in messages:

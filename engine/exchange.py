@@ -11,10 +11,12 @@ from armlab.engine.core.errors import DiskError, InputError, StoreError
 from armlab.engine.core.events import Retrieved, ToolReturned
 from armlab.engine.corpus.private import is_store
 from armlab.engine.grading.citations import CorpusFiles
+from armlab.engine.kinds.registry import kind_named
 from armlab.engine.store.store import Store
 from armlab.engine.store.transfer import copy_run, seal
 from armlab.engine.system.paths import package_dir
 from armlab.engine.system.scratch import WORK_PREFIX, temporary_folder
+from armlab.engine.text.strings import suggest
 
 RECORDING = package_dir() / "sets" / "pilot" / "recording.armlab"
 _JSONL_START = b'{"record":"manifest",'
@@ -74,7 +76,9 @@ def _replacing(file: Path, store: Store, force: bool) -> Iterator[Path]:
 
 
 def export_run(store: Store, run: str, file: Path, *, force: bool = False) -> None:
-    paths = _used_paths(store, run)
+    """A run with patches takes all of its corpus along, so that they can be tested again."""
+    has_patches = kind_named(store.runs.get(run).kind).edits
+    paths = None if has_patches else _used_paths(store, run)
     with _replacing(file, store, force) as partial, Store(partial) as target:
         copy_run(store, target, run, paths=paths)
         seal(target)
@@ -99,6 +103,27 @@ def export_jsonl(
 
     with _replacing(file, store, force) as partial, partial.open("wb") as out:
         out.writelines(msgspec.json.encode(line) + b"\n" for line in lines())
+
+
+def export_predictions(
+    store: Store, run: str, file: Path, arm: str, repetition: int = 1, *, force: bool = False
+) -> None:
+    """One arm's patches as SWE-bench predictions, which have room for one to a task."""
+    results = store.results(run)
+    if not kind_named(results.run.kind).edits:
+        raise InputError(f"Run {run} is of the kind '{results.run.kind}', which has no patches.")
+    if arm not in results.run.arms:
+        raise InputError(f"Run {run} has no arm '{arm}'.", suggest(arm, results.run.arms))
+    rows = [
+        {"instance_id": session.task, "model_name_or_path": arm, "model_patch": session.patch or ""}
+        for session in results.sessions
+        if (session.arm, session.repetition) == (arm, repetition) and session.has_result
+    ]
+    if not rows:
+        raise InputError(f"Arm '{arm}' of run {run} has no result in repetition {repetition}.")
+    with _replacing(file, store, force) as partial:
+        encode = msgspec.json.encode if file.suffix == ".json" else msgspec.json.Encoder().encode_lines
+        partial.write_bytes(encode(rows))
 
 
 def import_runs(store: Store, file: Path) -> dict[str, bool]:

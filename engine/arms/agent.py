@@ -21,11 +21,12 @@ from armlab.engine.models.providers import EMBEDDED
 from armlab.engine.models.turn import ask
 from armlab.engine.text.strings import paragraphs, suggest
 from armlab.engine.tools.base import call_tool
+from armlab.engine.tools.editing import NEEDS, editing_tools
 from armlab.engine.tools.registry import BUILT_IN, open_servers, open_tools
 from armlab.engine.workspace.workspace import open_workspace
 
 _REFUSED = "The provider's content filter, or a refusal by the model, ended the reply."
-_EXTERNAL_KEYS = ("command", "args", "extensions", "shell", "write", "forbid", "block")
+_EXTERNAL_KEYS = ("command", "args", "extensions", "forbid", "block")
 
 
 async def converse(
@@ -70,7 +71,10 @@ async def converse(
             return Ended("done", reply.message.text.strip())
         for call in reply.message.calls:
             session.emit(ToolCalled(call.id, call.name, call.arguments))
-        if turn < turns:
+        if turn < turns and any(call.name in NEEDS for call in reply.message.calls):
+            # One after another, since each may depend on what the last one changed.
+            messages += [reply.message, *[await run(call) for call in reply.message.calls]]
+        elif turn < turns:
             async with asyncio.TaskGroup() as group:
                 results = [group.create_task(run(call)) for call in reply.message.calls]
             messages += [reply.message, *(result.result() for result in results)]
@@ -82,7 +86,11 @@ class Agent(ArmType[AgentArm]):
     def check(arm: AgentArm, keys: ArmSpec, functions: Collection[str]) -> None:
         known = (*BUILT_IN, *functions)
         for tool in arm.tools:
-            if tool not in known:
+            if tool in NEEDS and tool not in known:
+                if not getattr(arm, NEEDS[tool]):
+                    cause = f"Arm '{arm.name}' names the tool '{tool}' but is read-only."
+                    raise InputError(cause, f"Set {NEEDS[tool]} = true.")
+            elif tool not in known:
                 raise InputError(f"Arm '{arm.name}' names an unknown tool '{tool}'.", suggest(tool, known))
         for key in _EXTERNAL_KEYS:
             if getattr(keys, key):
@@ -100,8 +108,14 @@ class Agent(ArmType[AgentArm]):
     async def prepare(self) -> None:
         assert self.arm.endpoint
         self._servers = await open_servers(self.context)
-        self.tools = await open_tools(self.context, self.arm.tools)
         workspace = await open_workspace(self.context)
+        self._editing = editing_tools(workspace, write=self.arm.write, shell=self.arm.shell)
+        functions = self.context.run.functions
+        others = tuple(tool for tool in self.arm.tools if tool not in NEEDS or tool in functions)
+        self.tools = await open_tools(self.context, others)
+        self.tools |= {name: tool for name, tool in self._editing.items() if name not in self.tools}
+        if self.arm.shell:  # It may use an index itself.
+            await workspace.index_for_sessions()
         self._snapshot = await workspace.snapshot()  # as the arm's `setup` left it
         guide = guide_text(self._snapshot) if self.arm.context_files else ""
         self.system = paragraphs(self.arm.system_prompt, guide)
@@ -110,6 +124,9 @@ class Agent(ArmType[AgentArm]):
     async def run(self, session: Session) -> Ended:
         session.snapshot = self._snapshot
         tools, system = dict(self.tools), self.system
+        if self._editing:
+            with session.waiting("startup"):
+                await session.workspace()
         async with AsyncExitStack() as stack:
             if self._servers:
                 from armlab.engine.tools.mcp.toolset import instructions_of, note_clashes

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from armlab.engine.core.arms import BaseArm, ExternalArm
+from armlab.engine.core.arms import AgentArm, BaseArm, ExternalArm
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.spec import ArmSpec
 from armlab.engine.corpus.patterns import Patterns
@@ -69,4 +69,5 @@ def shadowed_by(arm: BaseArm, path: str, files: Collection[str]) -> str | None:
 def runs_programs(arm: BaseArm) -> bool:
     """Whether something besides the model could read a file or a variable without a trace."""
     by_agent = isinstance(arm, ExternalArm) and (arm.shell or arm.extensions or arm.args or arm.command)
-    return bool(by_agent or arm.mcp or arm.setup)
+    has_shell = isinstance(arm, AgentArm) and arm.shell
+    return bool(by_agent or has_shell or arm.mcp or arm.setup)

@@ -41,6 +41,8 @@ def _powers_of(arm: ArmSpec) -> Iterator[str]:
         extras = [*arm.extensions, *(f"~/{path}" for path in arm.home), *arm.files]
         extras += [power for power, has in (("a shell", arm.shell), ("writes", arm.write)) if has]
         yield f"run {program}{_given(arm.env)}" + (f", with {', '.join(extras)}" if extras else "")
+    elif arm.shell:
+        yield f"run any command that the model writes{_given(arm.env)}"
     for server in arm.mcp.values():
         yield power_of(server, arm.env)
     if arm.base_url:

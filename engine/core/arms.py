@@ -109,6 +109,8 @@ class AgentArm(ModelArm, frozen=True, kw_only=True, tag="agent"):
 
     max_turns: int = DEFAULT_TURNS
     context_files: bool = False
+    shell: bool = False
+    write: bool = False
 
 
 class ExternalArm(ModelArm, frozen=True, kw_only=True, tag="external"):

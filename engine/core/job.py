@@ -16,5 +16,6 @@ class Job(Struct, frozen=True, kw_only=True):
     corpus: str  # jobs with the same name here share indexes, copies and servers
     snapshot: str  # the hash of the corpus as the arm sees it
     home: str | None = None  # likewise, of the files that the arm adds to its home
+    base: str | None = None  # likewise, of the corpus that its patch is against, if it is to leave one
     seed: int  # the same for every arm, on one task and repetition
     deadline: float

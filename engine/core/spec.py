@@ -156,7 +156,7 @@ class ArmSpec(ModelKeys, frozen=True, kw_only=True):
     args: tuple[str, ...] = ()
     extensions: tuple[str, ...] = ()
     shell: bool = False
-    write: bool = False
+    write: bool | None = None  # None is false, unless the set's kind has its arms edit
     forbid: tuple[str, ...] = ()
     block: tuple[str, ...] = ()
 

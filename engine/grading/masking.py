@@ -42,13 +42,17 @@ def _spelled(name: str) -> str:
 
 def blind_answer(session: SessionRecord, manifest: Manifest, part: slice = slice(None)) -> str:
     """The answer, or a part of it, as every grader sees it, person or judge."""
+    return blind_text(session.answer[part], session, manifest)
+
+
+def blind_text(text: str, session: SessionRecord, manifest: Manifest) -> str:
     # An agent's extension brings tools that no manifest lists.
     tools = [name.partition(".")[2] for name in session.metrics if name.startswith(("calls.", "offered."))]
     arms = {name for name in manifest.arms if not _ORDINARY.fullmatch(name)}
     names = [name for arm in manifest.arms.values() for name in _names(arm)]
     telling = {*names, *tools, *arms} - {""}
     pattern = _pattern(telling, manifest.arms.keys(), manifest.task_by_id[session.task])
-    return re.sub(pattern, MASK, session.answer[part], flags=re.IGNORECASE)
+    return re.sub(pattern, MASK, text, flags=re.IGNORECASE)
 
 
 def _pattern(telling: set[str], arms: Iterable[str], task: Task) -> str:
@@ -56,7 +60,7 @@ def _pattern(telling: set[str], arms: Iterable[str], task: Task) -> str:
     "tool", "arm" or "model". A name that the task itself uses, or an arm's that is an ordinary word, may
     be the very fact to grade, and is masked only beside those three. Paths are left whole.
     """
-    topic = f"{task.prompt}\n{task.reference}".casefold()
+    topic = f"{task.prompt}\n{task.reference}\n{task.fix}".casefold()
     names = sorted(telling.union(arms), key=lambda name: (-len(name), name))
     anywhere = [r"mcp__\w+"]
     as_code = []

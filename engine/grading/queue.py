@@ -6,11 +6,13 @@ import os
 from collections import defaultdict
 from dataclasses import dataclass
 
-from armlab.engine.core.events import Event
+from msgspec.structs import replace
+
+from armlab.engine.core.events import Detail, Evaluated, Event
 from armlab.engine.core.task import Task
 from armlab.engine.grading.citations import Citation, CorpusFiles, Reading, reading_of
 from armlab.engine.grading.gradable import graded
-from armlab.engine.grading.masking import blind_answer
+from armlab.engine.grading.masking import blind_answer, blind_text
 from armlab.engine.store.records import Grade, Ruling, SessionRecord
 from armlab.engine.store.store import Store
 from armlab.engine.tasks.fact_checks import check_facts
@@ -48,6 +50,8 @@ class Card:
     disputed: bool  # a judge and a person ruled differently
     judge: Grade | None  # withheld until this grader has ruled
     code: Grade | None  # shown at once: it is what this grader would overrule
+    patch: str | None = None  # masked
+    details: tuple[Detail, ...] = ()  # of the tests that were run on the patch
 
 
 @dataclass(frozen=True)
@@ -149,6 +153,16 @@ class GradingQueue:
             disputed=self._disputed(session),
             judge=self._judge(session) if mine else None,
             code=next((grade for grade in self._grades.get(session, ()) if grade.by_code), None),
+            patch=record.patch and blind_text(record.patch, record, self._manifest),
+            details=self._tests_of(record) if record.patch is not None else (),
+        )
+
+    def _tests_of(self, record: SessionRecord) -> tuple[Detail, ...]:
+        events = (stored.event for stored in reversed(self._store.events.of_session(record.id)))
+        details = next((event.details for event in events if isinstance(event, Evaluated)), ())
+        return tuple(
+            replace(each, output=blind_text(each.output, record, self._manifest)) if each.output else each
+            for each in details
         )
 
     def step(self, by: int) -> None:

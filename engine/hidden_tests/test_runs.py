@@ -70,6 +70,7 @@ def _variables(place: Place, tree: Tree, environment: Environment) -> dict[str, 
 async def _start(place: Place, tree: Tree, environment: Environment, report: Path) -> Finished:
     env, written = _variables(place, tree, environment), environment.settings.test_command
     values = {"junit": str(report), "tests": shlex.join(tree.test_files)}  # as inside `sh -c "..."`
+    env = {name: value.replace("{junit}", str(report)) for name, value in env.items()}
     command: list[str] = []
     for word, filled in zip(written, environment.command(written, place, env["PATH"], **values), strict=True):
         command += tree.test_files if word == "{tests}" else [filled]

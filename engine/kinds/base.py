@@ -36,6 +36,8 @@ class Inspection:
     snapshots: Mapping[str, Snapshot]  # without any corpus that could not be read
     notes: Notes
     progress: Progress
+    trusted: bool = False  # whether the kind's own commands may be run
+    proved: list[str] = field(default_factory=list)  # gains each task that they showed to be sound
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +72,8 @@ class Evaluation:
     folder: Path | None  # its copy of the corpus as the arm left it, if the arm used one
     emit: Callable[[Event], None]
     snapshot: Callable[[], Snapshot]  # loads the corpus as the arm was given it
+    load: Callable[[str], Snapshot]  # loads any snapshot of the manifest, by its hash
+    patch: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,6 +109,7 @@ class Kind:
     calls_models = True
     sandbox = "off"  # for a set that does not say
     graded = False  # whether people and judges rule on its answers
+    edits = False  # whether a session leaves a patch. It is then stored first, and evaluated from the store.
     compared = True  # whether the report shows the general comparisons and tables beside its section
     metrics: tuple[Metric, ...] = ()  # those to compare across arms; the first is primary by default
 
@@ -143,6 +148,10 @@ class Kind:
     def required_arms(self, written: SetSpec, adjusted: SetSpec) -> list[str]:
         """Those that run whichever arms the user chose."""
         return [name for name in adjusted.arms if name not in written.arms]
+
+    def needs_whole_corpora(self, spec: SetSpec) -> bool:
+        """Whether a run also freezes each corpus as the set names it, beside its tasks' revisions."""
+        return False
 
     def powers(self, spec: SetSpec) -> list[str]:
         """What the kind's own keys would run, in sentences, for the user to trust."""

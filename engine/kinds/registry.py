@@ -2,12 +2,13 @@
 
 from armlab.engine.core.errors import InputError
 from armlab.engine.kinds.base import Kind
+from armlab.engine.kinds.edit.kind import Edit
 from armlab.engine.kinds.finder.kind import Finder
 from armlab.engine.kinds.qa.kind import Qa
 from armlab.engine.kinds.retrieval.kind import Retrieval
 from armlab.engine.text.strings import suggest
 
-KINDS: dict[str, Kind] = {kind.name: kind for kind in (Qa(), Retrieval(), Finder())}
+KINDS: dict[str, Kind] = {kind.name: kind for kind in (Qa(), Retrieval(), Finder(), Edit())}
 
 
 def kind_named(name: str) -> Kind:

@@ -24,6 +24,9 @@ def _expectations(task: Task) -> str:
     parts: list[object] = [_hash_words(task.answer), sorted(task.files), sorted(task.fact_checks)]
     if task.criteria or task.names is not None:  # Stores hold the hashes of tasks that have neither.
         parts += [sorted(map(_hash_words, task.criteria)), task.names and sorted(task.names)]
+    if tests := task.tests:
+        lists = [] if tests.measured else [sorted(tests.fail_to_pass), sorted(tests.pass_to_pass)]
+        parts += [tests.patch, sorted(tests.files.items()), task.fix, *filter(None, lists)]
     return digest(parts)
 
 

@@ -12,7 +12,6 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from armlab.engine.arms.registry import arm_type
-from armlab.engine.core.errors import InputError
 from armlab.engine.core.facts import ArmFacts
 from armlab.engine.core.manifest import Design, Manifest, seen_by
 from armlab.engine.core.protocols import Progress, no_progress
@@ -29,6 +28,7 @@ from armlab.engine.planning.looks import sample_of
 from armlab.engine.planning.plan import plan
 from armlab.engine.planning.pricing import check_cost_cap, prices_for
 from armlab.engine.planning.sandboxing import sandbox_for
+from armlab.engine.planning.trust import untrusted
 from armlab.engine.store.runs import new_run_id
 from armlab.engine.store.store import Store
 from armlab.engine.system.paths import package_dir
@@ -87,7 +87,8 @@ async def _make_manifest(
     store: Store, draft: Draft, run: str, progress: Progress
 ) -> tuple[Manifest, list[Snapshot]]:
     loaded, design = draft.loaded, draft.design
-    every_corpus = () if design.tasks else loaded.spec.corpora
+    only_the_tasks = design.tasks and not draft.kind.needs_whole_corpora(design.spec)
+    every_corpus = () if only_the_tasks else loaded.spec.corpora
     corpora, left_out = await asyncio.to_thread(
         snapshot_corpora, loaded, design.tasks, progress, store.path, every_corpus
     )
@@ -139,11 +140,7 @@ async def _make_manifest(
 async def create_run(store: Store, draft: Draft, progress: Progress = no_progress) -> str:
     """Store the run with every session pending, and give its id. `execute` or `launch` starts it."""
     if draft.needs_trust:
-        listed = "".join(f"\n  - {command}" for command in draft.commands)
-        raise InputError(
-            f"The set '{draft.loaded.name}' is not yet trusted. It would:{listed}\n",
-            "Pass --trust if you agree.",
-        )
+        raise untrusted(draft.loaded.name, draft.commands)
     for endpoint in draft.design.called_endpoints:
         require_key(endpoint)
     run, max_cost = new_run_id(), draft.options.max_cost

@@ -4,7 +4,6 @@ import math
 import secrets
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -20,7 +19,7 @@ from armlab.engine.core import limits
 from armlab.engine.core.arms import Endpoint, calls_a_model
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
-from armlab.engine.core.manifest import Design, Price, digest
+from armlab.engine.core.manifest import Design, Price
 from armlab.engine.core.task import Task
 from armlab.engine.grading.judge_models import judge_of
 from armlab.engine.kinds.base import Kind
@@ -31,8 +30,8 @@ from armlab.engine.planning.hidden_keys import learn_keys, shown_design
 from armlab.engine.planning.sandboxing import NO_SANDBOX, is_sandboxed, unconfined_power
 from armlab.engine.planning.shortcuts import with_server_file, with_shortcuts
 from armlab.engine.planning.stopping import look_notices, with_judge, with_looks
+from armlab.engine.planning.trust import grant_trust, is_trusted, was_granted
 from armlab.engine.system.key_patterns import remember_keys_in
-from armlab.engine.system.paths import config_dir, write_atomically
 from armlab.engine.text.strings import plural, suggest
 from armlab.engine.userfiles.settings import load_settings
 
@@ -67,20 +66,14 @@ class Draft:
 
     @property
     def needs_trust(self) -> bool:
-        lacks_sandbox = (
-            NO_SANDBOX in self.design.labels
-        )  # Even a bundled set then runs a model's code as you.
-        if self.options.trust or (self.loaded.trusted and not lacks_sandbox):
+        if self.options.trust:
             return False
-        return not all(mark.exists() for mark in self._trust_marks())
+        if NO_SANDBOX in self.design.labels:  # Even a bundled set then runs a model's code as you.
+            return not was_granted(self.loaded, self.commands)
+        return not is_trusted(self.loaded, self.commands)
 
     def grant_trust(self) -> None:
-        for mark in self._trust_marks():
-            write_atomically(mark, b"")
-
-    def _trust_marks(self) -> list[Path]:
-        """The user agrees once to each version of a set's commands and endpoints."""
-        return [config_dir() / "trusted" / digest([str(self.loaded.folder), each]) for each in self.commands]
+        grant_trust(self.loaded, self.commands)
 
     @property
     def hosts(self) -> list[str]:

@@ -1,6 +1,6 @@
 """`armlab check`: all that can be known to be wrong with a set before it runs.
 
-It may fetch the corpus. It calls no model and runs none of the set's commands.
+It may fetch the corpus. It calls no model, and runs only the commands of the set's kind, if they are trusted.
 """
 
 import asyncio
@@ -20,6 +20,7 @@ from armlab.engine.kinds.registry import kind_named
 from armlab.engine.models.providers import EMBEDDED
 from armlab.engine.planning.corpora import snapshot_corpora
 from armlab.engine.planning.draft import draft_run
+from armlab.engine.planning.trust import is_trusted
 from armlab.engine.planning.verify import run_verify_lines
 from armlab.engine.sets.loading import find_set, read_set
 from armlab.engine.tasks.curation import Curation
@@ -34,6 +35,7 @@ class Checked:
     errors: list[str]
     warnings: list[str]
     verified: int  # Verify calls that passed
+    proved: list[str]  # tasks
 
     def as_json(self) -> dict[str, Any]:
         keys: tuple[str, ...] = (
@@ -57,6 +59,7 @@ class Checked:
                 for task in self.loaded.tasks
             ],
             "verified": self.verified,
+            "proved": self.proved,
             "errors": self.errors,
             "warnings": self.warnings,
         }
@@ -105,7 +108,12 @@ def _in_file_order(messages: list[str]) -> list[str]:
 
 
 async def check_set(
-    ref: str, repo: Path | None = None, *, store: Path | None = None, progress: Progress = no_progress
+    ref: str,
+    repo: Path | None = None,
+    *,
+    store: Path | None = None,
+    trust: bool = False,
+    progress: Progress = no_progress,
 ) -> Checked:
     """Raises InputError only for a set that cannot be read at all."""
     notes = Notes()
@@ -125,12 +133,15 @@ async def check_set(
             notes.warn(file, 0, f"The answers were not checked against a corpus; pass --repo. {error.cause}")
     if has_set_file:
         loaded = _check_arms(loaded, file, snapshots, notes)
-    inspection = Inspection(loaded, snapshots, notes, progress)
-    await kind_named(loaded.spec.kind).check_tasks(inspection)
+    kind = kind_named(loaded.spec.kind)
+    trusted = trust or is_trusted(loaded, kind.powers(loaded.spec))
+    inspection = Inspection(loaded, snapshots, notes, progress, trusted)
+    await kind.check_tasks(inspection)
     verified = await run_verify_lines(inspection)
     return Checked(
         loaded=loaded,
         errors=_in_file_order(notes.errors),
         warnings=_in_file_order(notes.warnings),
         verified=verified,
+        proved=inspection.proved,
     )

@@ -170,7 +170,8 @@ def _timings(results: Results) -> Iterator[Block]:
 
 
 def _next_step(run_id: str, sides: Sequence[Side]) -> Iterator[Block]:
-    if waiting := sum(session.grade is None for side in sides for session in side.sessions):
+    answers = (session for side in sides for session in side.sessions if session.patch is None)
+    if waiting := sum(session.grade is None for session in answers):
         yield Paragraph(
             f"{plural(waiting, 'answer')} still to grade: `armlab grade {run_id}`, "
             f"or `armlab judge {run_id} --model SPEC`."

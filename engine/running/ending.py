@@ -3,6 +3,7 @@
 from armlab.engine.core.errors import ArmlabError
 from armlab.engine.core.events import CUT_OFF
 from armlab.engine.kinds.registry import kind_named
+from armlab.engine.running.patch_grading import awaiting_tests
 from armlab.engine.store.records import OBSTACLE_NOTE, Obstacle, RunStatus
 from armlab.engine.store.store import Store
 from armlab.engine.text.strings import plural
@@ -26,12 +27,13 @@ def _what_is_left(store: Store, run: str, failed_before: set[str]) -> str:
 def end_run(
     store: Store, run: str, outcome: Outcome | None, failed_before: set[str], *, owes_rulings: bool
 ) -> None:
-    """`outcome` is what stopped it, if anything did. Resuming gives the rulings that its judge owes."""
-    counts = store.sessions.counts(run)
+    """`outcome` is what stopped it, if anything did. Resuming gives the rulings that it still owes."""
+    counts, manifest = store.sessions.counts(run), store.runs.manifest(run)
+    owes_rulings = owes_rulings or bool(awaiting_tests(store, run, manifest))
     if (outcome and owes_rulings) or any(counts.get(status) for status in (*CUT_OFF, "pending", "running")):
         store.runs.end(run, *(outcome or ("stopped", _what_is_left(store, run, failed_before))))
         return
-    kind = kind_named(store.runs.manifest(run).spec.kind)
+    kind = kind_named(manifest.spec.kind)
     try:
         if not store.runs.get(run).trial:
             kind.conclude(store, kind.checked(store, store.results(run, answers=not kind.graded)))

@@ -11,13 +11,17 @@ from typing import Any
 from armlab.engine.arms.base import ArmType
 from armlab.engine.arms.registry import arm_type
 from armlab.engine.core.errors import ArmlabError, ContextOverflow, FatalError, ProviderError
-from armlab.engine.core.events import Ended, Event, Note
+from armlab.engine.core.events import Changed, Ended, Event, Note
 from armlab.engine.core.job import Job
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import EMPTY, Snapshot
+from armlab.engine.workspace.changes import EditedCopy
 from armlab.engine.workspace.context import AnyContext, ArmContext, RunContext, Scope
+from armlab.engine.workspace.copies import to_the_end
 from armlab.engine.workspace.place import Place
 from armlab.engine.workspace.workspace import open_workspace
+
+_SILENT = Ended("done")
 
 
 def first_cause(error: BaseException) -> BaseException:
@@ -78,16 +82,34 @@ class Executor:
             with nullcontext() if is_open else session.waiting("startup"):
                 context, arm = await self.open(job)
             places: list[Place] = []
+            edited: list[EditedCopy] = []
 
             async def workspace() -> Path:
                 if not places:
                     made = (await open_workspace(context)).session_place()
                     places.append(await stack.enter_async_context(made))
+                    if job.base:
+                        edited.append(await self._to_edit(places[0], job.base, context))
                 return places[0].root
 
             session.snapshot, session.workspace = context.snapshot, workspace
             ended = await _ending(arm, session, job)
+            changes: list[Event] = [Changed("")] if job.base else []
+            if edited:
+                with session.waiting("startup"):
+                    changes = await asyncio.to_thread(edited[0].end)
+            for event in changes:
+                emit(event)
+            if ended == _SILENT and changes[-1:] in ([], [Changed("")]):
+                ended = Ended("done", reason="The answer was empty.")
             yield ended, places[0].files if places else None
+
+    async def _to_edit(self, place: Place, base: str, context: AnyContext) -> EditedCopy:
+        corpus = await context.corpus.shared(base, lambda: asyncio.to_thread(self._load, base))
+        copy = EditedCopy(place.files, corpus, context.snapshot)
+        was_set_up = (await open_workspace(context)).setup is not None
+        await to_the_end(lambda: copy.begin(was_set_up=was_set_up))
+        return copy
 
     async def _release(self, corpus: str) -> None:
         self._busy[corpus] -= 1
@@ -128,5 +150,5 @@ async def _ending(arm: ArmType[Any], session: Session, job: Job) -> Ended:
         cause = f"A session of {job.arm.name} met an unexpected {type(error).__name__}: {error}."
         raise FatalError(cause, "Its transcript has the traceback.") from error
     if ended.status == "done" and not ended.answer.strip() and not ended.reason:
-        return Ended("done", reason="The answer was empty.")
+        return _SILENT
     return ended

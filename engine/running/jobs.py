@@ -15,7 +15,8 @@ def session_seed(seed: int, task: str, repetition: int) -> int:
 
 def job_for(manifest: Manifest, task: Task, arm: str, repetition: int = 1) -> Job:
     prefix = manifest.arms[arm].prompt_prefix
-    prompt = kind_named(manifest.spec.kind).prompt(task)
+    kind = kind_named(manifest.spec.kind)
+    prompt = kind.prompt(task)
     if unnamed := [each.path for each in task.inputs if each.path not in task.prompt]:
         prompt += f"\n\nInput files: {', '.join(unnamed)}"
     return Job(
@@ -26,6 +27,7 @@ def job_for(manifest: Manifest, task: Task, arm: str, repetition: int = 1) -> Jo
         corpus=task.corpus_key,
         snapshot=manifest.snapshot_id(task, arm),
         home=manifest.snapshots.get(f"~@{arm}"),
+        base=manifest.snapshots[task.corpus_key] if kind.edits else None,
         seed=session_seed(manifest.seed, task.id, repetition),
         deadline=manifest.spec.deadline,
     )

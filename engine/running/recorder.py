@@ -6,7 +6,17 @@ from collections.abc import Sequence
 from armlab.engine.analysis.overlays import Overlays
 from armlab.engine.analysis.session_metrics import measure_session
 from armlab.engine.analysis.tracing import trace_session
-from armlab.engine.core.events import Ended, Evaluated, Event, Note, Reasoning, Text, ToolCalled, Usage
+from armlab.engine.core.events import (
+    Changed,
+    Ended,
+    Evaluated,
+    Event,
+    Note,
+    Reasoning,
+    Text,
+    ToolCalled,
+    Usage,
+)
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metrics
 from armlab.engine.kinds.registry import kind_named
@@ -107,6 +117,7 @@ class Recorder:
         record.ended_at = log.close(ended)
         self._logs.remove(log)
         record.status, record.answer, record.reason = ended.status, ended.answer, ended.reason
+        record.patch = next((event.patch for event in events if isinstance(event, Changed)), None)
         record.estimated = any(event.estimated for event in events if isinstance(event, Usage))
         record.flags = tuple(
             dict.fromkeys(event.text for event in events if isinstance(event, Note) and event.kind == "flag")

@@ -25,6 +25,7 @@ from armlab.engine.running.failure_streak import FailureStreak
 from armlab.engine.running.jobs import job_for
 from armlab.engine.running.load_meter import LoadMeter
 from armlab.engine.running.open_files import allow_open_files
+from armlab.engine.running.patch_grading import awaiting_tests, grade_stored
 from armlab.engine.running.recorder import Recorder, SessionLog
 from armlab.engine.running.resume import Changes, begin_run
 from armlab.engine.store.lease import Lease
@@ -108,6 +109,8 @@ class Runner:
 
     async def _work(self) -> None:
         manifest = self._manifest
+        for record in awaiting_tests(self._store, self._run.id, manifest):
+            await self._test_patch(record)
         waiting = self._store.sessions.counts(self._run.id).get("pending", 0)
         if not waiting and not manifest.spec.judge:
             return
@@ -175,6 +178,16 @@ class Runner:
             # What was paid for is on disk before more is spent. Slots that end together share one commit.
             await asyncio.sleep(0)
             self._flush()
+            if self._will_be_tested(record):
+                await self._test_patch(record)
+
+    def _will_be_tested(self, record: SessionRecord) -> bool:
+        return record.awaits_tests and not self._manifest.cost_only
+
+    async def _test_patch(self, record: SessionRecord) -> None:
+        await grade_stored(self._store, self._manifest, record)
+        if self._on_session:
+            self._on_session(self._store.sessions.get(record.id) or record)
             if self._judging and (failure := await self._judging.rule(record)):
                 self._outcome = self._outcome or ("stopped", failure)
 
@@ -183,9 +196,12 @@ class Runner:
         job = job_for(self._manifest, task, record.arm, record.repetition)
         async with executor.run(job, log.emit) as (ended, folder):
             arm_ended = time.monotonic()
-            if ended.status in RESULTS:
-                snapshot = partial(self._store.snapshots.load, job.snapshot)
-                await self._kind.evaluate(Evaluation(self._manifest, task, ended, folder, log.emit, snapshot))
+            if ended.status in RESULTS and not self._kind.edits:
+                load = self._store.snapshots.load
+                given = partial(load, job.snapshot)
+                await self._kind.evaluate(
+                    Evaluation(self._manifest, task, ended, folder, log.emit, given, load)
+                )
         afterwards = time.monotonic() - arm_ended
         if afterwards > _NOTICEABLE:
             log.emit(Waited("evaluation", afterwards))
@@ -226,7 +242,7 @@ class Runner:
 
     def _flush(self) -> None:
         for record in self._recorder.flush():
-            if self._on_session:
+            if self._on_session and not self._will_be_tested(record):
                 self._on_session(record)
         if (activity := self._activity) != self._stored_activity:
             self._store.runs.set_activity(self._run.id, activity)

@@ -22,6 +22,8 @@ OBSTACLE_NOTE = "obstacle"  # why resuming as it is would end the same way: an `
 RULE = "rule"  # `graded_by` of a session that counts as wrong because it gave no answer
 CODE = "code"  # the grader of names and of hidden tests
 ANSWER_F1 = "answer_f1"
+GRADING_SECONDS = "grading_s"
+REGRADED_NOTE = "regraded"  # each time: how many rulings changed, and under which settings
 
 
 def ruling_for(f1: float) -> Ruling:
@@ -92,6 +94,7 @@ class SessionRecord(Struct, kw_only=True, gc=False):
     blind: bool | None = None
     answer_left_out: bool = False  # it has one, which `Results.answer` reads
     trace: Trace | None = None  # None until it ends, and if an older armlab stored it
+    patch: str | None = None  # what it changed, in a kind of set whose arms edit
 
     @property
     def has_result(self) -> bool:
@@ -99,14 +102,19 @@ class SessionRecord(Struct, kw_only=True, gc=False):
 
     @property
     def failed(self) -> bool:
-        """It ended without an answer."""
+        """It ended without an answer. A patch is one."""
         return self.status in FAILURES or (
-            self.status == "done" and not (self.answer_left_out or self.answer.strip())
+            self.status == "done" and not (self.answer_left_out or self.answer.strip() or self.patch)
         )
 
     @property
     def gradable(self) -> bool:
         return self.status == "done" and not self.failed
+
+    @property
+    def awaits_tests(self) -> bool:
+        """It is stored with its patch, which has not been tested yet."""
+        return self.patch is not None and self.gradable and GRADING_SECONDS not in self.metrics
 
     @property
     def overruled(self) -> bool:

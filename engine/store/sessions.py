@@ -17,7 +17,7 @@ from armlab.engine.store.grades import Grades
 from armlab.engine.store.records import Grade, SessionRecord, StoredEvent
 
 _FIELDS = """id, run_id, position, task, arm, repetition, attempt, status, started_at, ended_at, {},
-    reason, estimated, flags, metrics, grade, graded_by, judged, blind, {}, trace"""
+    reason, estimated, flags, metrics, grade, graded_by, judged, blind, {}, trace, patch"""
 _WHOLE = _FIELDS.format("answer", "0")
 _WITHOUT_ANSWERS = _FIELDS.format("iif(failed, answer, '')", "not failed and answer != ''")
 _decode_event = msgspec.json.Decoder(Event).decode
@@ -189,11 +189,15 @@ class Sessions:
                 answer = clean(record.answer)
                 db.execute(
                     """update sessions set status = ?, ended_at = ?, answer = ?, reason = ?, failed = ?,
-                    estimated = ?, flags = ?, metrics = ?, trace = ?, cancel = 0 where id = ?""",
+                    estimated = ?, flags = ?, metrics = ?, trace = ?, patch = ?, cancel = 0 where id = ?""",
                     (
                         *(record.status, record.ended_at, answer, clean(record.reason), record.failed),
                         *(record.estimated, to_json(record.flags), to_json(record.metrics)),
-                        *(record.trace and to_json(record.trace), record.id),
+                        *(
+                            record.trace and to_json(record.trace),
+                            record.patch and clean(record.patch),
+                            record.id,
+                        ),
                     ),
                 )
                 db.execute(
@@ -201,6 +205,18 @@ class Sessions:
                     (record.id, answer, clean(calls)),
                 )
             Grades(self._db).add(*batch.grades)
+
+    def add_evaluation(self, record: SessionRecord, events: Iterable[Event], grade: Grade | None) -> None:
+        """For a session that has ended, with its new metrics. A replay shows the events at its end."""
+        with self._db.write() as db:
+            db.executemany(
+                """insert into events (run, session, at, json)
+                select run, key, ended_at, ? from sessions where id = ?""",
+                [(to_json(event), record.id) for event in events],
+            )
+            db.execute("update sessions set metrics = ? where id = ?", (to_json(record.metrics), record.id))
+            if grade:
+                Grades(self._db).add(grade)
 
     def retry(self, attempts: Iterable[tuple[SessionRecord, Metrics]]) -> None:
         """Give each a new attempt. The old one stays, with what it cost, and no longer counts."""

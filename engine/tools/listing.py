@@ -76,6 +76,13 @@ def listing_of(snapshot: Snapshot) -> Listing:
     return _listings[snapshot]
 
 
+def hand_on_texts(before: Snapshot, after: Snapshot) -> None:
+    """So that a search after an edit decodes only what changed."""
+    texts = dict(listing_of(before)._texts)
+    same = (path for path in texts if after.hashes.get(path) == before.hashes[path])
+    listing_of(after)._texts.update((path, texts[path]) for path in same)
+
+
 def _alternatives(glob: str) -> list[str]:
     globs = [glob]
     done: list[str] = []

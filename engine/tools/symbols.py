@@ -1,6 +1,7 @@
 """The three symbol tools, over the index of the session's snapshot."""
 
 import asyncio
+import functools
 import itertools
 import threading
 import time
@@ -154,10 +155,13 @@ async def open_index(context: AnyContext) -> SymbolIndex:
 
 async def open_tools(context: AnyContext) -> list[Tool]:
     index = await open_index(context)
+    index_after_edits = functools.lru_cache(maxsize=context.run.parallel)(build_index)
 
     def tool(run: Callable[[SymbolIndex, A, int], ToolOutput], arguments: type[A], description: str) -> Tool:
         def call(given: A, session: Session) -> ToolOutput:
-            return run(index, given, session.tool_bytes)
+            if session.snapshot.id == index.snapshot.id:
+                return run(index, given, session.tool_bytes)
+            return run(index_after_edits(session.snapshot), given, session.tool_bytes)
 
         return TypedTool(run.__name__, description, arguments, in_thread(call))
 

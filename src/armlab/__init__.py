@@ -21,6 +21,7 @@ __all__ = [
     "grade",
     "load_set",
     "mine",
+    "regrade",
     "report",
     "resume",
     "run",

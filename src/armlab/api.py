@@ -20,6 +20,7 @@ from armlab.engine.planning.create import create_run
 from armlab.engine.planning.draft import draft_run
 from armlab.engine.reports.build import build_report
 from armlab.engine.reports.render import render
+from armlab.engine.running import patch_grading
 from armlab.engine.running.runner import execute
 from armlab.engine.sets import loading
 from armlab.engine.store.records import SCORES, Grade
@@ -104,6 +105,7 @@ class Session:
     blind: bool | None
     estimated: bool
     metrics: Mapping[str, float | None]
+    patch: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -284,6 +286,21 @@ def resume(
     with Store(store, create=False) as opened:
         run_id = opened.runs.find(run, trials=False)
         _wait(execute(opened, run_id, max_cost=max_cost, parallel=parallel, skip=tasks, functions=named))
+        return _report(opened, run_id)
+
+
+def regrade(
+    run: str = "last",
+    *,
+    store: str | Path | None = None,
+    set: Set | str | Path | None = None,
+    trust: bool = False,
+) -> Report:
+    """Run the hidden tests on a run's patches again. `set` gives its [edit] table in place of the run's."""
+    chosen = load_set(set) if isinstance(set, str | Path) else set
+    with Store(store, create=False) as opened:
+        run_id = opened.runs.find(run, trials=False)
+        _wait(patch_grading.regrade(opened, run_id, chosen._loaded if chosen else None, trust=trust))
         return _report(opened, run_id)
 
 

@@ -1,5 +1,6 @@
 """A small project with a bug, its real fix and its hidden tests."""
 
+import json
 import sys
 
 from armlab.engine.core.snapshot import Snapshot
@@ -7,6 +8,7 @@ from armlab.engine.core.task import HiddenTests
 from armlab.engine.hidden_tests.environment import Environment
 from armlab.engine.hidden_tests.settings import EditSettings
 from armlab.engine.workspace.patches import make_patch
+from tests.support.programs import arms_toml
 
 SOURCE = "src/calc/__init__.py"
 BUGGY = "def add(a, b):\n    return a - b\n"
@@ -47,3 +49,37 @@ def hidden_tests(*, listed=True):
 def environment(folder, command=UNITTEST, env=(), **keys):
     quick = ("PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", *env)
     return Environment(EditSettings(test_command=command, env=quick, **keys), folder)
+
+
+def shell_arm(script, **keys):
+    return {"agent": "command", "command": ["sh", "-c", script], **keys}
+
+
+FIXING = f"sed -i.old 's/ - / + /' {SOURCE}; rm {SOURCE}.old"
+
+
+def swe_bench_row(name="calc-1", **fields):
+    return {
+        "instance_id": name,
+        "problem_statement": f"add() subtracts ({name}).",
+        "patch": patch_of({SOURCE: FIXED}),
+        "test_patch": patch_of({TEST_FILE: NEW_TESTS}),
+        "FAIL_TO_PASS": json.dumps(FAIL_TO_PASS),
+        "PASS_TO_PASS": list(PASS_TO_PASS),
+        **fields,
+    }
+
+
+def write_files(folder, files):
+    for path, data in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(data if isinstance(data, bytes) else data.encode())
+
+
+def write_edit_set(parent, arms, *, rows=None, command=UNITTEST, top="", table="", corpus=FILES, files=None):
+    folder = parent / "demo"
+    write_files(folder / "corpus", corpus)
+    text = f'kind = "edit"\ncorpus = "corpus"\n{top}\n[edit]\ntest_command = {json.dumps(command)}\n{table}\n'
+    tasks = "".join(f"{json.dumps(row)}\n" for row in rows or [swe_bench_row()])
+    write_files(folder, {"set.toml": text + arms_toml(arms), "tasks.jsonl": tasks, **(files or {})})
+    return folder

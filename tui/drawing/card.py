@@ -4,14 +4,17 @@ import re
 
 from armlab.engine.grading.citations import Citation
 from armlab.engine.grading.queue import Card, Reveal
+from armlab.engine.text.diffs import diff_summary
 from armlab.engine.text.strings import plural
-from armlab.tui.drawing.code import listing
+from armlab.tui.drawing.code import diff, listing
 from armlab.tui.drawing.rows import Highlight, prose, row, safe, unwrapped, wrap
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.drawing.states import STATES
+from armlab.tui.drawing.task import draw_fix
 
 _FACTS = {True: ("✓ ", "good"), False: ("✗ ", "bad"), None: ("? ", "muted")}
 _MOST_LINES = 60  # of one citation
+_MOST_TESTS = 200
 
 
 def facts_summary(card: Card) -> str:
@@ -20,6 +23,8 @@ def facts_summary(card: Card) -> str:
 
 
 def citations_summary(card: Card) -> str:
+    if card.patch is not None:
+        return diff_summary(card.patch)
     total = plural(len(card.citations), "citation")
     if broken := sum(bool(each.problem) for each in card.citations):
         return f"✗ {broken} of {total} broken"
@@ -28,6 +33,7 @@ def citations_summary(card: Card) -> str:
 
 def draw_canonical(sheet: Sheet, card: Card) -> None:
     sheet.text(unwrapped(card.task.reference))
+    draw_fix(sheet, card.task)
     if card.facts:
         sheet.label("Fact checks: hints, never a grade")
     for pattern, matched in card.facts.items():
@@ -46,6 +52,10 @@ def draw_answer(sheet: Sheet, card: Card) -> None:
             sheet.add(wrap([(who, "muted"), *STATES[grade.ruling].row, *reason], sheet.width))
     if card.mine or card.code:
         sheet.add([[("┄" * sheet.width, "rule")]])
+    if card.patch is not None:
+        sheet.add(diff(card.patch, sheet.width) or [[("It changed nothing.", "muted")]])
+        if card.answer:
+            sheet.label("What it said")
     marks: list[Highlight] = []
     for broken, role in ((True, "bad underline"), (False, "link underline")):
         if texts := sorted((safe(c.text) for c in card.citations if bool(c.problem) == broken), key=len):
@@ -74,7 +84,12 @@ def draw_readings(sheet: Sheet, reveal: Reveal) -> None:
 
 
 def draw_cited_lines(sheet: Sheet, card: Card, reveal: Reveal | None) -> None:
-    if not card.citations:
+    for detail in card.details[:_MOST_TESTS]:
+        mark = ("✓ ", "good") if detail.passed else ("✗ ", "bad")
+        sheet.line(detail.name, (f" {detail.remark}", "muted"), bullet=mark)
+        if not detail.passed:
+            sheet.text(detail.output, "muted", 2)
+    if not card.citations and not card.details:
         sheet.line(("This answer cites no path:line.", "muted"))
     for citation in card.citations:
         span = citation.span

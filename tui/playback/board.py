@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from armlab.engine.core.events import Ended, Paused
+from armlab.engine.core.events import Ended, Evaluated, Paused
 from armlab.engine.core.transcript import Transcript
 from armlab.engine.store.records import SessionRecord, StoredEvent
 from armlab.engine.store.store import Store
@@ -111,7 +111,7 @@ class Board:
             if not followed:
                 continue
             followed.add(stored)
-            if isinstance(stored.event, Ended) or followed.events == 1:
+            if isinstance(stored.event, Ended | Evaluated) or followed.events == 1:
                 self.followed[stored.session] = self.followed.pop(stored.session)
                 if not self.replay:
                     followed.record = self.store.sessions.get(stored.session) or followed.record

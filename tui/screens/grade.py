@@ -110,6 +110,8 @@ class GradeScreen(LabScreen):
             self.answer.name_panel(name, drawn.citations_summary(card))
             self._page = TranscriptPage(card.task, lambda _: "")
             self.answer.show(lambda sheet: self._draw_answer(sheet, card))
+            if card.patch is not None:
+                self.cited.name_panel("Tests")
             self.cited.show(lambda sheet: drawn.draw_cited_lines(sheet, card, self._reveal))
         else:
             self._progress = self.lab.store.runs.get(self.run)

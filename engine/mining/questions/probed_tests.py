@@ -14,9 +14,9 @@ from pathlib import Path
 
 from tree_sitter import Node
 
+from armlab.engine.corpus.python_layout import import_roots
 from armlab.engine.mining.candidates import Skipped
 from armlab.engine.mining.functions import Function, is_docstring
-from armlab.engine.mining.python_layout import import_roots
 from armlab.engine.mining.questions.checkers.base import Insertion, edit_functions
 from armlab.engine.mining.repository import Repository
 from armlab.engine.mining.test_command import add_built_files, command_in_copy

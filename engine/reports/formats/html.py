@@ -17,6 +17,7 @@ from armlab.engine.reports.formats import plots
 from armlab.engine.reports.report import Report
 from armlab.engine.store.records import Grade, SessionRecord
 from armlab.engine.store.store import Store
+from armlab.engine.text.diffs import diff_lines, diff_summary
 from armlab.engine.text.strings import one_line, printable
 
 _MOST_TEXT = 20_000  # characters of one message or tool result
@@ -45,6 +46,7 @@ def write(report: Report, store: Store) -> Iterator[str]:
     )
     transcripts = _Transcripts(report, store)
     environment.filters.update(kind=lambda value: type(value).__name__, clip=transcripts.clip, line=one_line)
+    environment.filters.update(diff_lines=diff_lines, diff_summary=diff_summary)
     environment.globals.update(plots=plots, curve_points=_curve_points, link=transcripts.link)
     return environment.get_template("report.html").generate(report=report, tasks=transcripts.by_task())
 

@@ -7,9 +7,9 @@ from pathlib import Path, PurePosixPath
 
 from tree_sitter import Node
 
+from armlab.engine.corpus.python_layout import import_root, import_roots
 from armlab.engine.mining.candidates import Skipped
 from armlab.engine.mining.functions import Function
-from armlab.engine.mining.python_layout import import_root, import_roots
 from armlab.engine.mining.questions.checkers.base import SECONDS, Call, Checker, Insertion, edit_functions
 from armlab.engine.mining.repository import Repository
 from armlab.engine.system.processes import run_command

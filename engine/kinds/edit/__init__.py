@@ -1,0 +1,1 @@
+"""Sets whose arms change code, and are graded by hidden tests."""

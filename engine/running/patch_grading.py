@@ -1,0 +1,140 @@
+"""Grading the patches of stored sessions: in a run, after a crash, or once more."""
+
+import asyncio
+import time
+import traceback
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+
+from msgspec.structs import replace
+
+from armlab.engine.core.errors import ArmlabError, InputError, StoreError
+from armlab.engine.core.events import Ended, Evaluated, Event, Note
+from armlab.engine.core.loaded_set import LoadedSet
+from armlab.engine.core.manifest import Manifest
+from armlab.engine.core.protocols import Progress, no_progress
+from armlab.engine.grading.gradable import require_graded
+from armlab.engine.kinds.base import Evaluation
+from armlab.engine.kinds.registry import kind_named
+from armlab.engine.planning.hidden_keys import keys_of, learn_keys, with_keys
+from armlab.engine.planning.trust import is_trusted, untrusted
+from armlab.engine.running.recorder import grade_by_code, last_evaluation
+from armlab.engine.store.lease import take_lease
+from armlab.engine.store.records import GRADING_SECONDS, REGRADED_NOTE, Ruling, SessionRecord
+from armlab.engine.store.store import Store
+from armlab.engine.text.strings import plural
+
+
+def awaiting_tests(store: Store, run: str, manifest: Manifest) -> list[SessionRecord]:
+    if not kind_named(manifest.spec.kind).edits or manifest.cost_only:
+        return []
+    return [record for record in store.sessions.with_status(run, "done") if record.awaits_tests]
+
+
+def _ruling_by_code(store: Store, session: str) -> Ruling | None:
+    return next((grade.ruling for grade in reversed(store.grades.history(session)) if grade.by_code), None)
+
+
+async def _evaluate(store: Store, manifest: Manifest, record: SessionRecord) -> list[Event]:
+    """Whatever goes wrong leaves the session ungraded, and says why."""
+    task, load = manifest.task_by_id[record.task], store.snapshots.load
+    events: list[Event] = []
+    ended, given = Ended(record.status, record.answer), partial(load, manifest.snapshot_id(task, record.arm))
+    evaluation = Evaluation(manifest, task, ended, None, events.append, given, load, record.patch or "")
+    try:
+        await kind_named(manifest.spec.kind).evaluate(evaluation)
+    except StoreError:
+        raise
+    except ArmlabError as error:
+        events.append(Evaluated(None, error.cause))
+    except Exception as error:
+        events.append(Note("stderr", "".join(traceback.format_exception(error))))
+        events.append(Evaluated(None, f"Grading met an unexpected {type(error).__name__}: {error}."))
+    return events
+
+
+async def grade_stored(store: Store, manifest: Manifest, record: SessionRecord) -> Evaluated | None:
+    """An earlier ruling stands if this time there is none."""
+    started = time.monotonic()
+    events = await _evaluate(store, manifest, record)
+    evaluated = last_evaluation(events)
+    if evaluated and (evaluated.ruling or not _ruling_by_code(store, record.id)):
+        seconds = round(time.monotonic() - started, 4)
+        record.metrics = record.metrics | evaluated.figures | {GRADING_SECONDS: seconds}
+        grade = grade_by_code(record.id, evaluated) if evaluated.ruling else None
+        store.sessions.add_evaluation(record, events, grade)
+    return evaluated
+
+
+@dataclass(frozen=True)
+class Regraded:
+    graded: int
+    changed: int  # rulings that differ from the one before
+    faults: Counter[str]  # why the others got none
+
+    def __str__(self) -> str:
+        text = f"Graded {plural(self.graded, 'patch', 'patches')}; {plural(self.changed, 'ruling')} changed."
+        if self.faults:
+            text += f" {self.faults.total():,} could not be graded. {next(iter(self.faults))}"
+        return text
+
+
+def _to_grade_with(store: Store, run: str, loaded: LoadedSet | None, trust: bool) -> Manifest:
+    stored = store.runs.manifest(run)
+    kind = kind_named(stored.spec.kind)
+    if not kind.edits:
+        raise InputError(f"Run {run} is of the kind '{kind.name}', which has no patches to test.")
+    require_graded(run, stored)
+    if loaded is None:
+        # Whoever made a run here has trusted its commands.
+        if not trust and store.runs.get(run).origin != "local":
+            raise untrusted(stored.set_name, kind.powers(stored.spec))
+        return with_keys(stored, keys_of(stored, run))
+    if loaded.spec.kind != kind.name:
+        raise InputError(f"The set '{loaded.name}' is of the kind '{loaded.spec.kind}', not '{kind.name}'.")
+    if not trust and not is_trusted(loaded, kind.powers(loaded.spec)):
+        raise untrusted(loaded.name, kind.powers(loaded.spec))
+    mended = replace(
+        stored, folder=str(loaded.folder), spec=replace(stored.spec, settings=loaded.spec.settings)
+    )
+    learn_keys(mended)
+    return mended
+
+
+async def regrade(
+    store: Store,
+    run: str,
+    loaded: LoadedSet | None = None,
+    *,
+    trust: bool = False,
+    progress: Progress = no_progress,
+) -> Regraded:
+    """Test every patch of a run again. `loaded` gives the kind's table anew; the tasks stay the run's."""
+    manifest = _to_grade_with(store, run, loaded, trust)
+    faults: Counter[str] = Counter()
+    changed: list[bool] = []
+
+    async def work() -> None:
+        for number, record in numbered:
+            progress(f"Testing patch {number:,} of {len(records):,}")
+            before = _ruling_by_code(store, record.id)
+            evaluated = await grade_stored(store, manifest, record)
+            if evaluated and evaluated.ruling:
+                changed.append(before not in (None, evaluated.ruling))
+            elif evaluated:
+                faults[evaluated.summary] += 1
+
+    with take_lease(store.path, run):
+        records = [record for record in store.sessions.with_status(run, "done") if record.gradable]
+        numbered = enumerate(records, 1)
+        try:
+            async with asyncio.TaskGroup() as slots:
+                for _ in range(manifest.spec.parallel):
+                    slots.create_task(work())
+        finally:
+            if changed:
+                earlier = store.runs.notes(run).get(REGRADED_NOTE, [])
+                entry = {"changed": sum(changed), "settings": manifest.spec.settings}
+                store.runs.note(run, REGRADED_NOTE, [*earlier, entry])
+    return Regraded(len(changed), sum(changed), faults)

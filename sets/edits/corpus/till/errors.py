@@ -1,0 +1,2 @@
+class TillError(Exception):
+    """Bad input. The shop shows its message to the customer, and treats any other exception as a crash."""

@@ -1,0 +1,67 @@
+import json
+import subprocess
+
+import armlab as api
+from tests.support.edits import FIXING, UNITTEST, shell_arm, swe_bench_row, write_edit_set
+from tests.support.lab import ARMLAB, armlab, armlab_json, wait_for
+
+
+def counted(tmp_path):
+    return {"idle": shell_arm("echo Done."), "fixer": shell_arm(f"{FIXING}; echo >> {tmp_path}/sessions")}
+
+
+def grades(report):
+    return {session["arm"]: session["grade"] for session in report["sessions"]}
+
+
+def test_a_broken_environment_blocks_the_run_until_it_is_graded_again(tmp_path):
+    folder = write_edit_set(tmp_path, counted(tmp_path), command=["{python}", "-m", "pytset", "{junit}"])
+    report = json.loads(armlab("run", folder, "--trust", "--format", "json").stdout)
+    [check] = [check for check in report["checks"] if check["level"] == "blocking"]
+    assert check["id"] == "broken-environment" and "No module named pytset" in check["message"]
+    assert grades(report) == {"idle": None, "fixer": None}
+    assert armlab("regrade", "last").exit_code == 3
+
+    write_edit_set(tmp_path, counted(tmp_path))
+    assert "not yet trusted" in armlab("regrade", "last", "--set", folder).stderr
+    report = armlab_json("regrade", "last", "--set", folder, "--trust")
+    assert grades(report) == {"idle": "wrong", "fixer": "correct"}
+    assert not [check for check in report["checks"] if check["level"] == "blocking"]
+    assert any("under other [edit] keys" in label for label in report["labels"])
+    # Under the run's own, broken command, the rulings stand.
+    assert grades(api.regrade().data) == grades(report)
+    assert (tmp_path / "sessions").read_text() == "\n"
+
+
+def test_a_runner_that_is_killed_while_grading_loses_no_session(tmp_path):
+    stall = f'test -e {tmp_path}/testing || {{ touch {tmp_path}/testing; sleep 60; }}; exec "$@"'
+    arms = {"fixer": counted(tmp_path)["fixer"]}
+    folder = write_edit_set(tmp_path, arms, command=["sh", "-c", stall, "sh", *UNITTEST])
+    with subprocess.Popen([*ARMLAB, "run", folder, "--trust"], stderr=subprocess.DEVNULL) as runner:
+        wait_for((tmp_path / "testing").exists)
+        runner.kill()
+    assert grades(armlab_json("resume", "last")) == {"fixer": "correct"}
+    assert (tmp_path / "sessions").read_text() == "\n"
+
+
+def test_an_export_can_be_graded_elsewhere_once_it_is_trusted(tmp_path):
+    api.run(write_edit_set(tmp_path, counted(tmp_path)), trust=True)
+    armlab("export", "last", "run.armlab")
+    armlab("import", "run.armlab", "--store", "other.sqlite")
+    assert "not yet trusted" in armlab("regrade", "last", "--store", "other.sqlite").stderr
+    again = armlab("regrade", "last", "--store", "other.sqlite", "--trust")
+    assert "Graded 2 patches; 0 rulings changed." in again.stderr
+
+    armlab("export", "last", "predictions.jsonl", "--predictions", "fixer")
+    assert json.loads((tmp_path / "predictions.jsonl").read_text()) == {
+        "instance_id": "calc-1",
+        "model_name_or_path": "fixer",
+        "model_patch": swe_bench_row()["patch"],
+    }
+
+
+def test_changing_the_hidden_tests_after_a_run_takes_an_amendment(tmp_path):
+    arms = {"idle": shell_arm("echo Done.")}
+    api.run(write_edit_set(tmp_path, arms), trust=True)
+    folder = write_edit_set(tmp_path, arms, rows=[swe_bench_row(PASS_TO_PASS=[])])
+    assert "--amend" in armlab("run", folder, "--trust").stderr
