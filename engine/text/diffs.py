@@ -8,6 +8,7 @@ from armlab.engine.text.strings import plural, split_lines
 
 Role = Literal["file", "hunk", "added", "removed", "same"]
 _HUNK = re.compile(r"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@")
+_CONTEXT = 3  # lines
 _SAID = ("new file", "deleted file", "new mode", "rename from", "GIT binary patch", "Binary files")
 
 
@@ -29,6 +30,22 @@ def diff_lines(patch: str) -> Iterator[tuple[Role, str]]:
             yield "file", line[4:].partition("\t")[0].removeprefix("b/")
         elif line.startswith((*_SAID, "\\")):
             yield "hunk", line.replace("GIT binary patch", "binary").removesuffix(" mode 100644")
+
+
+def untrimmed(patch: str) -> str:
+    """With the empty lines that a cell or an editor trimmed from its end."""
+    if "\nGIT binary patch\n" in patch.rpartition("diff --git ")[2]:
+        return f"{patch.rstrip()}\n\n"
+    lines = split_lines(patch)
+    hunks = [(at, found) for at, line in enumerate(lines) if (found := _HUNK.match(line))]
+    if not hunks:
+        return patch
+    at, hunk = hunks[-1]
+    body = [line[:1] for line in lines[at + 1 :] if line[:1] != "\\"]
+    old = int(hunk[1] or 1) - len(body) + body.count("+")
+    new = int(hunk[2] or 1) - len(body) + body.count("-")
+    lost = old if old == new and old <= _CONTEXT else 0
+    return patch.removesuffix("\n") + "\n" + " \n" * lost
 
 
 def diff_summary(patch: str) -> str:

@@ -38,11 +38,13 @@ def main(program):
         for arguments in (
             ["pilot", *model_flags(server)],
             ["armlab-tokens"],
+            ["edits", *model_flags(server)],
             ["contest", *model_flags(server)],
         ):
             report = json.loads(output(program, "run", *arguments, "--format", "json"))
             assert report["run"]["status"] == "done"
             assert {session["status"] for session in report["sessions"]} == {"done"}
+            assert "broken-environment" not in {check["id"] for check in report["checks"]}
             assert "<html" in output(program, "report", "last", "--format", "html")
             print(f"{report['run']['kind']}: {len(report['sessions'])} sessions done")
         output(str(Path(program).with_name("python")), "-c", LAB)

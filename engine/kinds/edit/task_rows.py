@@ -11,6 +11,7 @@ from armlab.engine.system.paths import resolve_path
 from armlab.engine.tasks.columns import COLUMNS as USUAL
 from armlab.engine.tasks.columns import as_text, unprinted
 from armlab.engine.text.decoding import decode_source
+from armlab.engine.text.diffs import untrimmed
 from armlab.engine.text.strings import one_line, split_lines, storable, suggest
 from armlab.engine.userfiles.files import missing_fix, read_text
 from armlab.engine.userfiles.notes import at
@@ -54,7 +55,9 @@ def _hidden_files(folder: Path, files: SetFiles) -> dict[str, bytes]:
 
 def _as_git_wrote(patch: str) -> str:
     """An editor may end every line with CRLF. In the patch of a CRLF file, git's own lines have none."""
-    return patch.replace("\r\n", "\n") if patch.count("\r\n") == patch.count("\n") else patch
+    if patch.count("\r\n") == patch.count("\n"):
+        patch = patch.replace("\r\n", "\n")
+    return untrimmed(patch)
 
 
 def _from_folders(root: Path, files: SetFiles) -> Iterator[Task]:

@@ -47,10 +47,12 @@ def test_a_fault_of_the_set_is_named(keys, words, tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_rows_in_a_spreadsheets_csv_read_as_in_json(encoding, tmp_path):
-    folder = write_edit_set(tmp_path, ARMS)
+    ends_in_empty_lines = patch_of({"a": "2\n\n\n"}, {"a": "1\n\n\n"})
+    row = swe_bench_row(patch=ends_in_empty_lines)
+    folder = write_edit_set(tmp_path, ARMS, rows=[row])
     [expected] = load_set(str(folder)).tasks
     with (tmp_path / "rows.csv").open("w", encoding=encoding, newline="") as file:
-        csv.writer(file).writerows(zip(*swe_bench_row().items(), strict=True))
+        csv.writer(file).writerows(zip(*row.items(), strict=True))
     [task] = load_set(str(folder), task_file=tmp_path / "rows.csv").tasks
     assert (task.tests, task.fix) == (expected.tests, expected.fix)
 
