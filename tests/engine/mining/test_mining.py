@@ -161,4 +161,4 @@ def test_a_mined_set_feeds_the_token_benchmark_with_each_changes_own_words(repo)
     rows = [row for row in report["rows"] if row["pipeline"] == "symbols"]
     assert len(rows) == 8
     assert not [row for row in rows if "describes a change" in row["query"] or "Which" in row["query"]]
-    assert report["pipelines"]["symbols"]["recall_at_10k"] > 0
+    assert report["pipelines"]["query-blind"]["recall_at_10k"] == 1  # The truth is the changed file.
