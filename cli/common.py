@@ -16,7 +16,16 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path)
-REPORT_FORMATS = ("text", "markdown", "json", "csv", "html")
+REPORT_FORMATS = ("text", "markdown", "json", "csv", "html", "summary")
+
+
+def _last_model(context: click.Context, _option: click.Parameter, models: tuple[str, ...]) -> str | None:
+    if len(models) > 1:
+        crosses = any(option.name == "models" for option in context.command.params)
+        hint = f" To compare models: --models {','.join(models)}" if crosses else ""
+        warn(f"Warning: --model was given {len(models)} times, and only the last counts: {models[-1]}.{hint}")
+    return models[-1] if models else None
+
 
 store_option = click.option(
     "--store",
@@ -25,7 +34,13 @@ store_option = click.option(
     metavar="FILE",
     help="The store. Default: $ARMLAB_STORE, else ./store.sqlite.",
 )
-model_option = click.option("--model", metavar="SPEC", help="PROVIDER/NAME, or local for the embedded model.")
+model_option = click.option(
+    "--model",
+    multiple=True,
+    callback=_last_model,
+    metavar="SPEC",
+    help="PROVIDER/NAME, or local for the embedded model.",
+)
 base_url_option = click.option(
     "--base-url", metavar="URL", help="The model's address, up to and including /v1."
 )

@@ -19,16 +19,8 @@ COMMANDS = {
     for command in (
         *(sets.sets, sets.init, mine.mine, sets.check),
         *(run.try_, run.run, run.resume, tokens.tokens, briefs.briefs),
-        *(
-            runs.runs,
-            lab.watch,
-            lab.replay,
-            lab.grade,
-            judge.judge,
-            regrade.regrade,
-            report.report,
-            report.compare,
-        ),
+        *(runs.runs, lab.watch, lab.replay, lab.grade, judge.judge, regrade.regrade),
+        *(report.report, report.show, report.compare),
         *(exchange.export, exchange.import_, runs.cancel, runs.delete, runs.prune),
     )
 }

@@ -19,6 +19,7 @@ from armlab.engine.core.metrics import format_figure
 from armlab.engine.core.protocols import Progress
 from armlab.engine.planning.create import create_run
 from armlab.engine.planning.draft import Draft
+from armlab.engine.planning.forecast import forecast_of_run
 from armlab.engine.planning.going_on import how_to_go_on
 from armlab.engine.planning.pricing import price_notices
 from armlab.engine.reports.looks import look_line, next_look_line
@@ -151,6 +152,10 @@ def start(store: Store, draft: Draft) -> Run:
     for warning in store.runs.manifest(run).warnings:
         if warning not in draft.design.warnings:
             warn(f"Warning: {warning}")
+    if not draft.trial:
+        ahead = forecast_of_run(store, draft, run)
+        for line in (*ahead.reuse_lines(), *ahead.estimate_lines()):
+            warn(line)
     warn(f"Run {run}. To follow it in the lab: {command_for('watch', store, run)}")
     return proceed(store, run)
 

@@ -1,4 +1,4 @@
-"""`armlab report` and `armlab compare`, and how every command writes a report."""
+"""`armlab report`, `show` and `compare`, and how every command writes a report."""
 
 import os
 import shutil
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
-from armlab.cli.common import REPORT_FORMATS, F, format_option, open_run, store_option, warn
+from armlab.cli.common import REPORT_FORMATS, F, format_option, open_run, print_json, say, store_option, warn
 from armlab.engine.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -46,9 +46,11 @@ def report_options(command: F) -> F:
 
 @click.command()
 @click.argument("run")
+@click.option("--baseline", metavar="ARM", help="Compare the arms with this one instead. Exploratory.")
 @report_options
 def report(
     run: str,
+    baseline: str | None,
     format_: str,
     out: Path | None,
     gates: Sequence[str],
@@ -59,7 +61,28 @@ def report(
     from armlab.engine.reports.build import build_report
 
     with open_run(store_path, run, trials=False) as (store, run_id):
-        deliver(build_report(store, run_id, lean=True, margin=margin), store, format_, out, gates)
+        built = build_report(store, run_id, lean=True, margin=margin, baseline=baseline)
+        deliver(built, store, format_, out, gates)
+
+
+@click.command()
+@click.argument("run")
+@click.argument("task")
+@format_option()
+@store_option
+def show(run: str, task: str, format_: str, store_path: Path | None) -> None:
+    """Print every arm's transcript of one task.
+
+    Your later grades of these answers are not blind.
+    """
+    from armlab.engine.reports.one_task import OneTask
+
+    with open_run(store_path, run) as (store, run_id):
+        shown = OneTask(store, run_id, task)
+        if format_ == "json":
+            print_json(**shown.data())
+        else:
+            say(shown.text())
 
 
 @click.command()

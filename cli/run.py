@@ -1,7 +1,6 @@
 """`armlab run` and `armlab resume`."""
 
 import dataclasses
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,31 +20,22 @@ def _names(_context: click.Context, _option: click.Parameter, values: tuple[str,
     return names
 
 
-def _print_plan(draft: "Draft", format_: str) -> None:
+def _print_plan(draft: "Draft", store_path: Path | None, format_: str) -> None:
     from armlab.cli.progress import describe_draft
-    from armlab.engine.planning.hidden_keys import shown_design
-    from armlab.engine.planning.plan import plan
-    from armlab.engine.planning.pricing import price_notices
+    from armlab.engine.planning.forecast import forecast_at, plan_data, planned_sessions
 
-    design = draft.design
-    sessions = islice(plan(design), len(design.arms) if draft.trial else None)
+    design, ahead = draft.design, forecast_at(store_path, draft)
     if format_ == "json":
-        common.print_json(
-            set=design.set_name,
-            labels=design.labels,
-            arms=shown_design(design).spec.arms,
-            differences=draft.differences,
-            hosts=draft.hosts,
-            commands=draft.commands,
-            notices=[*draft.notices, *price_notices(design)],
-            sessions=[{"task": task, "arm": arm, "repetition": number} for task, arm, number in sessions],
-        )
+        common.print_json(**plan_data(draft, ahead))
         return
-    lines = [*describe_draft(draft), *design.labels, *(f"It would {each}." for each in draft.commands)]
+    lines = [*ahead.reuse_lines(), *describe_draft(draft), *design.labels]
+    lines += [f"It would {each}." for each in draft.commands]
     lines += [f"{name} uses {arm.model}." for name, arm in design.arms.items() if arm.model]
-    lines += [
-        f"{place:>5}  {task}  {arm}  #{number}" for place, (task, arm, number) in enumerate(sessions, 1)
-    ]
+    for place, (task, arm, number) in enumerate(planned_sessions(draft), 1):
+        mark = "  reused" if (task, arm, number) in ahead.reused else ""
+        lines.append(f"{place:>5}  {task}  {arm}  #{number}{mark}")
+    if not draft.trial:
+        lines += ahead.estimate_lines()
     common.say("\n".join([*lines, "Dry run: nothing was sent or stored."]))
 
 
@@ -56,12 +46,21 @@ def _print_plan(draft: "Draft", format_: str) -> None:
 @click.option("--arms", multiple=True, callback=_names, metavar="A,B", help="The first is the baseline.")
 @click.option("--tasks", multiple=True, callback=_names, metavar="ID,ID", help="Only these tasks.")
 @common.model_option
+@click.option(
+    "--models", multiple=True, callback=_names, metavar="SPEC,SPEC", help="Every arm on each model."
+)
 @common.base_url_option
 @click.option("--reps", "repetitions", type=int, metavar="N", help="Repetitions of each task.")
 @common.parallel_option
 @click.option("--deadline", type=float, metavar="SECONDS", help="For each session.")
 @common.max_cost_option
 @common.seed_option
+@click.option(
+    "--reuse", metavar="RUN", help="Take over this run's unchanged sessions, and run only the rest."
+)
+@click.option(
+    "--rerun", multiple=True, callback=_names, metavar="ARM,ARM", help="Reuse nothing of these arms."
+)
 @click.option("--amend", metavar="REASON", help="Why expectations changed after answers existed.")
 @click.option("--cost-only", is_flag=True, help="Run without canonical answers; quality is not measured.")
 @common.trust_option
@@ -107,7 +106,7 @@ def run(
         )
     draft = dataclasses.replace(draft_run(loaded, RunOptions(**options)), trial=trial)
     if dry_run:
-        _print_plan(draft, format_)
+        _print_plan(draft, store_path, format_)
     else:
         run_and_report(draft, store_path, format_)
 

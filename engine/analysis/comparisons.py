@@ -23,6 +23,7 @@ from armlab.engine.store.records import SessionRecord
 from armlab.engine.text.strings import plural
 
 COUNTED_DIFFERENTLY = "one side's tokens are an estimate, and the other's the provider's count"
+NOT_INTERLEAVED = "reused sessions ran at another time"
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,7 @@ class Side:
     sessions: list[SessionRecord]
     originals: Mapping[str, str] = field(default_factory=dict)  # the task that each copy repeats
     design: Design | None = None  # of a run that may stop early
+    looks: int = 1  # at its comparison, if reuse has grown that
 
     @cached_property
     def by_task(self) -> dict[str, list[SessionRecord]]:
@@ -43,6 +45,10 @@ class Side:
     @cached_property
     def ids(self) -> tuple[str, ...]:
         return ids(self.sessions)
+
+    @cached_property
+    def reuses(self) -> bool:
+        return any(session.reused_from for session in self.sessions)
 
     def on(self, tasks: Iterable[str]) -> list[SessionRecord]:
         return [session for task in tasks for session in self.by_task.get(task, ())]
@@ -79,6 +85,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
     margin: float | None = None  # in points
     no_worse: bool | None = None  # whether a loss of `margin` is ruled out
     margin_tasks: tuple[int, int] | None = None  # how many would rule it out, if the arms are equal
+    looks: int = 1  # what p was multiplied by in `p_adjusted`; the interval and the worst case allow for it
 
 
 @dataclass(frozen=True)
@@ -136,7 +143,7 @@ def schedule_of(paired: Iterable[str], side: Side) -> Schedule:
 def estimate_of(paired: Mapping[str, tuple[float, float]], side: Side, scale: Scale) -> Estimate:
     means = _distinct(paired, side)
     before, after = [first for first, _ in means], [second for _, second in means]
-    return estimate(before, after, scale, schedule_of(paired, side))
+    return estimate(before, after, scale, schedule_of(paired, side), ALPHA / side.looks)
 
 
 def compare_sides(pairs: Sequence[tuple[Side, Side]], metric: Metric, *, primary: bool) -> list[Finding]:
@@ -145,11 +152,13 @@ def compare_sides(pairs: Sequence[tuple[Side, Side]], metric: Metric, *, primary
     estimates = [
         estimate_of(paired, arm, metric.scale) for (_, arm), paired in zip(pairs, means, strict=True)
     ]
-    tested = [e.p for e in estimates if e.p is not None]
+    tested = [
+        min(1.0, e.p * arm.looks) for (_, arm), e in zip(pairs, estimates, strict=True) if e.p is not None
+    ]
     adjusted = iter(holm(tested))
-    alpha = ALPHA / max(1, len(tested))
     findings = []
     for (baseline, arm), paired, result in zip(pairs, means, estimates, strict=True):
+        alpha = ALPHA / max(1, len(tested)) / arm.looks
         p_adjusted = None if result.p is None else next(adjusted)
         verdict = result.verdict(metric.better, p_adjusted)
         withheld = _objection(metric, baseline, arm, paired, verdict, alpha)
@@ -158,7 +167,7 @@ def compare_sides(pairs: Sequence[tuple[Side, Side]], metric: Metric, *, primary
             needed = sample_size(metric, [before for before, _ in _distinct(paired, arm)], result, alpha)
         is_score = metric.unit == "score" and metric.better == "higher"
         before, after = baseline.on(paired), arm.on(paired)
-        level = one_sided_level(schedule_of(paired, arm)) if is_score else ALPHA
+        level = one_sided_level(schedule_of(paired, arm), ALPHA / arm.looks) if is_score else ALPHA
         comparison = Comparison(
             metric=metric.name,
             label=metric.label,
@@ -179,6 +188,7 @@ def compare_sides(pairs: Sequence[tuple[Side, Side]], metric: Metric, *, primary
             p=result.p,
             p_adjusted=p_adjusted,
             exact=result.exact,
+            looks=arm.looks,
             verdict="unclear" if withheld else verdict,
             withheld=withheld,
             tasks_needed=needed.tasks if needed else None,
@@ -201,6 +211,8 @@ def _objection(
     alpha: float,
 ) -> str | None:
     """Why a verdict that the test allows would mislead."""
+    if metric.unit == "seconds" and verdict != "too_few_tasks" and (baseline.reuses or arm.reuses):
+        return NOT_INTERLEAVED
     if verdict in ("better", "worse") and counted_differently(metric, baseline, arm):
         return COUNTED_DIFFERENTLY
     if verdict == "better" and metric.better == "lower":

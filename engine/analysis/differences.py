@@ -100,6 +100,8 @@ def changed_keys(arm: str, baseline: dict[str, Any], keys: dict[str, Any]) -> It
 
 
 def differences(design: Design) -> list[Difference]:
-    baseline = arm_keys(design, design.baseline)
-    others = list(design.arms)[1:]
-    return [each for arm in others for each in changed_keys(arm, baseline, arm_keys(design, arm))]
+    return [
+        each
+        for baseline, arm in design.pairs
+        for each in changed_keys(arm, arm_keys(design, baseline), arm_keys(design, arm))
+    ]

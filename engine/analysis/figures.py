@@ -1,6 +1,7 @@
 """Figures over a group of sessions, for any part of a report. An unknown value never counts as 0."""
 
 import math
+import statistics
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TypeVar
 
@@ -67,6 +68,22 @@ def _mean_grade(sessions: Sequence[SessionRecord]) -> float | None:
         return 0.0 if sessions else None
     scores = known(answers, GRADE)
     return math.fsum(scores) / len(scores) * len(answers) / len(sessions) if scores else None
+
+
+def median(sessions: Iterable[SessionRecord], metric: str) -> float | None:
+    values = known(sessions, metric)
+    return statistics.median(values) if values else None
+
+
+def spread(sessions: Iterable[SessionRecord], metric: str) -> float | None:
+    """The standard deviation across the repetitions of a task, pooled over the tasks that have several."""
+    squares, freedom = 0.0, 0
+    for own in grouped(sessions, lambda session: session.task).values():
+        if len(values := known(own, metric)) > 1:
+            middle = math.fsum(values) / len(values)
+            squares += math.fsum((value - middle) ** 2 for value in values)
+            freedom += len(values) - 1
+    return math.sqrt(squares / freedom) if freedom else None
 
 
 def ids(sessions: Iterable[SessionRecord]) -> tuple[str, ...]:

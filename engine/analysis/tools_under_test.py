@@ -19,7 +19,7 @@ def named_after(sessions: Sequence[SessionRecord], prefix: str) -> list[str]:
 
 def tools_under_test(manifest: Manifest, arm: str, arms: ByArm) -> list[list[str]]:
     """One group for each MCP server, and one for the rest."""
-    own, baseline = manifest.arms[arm], manifest.arms[manifest.baseline]
+    own, baseline = manifest.arms[arm], manifest.arms[manifest.baseline_of(arm)]
     served = [list(server.tools) for server in own.facts.mcp.values()]
     offered = named_after(arms[arm], "offered.")
     left_out = {*BASIC_TOOLS, *(tool for group in served for tool in group)}

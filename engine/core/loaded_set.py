@@ -30,6 +30,9 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     arms: tuple[str, ...] = ()
     tasks: tuple[str, ...] = ()
     model: str | None = None
+    models: tuple[str, ...] = ()
+    reuse: str | None = None  # a run whose unchanged sessions are taken over
+    rerun: tuple[str, ...] = ()  # arms that take over none
     base_url: str | None = None
     repetitions: int | None = None
     parallel: int | None = None

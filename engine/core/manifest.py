@@ -40,11 +40,13 @@ class Design(Struct, frozen=True, kw_only=True, dict=True):
     primary: str = "grade"
     folder: str = ""  # the set's folder, for the paths in its commands
     endpoints: dict[str, Endpoint] = {}  # by arm
+    baselines: dict[str, str] = {}  # by each arm that is compared; empty if all are compared with the first
     prices: dict[str, Price] = {}  # by model spec, or by `Usage.nested`
     labels: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     cost_only: bool = False
     looks: tuple[int, ...] = ()  # the tasks done at each point where the run may stop; the last is its end
+    first_tasks: tuple[str, ...] = ()  # with looks: those reused whole, which come before any that runs
     judge_endpoint: Endpoint | None = None  # of `spec.judge`, unless that is an external agent
     sandboxed: bool = False
     facts: dict[str, ArmFacts] = {}  # by arm; none is known until the manifest is made
@@ -67,15 +69,32 @@ class Design(Struct, frozen=True, kw_only=True, dict=True):
         return next(iter(self.spec.arms))
 
     @cached_property
+    def pairs(self) -> list[tuple[str, str]]:
+        """Each comparison's baseline and arm."""
+        baselines = self.baselines or dict.fromkeys(list(self.spec.arms)[1:], self.baseline)
+        return [(baseline, arm) for arm, baseline in baselines.items()]
+
+    def baseline_of(self, arm: str) -> str:
+        """A baseline is its own."""
+        return self.baselines.get(arm, arm) if self.baselines else self.baseline
+
+    def arms_called(self, name: str) -> list[str]:
+        """The arm of this name, or else those that it became when it was crossed with models."""
+        if name in self.spec.arms:
+            return [name]
+        endings = [ending for model in self.spec.models for ending in (model, model.partition("/")[2])]
+        return [arm for arm in self.spec.arms if arm in (f"{name}+{ending}" for ending in endings)]
+
+    @cached_property
     def task_by_id(self) -> dict[str, Task]:
         return {task.id: task for task in self.tasks}
 
     @cached_property
     def task_order(self) -> dict[str, int]:
         """Each task's place in the plan. With looks it is shuffled, so that the first are a fair sample."""
-        ids = list(self.task_by_id)
+        ids, first = list(self.task_by_id), set(self.first_tasks)
         if self.looks:
-            ids.sort(key=lambda task: digest([self.seed, task]))
+            ids.sort(key=lambda task: (task not in first, digest([self.seed, task])))
         return {task: place for place, task in enumerate(ids)}
 
     @property
@@ -91,6 +110,7 @@ class Manifest(Design, frozen=True, kw_only=True, dict=True):
     snapshots: dict[str, str]
     kind_data: dict[str, Any] = {}  # what the kind settled beforehand, such as held-out archetypes
     amendment: Amendment | None = None
+    commits: dict[str, str] = {}  # by corpus, in words: what it was taken from, where that is known
     set_hash: str = ""
     armlab_version: str = ""
     armlab_hash: str = ""

@@ -9,3 +9,9 @@ class Sample(Struct, frozen=True, kw_only=True):
     set_tasks: int = 0  # how many the set has, of which the run may take some
     run_before: int = 0  # of the run's tasks, those that already had a result
     earlier_looks: tuple[str, ...] = ()  # the runs that compared the same arms on any of these tasks
+    looks: dict[str, int] = {}  # by arm: which look this is at its comparison
+    multipliers: dict[str, int] = {}  # by arm: what p is multiplied by, where reuse grew the comparison
+
+    @property
+    def look(self) -> int:
+        return max(self.looks.values(), default=1)

@@ -191,6 +191,7 @@ class SetKeys(ModelKeys, frozen=True, kw_only=True):
     corpus: CorpusSpec | None = None
     corpora: dict[str, CorpusSpec] = {}
     tasks: str | None = None
+    models: tuple[str, ...] = ()  # every arm runs once for each
     repetitions: Count = 1
     parallel: Annotated[int, Meta(ge=1, le=PARALLEL)] = 1
     deadline: Seconds = 300

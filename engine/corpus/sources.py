@@ -31,6 +31,21 @@ def locate(spec: CorpusSpec, folder: Path, progress: Progress = no_progress) -> 
     return Path(os.path.normpath(folder / os.path.expanduser(spec.path or ".")))  # noqa: PTH111 (never raises)
 
 
+def revision_of(spec: CorpusSpec, folder: Path) -> str:
+    """In words. Empty for a folder that no repository tracks."""
+    if spec.git or spec.pypi:
+        return spec.pypi or spec.rev or "HEAD"
+    place = locate(spec, folder)
+    if not any((parent / ".git").exists() for parent in (place, *place.parents)):
+        return ""
+    try:
+        commit, _ = git(place, "rev-parse", "HEAD", "HEAD:./").decode().split()
+        changed = git(place, "status", "--porcelain", "--untracked-files=no", ".", GIT_OPTIONAL_LOCKS="0")
+    except (GitError, InputError, OSError):
+        return ""
+    return f"{commit[:12]} with uncommitted changes" if changed else commit[:12]
+
+
 def _cached(source: str, spec: CorpusSpec) -> Path:
     key = hashlib.sha256(f"{source}\0{spec.rev}\0{spec.sha256}".encode()).hexdigest()[:16]
     name = re.sub(r"[^\w.]+", "-", source.rstrip("/").rpartition("/")[2])[:40]

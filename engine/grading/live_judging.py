@@ -17,7 +17,9 @@ class LiveJudging:
         self._store = store
         self._run = run
         self._judging = judging
-        self._spent_before = sum(each.cost_usd or 0 for each in store.grades.judgements(run))
+        made_at = store.runs.get(run).created_at  # Earlier judgements came with reused sessions.
+        own = (each for each in store.grades.judgements(run) if each.at >= made_at)
+        self._spent_before = sum(each.cost_usd or 0 for each in own)
         self._owed: set[str] = set()  # the sessions that it has not been able to ask about
 
     @property

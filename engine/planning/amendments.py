@@ -30,6 +30,10 @@ def _expectations(task: Task) -> str:
     return digest(parts)
 
 
+def same_expectations(old: Task, new: Task) -> bool:
+    return _expectations(old) == _expectations(new)
+
+
 def _question(task: Task) -> str:
     """The same prompt about another revision, or other inputs, is another question."""
     inputs = [digest(task.inputs)] if task.inputs else []

@@ -1,20 +1,21 @@
 """Taking the snapshots of a set's corpora, with the set's expectations out of reach."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.loaded_set import LoadedSet
+from armlab.engine.core.manifest import Design
 from armlab.engine.core.protocols import Progress
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.spec import CorpusSpec
 from armlab.engine.core.task import Task
 from armlab.engine.corpus.answer_copies import without_answers
 from armlab.engine.corpus.folder_snapshot import take_snapshot
-from armlab.engine.corpus.overlay import input_snapshots, with_inputs
-from armlab.engine.corpus.sources import check_out, locate
+from armlab.engine.corpus.overlay import arm_snapshots, input_snapshots, with_inputs
+from armlab.engine.corpus.sources import check_out, locate, revision_of
 from armlab.engine.workspace.copies import scratch_folder
 
 # An agent could start the servers in them, or read their keys, in an arm that is meant to have none.
@@ -65,6 +66,28 @@ def snapshot_corpora(
     for key, inputs in input_snapshots(tasks, loaded.input_files, own_files).items():
         snapshots[key] = with_inputs(by_key[key], snapshots[by_key[key].revision_key], inputs)
     return snapshots, list(dict.fromkeys(warnings))
+
+
+def with_arm_snapshots(
+    corpora: Mapping[str, Snapshot], loaded: LoadedSet, design: Design, tasks: Sequence[Task], store: Path
+) -> dict[str, Snapshot]:
+    """By the keys of `Manifest.snapshots`."""
+    snapshots, own_files = dict(corpora), [*loaded.own_files, store]
+    inputs = input_snapshots(tasks, loaded.input_files, own_files)
+    for arm in design.arms.values():
+        snapshots |= arm_snapshots(arm, corpora, [*own_files, *loaded.input_files.values()], inputs)
+    return snapshots
+
+
+def corpus_commits(loaded: LoadedSet, tasks: Sequence[Task]) -> dict[str, str]:
+    """Of the corpora that some task sees as the set names them."""
+    names = dict.fromkeys(task.corpus for task in tasks if not task.rev)
+    found = {
+        name: revision_of(loaded.spec.corpora[name], loaded.folder)
+        for name in names
+        if name in loaded.spec.corpora
+    }
+    return {name: revision for name, revision in found.items() if revision}
 
 
 def _at_revision(name: str, spec: CorpusSpec, rev: str) -> CorpusSpec:

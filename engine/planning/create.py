@@ -17,17 +17,19 @@ from armlab.engine.core.manifest import Design, Manifest, seen_by
 from armlab.engine.core.protocols import Progress, no_progress
 from armlab.engine.core.snapshot import EMPTY, Snapshot
 from armlab.engine.core.task import first_tasks
-from armlab.engine.corpus.overlay import arm_snapshots, input_snapshots
 from armlab.engine.kinds.base import Preparation
 from armlab.engine.models.providers import require_key
 from armlab.engine.planning.amendments import amendment_of, expectation_rows
-from armlab.engine.planning.corpora import snapshot_corpora
+from armlab.engine.planning.corpora import corpus_commits, snapshot_corpora, with_arm_snapshots
 from armlab.engine.planning.draft import Draft, check_plan_size
+from armlab.engine.planning.fingerprints import Fingerprints
 from armlab.engine.planning.hidden_keys import hide_keys
 from armlab.engine.planning.looks import sample_of
 from armlab.engine.planning.plan import plan
 from armlab.engine.planning.pricing import check_cost_cap, prices_for
+from armlab.engine.planning.reuse import match_sessions
 from armlab.engine.planning.sandboxing import sandbox_for
+from armlab.engine.planning.taking_over import take_over
 from armlab.engine.planning.trust import untrusted
 from armlab.engine.store.runs import new_run_id
 from armlab.engine.store.store import Store
@@ -46,7 +48,7 @@ def _hash_files(paths: Iterable[Path]) -> str:
 
 
 @functools.cache
-def _source_hash() -> str:
+def source_hash() -> str:
     paths = (path for name in ("engine", "tui", "cli") for path in sorted((package_dir() / name).rglob("*")))
     return _hash_files(path for path in paths if "__pycache__" not in path.parts)
 
@@ -99,10 +101,7 @@ async def _make_manifest(
     )
     tasks = prepared.tasks or design.tasks
     corpora |= prepared.snapshots
-    snapshots = dict(corpora)
-    inputs = input_snapshots(tasks, loaded.input_files, own_files)
-    for arm in design.arms.values():
-        snapshots |= arm_snapshots(arm, corpora, [*own_files, *loaded.input_files.values()], inputs)
+    snapshots = with_arm_snapshots(corpora, loaded, design, tasks, store.path)
     ids = {name: snapshot.id for name, snapshot in snapshots.items()}
     context = RunContext(
         name=run,
@@ -129,10 +128,11 @@ async def _make_manifest(
         snapshots=ids,
         kind_data=prepared.data,
         amendment=amendment,
+        commits=await asyncio.to_thread(corpus_commits, loaded, tasks),
         set_hash=_hash_files(loaded.own_files),
         own_files=tuple(map(str, loaded.own_files)) if sandbox else (),
         armlab_version=version("armlab"),
-        armlab_hash=_source_hash(),
+        armlab_hash=source_hash(),
     )
     return manifest, list(snapshots.values())
 
@@ -143,6 +143,7 @@ async def create_run(store: Store, draft: Draft, progress: Progress = no_progres
         raise untrusted(draft.loaded.name, draft.commands)
     for endpoint in draft.design.called_endpoints:
         require_key(endpoint)
+    earlier = draft.run_to_reuse(store)
     run, max_cost = new_run_id(), draft.options.max_cost
     manifest, snapshots = await _make_manifest(store, draft, run, progress)
     check_plan_size(manifest)
@@ -151,12 +152,24 @@ async def create_run(store: Store, draft: Draft, progress: Progress = no_progres
     progress("Storing the manifest")
     packed = store.snapshots.pack(*snapshots)
     graded = draft.kind.graded and not draft.trial
-    sessions = islice(plan(manifest), len(manifest.arms) if draft.trial else None)
     stored = hide_keys(manifest, run)
-    sample = sample_of(store, stored, len(draft.loaded.tasks))
+    matching = match_sessions(store, earlier, stored, draft.options.rerun) if earlier else None
+    if matching and stored.looks:
+        stored = replace(stored, first_tasks=matching.whole_tasks(stored))
+    sessions = islice(plan(stored), len(stored.arms) if draft.trial else None)
+    sample = sample_of(store, stored, len(draft.loaded.tasks), matching)
     with store.atomic():
         store.snapshots.add(*snapshots, packed=packed)
-        store.runs.add(stored, sessions, graded=graded and not manifest.cost_only, max_cost=max_cost, run=run)
+        store.runs.add(
+            stored,
+            sessions,
+            graded=graded and not manifest.cost_only,
+            max_cost=max_cost,
+            run=run,
+            fingerprint=Fingerprints(stored).of,
+        )
+        if matching:
+            take_over(store, run, stored, matching)
         if draft.trial:
             store.runs.mark_trial(run)
         else:

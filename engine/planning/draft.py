@@ -26,11 +26,14 @@ from armlab.engine.kinds.base import Kind
 from armlab.engine.kinds.registry import KINDS, kind_named
 from armlab.engine.models.embedded.catalog import Embedded, describe
 from armlab.engine.models.providers import EMBEDDED
+from armlab.engine.planning.crossing import Crossed, baselines_of, cross, models_to_cross
 from armlab.engine.planning.hidden_keys import learn_keys, shown_design
+from armlab.engine.planning.reuse import check_reuse_options, run_to_reuse
 from armlab.engine.planning.sandboxing import NO_SANDBOX, is_sandboxed, unconfined_power
 from armlab.engine.planning.shortcuts import with_server_file, with_shortcuts
 from armlab.engine.planning.stopping import look_notices, with_judge, with_looks
 from armlab.engine.planning.trust import grant_trust, is_trusted, was_granted
+from armlab.engine.store.store import Store
 from armlab.engine.system.key_patterns import remember_keys_in
 from armlab.engine.text.strings import plural, suggest
 from armlab.engine.userfiles.settings import load_settings
@@ -63,6 +66,12 @@ class Draft:
     @property
     def differences(self) -> list[Difference]:
         return differences(shown_design(self.design))
+
+    def run_to_reuse(self, store: Store) -> str | None:
+        """A trial shows what the arms do now, so it takes over nothing."""
+        if not self.options.reuse or self.trial:
+            return None
+        return run_to_reuse(store, self.options.reuse, self.design)
 
     @property
     def needs_trust(self) -> bool:
@@ -125,7 +134,7 @@ def _check_options(loaded: LoadedSet, options: RunOptions) -> None:
                     f"--{name} is for a {other.name} set, and '{loaded.name}' is of kind {loaded.spec.kind}."
                 )
                 raise InputError(cause)
-    for name in ("model", "base_url", "agent", "mcp", "setup", "scorer", "judge"):
+    for name in ("model", "base_url", "agent", "mcp", "setup", "reuse", "scorer", "judge"):
         if (text := getattr(options, name)) is not None and not text.strip():  # as from an unset variable
             raise InputError(f"--{name.replace('_', '-')} is empty.", "Give it a value, or leave it out.")
     for flag, value, most in (
@@ -189,8 +198,13 @@ def draft_run(
     chosen = {name: spec.arms[name] for name in names}
     arms, endpoints = {}, {}
     tests_a_guide = any_changes_a_guide(spec.arms.values(), loaded.folder)
-    for name, keys in with_shortcuts(chosen, loaded, options, servers).items():
-        arms[name], endpoint = with_defaults(keys, spec, options, settings)
+    shaped, models = with_shortcuts(chosen, loaded, options, servers), models_to_cross(spec, options, kind)
+    crossed = (
+        cross(shaped, spec, models) if models else {name: Crossed(name, options.model) for name in shaped}
+    )
+    for name, each in crossed.items():
+        keys = shaped[each.arm]
+        arms[name], endpoint = with_defaults(keys, spec, replace(options, model=each.model), settings)
         if tests_a_guide and calls_a_model(keys) and keys.context_files is None:
             arms[name] = replace(arms[name], context_files=True)
         if endpoint:
@@ -210,6 +224,7 @@ def draft_run(
         spec=replace(
             spec,
             arms=arms,
+            models=models,
             repetitions=options.repetitions or spec.repetitions,
             parallel=parallel,
             deadline=options.deadline or spec.deadline,
@@ -219,6 +234,7 @@ def draft_run(
         primary=_primary(kind, tasks, spec.primary, cost_only),
         folder=str(loaded.folder),
         endpoints=endpoints,
+        baselines=baselines_of(crossed),
         prices={name: Price(rates, "set") for name, rates in (settings.prices | spec.prices).items()},
         labels=(*labels, NO_SANDBOX) if unconfined else labels,
         warnings=warnings,
@@ -226,13 +242,18 @@ def draft_run(
         sandboxed=is_sandboxed(spec),
     )
     design = with_looks(with_judge(design, kind, options), kind, options)
+    check_reuse_options(design, options)
     learn_keys(design)
     check_arms(design, functions or ())
     check_plan_size(design)
     if kind.graded and not cost_only:
         _check_answers(loaded, design)
     others_call = any(kind.destinations(design)) or bool(design.spec.judge)
-    powers = [*reach.powers(spec, chosen, arms, others_call=others_call), *kind.powers(spec)]
+    powers: list[str] = []
+    for model in models or [options.model]:
+        final = {each.arm: arms[name] for name, each in crossed.items() if each.model == model}
+        powers += reach.powers(spec, chosen, final, others_call=others_call)
+    powers += kind.powers(spec)
     powers += [reach.power_of(server, next(iter(chosen.values())).env) for server in servers.values()]
     if design.spec.judge and not design.judge_endpoint and not options.judge:
         powers.append(f"run {design.spec.judge} as a judge")

@@ -1,20 +1,26 @@
-"""Every look counts: what the store has already seen of a run's tasks and of its comparison."""
+"""Every look counts: what the store has already seen of a run's tasks and of its comparisons."""
+
+from collections import Counter
+from collections.abc import Iterator
 
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.sample import Sample
 from armlab.engine.core.task import Task
+from armlab.engine.planning.reuse import Matching
 from armlab.engine.store.store import Store
 from armlab.engine.workspace.identity import arm_identity
 
 _RUNS_SEARCHED = 200  # the newest of a kind, since each costs a reading of its manifest
 
 
-def sample_of(store: Store, manifest: Manifest, set_tasks: int) -> Sample:
+def sample_of(store: Store, manifest: Manifest, set_tasks: int, reuse: Matching | None = None) -> Sample:
     questions = {task.question for task in manifest.tasks}
     asked = {_asked(manifest, task) for task in manifest.tasks}
-    baseline, *others = _identities(manifest)
-    seen, looks = set(), []
-    for run in store.runs.looked_at(manifest.spec.kind, _RUNS_SEARCHED):
+    identities = _identities(manifest)
+    looks = {arm: 1 for _, arm in manifest.pairs}
+    seen, earlier_runs = set(), []
+    reused = [reuse.summary.run] if reuse else []
+    for run in dict.fromkeys([*store.runs.looked_at(manifest.spec.kind, _RUNS_SEARCHED), *reused]):
         earlier = store.runs.manifest(run)
         if questions.isdisjoint(task.question for task in earlier.tasks):
             continue
@@ -22,24 +28,61 @@ def sample_of(store: Store, manifest: Manifest, set_tasks: int) -> Sample:
         seen |= {task.question for task in finished}
         if asked.isdisjoint(_asked(earlier, task) for task in finished):
             continue
-        arms = _identities(earlier)
-        # A run that measured only cost showed nothing of grades.
-        if baseline in arms and (manifest.cost_only or not earlier.cost_only):
-            arms.remove(baseline)
-            if any(arm in arms for arm in others):
-                looks.append(run)
-                if questions < {task.question for task in earlier.tasks}:  # The others were deleted since.
-                    set_tasks = max(set_tasks, len(earlier.tasks))
+        if earlier.cost_only and not manifest.cost_only:  # It showed nothing of grades.
+            continue
+        if repeated := list(_repeated_pairs(manifest, identities, _identities(earlier))):
+            earlier_runs.append(run)
+            # Each run carries its count, so the looks of runs that were deleted are not forgotten.
+            before = store.runs.sample(run)
+            for arm, old_pair in repeated:
+                looks[arm] = max(looks[arm], 1 + max(before.looks.get(name, 1) for name in old_pair))
+            if questions < {task.question for task in earlier.tasks}:  # The others were deleted since.
+                set_tasks = max(set_tasks, len(earlier.tasks))
+    multipliers = {}
+    if reuse:
+        before = store.runs.sample(reuse.summary.run)
+        for arm, unchanged in _reused_pairs(manifest, reuse):
+            # The very same sessions give the very same p, which is no further chance of a false verdict.
+            if unchanged:
+                looks[arm] = max(before.looks.get(name, 1) for name in unchanged)
+                multipliers[arm] = max(before.multipliers.get(name, 1) for name in unchanged)
+            else:
+                multipliers[arm] = looks[arm]
     return Sample(
         set_tasks=set_tasks,
         run_before=sum(task.question in seen for task in manifest.tasks),
-        earlier_looks=tuple(reversed(looks)),
+        earlier_looks=tuple(reversed(earlier_runs)),
+        looks=looks,
+        multipliers=multipliers,
     )
+
+
+def _repeated_pairs(
+    manifest: Manifest, identities: dict[str, str], earlier: dict[str, str]
+) -> Iterator[tuple[str, list[str]]]:
+    """Each arm that met its baseline in an earlier run, with the names that the two had there."""
+    for baseline, arm in manifest.pairs:
+        wanted = Counter((identities[baseline], identities[arm]))
+        if wanted <= Counter(earlier.values()):
+            yield arm, [name for name, identity in earlier.items() if identity in wanted]
+
+
+def _reused_pairs(manifest: Manifest, reuse: Matching) -> Iterator[tuple[str, list[str]]]:
+    """Each arm that reuses sessions, as does its baseline. With it, their old names if all is as it was."""
+    taken = Counter(arm for _, arm, _ in reuse.taken)
+    old_names = {arm: old.arm for (_, arm, _), old in reuse.taken.items()}
+    planned = len(manifest.tasks) * manifest.spec.repetitions
+    same_size = planned == len(reuse.earlier.tasks) * reuse.earlier.spec.repetitions
+    same_test = not (manifest.looks or reuse.earlier.looks)
+    for baseline, arm in manifest.pairs:
+        if taken[baseline] and taken[arm]:
+            is_unchanged = same_size and same_test and taken[baseline] == taken[arm] == planned
+            yield arm, [old_names[baseline], old_names[arm]] if is_unchanged else []
 
 
 def _asked(manifest: Manifest, task: Task) -> tuple[object, ...]:
     return *task.question, manifest.snapshots.get(task.corpus_key)
 
 
-def _identities(manifest: Manifest) -> list[str]:
-    return [arm_identity(arm).hash for arm in manifest.arms.values()]
+def _identities(manifest: Manifest) -> dict[str, str]:
+    return {name: arm_identity(arm).hash for name, arm in manifest.arms.items()}

@@ -10,6 +10,7 @@ from armlab.engine.analysis.differences import differences
 from armlab.engine.analysis.figures import GRADE, GRADE_METRICS, figure, known, mean
 from armlab.engine.analysis.weighing import weigh
 from armlab.engine.core.blocks import Block, Heading, Paragraph, Table
+from armlab.engine.core.errors import InputError
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metric, format_figure
 from armlab.engine.grading.agreement import judge_section
@@ -18,6 +19,7 @@ from armlab.engine.kinds.registry import kind_named
 from armlab.engine.reports import caveats, wording
 from armlab.engine.reports.headline import headline
 from armlab.engine.reports.looks import looks_section
+from armlab.engine.reports.pairing import OTHER_BASELINE, with_baseline
 from armlab.engine.reports.report import EXPLORATORY, Report
 from armlab.engine.reports.skill_use import skills_section
 from armlab.engine.reports.trial import trial_report
@@ -26,16 +28,21 @@ from armlab.engine.store.store import Store
 from armlab.engine.text.strings import plural
 
 
-def build_report(store: Store, run_id: str, *, lean: bool = False, margin: float | None = None) -> Report:
+def build_report(
+    store: Store, run_id: str, *, lean: bool = False, margin: float | None = None, baseline: str | None = None
+) -> Report:
     """A `lean` report leaves prose answers in the store until its format writes them.
 
-    `margin`, in points, replaces the set's.
+    `margin`, in points, replaces the set's, and `baseline` the arm that the others are compared with.
     """
     if store.runs.get(run_id).trial:
         return trial_report(store, run_id)
-    manifest = store.runs.manifest(run_id)
-    kind = kind_named(manifest.spec.kind)
-    results = store.results(run_id, answers=not (lean and kind.graded))
+    kind = kind_named(store.runs.manifest(run_id).spec.kind)
+    planned = store.results(run_id, answers=not (lean and kind.graded))
+    if baseline is not None and not kind.compared:
+        raise InputError(f"A run of kind {kind.name} ranks its arms, so --baseline does not apply.")
+    results = planned if baseline is None else with_baseline(planned, baseline)
+    manifest, other_baseline = results.manifest, results is not planned
     graded = kind.graded and not manifest.cost_only
     metrics = metrics_of(kind, manifest, graded=graded)
     evidence = Evidence.of_run(store, results)
@@ -51,12 +58,15 @@ def build_report(store: Store, run_id: str, *, lean: bool = False, margin: float
     if kind.graded:
         section = section.joined(judge_section(store, results))
     labels = [*caveats.labels(results, graded=graded), *section.labels]
-    labels += [*caveats.margin_labels(margin, manifest), *exploratory(findings)]
+    labels += caveats.margin_labels(margin, manifest)
+    labels += [OTHER_BASELINE.format(baseline)] if other_baseline else exploratory(findings)
+    remarks = ["exploratory pairing"] if other_baseline else []
     return Report(
         results=results,
         title=f"{manifest.set_name} · run {run_id} · {results.run.status}",
         subtitle=describe(results),
-        headline=section.headline or _headline(results, sides, metrics, findings),
+        headline=section.headline or _headline(results, sides, metrics, findings, remarks),
+        other_baseline=other_baseline,
         checks=checks,
         alerts=(
             *(check.message for check in checks),
@@ -104,11 +114,13 @@ def describe(results: Results) -> str:
     )
 
 
-def qualify(text: str, runs: Sequence[Results], sides: Sequence[Side], *, graded: bool) -> str:
+def qualify(
+    text: str, runs: Sequence[Results], sides: Sequence[Side], *, graded: bool, also: Sequence[str] = ()
+) -> str:
     """An arm's line is often quoted alone, so each carries the caveats that could overturn it."""
     sessions = [session for side in sides for session in side.sessions]
     done = len(known(sessions, GRADE))
-    remarks = []
+    remarks = list(also)
     if any(results.manifest.cost_only for results in runs):
         remarks.append("quality not measured")
     if graded and done < len(sessions):
@@ -123,12 +135,18 @@ def qualify(text: str, runs: Sequence[Results], sides: Sequence[Side], *, graded
 
 
 def _headline(
-    results: Results, sides: Sequence[Side], metrics: Sequence[Metric], findings: Sequence[Finding]
+    results: Results,
+    sides: Sequence[Side],
+    metrics: Sequence[Metric],
+    findings: Sequence[Finding],
+    remarks: Sequence[str],
 ) -> str:
     if not any(side.sessions for side in sides):
         return "No session has a result yet." if results.run.live else "No session has a result."
     text = headline(findings) if findings else _alone(sides, metrics)
-    return qualify(text, [results], sides, graded=any(metric.name == GRADE for metric in metrics))
+    return qualify(
+        text, [results], sides, graded=any(metric.name == GRADE for metric in metrics), also=remarks
+    )
 
 
 def _alone(sides: Sequence[Side], metrics: Sequence[Metric]) -> str:
@@ -160,7 +178,9 @@ def _differences(manifest: Manifest) -> Iterator[Block]:
     # An arm named after its pipeline says that difference by itself.
     changes = [c for c in differences(manifest) if (c.key, c.value) != ("pipeline", c.arm)]
     if rows := tuple((change.arm, change.summary) for change in changes):
-        yield Table(f"What differs from {manifest.baseline}", ("arm", "difference"), rows, text_columns=2)
+        baselines = {baseline for baseline, _ in manifest.pairs}
+        called = min(baselines) if len(baselines) == 1 else "each model's baseline"
+        yield Table(f"What differs from {called}", ("arm", "difference"), rows, text_columns=2)
 
 
 def _timings(results: Results) -> Iterator[Block]:

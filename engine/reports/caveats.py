@@ -42,6 +42,7 @@ def labels(results: Results, *, graded: bool) -> Iterator[str]:
     if look := look_words(results):
         earlier = some_names(results.sample.earlier_looks, 5)
         yield f"{look.capitalize()} at this comparison: the same arms met these tasks in {earlier}."
+    yield from _reuse_labels(results)
     if waiting := unfinished(results):
         ended = len(sessions) - waiting
         yield f"Unfinished: {ended:,} of {plural(len(sessions), 'session')} ended, so the figures may change."
@@ -76,8 +77,23 @@ def labels(results: Results, *, graded: bool) -> Iterator[str]:
         yield str(load)
 
 
+def _reuse_labels(results: Results) -> Iterator[str]:
+    reuse = results.reuse
+    if not reuse or not reuse.reused:
+        return
+    arms = some_names([f"{each.reused:,} of {each.arm}" for each in reuse.arms if each.reused], 6)
+    yield (
+        f"Reused from run {reuse.run}: {reuse.reused:,} of {plural(len(results.sessions), 'session')} "
+        f"({arms}). They were not interleaved with this run's, so time gets no verdict."
+    )
+    yield from reuse.notes
+    if grown := [f"{looks} for {arm}" for arm, looks in results.sample.multipliers.items() if looks > 1]:
+        yield f"Tested before it grew, so p is multiplied by the number of looks: {some_names(grown)}."
+
+
 def sample_remarks(results: Results) -> list[str]:
-    return [words for words in (subset_words(results), look_words(results)) if words]
+    reused = "reused sessions" if results.reuse and results.reuse.reused else ""
+    return [words for words in (subset_words(results), look_words(results), reused) if words]
 
 
 def margin_labels(margin: float | None, manifest: Manifest) -> Iterator[str]:

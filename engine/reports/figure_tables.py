@@ -7,7 +7,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from armlab.engine.analysis.comparisons import Side
-from armlab.engine.analysis.figures import GRADE, grouped, ids, known, mean, mean_cell, total
+from armlab.engine.analysis.figures import (
+    GRADE,
+    figure,
+    grouped,
+    ids,
+    known,
+    mean,
+    mean_cell,
+    median,
+    spread,
+    total,
+)
 from armlab.engine.analysis.task_classes import NAMES, Classes
 from armlab.engine.core.blocks import Block, Cell, Table
 from armlab.engine.core.metrics import Metric
@@ -44,6 +55,29 @@ class Figures:
         columns = ("", *(side.name for side in self.sides))
         return Table("Arms", columns, tuple(rows), note="Metrics are means per session.")
 
+    def spread_table(self) -> Iterator[Table]:
+        """A mean hides one runaway session, and how far a task's repetitions disagree."""
+        repeated = any(len(sessions) > 1 for side in self.sides for sessions in side.by_task.values())
+        measures = {"median": median, "spread": spread} if repeated else {"median": median}
+        rows: list[TableRow] = []
+        for metric, (name, measure) in itertools.product(self._main_metrics(), measures.items()):
+            values = [(side, measure(side.sessions, metric.name)) for side in self.sides]
+            if any(value is not None for _, value in values):
+                cells = (
+                    Cell("–" if value is None else figure(value, metric, side.sessions), side.ids)
+                    for side, value in values
+                )
+                rows.append((f"{metric.label}, {name}", *cells))
+        note = "A spread is the standard deviation across one task's repetitions, pooled over the tasks."
+        if rows:
+            title = "Medians and spread" if repeated else "Medians"
+            columns = ("", *(side.name for side in self.sides))
+            yield Table(title, columns, tuple(rows), note=note if repeated else "")
+
+    def _main_metrics(self) -> list[Metric]:
+        others = [metric for metric in self.metrics[1:] if metric.name in _COLUMNS] or self.metrics[1:3]
+        return [metric for metric in (*self.metrics[:1], *others) if self._is_known(metric)]
+
     def _arm_cell(self, side: Side, metric: Metric) -> Cell:
         cell = mean_cell(side.sessions, metric, side.ids)
         count = len(known(side.sessions, metric.name))
@@ -53,8 +87,7 @@ class Figures:
 
     def breakdown(self) -> Iterator[Block]:
         """The tables per category and per task."""
-        shown = [metric for metric in self.metrics[1:] if metric.name in _COLUMNS] or self.metrics[1:3]
-        shown = [metric for metric in (*self.metrics[:1], *shown) if self._is_known(metric)]
+        shown = self._main_metrics()
         labels = [metric.label for metric in shown]
 
         def cells(sessions: list[SessionRecord]) -> list[Cell]:
@@ -110,6 +143,7 @@ class Figures:
                     "category": task.category or None,
                     "class": self.classes.get(side, {}).get(task.id),
                     **self._group(side, sessions),
+                    "spreads": self._spreads(sessions),
                 }
                 for task, side, sessions in self._task_groups()
             ),
@@ -133,7 +167,18 @@ class Figures:
             for metric in self.metrics
         }
         counts = {ruling or "ungraded": grades[ruling] for ruling in (*SCORES, None)}
-        return {**self._group(side, side.sessions), "totals": totals, "grades": counts}
+        return {
+            **self._group(side, side.sessions),
+            "totals": totals,
+            "grades": counts,
+            "medians": {metric.name: median(side.sessions, metric.name) for metric in self.metrics},
+            "spreads": self._spreads(side.sessions),
+        }
+
+    def _spreads(self, sessions: list[SessionRecord]) -> dict[str, float]:
+        """Empty without repetitions."""
+        found = {metric.name: spread(sessions, metric.name) for metric in self.metrics if len(sessions) > 1}
+        return {name: value for name, value in found.items() if value is not None}
 
 
 def _count(sessions: Sequence[SessionRecord]) -> Cell:

@@ -10,6 +10,7 @@ from armlab.engine.analysis.checks.registry import withhold
 from armlab.engine.analysis.cold_cache import WARM_CACHE, cold_estimate
 from armlab.engine.analysis.comparisons import (
     COUNTED_DIFFERENTLY,
+    NOT_INTERLEAVED,
     Finding,
     compare_sides,
     counted_differently,
@@ -92,6 +93,8 @@ def _gap(findings: Sequence[Finding]) -> str | None:
         c = finding.comparison
         if c.verdict == "too_few_tasks":
             return f"A verdict takes {MIN_TASKS} tasks or more, and {finding.arm.name} has {c.tasks}."
+        if c.withheld == NOT_INTERLEAVED:
+            return f"For {finding.arm.name}, {NOT_INTERLEAVED}."
         if counted_differently(metric, finding.baseline, finding.arm):
             return f"For {finding.arm.name}, {COUNTED_DIFFERENTLY}."
         if c.withheld == WARM_CACHE and sum(cold_estimate(finding).differences) >= 0:
@@ -101,7 +104,7 @@ def _gap(findings: Sequence[Finding]) -> str | None:
 
 def _could_not_fail(findings: Sequence[Finding]) -> str | None:
     """Why an arm would not be `worse` even if it lost every task that it could."""
-    needed = fewest_tasks(ALPHA / len(findings))
+    needed = fewest_tasks(ALPHA / len(findings) / max(finding.arm.looks for finding in findings))
     takes = f"a verdict takes {needed} tasks that differ"
     if len(findings) > 1:
         takes = f"with {len(findings)} comparisons {takes}"

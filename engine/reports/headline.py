@@ -2,7 +2,13 @@
 
 from collections.abc import Sequence
 
-from armlab.engine.analysis.comparisons import COUNTED_DIFFERENTLY, Comparison, Finding, shared_tasks
+from armlab.engine.analysis.comparisons import (
+    COUNTED_DIFFERENTLY,
+    NOT_INTERLEAVED,
+    Comparison,
+    Finding,
+    shared_tasks,
+)
 from armlab.engine.analysis.figures import GRADE, mean, total
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.reports.wording import TOKENS, amount, hundredths, interval, points, task_range, totals
@@ -48,7 +54,9 @@ def _statement(finding: Finding) -> str:
     change, worst = _change(finding, c.effect), worst_case(c)
     if c.withheld:
         is_saving = finding.metric.better == "lower" and c.effect < (c.scale == "ratio")
-        claim = "saving" if is_saving and c.withheld != COUNTED_DIFFERENTLY else "verdict"
+        claim = (
+            "saving" if is_saving and c.withheld not in (COUNTED_DIFFERENTLY, NOT_INTERLEAVED) else "verdict"
+        )
         return f"{change}, but that is no {claim}: {c.withheld}"
     if c.verdict == "too_few_tasks":
         statement = f"too few tasks for a verdict ({c.tasks}, and it takes {MIN_TASKS} or more): {change}"

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from armlab.engine.core.errors import InputError
-from armlab.engine.reports.formats import csv, json, markdown, text
+from armlab.engine.reports.formats import csv, json, markdown, summary, text
 from armlab.engine.reports.report import Report
 from armlab.engine.store.store import Store
 from armlab.engine.text.strings import suggest
 
-FORMATS = ("text", "markdown", "json", "csv", "html")
+FORMATS = ("text", "markdown", "json", "csv", "html", "summary")
 
 
 def chunks(
@@ -20,6 +20,8 @@ def chunks(
             return text.write(report, width, color)
         case "markdown":
             return markdown.write(report)
+        case "summary":
+            return summary.write(report)
         case "json":
             return json.write(report)
         case "csv":

@@ -28,6 +28,7 @@ _RUN_KEYS = (
 _SESSION_KEYS = (
     *("id", "run", "task", "arm", "repetition", "attempt", "status", "reason", "answer"),
     *("grade", "graded_by", "judged", "blind", "estimated", "flags", "metrics", "patch"),
+    "reused_from",
 )
 
 
@@ -49,12 +50,16 @@ class Report:
     findings: tuple[Finding, ...]
     margin: float | None = None  # in points
     compared: bool = True  # False leaves the figures to the kind's section
+    other_baseline: bool = False  # the arms are paired otherwise than was planned
     section: Section = field(default_factory=Section)
     closing: tuple[Block, ...] = ()
 
     @property
     def comparisons(self) -> list[Comparison]:
-        return [finding.comparison for finding in self.findings]
+        planned = [finding.comparison for finding in self.findings]
+        return (
+            [msgspec.structs.replace(c, primary=False) for c in planned] if self.other_baseline else planned
+        )
 
     @property
     def blocking(self) -> list[str]:
@@ -89,7 +94,7 @@ class Report:
             blocks += verdict_blocks([finding for finding in self.findings if finding.arm is side], classes)
         if self.section.leads:
             return (*self.section.blocks, *blocks, *self.closing)
-        blocks += (self._figures.arm_table(), *self._figures.breakdown())
+        blocks += (self._figures.arm_table(), *self._figures.spread_table(), *self._figures.breakdown())
         return (*blocks, *self.section.blocks, *self.closing)
 
     @cached_property
@@ -116,12 +121,14 @@ class Report:
             "primary": self.metrics[0].name if self.metrics else None,
             "metrics": {metric.name: metric for metric in self.metrics},
             "amendment": manifest.amendment,
+            "reuse": self.results.reuse,
+            "commits": manifest.commits,
             "discarded": [entry for results in self.runs for entry in discarded_data(results)],
             "comparisons": self.comparisons,
             "classes": [self._classes_data(f) for f in self.findings if f.comparison.primary],
             **(self._figures.data() if self.compared else {}),
             **self.section.data,
-            "sessions": (_session_data(results, s) for results in self.runs for s in results.sessions),
+            "sessions": (session_data(results, s) for results in self.runs for s in results.sessions),
         }
 
     def _classes_data(self, finding: Finding) -> dict[str, Any]:
@@ -137,7 +144,7 @@ def _run_data(run: Run) -> dict[str, Any]:
     return {"id": run.id, "set": run.set_name} | _fields(run, _RUN_KEYS) | {"reason": run.reason or None}
 
 
-def _session_data(results: Results, session: SessionRecord) -> dict[str, Any]:
+def session_data(results: Results, session: SessionRecord) -> dict[str, Any]:
     return _fields(session, _SESSION_KEYS) | {
         "reason": session.reason or None,
         "answer": results.answer(session),

@@ -7,11 +7,10 @@ import msgspec
 
 from armlab.engine.analysis.differences import arm_keys, changed_keys, excerpts
 from armlab.engine.analysis.figures import some_names
-from armlab.engine.core.arms import BaseArm
 from armlab.engine.core.blocks import Block, Paragraph, Table
 from armlab.engine.core.manifest import Manifest, digest
 from armlab.engine.kinds.registry import kind_named
-from armlab.engine.workspace.identity import arm_identity
+from armlab.engine.workspace.identity import arm_identity, has_unseen_code
 
 Change = tuple[str, str, str]  # a setting, before and after
 ArmPairs = list[tuple[str, str]]
@@ -54,16 +53,12 @@ def _short(value: object) -> str:
     return text if len(text) <= 80 else f"hash {digest(value)[:12]}"
 
 
-def _runs_other_code(arm: BaseArm) -> bool:
-    return bool(arm.actor.command_words or arm.facts.agent or arm.facts.functions or arm.facts.parameters)
-
-
 def unseen_changes(before: Manifest, after: Manifest, arms: ArmPairs) -> Iterator[str]:
     """Where an edit would have left no mark in the manifests."""
     pairs = [(before.arms[old], after.arms[new]) for old, new in arms]
     if once := [new.name for old, new in pairs if bool(old.facts.sources) != bool(new.facts.sources)]:
         yield f"Only one run recorded the files of {some_names(once)}, so armlab cannot see an edit to them."
-    if unlisted := [new.name for _, new in pairs if _runs_other_code(new) and not new.sources]:
+    if unlisted := [new.name for _, new in pairs if has_unseen_code(new)]:
         yield (
             f"armlab cannot see an edit to code that {some_names(unlisted)} loads from elsewhere, such as an "
             "installed package or a remote server. List such files under the arm's `sources`."

@@ -13,7 +13,7 @@ from armlab.engine.core.messages import ToolSpec
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.kinds.base import Section
 from armlab.engine.kinds.registry import kind_named
-from armlab.engine.planning.estimate import Estimate, estimate_run
+from armlab.engine.planning.estimate import Basis, Estimate, estimate_run
 from armlab.engine.reports import caveats
 from armlab.engine.reports.report import Report
 from armlab.engine.store.records import Results, SessionRecord
@@ -103,18 +103,12 @@ def _replies(tried: list[Tried]) -> Iterator[Block]:
         yield Table("Each tool's first reply", ("arm", "tool", "reply"), tuple(rows), 3)
 
 
-def _figures(estimate: Estimate) -> tuple[str, str, str]:
-    minutes = (estimate.seconds or 0) / 60
-    time = f"{minutes:,.0f} min" if minutes >= 3 else format_figure(estimate.seconds, "seconds")
-    return format_figure(estimate.tokens, "tokens"), format_figure(estimate.cost_usd, "usd"), time
-
-
 def _headline(results: Results, whole: Estimate) -> str:
     if caveats.unfinished(results):
         return "The trial did not finish."
     failed = len(results.checks)
     opening = f"{plural(failed, 'check')} failed" if failed else "No check failed"
-    tokens, cost, time = _figures(whole)
+    tokens, cost, time = whole.figures
     known = [time, *([] if whole.tokens is None else [f"{tokens} tokens", f"cost {cost}"])]
     return f"{opening}. The whole run of {plural(whole.sessions, 'session')}, estimated: {', '.join(known)}."
 
@@ -124,8 +118,9 @@ def trial_report(store: Store, run_id: str) -> Report:
     results = kind_named(results.run.kind).checked(store, results)
     sessions = [session for session in results.sessions if session.ended_at]
     tried = [_tried(store, session) for session in sessions]
-    whole, arms = estimate_run(results.manifest, counted_sessions(results))
-    rows = tuple((name, f"{e.sessions:,}", *_figures(e)) for name, e in (*arms.items(), ("(all)", whole)))
+    bases = {arm: Basis(own, "this trial") for arm, own in counted_sessions(results).items()}
+    whole, arms = estimate_run(results.manifest, bases)
+    rows = tuple((name, f"{e.sessions:,}", *e.figures) for name, e in (*arms.items(), ("(all)", whole)))
     note = (
         "Scaled up from one task, so expect it to be off: tasks differ, and later ones may find a warm cache."
     )

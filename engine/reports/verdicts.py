@@ -32,7 +32,11 @@ def verdict_blocks(findings: Sequence[Finding], classes: Classes) -> Iterator[Bl
         yield Table(title, columns, tuple(_row(finding, behind) for finding in known), note=note)
     else:
         note += "Bars are 95% intervals, and the upright line is no effect. Totals read baseline → arm."
-        if any(finding.comparison.p != finding.comparison.p_adjusted for finding in known):
+        looks = first.comparison.looks
+        if looks > 1:
+            note += f" p is multiplied by {looks} looks, and the intervals are widened to match."
+        tested = (finding.comparison for finding in known)
+        if any(c.p is not None and min(1.0, c.p * looks) != c.p_adjusted for c in tested):
             note += " p is corrected for the number of arms (Holm), and the intervals are not."
         most = max(finding.comparison.tasks for finding in known)
         yield Intervals(title, tuple(_interval(finding, behind, most) for finding in known), note)

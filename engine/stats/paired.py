@@ -47,7 +47,11 @@ def difference(baseline: float, arm: float, scale: Scale = "difference") -> floa
 
 
 def estimate(
-    baseline: Sequence[float], arm: Sequence[float], scale: Scale = "difference", schedule: Schedule = ()
+    baseline: Sequence[float],
+    arm: Sequence[float],
+    scale: Scale = "difference",
+    schedule: Schedule = (),
+    alpha: float = ALPHA,
 ) -> Estimate:
     """The two sequences hold each task's mean over its repetitions, in the order in which the tasks ran."""
     if scale == "ratio" and min((*baseline, *arm), default=1) <= 0:
@@ -57,7 +61,9 @@ def estimate(
         return Estimate(scale, differences)
     shown = math.exp if scale == "ratio" else float
     effect = shown(round(fmean(differences), 14) + 0.0)
-    test = SequentialTest(differences, schedule).result() if schedule else sign_flip(differences)
+    test = (
+        SequentialTest(differences, schedule, alpha).result() if schedule else sign_flip(differences, alpha)
+    )
     bare = Estimate(scale, differences, effect, p=test.p, exact=test.exact)
     if test.low is None or test.high is None or bare.differing < MIN_TASKS:
         return bare

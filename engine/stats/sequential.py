@@ -68,20 +68,21 @@ def _boundary(holds: Callable[[float], bool], inside: float, outside: float) -> 
 class SequentialTest:
     """Of the differences in the order in which their tasks ran, at the last look of the schedule."""
 
-    def __init__(self, differences: Sequence[float], schedule: Schedule) -> None:
+    def __init__(self, differences: Sequence[float], schedule: Schedule, alpha: float = ALPHA) -> None:
+        self._alpha = alpha
         self._values = np.asarray(differences, np.float64)
         self._schedule = schedule
         self._sums = _flipped_sums(self._values, schedule)
 
-    def rejects(self, mean: float = 0.0, alpha: float = ALPHA) -> bool:
+    def rejects(self, mean: float = 0.0, alpha: float | None = None) -> bool:
         sums = self._sums - mean * _sums_of_signs(self._schedule) if mean else self._sums
         sizes = np.abs(sums)
-        return bool(sizes[-1, 0] > _threshold(sizes, self._schedule, alpha))
+        return bool(sizes[-1, 0] > _threshold(sizes, self._schedule, alpha or self._alpha))
 
     def p(self) -> float:
         """The lowest overall error rate at which this look would reject."""
-        # Searching on one side of ALPHA keeps p and the interval in agreement.
-        inside, outside = (1 / PATTERNS, ALPHA) if self.rejects() else (ALPHA * 1.001, 0.999)
+        # Searching on one side of alpha keeps p and the interval in agreement.
+        inside, outside = (1 / PATTERNS, self._alpha) if self.rejects() else (self._alpha * 1.001, 0.999)
         found = _boundary(lambda log: self.rejects(alpha=math.exp(log)), math.log(inside), math.log(outside))
         return min(math.exp(found), outside) if self.rejects(alpha=outside) else 1.0
 

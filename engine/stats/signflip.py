@@ -30,10 +30,10 @@ def p_value(differences: Sequence[float], alternative: Alternative = "two-sided"
     return _p(subsets_of([value for value in differences if value]), alternative)
 
 
-def sign_flip(differences: Sequence[float]) -> SignFlip:
-    """The two-sided test with its interval, which excludes zero exactly when `p <= ALPHA`."""
+def sign_flip(differences: Sequence[float], alpha: float = ALPHA) -> SignFlip:
+    """The two-sided test with its interval, which excludes zero exactly when `p <= alpha`."""
     subsets = subsets_of(differences)
-    tail = ALPHA / 2 - subsets.empty
+    tail = alpha / 2 - subsets.empty
     p = _p(subsets, "two-sided")
     if tail < 0:
         return SignFlip(p, None, None, subsets.exact)

@@ -12,6 +12,7 @@ from armlab.engine.core.events import Ruling as Ruling
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.messages import TokenCounts
 from armlab.engine.core.metrics import Metrics
+from armlab.engine.core.reuse import REUSE_NOTE, Reuse
 from armlab.engine.core.sample import SAMPLE_NOTE, Sample
 from armlab.engine.core.trace import Trace
 
@@ -93,6 +94,7 @@ class SessionRecord(Struct, kw_only=True, gc=False):
     judged: bool = False  # that grade is a judge's
     blind: bool | None = None
     answer_left_out: bool = False  # it has one, which `Results.answer` reads
+    reused_from: str | None = None  # the run that it was taken over from
     trace: Trace | None = None  # None until it ends, and if an older armlab stored it
     patch: str | None = None  # what it changed, in a kind of set whose arms edit
 
@@ -182,6 +184,10 @@ class Results:
     @property
     def sample(self) -> Sample:
         return convert(self.notes.get(SAMPLE_NOTE, {}), Sample)
+
+    @property
+    def reuse(self) -> Reuse | None:
+        return convert(self.notes[REUSE_NOTE], Reuse) if REUSE_NOTE in self.notes else None
 
     def answer(self, session: SessionRecord) -> str:
         return (

@@ -1,7 +1,7 @@
 """Runs: their manifests, their state, and what others ask of their runner."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -9,6 +9,7 @@ import msgspec
 
 from armlab.engine.core.errors import InputError, StoreError
 from armlab.engine.core.manifest import Manifest, digest, read_manifest, stored_form
+from armlab.engine.core.reuse import REUSE_NOTE, Reuse
 from armlab.engine.core.sample import SAMPLE_NOTE, Sample
 from armlab.engine.store.connection import RUN_KEY, Connection, new_id
 from armlab.engine.store.encoding import clean, from_row, to_json
@@ -42,6 +43,7 @@ class Runs:
         graded: bool,
         max_cost: float | None = None,
         run: str | None = None,
+        fingerprint: Callable[[str, str], str | None] = lambda task, arm: None,
     ) -> str:
         """Store a manifest and its pending sessions, each a task, an arm and a repetition."""
         run = run or new_run_id()
@@ -63,9 +65,12 @@ class Runs:
                 [(key, snapshot) for snapshot in manifest.snapshots.values()],
             )
             planned = db.executemany(
-                """insert into sessions (id, run, position, task, arm, repetition, attempt)
-                values (?, ?, ?, ?, ?, ?, 1)""",
-                ((new_id(), key, position, *entry) for position, entry in enumerate(plan)),
+                """insert into sessions (id, run, position, task, arm, repetition, attempt, fingerprint)
+                values (?, ?, ?, ?, ?, ?, 1, ?)""",
+                (
+                    (new_id(), key, position, task, arm, repetition, fingerprint(task, arm))
+                    for position, (task, arm, repetition) in enumerate(plan)
+                ),
             ).rowcount
             db.execute("update runs set planned = ?, max_cost = ? where key = ?", (planned, max_cost, key))
         return run
@@ -136,7 +141,14 @@ class Runs:
 
     def set_sample(self, run: str, sample: Sample) -> None:
         self.note(run, SAMPLE_NOTE, sample)
-        self._db.change("update runs set look = ? where id = ?", (len(sample.earlier_looks) + 1, run))
+        self._db.change("update runs set look = ? where id = ?", (sample.look, run))
+
+    def sample(self, run: str) -> Sample:
+        return msgspec.convert(self.notes(run).get(SAMPLE_NOTE, {}), Sample)
+
+    def reuse(self, run: str) -> Reuse | None:
+        noted = self.notes(run).get(REUSE_NOTE)
+        return msgspec.convert(noted, Reuse) if noted else None
 
     def count(self) -> int:
         return int(self._db.value("select count(*) from runs"))

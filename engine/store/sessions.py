@@ -17,7 +17,7 @@ from armlab.engine.store.grades import Grades
 from armlab.engine.store.records import Grade, SessionRecord, StoredEvent
 
 _FIELDS = """id, run_id, position, task, arm, repetition, attempt, status, started_at, ended_at, {},
-    reason, estimated, flags, metrics, grade, graded_by, judged, blind, {}, trace, patch"""
+    reason, estimated, flags, metrics, grade, graded_by, judged, blind, {}, reused_from, trace, patch"""
 _WHOLE = _FIELDS.format("answer", "0")
 _WITHOUT_ANSWERS = _FIELDS.format("iif(failed, answer, '')", "not failed and answer != ''")
 _decode_event = msgspec.json.Decoder(Event).decode
@@ -153,10 +153,10 @@ class Sessions:
         return dict(self._db.rows(query, (run,)))
 
     def spent(self, run: str) -> float:
-        """The known cost in US dollars, attempts that were cut off included."""
+        """The known cost in US dollars, attempts that were cut off included. Reused sessions are free."""
         query = f"""select total(
             coalesce(json_extract(metrics, '$.cost_usd'), json_extract(metrics, '$.model_cost_usd'))
-        ) from sessions where run = {RUN_KEY}"""
+        ) from sessions where run = {RUN_KEY} and reused_from is null"""
         return float(self._db.value(query, (run,)))
 
     def search(self, text: str, *, run: str | None = None, limit: int = 200) -> list[SessionRecord]:
@@ -226,8 +226,9 @@ class Sessions:
                     "update sessions set counts = 0, metrics = ? where id = ?", (to_json(metrics), record.id)
                 )
                 db.execute(
-                    """insert into sessions (id, run, position, task, arm, repetition, attempt, cancel)
-                    select ?, run, position, task, arm, repetition, attempt + 1, cancel
+                    """insert into sessions
+                    (id, run, position, task, arm, repetition, attempt, cancel, fingerprint)
+                    select ?, run, position, task, arm, repetition, attempt + 1, cancel, fingerprint
                     from sessions where id = ?""",
                     (new_id(), record.id),
                 )

@@ -39,5 +39,14 @@ def _found(facts: ArmFacts) -> Iterator[tuple[str, Any]]:
         yield from ((f"{key} of the MCP server {server}", value) for key, value in described.items())
     if setups := plain.pop("setup", None):
         # How long it took differs each time, and is no part of any session.
-        yield "setup", {corpus: setup["sha256"] for corpus, setup in setups.items()}
+        # Nor is the corpus that it ran on first, which follows from the choice of tasks.
+        yield "setup", sorted({each for setup in setups.values() for each in setup["sha256"].items()})
     yield from plain.items()
+
+
+def has_unseen_code(arm: BaseArm) -> bool:
+    """Whether it runs a program or a function with no `sources`, so that an edit could leave no mark."""
+    facts = arm.facts
+    return not arm.sources and bool(
+        arm.actor.command_words or facts.agent or facts.functions or facts.parameters
+    )

@@ -21,12 +21,14 @@ __all__ = [
     "grade",
     "load_set",
     "mine",
+    "plan",
     "regrade",
     "report",
     "resume",
     "run",
     "run_async",
     "runs",
+    "show",
     "trial",
 ]
 

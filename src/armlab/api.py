@@ -17,12 +17,15 @@ from armlab.engine.core.spec import DEFAULT_KIND
 from armlab.engine.grading.queue import grader_name
 from armlab.engine.mining.mine import DEFAULT_TASKS, Mining
 from armlab.engine.planning.create import create_run
-from armlab.engine.planning.draft import draft_run
+from armlab.engine.planning.draft import Draft, draft_run
+from armlab.engine.planning.forecast import forecast_at, plan_data
 from armlab.engine.reports.build import build_report
+from armlab.engine.reports.one_task import OneTask
 from armlab.engine.reports.render import render
 from armlab.engine.running import patch_grading
 from armlab.engine.running.runner import execute
 from armlab.engine.sets import loading
+from armlab.engine.store.encoding import to_json
 from armlab.engine.store.records import SCORES, Grade
 from armlab.engine.store.store import Store, store_path
 
@@ -106,6 +109,7 @@ class Session:
     estimated: bool
     metrics: Mapping[str, float | None]
     patch: str | None = None
+    reused_from: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,6 +130,7 @@ class Comparison:
     verdict: str
     worst_case: float | None = None
     no_worse: bool | None = None
+    looks: int = 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,11 +148,13 @@ class Report:
     data: Mapping[str, Any] = field(repr=False)  # all of the JSON report
     store: Path
     margin: float | None = None  # the one asked for, in place of the set's
+    baseline: str | None = None  # likewise, in place of the first arm
 
-    def render(self, format: Literal["text", "markdown", "json", "csv", "html"] = "text") -> str:
+    def render(self, format: Literal["text", "markdown", "json", "csv", "html", "summary"] = "text") -> str:
         """The report as the store has it now, later grades included."""
         with Store(self.store, create=False) as store:
-            return render(build_report(store, self.id, margin=self.margin), format, store)
+            built = build_report(store, self.id, margin=self.margin, baseline=self.baseline)
+            return render(built, format, store)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,6 +172,9 @@ class _Options(TypedDict, total=False):
     arms: Sequence[str]
     tasks: Sequence[str]
     model: str
+    models: Sequence[str]
+    reuse: str
+    rerun: Sequence[str]
     base_url: str
     repetitions: int
     parallel: int
@@ -188,8 +198,12 @@ def _typed(kind: Any, values: Mapping[str, Any]) -> Any:
     return kind(**{each.name: values[each.name] for each in dataclasses.fields(kind)})
 
 
-def _report(store: Store, run_id: str, margin: float | None = None) -> Report:
-    data = build_report(store, run_id, margin=margin).data
+def _plain(data: Mapping[str, Any]) -> dict[str, Any]:
+    return msgspec.json.decode(to_json(data), type=dict[str, Any])
+
+
+def _report(store: Store, run_id: str, margin: float | None = None, baseline: str | None = None) -> Report:
+    data = build_report(store, run_id, margin=margin, baseline=baseline).data
     return Report(
         id=run_id,
         status=data["run"]["status"],
@@ -202,6 +216,7 @@ def _report(store: Store, run_id: str, margin: float | None = None) -> Report:
         data=data,
         store=store.path,
         margin=margin,
+        baseline=baseline,
     )
 
 
@@ -244,7 +259,7 @@ async def run_async(
     return await _run(set, store, options, trial=False)
 
 
-async def _run(set: Set | str | Path, store: str | Path | None, options: _Options, *, trial: bool) -> Report:
+def _draft(set: Set | str | Path, options: _Options) -> Draft:
     chosen = set if isinstance(set, Set) else load_set(set)
     if unknown := options.keys() - _Options.__annotations__.keys():
         raise TypeError(f"run() got an unexpected keyword argument '{min(unknown)}'")
@@ -254,10 +269,14 @@ async def _run(set: Set | str | Path, store: str | Path | None, options: _Option
         )
     except msgspec.ValidationError as error:
         raise InputError(f"An option of run() is wrong: {error}.") from None
-    draft = dataclasses.replace(draft_run(chosen._loaded, given, chosen._functions), trial=trial)
+    return draft_run(chosen._loaded, given, chosen._functions)
+
+
+async def _run(set: Set | str | Path, store: str | Path | None, options: _Options, *, trial: bool) -> Report:
+    draft = dataclasses.replace(_draft(set, options), trial=trial)
     with Store(store) as opened:
         run_id = await create_run(opened, draft)
-        await execute(opened, run_id, functions=chosen._functions)
+        await execute(opened, run_id, functions=draft.functions)
         return _report(opened, run_id)
 
 
@@ -269,6 +288,20 @@ def run(set: Set | str | Path, *, store: str | Path | None = None, **options: Un
 def trial(set: Set | str | Path, *, store: str | Path | None = None, **options: Unpack[_Options]) -> Report:
     """`armlab try`: one task on every arm. The report's `data` has `sent`, `checks` and `estimate`."""
     return _wait(_run(set, store, options, trial=True))
+
+
+def plan(
+    set: Set | str | Path, *, store: str | Path | None = None, **options: Unpack[_Options]
+) -> dict[str, Any]:
+    """The JSON of `--dry-run`: the sessions, what is reused, and an estimate. Nothing is sent or stored."""
+    draft = _draft(set, options)
+    return _plain(plan_data(draft, forecast_at(store, draft)))
+
+
+def show(run: str, task: str, *, store: str | Path | None = None) -> dict[str, Any]:
+    """The JSON of `armlab show`: the task, and every arm's sessions of it with their events."""
+    with Store(store, create=False) as opened:
+        return _plain(OneTask(opened, opened.runs.find(run), task).data())
 
 
 def resume(
@@ -304,10 +337,19 @@ def regrade(
         return _report(opened, run_id)
 
 
-def report(run: str = "last", *, store: str | Path | None = None, margin: float | None = None) -> Report:
-    """The report of a stored run, by its id or "last". `margin`, in points, replaces the set's."""
+def report(
+    run: str = "last",
+    *,
+    store: str | Path | None = None,
+    margin: float | None = None,
+    baseline: str | None = None,
+) -> Report:
+    """The report of a stored run, by its id or "last".
+
+    `margin`, in points, replaces the set's. `baseline` gives another pairing, which is exploratory.
+    """
     with Store(store, create=False) as opened:
-        return _report(opened, opened.runs.find(run, trials=False), margin)
+        return _report(opened, opened.runs.find(run, trials=False), margin, baseline)
 
 
 def runs(*, store: str | Path | None = None) -> list[str]:

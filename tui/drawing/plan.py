@@ -36,9 +36,9 @@ def draw_plan(sheet: Sheet, draft: "Draft") -> None:
     else:
         _fact(sheet, "Corpus", "stays on this machine")
     differences = draft.differences
-    for index, arm in enumerate(list(design.arms)[1:]):
+    for index, (baseline, arm) in enumerate(design.pairs):
         changes = "; ".join(each.summary for each in differences if each.arm == arm)
-        detail = (changes, "accent") if changes else (f"the same as {design.baseline}", "warn")
+        detail = (changes, "accent") if changes else (f"the same as {baseline}", "warn")
         _fact(sheet, "" if index else "Differs", (f"{arm} ", "bold"), detail)
     if models := dict.fromkeys(endpoint.spec for endpoint in design.endpoints.values()):
         _fact(sheet, "Model", ", ".join(models))

@@ -14,7 +14,8 @@ class Player:
         self.board = board
         self.speed: float = 1
         self.playing = True
-        self.skip_idle = board.run.recording  # a newcomer should not sit through a slow model's silences
+        # Nobody should sit through a slow model's silences in the recording, or the days before a reuse.
+        self.skip_idle = board.run.recording or board.store.runs.reuse(board.run.id) is not None
         first, last = next(iter(board.tape.after(0, 1)), None), board.tape.last()
         self.start = first.at if first else 0.0
         self.end = last.at if last else 0.0

@@ -30,11 +30,13 @@ class Evidence:
     def of_run(cls, store: Store, results: Results) -> "Evidence":
         copies = originals(results.manifest.tasks)
         design = results.manifest if results.manifest.looks else None
-        sides = [
-            Side(arm, results.run.id, arm, own, copies, design)
+        looks = results.sample.multipliers
+        sides = {
+            arm: Side(arm, results.run.id, arm, own, copies, design, looks.get(arm, 1))
             for arm, own in counted_sessions(results).items()
-        ]
-        return cls(store=store, runs=(results,), sides=sides, pairs=[(sides[0], side) for side in sides[1:]])
+        }
+        pairs = [(sides[baseline], sides[arm]) for baseline, arm in results.manifest.pairs]
+        return cls(store=store, runs=(results,), sides=list(sides.values()), pairs=pairs)
 
     def results(self, side: Side) -> Results:
         return next(results for results in self.runs if results.run.id == side.run)

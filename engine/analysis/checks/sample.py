@@ -43,6 +43,10 @@ def repeated_look(evidence: Evidence) -> Iterator[Check]:
         return
     shown = [each for each in evidence.findings if each.comparison.primary and each.comparison.no_worse]
     for finding in _decided(evidence) + shown:
+        # One that allows for its looks needs no warning, and nor does a new arm beside an old one.
+        arm, sample = finding.arm.arm, results.sample
+        if sample.multipliers.get(arm, 1) >= sample.looks.get(arm, results.run.look):
+            continue
         yield Check(
             "repeated-look",
             finding.arm.arm,

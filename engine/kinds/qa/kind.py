@@ -101,7 +101,7 @@ class Qa(Kind):
         if splits:
             labels.append("The split of context tokens by source is a tiktoken estimate.")
         section = Section(
-            alerts=tuple(spending.false_savings(arms)),
+            alerts=tuple(spending.false_savings(arms, results.manifest.pairs)),
             labels=tuple(labels),
             blocks=(*tool_use.blocks(uses, arms), *spending.blocks(splits, arms)),
             data={"tools": [use.data() for use in uses], "context_split": splits},

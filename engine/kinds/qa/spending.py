@@ -109,10 +109,10 @@ def _providers_count(sessions: Sequence[SessionRecord]) -> str:
     return format_figure(mean(stated, "context_tokens"), "tokens") + part
 
 
-def false_savings(arms: ByArm) -> Iterator[str]:
+def false_savings(arms: ByArm, pairs: Sequence[tuple[str, str]]) -> Iterator[str]:
     """Names each arm that returned fewer bytes than the baseline and still cost more, and says why."""
-    (_, baseline), *others = arms.items()
-    for arm, sessions in others:
+    for first, arm in pairs:
+        baseline, sessions = arms[first], arms[arm]
         shared = {s.task for s in baseline} & {s.task for s in sessions}
         before, after = ([s for s in group if s.task in shared] for group in (baseline, sessions))
         had, has = mean(before, "tool_result_bytes"), mean(after, "tool_result_bytes")

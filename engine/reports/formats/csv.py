@@ -12,7 +12,7 @@ _BEFORE = (
     *("run", "session", "task", "category", "arm", "repetition", "attempt", "status", "counted"),
     *("grade", "score", "graded_by", "blind", "estimated"),
 )
-_AFTER = ("flags", "reason", "answer", "labels", "alerts", "limits")
+_AFTER = ("flags", "reason", "answer", "labels", "alerts", "limits", "reused_from")
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
@@ -34,7 +34,7 @@ def write(report: Report) -> Iterator[str]:
                     *(s.run, s.id, s.task, category, s.arm, s.repetition, s.attempt, s.status, counted),
                     *(s.grade, s.value(GRADE), s.graded_by, s.blind, s.estimated),
                     *(s.metrics.get(name) for name in metrics),
-                    *("; ".join(s.flags), s.reason, results.answer(s), *caveats),
+                    *("; ".join(s.flags), s.reason, results.answer(s), *caveats, s.reused_from),
                 )
             )
 
