@@ -180,6 +180,8 @@ class Runner:
             self._flush()
             if self._will_be_tested(record):
                 await self._test_patch(record)
+            if self._judging and (failure := await self._judging.rule(record)):
+                self._outcome = self._outcome or ("stopped", failure)
 
     def _will_be_tested(self, record: SessionRecord) -> bool:
         return record.awaits_tests and not self._manifest.cost_only
@@ -188,8 +190,6 @@ class Runner:
         await grade_stored(self._store, self._manifest, record)
         if self._on_session:
             self._on_session(self._store.sessions.get(record.id) or record)
-            if self._judging and (failure := await self._judging.rule(record)):
-                self._outcome = self._outcome or ("stopped", failure)
 
     async def _execute(self, executor: Executor, log: SessionLog) -> Ended:
         record, task = log.record, self._manifest.task_by_id[log.record.task]
