@@ -40,7 +40,7 @@ class Basis(NamedTuple):
     words: str = ""
 
 
-def earlier_sessions(store: Store, design: Design) -> dict[str, Basis]:
+def earlier_sessions(store: Store, design: Design, besides: str = "") -> dict[str, Basis]:
     """For each arm that has one, the best basis among the set's newest runs.
 
     The same arm comes before one that only has its name and model, and then a run before a trial.
@@ -48,7 +48,7 @@ def earlier_sessions(store: Store, design: Design) -> dict[str, Basis]:
     keys = {name: arm_identity(arm).keys for name, arm in shown_design(design).arms.items()}
     best: dict[str, tuple[tuple[bool, bool], Basis]] = {}
     for run in store.runs.newest(set_name=design.set_name, kind=design.spec.kind, limit=_RUNS_SEARCHED):
-        if run.recording or not run.finished:
+        if run.id == besides or run.recording or not run.finished:
             continue
         earlier, sessions = store.runs.manifest(run.id), None
         old_keys = {name: arm_identity(arm).keys for name, arm in earlier.arms.items()}

@@ -71,7 +71,7 @@ def _figures(estimate: Estimate) -> str:
 def forecast_of_run(store: Store, draft: Draft, run: str) -> Forecast:
     """Of a run that was just made from the draft."""
     reuse = store.runs.reuse(run)
-    return Forecast(reuse, *estimate_run(draft.design, earlier_sessions(store, draft.design), reuse))
+    return Forecast(reuse, *estimate_run(draft.design, earlier_sessions(store, draft.design, run), reuse))
 
 
 def forecast(store: Store, draft: Draft) -> Forecast:

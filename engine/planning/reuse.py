@@ -5,6 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from msgspec import json
+from msgspec.structs import replace
+
 from armlab.engine.analysis.figures import some_names
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.loaded_set import RunOptions
@@ -14,6 +17,7 @@ from armlab.engine.kinds.registry import kind_named
 from armlab.engine.planning.amendments import same_expectations
 from armlab.engine.planning.fingerprints import Fingerprints
 from armlab.engine.planning.plan import plan
+from armlab.engine.store.records import REGRADED_NOTE
 from armlab.engine.store.reusing import Finished, finished_sessions
 from armlab.engine.store.store import Store
 from armlab.engine.text.strings import plural, suggest
@@ -63,13 +67,27 @@ def run_to_reuse(store: Store, reference: str, design: Design) -> str:
     return run.id
 
 
+def same_settings(earlier: Manifest, manifest: Manifest) -> bool:
+    """As JSON, since a stored tuple is read as a list."""
+    before, after = (json.encode(each.spec.settings, order="sorted") for each in (earlier, manifest))
+    return before == after
+
+
+def _as_last_graded(store: Store, run: str) -> Manifest:
+    """`armlab regrade` may have used other settings than the run was made with."""
+    manifest, regraded = store.runs.manifest(run), store.runs.notes(run).get(REGRADED_NOTE)
+    if not regraded:
+        return manifest
+    return replace(manifest, spec=replace(manifest.spec, settings=regraded[-1]["settings"]))
+
+
 def keeps_grades(earlier: Manifest, old_task: str, manifest: Manifest, task: str) -> bool:
     """A grade holds only under the expectations that it was given by."""
     if earlier.cost_only or manifest.cost_only:
         return False
     now = manifest.task_by_id[task]
     by_code = kind_named(manifest.spec.kind).grades_by_code(now)
-    if by_code and earlier.spec.settings != manifest.spec.settings:
+    if by_code and not same_settings(earlier, manifest):
         return False
     return same_expectations(earlier.task_by_id[old_task], now)
 
@@ -94,7 +112,7 @@ def _pair_up(prints: Fingerprints, finished: Collection[Finished]) -> dict[Slot,
 
 
 def match_sessions(store: Store, run: str, manifest: Manifest, rerun: Collection[str]) -> Matching:
-    earlier, kind = store.runs.manifest(run), kind_named(manifest.spec.kind)
+    earlier, kind = _as_last_graded(store, run), kind_named(manifest.spec.kind)
     prints, old_prints = Fingerprints(manifest), Fingerprints(earlier)
     finished = finished_sessions(store.connection, run)
     is_older = any(old.fingerprint is None for old in finished)
@@ -109,7 +127,8 @@ def match_sessions(store: Store, run: str, manifest: Manifest, rerun: Collection
             return "--rerun names the arm"
         if slot in found:
             by_code = kind.grades_by_code(manifest.task_by_id[task]) and not manifest.cost_only
-            if by_code and not keeps_grades(earlier, found[slot].task, manifest, task):
+            # A patch is kept, and tested again.
+            if by_code and not kind.edits and not keeps_grades(earlier, found[slot].task, manifest, task):
                 return "code grades a session as it ends, and its expectations changed"
             return ""
         if is_older:
@@ -151,6 +170,6 @@ def _notes(earlier: Manifest, manifest: Manifest, taken: dict[Slot, Finished]) -
         tasks = dict.fromkeys((old.task, task) for (task, _, _), old in taken.items())
         if amended := [task for old, task in tasks if not keeps_grades(earlier, old, manifest, task)]:
             yield (
-                f"The expectations of {plural(len(amended), 'task')} changed, so their answers are reused "
-                f"without their grades: {some_names(amended)}."
+                f"The expectations of {plural(len(amended), 'task')} changed, so their sessions are reused "
+                f"without their old grades: {some_names(amended)}."
             )

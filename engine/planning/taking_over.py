@@ -3,12 +3,14 @@
 from msgspec.structs import replace
 
 from armlab.engine.analysis.session_metrics import measure_session
+from armlab.engine.core.events import Evaluated
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metrics
 from armlab.engine.core.reuse import REUSE_NOTE
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.planning.plan import plan
-from armlab.engine.planning.reuse import Matching, keeps_grades
+from armlab.engine.planning.reuse import Matching, keeps_grades, same_settings
+from armlab.engine.store.records import GRADING_SECONDS
 from armlab.engine.store.reusing import Finished, Move, copy_sessions
 from armlab.engine.store.store import Store
 
@@ -18,9 +20,9 @@ def take_over(store: Store, run: str, manifest: Manifest, matching: Matching) ->
     earlier, moves = matching.earlier, []
     for position, (task, arm, repetition) in enumerate(plan(manifest)):
         if old := matching.taken.get((task, arm, repetition)):
-            is_alike = _measured_alike(earlier, old, manifest, task)
-            metrics = None if is_alike else _measure_again(store, old, manifest, task, arm)
             graded = keeps_grades(earlier, old.task, manifest, task)
+            is_alike = _measured_alike(earlier, old, manifest, task)
+            metrics = None if is_alike else _measure_again(store, old, manifest, task, arm, graded=graded)
             moves.append(Move(old, position, task, arm, graded, metrics))
     copy_sessions(store.connection, matching.summary.run, run, moves)
     store.runs.note(run, REUSE_NOTE, matching.summary)
@@ -30,15 +32,21 @@ def _measured_alike(earlier: Manifest, old: Finished, manifest: Manifest, task: 
     before, after = earlier.task_by_id[old.task], manifest.task_by_id[task]
     return (
         replace(before, id=after.id, line=after.line) == after
+        and earlier.cost_only == manifest.cost_only
         and earlier.prices == manifest.prices
-        and earlier.spec.settings == manifest.spec.settings
+        and same_settings(earlier, manifest)
     )
 
 
-def _measure_again(store: Store, old: Finished, manifest: Manifest, task: str, arm: str) -> Metrics:
+def _measure_again(
+    store: Store, old: Finished, manifest: Manifest, task: str, arm: str, *, graded: bool
+) -> Metrics:
     """At this run's prices and by its expectations, or the arms would differ in those too."""
     record = store.sessions.get(old.id)
     assert record and record.started_at and record.ended_at
     events = [stored.event for stored in store.events.of_session(old.id)]
     own = kind_named(manifest.spec.kind).measure(manifest, manifest.task_by_id[task], arm, events)
-    return record.metrics | measure_session(manifest, arm, events, record.ended_at - record.started_at) | own
+    # Without the figures of its old grading, a patch awaits its tests.
+    of_grading = {GRADING_SECONDS, *(name for e in events if isinstance(e, Evaluated) for name in e.figures)}
+    kept = {name: value for name, value in record.metrics.items() if graded or name not in of_grading}
+    return kept | measure_session(manifest, arm, events, record.ended_at - record.started_at) | own

@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from msgspec import structs
+
 from armlab.engine.analysis.checks.evidence import Evidence
 from armlab.engine.analysis.comparisons import Finding, Side
 from armlab.engine.analysis.differences import differences
@@ -17,7 +19,7 @@ from armlab.engine.grading.agreement import judge_section
 from armlab.engine.kinds.base import Kind, Section
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.reports import caveats, wording
-from armlab.engine.reports.headline import headline
+from armlab.engine.reports.headline import headlines
 from armlab.engine.reports.looks import looks_section
 from armlab.engine.reports.pairing import OTHER_BASELINE, with_baseline
 from armlab.engine.reports.report import EXPLORATORY, Report
@@ -143,10 +145,16 @@ def _headline(
 ) -> str:
     if not any(side.sessions for side in sides):
         return "No session has a result yet." if results.run.live else "No session has a result."
-    text = headline(findings) if findings else _alone(sides, metrics)
-    return qualify(
-        text, [results], sides, graded=any(metric.name == GRADE for metric in metrics), also=remarks
-    )
+    graded = any(metric.name == GRADE for metric in metrics)
+    if not findings:
+        return qualify(_alone(sides, metrics), [results], sides, graded=graded, also=remarks)
+    lines = []
+    arms = (finding.arm.arm for finding in findings if finding.comparison.primary)
+    for arm, line in zip(arms, headlines(findings), strict=True):
+        # A new arm beside an old one is at its first look.
+        run = structs.replace(results.run, look=results.sample.looks.get(arm, results.run.look))
+        lines.append(qualify(line, [replace(results, run=run)], sides, graded=graded, also=remarks))
+    return "\n".join(lines)
 
 
 def _alone(sides: Sequence[Side], metrics: Sequence[Metric]) -> str:

@@ -23,6 +23,10 @@ _CHANGES = {  # with the size of the change: when it fell, when it rose
 
 
 def headline(findings: Sequence[Finding]) -> str:
+    return "\n".join(headlines(findings))
+
+
+def headlines(findings: Sequence[Finding]) -> list[str]:
     """For each arm, the primary metric and then the other half of the question: cost, or quality."""
     primaries = [finding for finding in findings if finding.comparison.primary]
     lines = []
@@ -32,7 +36,7 @@ def headline(findings: Sequence[Finding]) -> str:
         asides = [*(_aside(other, first) for other in others), _cache_split(first), _nested(first)]
         text = f"{sentence(first)} {_as_sentence('; '.join(filter(None, asides)))}".strip()
         lines.append(f"{first.arm.arm}: {text}" if len(primaries) > 1 else text)
-    return "\n".join(lines)
+    return lines
 
 
 def sentence(finding: Finding) -> str:

@@ -96,6 +96,8 @@ def test_a_new_arm_is_a_first_look_and_leaves_the_old_comparison_as_it_was(run):
     report = run("--reuse", "last", tasks=7, arms=ARMS + '[arms.third]\nappend_system = "Be quick."')
     assert reasons(report) == {"third": {"the arm is new": 7}}
     assert [comparison(report, arm=arm)["looks"] for arm in ("candidate", "third")] == [1, 1]
+    grown = run("--reuse", "last", tasks=8, arms=ARMS + '[arms.fourth]\nappend_system = "Be short."')
+    assert ["second look" in line for line in grown["headline"].split("\n")] == [True, False]
 
 
 def test_time_gets_no_verdict_and_passes_no_gate(run):
@@ -265,6 +267,8 @@ def test_the_plan_prices_what_will_run_and_says_from_what(run, tmp_path, server)
     earlier = run(**keys)["run"]["id"]
     run(command="try", **keys)
     folder = write_set(tmp_path, arms=ARMS.replace("brief", "terse"), **keys)
+    grown = armlab("run", folder, "--reuse", earlier, "--reps", 2, "--arms", "baseline", *model_flags(server))
+    assert f"from 4 earlier sessions in run {earlier}" in grown.stderr
     for flags in (["--dry-run"], []):
         said = armlab("run", folder, "--reuse", earlier, *flags, *model_flags(server)).output
         assert f"Reusing 4 sessions of run {earlier}; 4 to run." in said
