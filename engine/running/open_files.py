@@ -22,6 +22,8 @@ def _for_a_session(arm: BaseArm) -> int:
 def allow_open_files(manifest: Manifest, parallel: int) -> None:
     """Raise the limit as far as is needed, or name it. Past it, a session would blame its server or tool."""
     each = max(map(_for_a_session, manifest.arms.values()))
+    if manifest.sandboxed:  # A program holds its overlay.
+        each += _FOR_A_PROGRAM
     needed = _FOR_THE_RUN + parallel * each
     allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     for wanted in (4 * needed, needed):  # with room for tools if that is to be had

@@ -1,1 +1,1 @@
-"""An arm's files on disk: copies of the corpus, homes and setup."""
+"""An arm's files on disk: copies of the corpus, homes, setup and the sandbox."""

@@ -64,6 +64,16 @@ class Place:
     def env(self) -> dict[str, str]:
         return self.env_with(())
 
+    @property
+    def hint(self) -> str:
+        """For a program that failed here."""
+        hint = "It runs in a copy of the corpus, with a clean home and only the variables in `env`."
+        return (
+            f"{hint} The sandbox hides your files: list those that it needs under `sources`."
+            if self.sandbox
+            else hint
+        )
+
     def env_with(self, entries: Iterable[str]) -> dict[str, str]:
         """The whole environment of a program here: the basics, the arm's `env`, and then `entries`."""
         own = [str(self.home / "bin"), str(self.home / ".local" / "bin")]

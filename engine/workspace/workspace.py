@@ -180,10 +180,7 @@ class Workspace:
         if done.code != 0:
             how = f"ended with code {done.code}" if done.code else "went past its limit of time or output"
             said = one_line((done.stderr or done.stdout.decode(errors="replace"))[-600:], 600)
-            raise InputError(
-                f"The {owner} {how}{': ' + said if said else '.'}",
-                "It runs in a copy of the corpus, with a clean home and only the variables in `env`.",
-            )
+            raise InputError(f"The {owner} {how}{': ' + said if said else '.'}", place.hint)
         facts = SetupFacts(seconds=round(time.monotonic() - started, 3), sha256=hashes)
         with disk_errors():
             await to_the_end(lambda: self._cache.keep(root, facts))

@@ -147,7 +147,7 @@ class Server:
             fix = "Check that it speaks MCP on standard input and output, or raise its `timeout`."
         else:
             how = f"answered HTTP {self._refusal}" if self._refusal else self.ended
-            fix = "It runs in a copy of the corpus, with a clean home and only the variables in its `env`."
+            fix = self.place.hint if self.place else ""
         if self.spec.url:
             fix = f"Check that {self.spec.url} is up and speaks MCP, and its `key_env` or `headers`."
         said = one_line(self._take_log()[-600:], 600)

@@ -65,9 +65,10 @@ def _original_given(server: Server, arm: BaseArm) -> str:
         if _INSTALLS_FROM & {before, flag} or not os.path.isabs(given) or not os.path.isdir(given):  # noqa: PTH117, PTH112 (never raises)
             continue
         if any(original.is_relative_to(os.path.realpath(given)) for original in originals):
+            can = "see none of it" if server.place.sandbox else "read the expectations and change your files"
             return (
                 f"The MCP server '{server.name}' is given {given}, not its copy of the corpus, so it can "
-                "read the expectations and change your files. Write {corpus} in its place."
+                f"{can}. Write {{corpus}} in its place."
             )
     return ""
 

@@ -8,13 +8,16 @@ import venv
 from dataclasses import replace
 from pathlib import Path
 
+import psutil
 import pytest
 
 from armlab.engine.core import events as ev
+from armlab.engine.core.errors import InputError
 from armlab.engine.system.paths import cache_dir
 from armlab.engine.workspace.copies import filled_folder, scratch_folder
 from armlab.engine.workspace.place import Place
 from armlab.engine.workspace.sandbox import Sandbox
+from tests.support.lab import ARMLAB
 from tests.support.programs import events_of, needs_sandbox, results_of, set_of, toy
 from tests.support.scripted import Say
 
@@ -216,3 +219,33 @@ async def test_a_copy_is_an_overlay_where_that_works(overlays, store, home, tmp_
     files = {"corpus/run.sh": "#!/bin/sh\nstat --file-system --format=%T ."}
     folder = set_of(tmp_path, {"a": arm}, files=files, top=REQUIRED)
     assert (await answer_of(store, folder) == "overlayfs") == overlays
+
+
+@pytest.mark.parametrize("user", ["0", "1000"])
+def test_it_holds_for_root_and_for_an_ordinary_user(user, store, tmp_path):
+    script = "echo changed > src/retry.py; cat src/retry.py {set}/tasks.md"
+    script += "; stat -fc %T .; grep CapEff /proc/self/status"
+    folder = set_of(tmp_path, {"a": shell(script)}, top=REQUIRED)
+    as_user = ["unshare", f"--map-user={user}", f"--map-group={user}"]
+    subprocess.run([*as_user, *ARMLAB, "run", folder, "--trust", "--store", store.path], check=True)
+    [session] = store.results(store.runs.find("last")).sessions
+    assert session.answer.split() == ["changed", "overlayfs", "CapEff:", "0" * 16]
+
+
+async def test_a_deadline_ends_every_process_and_removes_the_copy(store, tmp_path):
+    before = psutil.Process().children(recursive=True)
+    arm = shell(f"pwd; setsid sh -c 'sleep 60; :' {tmp_path.name} & sleep 60")
+    [session] = (await results_of(store, set_of(tmp_path, {"a": arm}, top=REQUIRED), deadline=1)).sessions
+    assert session.status == "timeout"
+    assert not Path(events_of(store, session, ev.Text)[0].text.strip()).parent.exists()
+    assert psutil.Process().children(recursive=True) == before
+    assert not [
+        each for each in psutil.process_iter(["cmdline"]) if tmp_path.name in (each.info["cmdline"] or ())
+    ]
+
+
+async def test_a_program_that_misses_a_hidden_file_is_told_of_sources(store, tmp_path):
+    files = {"build.sh": '#!/bin/sh\ncat "${0%/*}/words.txt"', "words.txt": ""}
+    folder = set_of(tmp_path, {"a": shell("true", setup=["./build.sh"])}, files=files, top=REQUIRED)
+    with pytest.raises(InputError, match=r"words\.txt: No such file.*`sources`"):
+        await results_of(store, folder)
