@@ -25,7 +25,7 @@ from armlab.engine.planning.pricing import price_notices
 from armlab.engine.reports.looks import look_line, next_look_line
 from armlab.engine.running.live_checks import LiveChecks
 from armlab.engine.running.runner import execute
-from armlab.engine.store.records import Run, SessionRecord
+from armlab.engine.store.records import CODE, Run, SessionRecord
 from armlab.engine.store.store import Store, store_path
 from armlab.engine.system.signals import run_interruptibly
 from armlab.engine.text.strings import one_line, plural
@@ -98,8 +98,9 @@ class Tally:
         if calls := session.metrics.get("tool_calls"):
             figures.append(plural(int(calls), "tool call"))
         count = f"[{self._ended:>{len(str(self._planned))}}/{self._planned}]"
+        outcome = session.grade if session.graded_by == CODE and session.grade else session.status
         what = f"{one_line(session.task, 40)} {session.arm} #{session.repetition}"
-        warn(f"{count} {what}: {', '.join([session.status, *figures])}")
+        warn(f"{count} {what}: {', '.join([outcome, *figures])}")
 
 
 def describe_draft(draft: Draft) -> list[str]:

@@ -50,7 +50,7 @@ def test_a_stopped_run_resumes_when_given_its_functions(mine, server, options):
     server.script = in_order(Fail(401), Say("Three."))
     stopped = armlab.run(mine, **options)
     assert (stopped.status, armlab.runs()) == ("stopped", [stopped.id])
-    with pytest.raises(armlab.ArmlabError, match="unknown tool 'lookup'"):
+    with pytest.raises(armlab.ArmlabError, match="Python function 'lookup'"):
         armlab.resume()
     assert armlab.resume(functions=[lookup]).sessions[0].attempt == 2
     assert "Three." in stopped.render("html")

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct, json
 
 DEFAULT_CORPUS = "default"
+_TESTS_NAMED = 5
 
 
 class Span(Struct, frozen=True, omit_defaults=True):
@@ -117,7 +118,9 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
         elif self.names is not None:
             parts.append("A correct answer says that there is none to name.")
         if self.tests and self.tests.fail_to_pass:
-            parts.append("\n- ".join(("A correct change makes these tests pass:", *self.tests.fail_to_pass)))
+            names = [name.rpartition("::")[2] for name in self.tests.fail_to_pass]
+            more = f" and {len(names) - _TESTS_NAMED:,} more" if len(names) > _TESTS_NAMED else ""
+            parts.append(f"A correct change makes these tests pass: {', '.join(names[:_TESTS_NAMED])}{more}.")
         elif self.tests:
             parts.append("A correct change passes the hidden tests.")
         return "\n\n".join(parts)

@@ -1,5 +1,6 @@
 """One run of the tests on a tree. Every test process starts here."""
 
+import asyncio
 import os
 import shlex
 from dataclasses import dataclass
@@ -114,4 +115,4 @@ async def run_tests(tree: Tree, environment: Environment) -> TestRun:
             done = await _start(place, tree, environment, report)
         except InputError as error:
             return TestRun((), "the tests could not start", error.cause)
-        return _read(done, place, tree, report, environment.settings.deadline)
+        return await asyncio.to_thread(_read, done, place, tree, report, environment.settings.deadline)

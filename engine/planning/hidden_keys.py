@@ -28,6 +28,7 @@ _SETTINGS = frozenset(
         "extra",
         "arguments",
         "test_command",
+        "prepare",
     }
 )
 _VARIABLE = re.compile(r"\$\{(\w+)")

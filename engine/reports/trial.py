@@ -18,6 +18,7 @@ from armlab.engine.reports import caveats
 from armlab.engine.reports.report import Report
 from armlab.engine.store.records import Results, SessionRecord
 from armlab.engine.store.store import Store
+from armlab.engine.text.diffs import diff_summary
 from armlab.engine.text.strings import one_line, plural
 
 TRIAL = "A trial of one task: it is never part of a comparison."
@@ -88,13 +89,19 @@ def _sessions(sessions: list[SessionRecord], tried: list[Tried]) -> Table:
         (
             each.arm,
             ", ".join(each.models) or "–",
-            one_line(session.reason or session.answer, 60),
+            one_line(session.reason or _outcome(session), 60),
             format_figure(each.first_request_tokens, "tokens"),
         )
         for session, each in zip(sessions, tried, strict=True)
     )
     note = "An external agent adds a prompt of its own, which shows only in the size of its first request."
     return Table("Sessions", ("arm", "served by", "answer", "first request's tokens"), rows, 3, note)
+
+
+def _outcome(session: SessionRecord) -> str:
+    if session.patch is None:
+        return session.answer
+    return f"{session.grade or 'not graded'}: {diff_summary(session.patch)}"
 
 
 def _replies(tried: list[Tried]) -> Iterator[Block]:

@@ -19,9 +19,10 @@ from armlab.engine.kinds.base import Evaluation
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.planning.hidden_keys import keys_of, learn_keys, with_keys
 from armlab.engine.planning.trust import is_trusted, untrusted
+from armlab.engine.running.executor import first_cause
 from armlab.engine.running.recorder import grade_by_code, last_evaluation
 from armlab.engine.store.lease import take_lease
-from armlab.engine.store.records import GRADING_SECONDS, REGRADED_NOTE, Ruling, SessionRecord
+from armlab.engine.store.records import GRADING_FAILED, GRADING_SECONDS, REGRADED_NOTE, Ruling, SessionRecord
 from armlab.engine.store.store import Store
 from armlab.engine.text.strings import plural
 
@@ -61,7 +62,8 @@ async def grade_stored(store: Store, manifest: Manifest, record: SessionRecord) 
     evaluated = last_evaluation(events)
     if evaluated and (evaluated.ruling or not _ruling_by_code(store, record.id)):
         seconds = round(time.monotonic() - started, 4)
-        record.metrics = record.metrics | evaluated.figures | {GRADING_SECONDS: seconds}
+        own = {GRADING_SECONDS: seconds, GRADING_FAILED: int(evaluated.ruling is None)}
+        record.metrics = record.metrics | evaluated.figures | own
         grade = grade_by_code(record.id, evaluated) if evaluated.ruling else None
         store.sessions.add_evaluation(record, events, grade)
     return evaluated
@@ -132,6 +134,8 @@ async def regrade(
             async with asyncio.TaskGroup() as slots:
                 for _ in range(manifest.spec.parallel):
                     slots.create_task(work())
+        except ExceptionGroup as group:
+            raise first_cause(group) from None
         finally:
             if changed:
                 earlier = store.runs.notes(run).get(REGRADED_NOTE, [])

@@ -110,7 +110,9 @@ class Runner:
     async def _work(self) -> None:
         manifest = self._manifest
         for record in awaiting_tests(self._store, self._run.id, manifest):
-            await self._test_patch(record)
+            self._say(f"Testing the stored patch of {record.arm} on task {record.task}")
+            await grade_stored(self._store, manifest, record)
+            self._say("")
         waiting = self._store.sessions.counts(self._run.id).get("pending", 0)
         if not waiting and not manifest.spec.judge:
             return

@@ -24,6 +24,7 @@ RULE = "rule"  # `graded_by` of a session that counts as wrong because it gave n
 CODE = "code"  # the grader of names and of hidden tests
 ANSWER_F1 = "answer_f1"
 GRADING_SECONDS = "grading_s"
+GRADING_FAILED = "grading_failed"  # 1 if the tests were tried, and could give no ruling
 REGRADED_NOTE = "regraded"  # each time: how many rulings changed, and under which settings
 
 
@@ -115,8 +116,8 @@ class SessionRecord(Struct, kw_only=True, gc=False):
 
     @property
     def awaits_tests(self) -> bool:
-        """It is stored with its patch, which has not been tested yet."""
-        return self.patch is not None and self.gradable and GRADING_SECONDS not in self.metrics
+        """It is stored with its patch, on which the tests have not ruled yet."""
+        return self.patch is not None and self.gradable and self.grade is None
 
     @property
     def overruled(self) -> bool:

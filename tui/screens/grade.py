@@ -53,6 +53,7 @@ class GradeScreen(LabScreen):
         return {
             "grade.judge": "" if self._card and self.size.width < WIDE else "Judge",
             "grade.reveal": "Answer" if self._reveal else "Reveal",
+            "grade.citations": "Tests" if self._card and self._card.patch is not None else "Cited",
             "move.select": "",
             "lab.back": "Done" if self.note.has_focus else "",
         }

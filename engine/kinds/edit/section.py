@@ -11,14 +11,14 @@ from armlab.engine.core.events import Evaluated
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.hidden_tests.grading import TEST_EDITS, TESTS_PASSED, TESTS_REQUIRED
 from armlab.engine.kinds.base import Section
-from armlab.engine.store.records import GRADING_SECONDS, REGRADED_NOTE, Results, SessionRecord
+from armlab.engine.store.records import GRADING_FAILED, GRADING_SECONDS, REGRADED_NOTE, Results, SessionRecord
 from armlab.engine.text.strings import one_line, plural
 
 LINES_CHANGED = "lines_changed"
 
 
 def _could_not_be_tested(session: SessionRecord) -> bool:
-    return GRADING_SECONDS in session.metrics and session.grade is None
+    return bool(session.metrics.get(GRADING_FAILED)) and session.grade is None
 
 
 def broken_environment(evidence: Evidence) -> Iterator[Check]:
@@ -44,7 +44,7 @@ def _count(sessions: Sequence[SessionRecord]) -> Cell:
 
 
 def _row(arm: str, sessions: Sequence[SessionRecord]) -> tuple[Cell | str, ...]:
-    tested = [session for session in sessions if session.metrics.get(TESTS_REQUIRED)]
+    tested = [session for session in sessions if session.grade and session.metrics.get(TESTS_REQUIRED)]
     shares = [(s.metrics[TESTS_PASSED] or 0) / (s.metrics[TESTS_REQUIRED] or 1) for s in tested]
     solved = [session for session in sessions if session.grade == "correct"]
     graded = [session for session in sessions if session.grade]

@@ -2,7 +2,7 @@ import json
 import subprocess
 
 import armlab as api
-from tests.support.edits import FIXING, UNITTEST, shell_arm, swe_bench_row, write_edit_set
+from tests.support.edits import FIXING, SOURCE, UNITTEST, shell_arm, swe_bench_row, write_edit_set
 from tests.support.lab import ARMLAB, armlab, armlab_json, wait_for
 
 
@@ -60,8 +60,19 @@ def test_an_export_can_be_graded_elsewhere_once_it_is_trusted(tmp_path):
     }
 
 
-def test_changing_the_hidden_tests_after_a_run_takes_an_amendment(tmp_path):
-    arms = {"idle": shell_arm("echo Done.")}
-    api.run(write_edit_set(tmp_path, arms), trust=True)
+def test_changed_tests_take_an_amendment_and_grade_the_reused_patches_anew(tmp_path):
+    arms = {"breaker": shell_arm(f"sed -i.old 's/a - b/3/' {SOURCE}; echo >> {tmp_path}/sessions")}
+    assert grades(api.run(write_edit_set(tmp_path, arms), trust=True).data) == {"breaker": "wrong"}
     folder = write_edit_set(tmp_path, arms, rows=[swe_bench_row(PASS_TO_PASS=[])])
     assert "--amend" in armlab("run", folder, "--trust").stderr
+    again = api.run(folder, trust=True, amend="Too strict.", reuse="last")
+    assert grades(again.data) == {"breaker": "correct"} and (tmp_path / "sessions").read_text() == "\n"
+
+
+def test_a_trial_shows_each_ruling_and_finds_a_broken_environment(tmp_path):
+    assert (
+        "correct: 1 file, +1 −1"
+        in armlab("try", write_edit_set(tmp_path, counted(tmp_path)), "--trust").stdout
+    )
+    broken = write_edit_set(tmp_path, counted(tmp_path), command=["false", "{junit}"])
+    assert [check["id"] for check in api.trial(broken, trust=True).data["checks"]] == ["broken-environment"]
