@@ -254,7 +254,8 @@ class Runs:
         found: str | None = self._db.value(
             """select e.hash from expectations e join runs r on r.key = e.run
             where e.prompt_hash = ? and (r.set_name = ? or e.snapshot = ?) and r.origin != 'recording'
-                and exists (select 1 from sessions where run = e.run and task = e.task and answer != '')
+                and exists (select 1 from sessions where run = e.run and task = e.task
+                    and (answer != '' or patch != ''))
             order by r.created_at desc limit 1""",
             (prompt_hash, set_name, snapshot),
         )
@@ -265,7 +266,8 @@ class Runs:
         rows = self._db.rows(
             """select r.id, e.hash from runs r cross join expectations e on e.run = r.key and e.task = ?
             where r.set_name = ? and r.origin != 'recording'
-                and exists (select 1 from sessions where run = e.run and task = e.task and answer != '')
+                and exists (select 1 from sessions where run = e.run and task = e.task
+                    and (answer != '' or patch != ''))
             order by r.created_at desc limit 1""",
             (task, set_name),
         )
