@@ -10,7 +10,7 @@ from armlab.engine.core.reuse import REUSE_NOTE
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.planning.plan import plan
 from armlab.engine.planning.reuse import Matching, keeps_grades, same_settings
-from armlab.engine.store.records import GRADING_SECONDS
+from armlab.engine.store.records import GRADING_FAILED, GRADING_SECONDS
 from armlab.engine.store.reusing import Finished, Move, copy_sessions
 from armlab.engine.store.store import Store
 
@@ -46,7 +46,7 @@ def _measure_again(
     assert record and record.started_at and record.ended_at
     events = [stored.event for stored in store.events.of_session(old.id)]
     own = kind_named(manifest.spec.kind).measure(manifest, manifest.task_by_id[task], arm, events)
-    # Without the figures of its old grading, a patch awaits its tests.
-    of_grading = {GRADING_SECONDS, *(name for e in events if isinstance(e, Evaluated) for name in e.figures)}
+    figures = (name for event in events if isinstance(event, Evaluated) for name in event.figures)
+    of_grading = {GRADING_SECONDS, GRADING_FAILED, *figures}
     kept = {name: value for name, value in record.metrics.items() if graded or name not in of_grading}
     return kept | measure_session(manifest, arm, events, record.ended_at - record.started_at) | own

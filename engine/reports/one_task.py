@@ -46,6 +46,8 @@ class OneTask:
         parts = [_part(f"Task {task.id} {task.title}".strip(), task.prompt)]
         if task.reference:
             parts.append(_part("Expected", task.reference))
+        if task.fix:
+            parts.append(_part("The real fix", task.fix))
         for session in self._sessions:
             parts.append(f"\n== {_heading(session)}")
             for entry in Transcript(self._events(session)).entries:
@@ -112,6 +114,7 @@ def _entry(entry: Entry, answer: str) -> Iterator[str]:
             details = (
                 f"{'pass' if each.passed else 'fail'}  {each.name} {each.remark}" for each in entry.details
             )
-            yield _part(f"Graded by code: {entry.summary}", "\n".join(details))
+            title = "Graded by code" if entry.ruling else "Not graded"
+            yield _part(f"{title}: {entry.summary}", "\n".join(details))
         case ev.Ended():
             yield _part("Answer" if entry.answer else f"Ended: {entry.status}", entry.answer or entry.reason)
