@@ -9,15 +9,15 @@ import argparse
 import json
 import random
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
 
 from armlab.engine.analysis.checks.evidence import Evidence
-from armlab.engine.analysis.checks.registry import failed_checks
 from armlab.engine.analysis.overlays import Overlays
 from armlab.engine.analysis.session_metrics import measure_session
 from armlab.engine.analysis.tracing import trace_session
+from armlab.engine.analysis.weighing import weigh
 from armlab.engine.core import events as ev
 from armlab.engine.core.arms import Endpoint
 from armlab.engine.core.checks import Check
@@ -29,7 +29,6 @@ from armlab.engine.core.spec import ArmSpec, McpSpec, PriceSpec, SetSpec
 from armlab.engine.core.task import Task
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.planning.plan import plan
-from armlab.engine.reports.build import find_all
 from armlab.engine.store.records import RULE, Grade, Results, Ruling, Run, SessionRecord
 
 KIND = kind_named("qa")
@@ -196,7 +195,7 @@ class World:
 def checks_of(seed: int) -> tuple[Check, ...]:
     world = World(random.Random(seed))
     evidence = Evidence.of_run(world.store, world.results())
-    return failed_checks(replace(evidence, findings=find_all(evidence.pairs, METRICS)), KIND.checks)
+    return weigh(evidence, METRICS, KIND.checks, None, finished=True)[1]
 
 
 def main() -> None:

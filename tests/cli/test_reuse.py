@@ -186,11 +186,14 @@ def test_a_judge_is_not_asked_again_and_what_a_grader_saw_is_remembered(run, ser
     assert all(store.sessions.get(session).trace for session in ids)
 
 
-def test_reused_spend_is_outside_the_cap_and_at_todays_prices(run):
+def test_reused_spend_is_outside_the_cap_and_at_todays_prices(run, tmp_path, server):
     run(tasks=6, top=PRICED.format(1000))
     report = run("--reuse", "last", "--max-cost", 4, tasks=7, top=PRICED.format(2000))
     assert (report["run"]["status"], report["requests"]) == ("done", 2)
     assert {s["metrics"]["cost_usd"] for s in report["sessions"] if s["arm"] == "baseline"} == {2}
+    folder = write_set(tmp_path, tasks=12, top=PRICED.format(2000))
+    capped = armlab("run", folder, "--reuse", "last", "--max-cost", 4, *model_flags(server))
+    assert (capped.exit_code, server.count) == (3, 14 + 3)
 
 
 def test_a_failure_is_reused_and_a_lost_session_is_not(run, tmp_path, server):
