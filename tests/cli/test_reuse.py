@@ -255,7 +255,7 @@ def test_a_wrong_flag_costs_nothing(tmp_path, server, flags, said):
 def test_a_grown_run_can_stop_early(run):
     top = 'primary = "total_tokens"'
     run(tasks=5, top=top)
-    report = run("--reuse", "last", "--stop-early", tasks=60, top=top)
+    report = run("--reuse", "last", "--stop-early", "--seed", 1, tasks=40, top=top)
     assert (report["run"]["stopped_early"], report["requests"]) == (True, 2 * (12 - 5))
     assert (comparison(report)["tasks"], comparison(report)["looks"]) == (12, 2)
 
