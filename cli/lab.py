@@ -10,11 +10,17 @@ import click
 from armlab.cli import common
 from armlab.engine.core.errors import InputError
 
+_mask_option = click.option(
+    "--mask", is_flag=True, help="Mask the run's arms first, so that grades stay blind."
+)
+
 
 def open_lab(
     store_path: Path | None,
     screen: Literal["home", "watch", "replay", "grade"] = "home",
     reference: str | None = None,
+    *,
+    mask: bool = False,
 ) -> None:
     from armlab.engine.store import store as stores
 
@@ -30,6 +36,9 @@ def open_lab(
     if not (common.interactive() and sys.stdout.isatty()):
         fix = "Without one, use `armlab run`, `armlab report` and `armlab grade RUN --import FILE`."
         raise InputError("The lab needs a terminal.", fix)
+    if run and mask:
+        with stores.Store(store_path) as store:
+            store.runs.set_masked(run, True)
     from armlab.tui.app import run_lab
 
     run_lab(stores.store_path(store_path), screen, run)
@@ -37,21 +46,23 @@ def open_lab(
 
 @click.command()
 @click.argument("reference", metavar="RUN", default="last")
+@_mask_option
 @common.store_option
-def watch(reference: str, store_path: Path | None) -> None:
+def watch(reference: str, store_path: Path | None, mask: bool = False) -> None:
     """Open the lab on a run's live wall."""
-    open_lab(store_path, "watch", reference)
+    open_lab(store_path, "watch", reference, mask=mask)
 
 
 @click.command()
 @click.argument("reference", metavar="RUN", default="last")
+@_mask_option
 @common.store_option
-def replay(reference: str, store_path: Path | None) -> None:
+def replay(reference: str, store_path: Path | None, mask: bool = False) -> None:
     """Open the lab on a run's replay.
 
     `armlab replay recording` plays the pilot run that ships with armlab.
     """
-    open_lab(store_path, "replay", reference)
+    open_lab(store_path, "replay", reference, mask=mask)
 
 
 @click.command()

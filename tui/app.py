@@ -12,11 +12,13 @@ from textual.app import SystemCommand
 from textual.dom import DOMNode
 from textual.screen import Screen
 
+from armlab.engine.store.records import SessionRecord
 from armlab.engine.text.strings import suggest
 from armlab.engine.userfiles.settings import settings_path
 from armlab.tui import keys
 from armlab.tui.context import LabContext, Records
 from armlab.tui.screens.base import LabScreen
+from armlab.tui.screens.kept import KeptScreens
 from armlab.tui.screens.routes import screen_for
 from armlab.tui.theme import DARK, LIGHT
 from armlab.tui.typeahead import Typeahead
@@ -33,6 +35,7 @@ class Lab(LabContext, inherit_bindings=False):
         super().__init__(store_path, run)
         self._start = "sets" if start == "home" else start
         self._typeahead = Typeahead(self, self._deliver)
+        self._kept = KeptScreens(self)
         self.register_theme(DARK)
         self.register_theme(LIGHT)
         wanted = self.settings.theme
@@ -44,7 +47,8 @@ class Lab(LabContext, inherit_bindings=False):
     def on_mount(self) -> None:
         self.set_keymap(self._keys)
         self.theme_changed_signal.subscribe(self, self._remember_theme)
-        self.push_screen(screen_for(self, self._start) or screen_for(self, "sets") or Screen())
+        first = screen_for(self, self._start, self._kept) or screen_for(self, "sets", self._kept)
+        self.push_screen(first or Screen())
         for complaint in self._complaints:
             self.tell(f"{settings_path().name}: {complaint}", warning=True)
 
@@ -82,22 +86,31 @@ class Lab(LabContext, inherit_bindings=False):
         top = self.screen
         if len(self.screen_stack) == 2 and isinstance(top, LabScreen) and top.view == view:
             return
-        if screen := screen_for(self, view):
+        if screen := screen_for(self, view, self._kept):
             while len(self.screen_stack) > 2:
                 self.pop_screen()
             self.switch_screen(screen)
 
     def open_sessions(
-        self, records: Records, among: Records = (), *, replay: bool = False, instead: bool = False
+        self,
+        records: Records,
+        among: Records = (),
+        *,
+        replay: bool = False,
+        instead: bool = False,
+        focus: SessionRecord | None = None,
     ) -> None:
         from armlab.tui.playback.board import Board
         from armlab.tui.screens.session import SessionReplayScreen, SessionScreen
 
-        with self.explaining():
+        def make() -> SessionScreen:
             board = Board(self.store, records[0].run, replay=replay, only=records)
-            self.current_run = board.run
-            screen_type = SessionReplayScreen if replay else SessionScreen
-            screen = screen_type(board, getattr(self.screen, "view", ""), among)
+            return SessionReplayScreen(board) if replay else SessionScreen(board)
+
+        with self.explaining():
+            self.current_run = self.store.runs.get(records[0].run)
+            screen = make() if replay else self._kept.get(" ".join(each.id for each in records), make)
+            screen.arrive(getattr(self.screen, "view", ""), among, focus)
             if instead:
                 self.switch_screen(screen)
             else:

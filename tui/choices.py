@@ -30,7 +30,7 @@ class Choices(Struct, omit_defaults=True):
     max_cost: str = ""
     judge_model: str = ""
     judge_base_url: str = ""
-    masked: bool = False
+    masked: bool = False  # how the next run starts; each run then keeps its own
     theme: str = ""
 
     def save(self) -> None:

@@ -71,7 +71,13 @@ class LabContext(App[None]):
         raise NotImplementedError
 
     def open_sessions(
-        self, records: Records, among: Records = (), *, replay: bool = False, instead: bool = False
+        self,
+        records: Records,
+        among: Records = (),
+        *,
+        replay: bool = False,
+        instead: bool = False,
+        focus: SessionRecord | None = None,
     ) -> None:
         raise NotImplementedError
 

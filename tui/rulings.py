@@ -39,23 +39,29 @@ class Rulings:
     def can_undo(self, run: str) -> bool:
         return run in self._queues and self._queues[run].can_undo
 
-    def rule(self, record: SessionRecord, ruling: Ruling) -> bool:
-        """Rule on an answer whose arm is on screen. False, with the reason shown, if it has no answer."""
+    def rule(self, record: SessionRecord, ruling: Ruling, label: str = "") -> bool:
+        """Rule on an answer whose arm is on screen, or else is hidden behind `label`.
+
+        False, with the reason shown, if it has no answer.
+        """
+        name = label or f"{record.task} {record.arm}"
         if not record.gradable:
             why = "It gave no answer, which counts as wrong." if record.failed else "It has not finished."
-            self._tell(f"There is nothing to grade in {record.task} {record.arm}. {why}")
+            self._tell(f"There is nothing to grade in {name}. {why}")
             return False
-        self._store.grades.expose([record.id], self.grader, "watched")
+        if not label:
+            self._store.grades.expose([record.id], self.grader, "watched")
         queue = self.queue(record.run)
         queue.refresh()
         queue.rule_on(record.id, ruling)
-        self._tell(f"{record.task} {record.arm}: {ruling}, not blind. {self._undo_key} undoes it.")
+        blind = "not blind" if self._store.grades.exposed(record.id, self.grader) else "blind"
+        self._tell(f"{name}: {ruling}, {blind}. {self._undo_key} undoes it.")
         return True
 
-    def undo(self, run: str) -> SessionRecord | None:
-        """Gives the session whose ruling was taken back, unless it is blind."""
+    def undo(self, run: str, *, masked: bool = False) -> SessionRecord | None:
+        """Gives the session whose ruling was taken back, unless pointing at it would end its blindness."""
         queue = self.queue(run)
         queue.undo()
         self._tell("Took back the last ruling.")
         card = queue.current
-        return self._store.sessions.get(card.session) if card and not card.blind else None
+        return self._store.sessions.get(card.session) if card and (masked or not card.blind) else None

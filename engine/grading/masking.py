@@ -9,6 +9,7 @@ from armlab.engine.core.task import Task
 from armlab.engine.store.records import SessionRecord
 
 MASK = "▒▒▒"  # the same for every name, so that its width tells nothing
+_CONTEXT = 10  # characters: more than the pattern looks at on either side of a name
 
 # Ordinary words that also name tools and arms. Masking each use would leave no answer to grade.
 _ORDINARY = re.compile(
@@ -48,11 +49,40 @@ def blind_answer(session: SessionRecord, manifest: Manifest, part: slice = slice
 def blind_text(text: str, session: SessionRecord, manifest: Manifest) -> str:
     # An agent's extension brings tools that no manifest lists.
     tools = [name.partition(".")[2] for name in session.metrics if name.startswith(("calls.", "offered."))]
+    pattern = _pattern(_telling(manifest, tools), manifest.arms.keys(), manifest.task_by_id[session.task])
+    return re.sub(pattern, MASK, text, flags=re.IGNORECASE)
+
+
+def _telling(manifest: Manifest, tools: Iterable[str]) -> set[str]:
     arms = {name for name in manifest.arms if not _ORDINARY.fullmatch(name)}
     names = [name for arm in manifest.arms.values() for name in _names(arm)]
-    telling = {*names, *tools, *arms} - {""}
-    pattern = _pattern(telling, manifest.arms.keys(), manifest.task_by_id[session.task])
-    return re.sub(pattern, MASK, text, flags=re.IGNORECASE)
+    return {*names, *tools, *arms} - {""}
+
+
+class BlindStream:
+    """The same view of a text that is still arriving. Its end is held back, since it may be half a name."""
+
+    def __init__(self, manifest: Manifest, task: Task, tools: Iterable[str]) -> None:
+        telling = _telling(manifest, tools)
+        self._pattern = re.compile(_pattern(telling, manifest.arms.keys(), task), re.IGNORECASE)
+        self._held = max(map(len, (*telling, *manifest.arms))) + _CONTEXT
+        self._text = ""
+        self._given = 0  # characters of `_text` that are kept only for the pattern to look back on
+
+    def add(self, more: str) -> str:
+        """What can be shown, after what the earlier calls gave."""
+        text, at = self._text + more, self._given
+        settled, shown = len(text) - self._held, ""
+        for name in self._pattern.finditer(text, at):
+            if name.end() > settled:
+                settled = min(settled, name.start())
+                break
+            shown += text[at : name.start()] + MASK
+            at = name.end()
+        settled = max(settled, at)
+        self._given = min(settled, _CONTEXT)
+        self._text = text[settled - self._given :]
+        return shown + text[at:settled]
 
 
 def _pattern(telling: set[str], arms: Iterable[str], task: Task) -> str:

@@ -9,7 +9,7 @@ import msgspec
 
 from armlab.engine.core.blocks import Block
 from armlab.engine.core.checks import Check
-from armlab.engine.core.events import Ended, Event
+from armlab.engine.core.events import Detail, Ended, Event
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
 from armlab.engine.core.manifest import Design, Manifest
 from armlab.engine.core.metrics import Metric, Metrics
@@ -185,6 +185,10 @@ class Kind:
     def measure(self, manifest: Manifest, task: Task, arm: str, events: Sequence[Event]) -> Metrics:
         """The kind's metrics for one session, from its events alone. The last event is `Ended`."""
         return {}
+
+    def findings(self, task: Task, answer: str) -> tuple[Detail, ...]:
+        """Each claim of an answer that code scores, and whether it hit. It gives the expectations away."""
+        return ()
 
     def checks(self, evidence: "Evidence") -> Iterable[Check]:
         """The kind's own checks of the experiment, beside those that every run gets."""

@@ -53,6 +53,7 @@ class Run(Struct, frozen=True, kw_only=True):
     finished: int  # how many of the planned sessions will not run again
     trial: bool = False  # made by `armlab try`: never part of a comparison
     stopped_early: bool = False  # at a planned look, with its answer
+    masked: bool = False  # the lab's wall hides which arm gave which answer
 
     @property
     def recording(self) -> bool:

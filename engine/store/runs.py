@@ -23,7 +23,7 @@ _COLUMNS = """id, set_name, kind, status, reason, activity, created_at, ended_at
     planned, max_cost, origin, look, (
         select count(*) from sessions s where s.run = runs.key and counts
         and s.status in ('done', 'timeout', 'turn_limit', 'context_overflow', 'cancelled', 'skipped')
-    ), trial, stopped_early"""
+    ), trial, stopped_early, masked"""
 
 
 def new_run_id() -> str:
@@ -80,6 +80,9 @@ class Runs:
 
     def mark_trial(self, run: str) -> None:
         self._db.change("update runs set trial = 1 where id = ?", (run,))
+
+    def set_masked(self, run: str, masked: bool) -> None:
+        self._db.change("update runs set masked = ? where id = ?", (masked, run))
 
     def find(self, reference: str, *, trials: bool = True) -> str:
         """The id of the run that `last`, an id or the start of an id names. `last` may pass over trials."""

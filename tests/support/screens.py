@@ -27,6 +27,11 @@ class User:
     def told(self):
         return " ".join(each.message for each in self.lab._notifications)
 
+    def colours(self, text):
+        """Those in which a text is drawn, wherever it is."""
+        strips = self.lab.screen._compositor.render_strips()
+        return {part.style.color.triplet for strip in strips for part in strip if text in part.text}
+
     async def press(self, *keys):
         await self.pilot.press(*keys)
 

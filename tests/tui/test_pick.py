@@ -34,7 +34,7 @@ async def test_a_run_is_picked_watched_graded_and_replayed_after_a_restart(store
 
     async with open_lab(store) as user:  # the server is gone
         await user.sees("Before you start")
-        await user.press("m", "p")
+        await user.press("p")
         await user.sees("ended", "It makes 3 attempts")
 
 

@@ -1,3 +1,4 @@
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -90,7 +91,7 @@ async def test_a_newcomer_replays_and_grades_the_recording_from_the_first_screen
     async with open_lab(SimpleNamespace(path=tmp_path / "new.sqlite")) as user:
         await user.sees("New here?")
         await user.press("p")
-        await user.sees("recording", "idle skipped", "▸ ")
+        await user.sees("recording", "idle skipped", "all start together")
         await user.press("g")
         await user.sees("0 of", "Canonical answer")
         await user.press("3")
@@ -115,3 +116,18 @@ async def test_two_arms_replay_side_by_side_on_one_clock(store, run):
 async def test_a_notice_leaves_the_seek_bar_in_view(store, run):
     async with open_lab(store, "replay", run, notifications=True) as user:
         await user.sees("Grades of answers seen here", "true timing")
+
+
+async def test_all_sessions_can_start_together_and_the_bar_says_so(store, run):
+    async with open_lab(store, "replay", run, LARGE) as user:
+        await user.sees("true timing")
+        assert "all start together" not in user.text
+        await user.press("a", "space", "0", *">" * 6)
+        await user.sees("all start together", " 0:04 ", "1.2 candidate")
+        assert states(user.lab.screen.board) == ["running"] * 4
+        await user.until(lambda: re.search(r"candidate +0", user.text))
+        await user.press("$")
+        await user.until(lambda: re.search(r"candidate +2,011 +2", user.text))
+        await user.press("a")
+        await user.sees(" 0:34 ")
+        assert "all start together" not in user.text

@@ -47,7 +47,7 @@ async def test_a_live_run(store, folder, size, snapshot, monkeypatch):
     async with open_lab(store, "watch", live.run, size) as user:
         assert await settled(user, "1 of 4", "three attempts") == snapshot(name="watch")
         await user.press("m")
-        assert await settled(user, "masked") == snapshot(name="masked")
+        assert await settled(user, "answer A") == snapshot(name="masked")
         await user.press("q")
         assert await settled(user, "still going") == snapshot(name="quit")
     live.finish()

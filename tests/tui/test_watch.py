@@ -1,14 +1,15 @@
+import re
 import time
 
 import pytest
 
-from armlab.engine.core.events import Paused, Retried, Text
-from armlab.tui.choices import Choices
-from armlab.tui.widgets.wall import tiling
+from armlab.engine.core.events import Paused, Reasoning, Retried, Text
+from armlab.engine.store.records import Grade
+from armlab.tui.playback.seating import tiling
 from tests.support.lab import READ_THEN_ANSWER, create, write_set
 from tests.support.screens import LARGE, open_lab
 from tests.support.scripted import ScriptedServer
-from tests.support.staged import Staged, stage
+from tests.support.staged import Staged, finished_run, stage
 
 
 @pytest.fixture
@@ -25,7 +26,7 @@ async def test_text_reasoning_and_calls_stream_onto_the_wall(store, live):
         live.begin(0, 0)
         live.read(0, 0)
         live.say(0, Text("It makes "), at=0)
-        await user.sees("should be in the source", "read path=src/retry.py → 2 lines", "420 tok", " left")
+        await user.sees("should be in the source", "read path=src/retry.py → 2 lines", "420 tok")
         live.say(0, Text("three."), Retried("connection dropped", 1), Paused("rate_limit"), at=0)
         await user.sees("It makes three.", "connection dropped", "‖ rate limit")
         live.read(0, 0, "No matches.")
@@ -38,7 +39,7 @@ async def test_an_answer_is_graded_on_the_wall_while_another_streams(store, live
     live.play(0, at=-5)
     live.begin(1, 0)
     async with open_lab(store, "watch", live.run, LARGE) as user:
-        await user.sees("expected Canonically 3 attempts.")
+        await user.sees("Canonically 3 attempts.")
         await user.press("2")
         await user.sees("◐ partial")
         graded = store.sessions.get(live.records[0].id)
@@ -48,20 +49,6 @@ async def test_an_answer_is_graded_on_the_wall_while_another_streams(store, live
         await user.press("u")
         await user.sees_no("◐ partial")
     assert store.grades.standing(live.run) == []
-
-
-async def test_a_masked_wall_shows_no_text_and_exposes_nothing(store, live):
-    Choices(masked=True).save()
-    live.play(0, at=-5)
-    async with open_lab(store, "watch", live.run, LARGE) as user:
-        await user.sees("masked", "● done")
-        await user.press("1", "y")
-        assert not any(word in user.text + user.lab.clipboard for word in ("attempts", "read", "tok"))
-        assert not store.grades.exposed(live.records[0].id, "tester")
-        assert store.grades.standing(live.run) == []
-        await user.press("m")
-        await user.sees("3 attempts")
-        assert store.grades.exposed(live.records[0].id, "tester")
 
 
 async def test_pausing_and_cancelling_go_through_the_store(store, live):
@@ -141,12 +128,12 @@ async def test_sessions_that_have_no_pane_are_counted_and_can_be_reached(store, 
 
 
 async def test_the_mouse_picks_a_pane_and_opens_it(store, run):
-    async with open_lab(store, "watch", run) as user:
+    async with open_lab(store, "watch", run, LARGE) as user:
         await user.click("1.1 candidate", times=2)
-        await user.sees("1.1 candidate · ● done")
+        await user.sees("▸ system")
         await user.press("c")
         await user.sees("1.1 baseline · ● done", "1.1 candidate · ● done")
-        await user.press("1", "3", "]")
+        await user.press("3", "1", "]")  # the focus stayed with the candidate
         await user.sees("1.2 baseline", "1.2 candidate")
         await user.click("Results")
         await user.sees("2 of 4 graded")
@@ -154,8 +141,9 @@ async def test_the_mouse_picks_a_pane_and_opens_it(store, run):
 
 
 def test_sixteen_panes_fit_a_large_terminal():
-    assert tiling(16, 165, 47) == (4, 4)
-    assert tiling(16, 10, 3) == (1, 1)
+    assert tiling(8, 2, 154, 25) == (4, 4)
+    assert tiling(4, 3, 154, 25)[0] % 3 == 0  # no task is split between two rows
+    assert tiling(8, 2, 10, 3) == (1, 1)
 
 
 async def test_a_ruling_does_not_land_on_an_answer_that_the_cursor_has_just_slipped_to(
@@ -168,7 +156,8 @@ async def test_a_ruling_does_not_land_on_an_answer_that_the_cursor_has_just_slip
         await user.sees("The one being read.")
         live.play(1, "Another.", at=1)
         live.play(2, "A third.", at=2)
-        await user.sees("A third.")
+        live.play(3, "A third.", at=3)
+        await user.sees("A third.", "client 2")
         await user.press("1")
         assert "Nothing was graded" in user.told
         assert store.grades.standing(live.run) == []
@@ -185,3 +174,60 @@ async def test_a_fault_shows_after_the_first_tasks_with_the_key_that_stops(store
         await user.sees("Blocked: In 2 of 2 sessions of baseline", "X stops the run")
         await user.press("X", "y")
         await user.sees("cancelling")
+
+
+async def test_the_large_pane_shows_a_long_answer_from_its_start_and_a_ruling_moves_on(store, tmp_path):
+    def answer(record):
+        return f"# By {record.arm} on {record.task}\n\n" + "More.\n\n" * 80 + "The end."
+
+    run = await finished_run(store, write_set(tmp_path, tasks=3), answer)
+    graded = [each for each in store.sessions.of_run(run) if each.task == "1.2"]
+    store.grades.add(*(Grade(session=each.id, grader="another", ruling="wrong") for each in graded))
+    async with open_lab(store, "watch", run) as user:
+        await user.sees("client 1 make?", "│ By baseline on 1.1", "Canonically 3 attempts.")
+        assert "The end." not in user.text
+        await user.press("tab", "tab", "end")
+        await user.sees("The end.")
+        await user.press("escape", "l", "1")
+        await user.sees("By baseline on 1.1")
+        await user.press("2")
+        await user.sees("By baseline on 1.3", "client 3 make?")
+        await user.until(lambda: re.search(r"baseline +1◐ 1✗ +[\d,]+ +3", user.text))
+        assert re.search(r"candidate +1✓ 1✗", user.text)
+
+
+async def test_a_grader_who_has_caught_up_is_taken_to_the_next_answer_that_finishes(store, live):
+    live.play(0, "The first.", at=0)
+    async with open_lab(store, "watch", live.run) as user:
+        await user.sees("The first.")
+        await user.press("1")
+        live.play(2, "The next.", at=0)
+        await user.sees("1.2 candidate · ● done")
+
+
+async def test_a_tasks_arms_keep_their_places_and_colours_whichever_started_first(store, live):
+    for position in (2, 3, 0):
+        live.begin(position, 0)
+    async with open_lab(store, "watch", live.run, LARGE) as user:
+        await user.until(lambda: re.search(r"1\.2 baseline .* 1\.2 candidate", user.text))
+        assert re.search(r"1\.1 baseline .* 1\.1 candidate", user.text)
+        colours = user.colours("baseline"), user.colours("candidate")
+        assert [len(each) for each in colours] == [1, 1] and colours[0] != colours[1]
+
+
+async def test_reasoning_is_folded_and_streaming_text_is_markdown(store, live):
+    live.begin(0, 0)
+    live.say(0, Reasoning("Hmm.\n" + "And so on. " * 40 + "Thus."), Text("- **one**\n\nAnd"), at=0)
+    async with open_lab(store, "watch", live.run, LARGE) as user:
+        await user.sees("reasoning Hmm. And so on.", "• one")
+        assert "Thus." not in user.text
+        await user.press("o")
+        await user.sees("Thus.")
+
+
+async def test_the_deadline_is_named_as_one_and_only_when_near(store, live):
+    live.begin(0, -5)
+    live.begin(1, 25 - live.manifest.spec.deadline)
+    async with open_lab(store, "watch", live.run, LARGE) as user:
+        await user.sees("times out in 0:")
+        assert user.text.count("times out") == 1 and " left" not in user.text

@@ -9,7 +9,7 @@ from armlab.engine.core.task import Span
 from armlab.engine.core.transcript import Call, Said
 from armlab.engine.text.diffs import diff_summary
 from armlab.engine.text.strings import one_line, plural
-from armlab.tui.drawing.rows import Flow, TextRow, row
+from armlab.tui.drawing.rows import Flow, TextRow, clip, row
 from armlab.tui.drawing.states import STATES, size
 
 _NOTES = {"info": ("note: ", "muted"), "stderr": ("stderr: ", "faint"), "flag": ("⚑ ", "warn")}
@@ -45,6 +45,15 @@ def outcome_row(call: Call) -> TextRow:
     return [*row((result.text.strip() if short else plural(lines, "line"), "muted")), *cut]
 
 
+def reasoning_row(said: Said, width: int, *, growing: bool) -> TextRow:
+    """Folded to one line: its first words, or its latest while it grows."""
+    if growing:
+        words = " ".join("".join(said.parts[-width:])[-2 * width :].split())[-max(width - 10, 1) :]
+    else:
+        words = one_line("".join(said.parts[:width])[: 2 * width], width)
+    return clip(row(("reasoning ", "muted"), (words, "faint italic")), width)
+
+
 def place(piece: ev.Piece) -> str:
     if not piece.path:
         return one_line(piece.text, 40)
@@ -78,8 +87,7 @@ def remark_row(entry: ev.Retried | ev.Note | ev.Changed | ev.Evaluated | ev.Ende
 class Flows:
     """Each stretch of streamed text, wrapped once."""
 
-    def __init__(self, most: int | None = None) -> None:
-        self._most = most  # characters to keep of one addition, for a view that shows only the end
+    def __init__(self) -> None:
         self._flows: dict[int, tuple[Said, Flow, int]] = {}  # the entry is held so that its id stays its own
 
     def of(self, said: Said, width: int) -> Flow:
@@ -87,7 +95,6 @@ class Flows:
         if not flow or flow.width != max(width, 2):
             flow, taken = Flow(width), 0
         if taken < len(said.parts):
-            text = "".join(said.parts[taken:])
-            flow.add(text[-self._most :] if self._most else text)
+            flow.add("".join(said.parts[taken:]))
         self._flows[id(said)] = said, flow, len(said.parts)
         return flow

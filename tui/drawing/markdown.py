@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from armlab.engine.core.blocks import Table
 from armlab.tui.drawing.code import listing
-from armlab.tui.drawing.rows import TextRow, plain, prose, safe, width_of, wrap
+from armlab.tui.drawing.rows import Flow, LazyRows, TextRow, plain, prose, safe, width_of, wrap
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.drawing.tables import draw_table
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 MOST = 40_000  # characters; longer text is shown as it was written
 _DEEPEST = re.compile(r"^(?: {24}|(?: *(?:>|[-*+] |\d+[.)] )){8})", re.MULTILINE)
 _FENCE = re.compile(r" {0,3}(```|~~~)")
+_INLINE = [(re.compile(r"`[^`]+`"), "accent"), (re.compile(r"\*\*[^*]+\*\*"), "bold")]
 _BAR = ("▏ ", "rule")
 
 
@@ -120,3 +121,29 @@ def markdown(text: str, width: int) -> Sequence[TextRow]:
         return prose(text, width)
     blocks = [_block(block, width) for block in _blocks(safe(text))]
     return [line for rows in blocks if rows for line in ([], *rows)][1:]
+
+
+class MarkdownFlow:
+    """Markdown as it streams. A block is parsed once, when it is whole; until then it is only wrapped."""
+
+    def __init__(self, width: int) -> None:
+        self._width = width
+        self._whole: list[TextRow] = []
+        self._open = ""
+        self._flow = Flow(width)
+
+    def add(self, text: str) -> None:
+        new_line = "\n" in text or self._open.endswith("\n")
+        self._open += text
+        self._flow.add(text)
+        if new_line and len(self._open) <= MOST:
+            *whole, self._open = _blocks(self._open)
+            for rows in filter(None, (markdown(block, self._width) for block in whole)):
+                self._whole += [*rows, []]
+            if whole:
+                self._flow = Flow(self._width, self._open)
+
+    def rows(self) -> Sequence[TextRow]:
+        marks = _INLINE if "`" in self._open or "**" in self._open else ()
+        whole, count, rest = self._whole, len(self._whole), self._flow.rows(marks=marks)
+        return LazyRows(count + len(rest), lambda at: whole[at] if at < count else rest[at - count])

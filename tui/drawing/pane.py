@@ -1,42 +1,38 @@
 """One session on the wall: a frame with its figures, around the end of its transcript."""
 
-from collections.abc import Sequence
-
 from armlab.engine.analysis.session_metrics import running_totals
-from armlab.engine.core import events as ev
 from armlab.engine.core.metrics import format_figure
-from armlab.engine.core.task import Task
-from armlab.engine.core.transcript import Call, Entry, Said
-from armlab.engine.store.records import SessionRecord
-from armlab.engine.text.strings import one_line
-from armlab.tui.drawing import entries
-from armlab.tui.drawing.rows import TextRow, clip, fit, joined, row, width_of, wrap
-from armlab.tui.drawing.states import clock, session_name, state_of
+from armlab.tui.drawing.rows import TextRow, clip, fit, joined, width_of
+from armlab.tui.drawing.states import clock
+from armlab.tui.drawing.steps import Steps
 from armlab.tui.playback.board import Board, Followed
+from armlab.tui.playback.labels import Labels
 
-_TAIL = 20_000  # characters: more than the largest pane shows
 _LIGHT, _HEAVY = ("╭─╮", "│", "╰─╯"), ("┏━┓", "┃", "┗━┛")
 _WAITS = {"rate_limit": "rate limit", "retry": "retrying", "startup": "starting"}
+_SOON = 30  # seconds before the deadline from which it is worth naming
 
 
-def figures(board: Board, followed: Followed, *, masked: bool = False) -> list[TextRow]:
+def figures(board: Board, followed: Followed) -> list[TextRow]:
     """Time, tokens and cost so far, the most telling first."""
     record, transcript = board.as_of_now(followed.record), followed.transcript
     found: list[TextRow] = []
+    elapsed = board.elapsed(followed)
+    left = board.manifest.spec.deadline - elapsed
     if record.status == "running" and transcript.paused:
         found.append([(f"‖ {_WAITS.get(transcript.paused, 'waiting')}", "warn")])
+    elif record.status == "running" and left < _SOON:
+        found.append([(f"times out in {clock(left)}", "warn")])
     elif record.status == "running":
-        left = board.manifest.spec.deadline - board.elapsed(followed)
-        found.append([(f"{clock(left)} left", "warn" if left < 20 else "muted")])
-    elif transcript.ended and not masked:
-        found.append([(format_figure(board.elapsed(followed), "seconds"), "muted")])
-    if not masked:
-        tokens, cost, estimated = running_totals(transcript.usage, board.manifest, record.arm)
-        about = "~" if estimated else ""
-        if tokens is not None:
-            found.append([(f"{about}{tokens:,} tok", "muted")])
-        if cost:
-            found.append([(about + format_figure(cost, "usd"), "muted")])
+        found.append([(clock(elapsed), "muted")])
+    elif transcript.ended:
+        found.append([(format_figure(elapsed, "seconds"), "muted")])
+    tokens, cost, estimated = running_totals(transcript.usage, board.manifest, record.arm)
+    about = "~" if estimated else ""
+    if tokens is not None:
+        found.append([(f"{about}{tokens:,} tok", "muted")])
+    if cost:
+        found.append([(about + format_figure(cost, "usd"), "muted")])
     return found
 
 
@@ -48,41 +44,38 @@ def _edge(glyphs: str, left: TextRow, right: TextRow, width: int, role: str) -> 
 
 
 class Pane:
-    def __init__(self, followed: Followed, task: Task) -> None:
+    def __init__(self, labels: Labels, followed: Followed) -> None:
         self.followed = followed
-        self._task = task
-        self._flows = entries.Flows(_TAIL)
+        self._labels = labels
+        self._steps: Steps | None = None
         self._body: list[TextRow] = []
         self._top: TextRow = []
         self._bottom: TextRow = []
         self._drawn: object = None
         self._framed: object = None
 
-    def draw(self, board: Board, width: int, height: int, *, chosen: bool, masked: bool) -> list[TextRow]:
-        record = board.as_of_now(self.followed.record)
-        state = state_of(record, grades=not masked)
+    def draw(self, width: int, height: int, *, chosen: bool, reasoning: bool) -> list[TextRow]:
+        labels, followed = self._labels, self.followed
+        state, masked = labels.state(followed.record), labels.masked
         top, side, bottom = _HEAVY if chosen else _LIGHT
-        role = "faint" if record.status == "running" else "rule"
+        role = "faint" if state.word == "running" else "rule"
         if chosen:
             role = "primary"
-        expected = self._task.reference if chosen and record.gradable else None
-        key = (self.followed.events, width, height, chosen, masked, state)
+        key = (followed.events, width, height, chosen, masked, reasoning, state)
         if key != self._drawn:
             self._drawn = key
             inner, room = width - 4, height - 2
-            lines: list[TextRow]
-            if masked:
-                lines = [[]] * ((room - 1) // 2) + [[(f"{state.glyph} {state.word}".center(inner), "muted")]]
-            else:
-                lines = self._content(record, expected, inner, room)
+            if not self._steps or self._steps.made_for != (followed, inner, masked, reasoning):
+                self._steps = Steps(labels, followed, inner, reasoning=reasoning)
+            lines = self._content(self._steps, room)
             left, right = (f"{side} ", role), (f" {side}", role)
             self._body = [[left, *fit(line, inner), right] for line in (lines + [[]] * room)[:room]]
 
-        parts = figures(board, self.followed, masked=masked)
-        framed = (width, role, state, parts)
+        parts = [] if masked else figures(labels.board, followed)
+        framed = (width, role, masked, state, parts)
         if framed != self._framed:
             self._framed = framed
-            name = row((session_name(record, board.manifest), "muted"), " ", (record.arm, "bold"))
+            name = labels.name(followed.record)
             badge = state.row if width_of(name + state.row) + 6 <= width else [(state.glyph, state.role)]
             fitting = (joined(parts[:count]) for count in range(len(parts), 0, -1))
             foot = next((line for line in fitting if width_of(line) <= width - 4), [])
@@ -90,53 +83,14 @@ class Pane:
             self._bottom = _edge(bottom, [], foot, width, role)
         return [self._top, *self._body, self._bottom]
 
-    def _content(self, record: SessionRecord, expected: str | None, width: int, height: int) -> list[TextRow]:
-        below: list[TextRow] = []
-        if expected and height >= 6:
-            below = wrap(row(("expected ", "good bold"), (one_line(expected, 2000), "muted")), width)
-            if len(below) > height // 2 - 1:
-                below = below[: height // 2 - 1]
-                below[-1] = clip([*below[-1], (" " * width, "")], width)
-            below = [[("┄" * width, "rule")], *below]
-        room = height - len(below)
+    def _content(self, steps: Steps, room: int) -> list[TextRow]:
+        if self._labels.masked:
+            return list(steps.blind()[-room:])
+        if not self.followed.events:
+            return [self._labels.state(self.followed.record).row]
         lines: list[TextRow] = []
         for entry in reversed(self.followed.transcript.entries):
             if len(lines) >= room:
                 break
-            lines[:0] = self._entry(entry, width, room)[-room:]
-        if not lines and record.status == "pending":
-            lines = [[("Not started yet.", "faint")]]
-        return (lines[-room:] + [[]] * room)[:room] + below
-
-    def _entry(self, entry: Entry, width: int, room: int) -> Sequence[TextRow]:
-        match entry:
-            case Said(kind="reasoning"):
-                flow = self._flows.of(entry, width - 2)
-                return flow.rows("faint strike" if entry.void else "muted italic", [("┆ ", "faint")])
-            case Said():
-                return self._flows.of(entry, width).rows("faint strike" if entry.void else "")
-            case ev.Prompted():
-                step = f"{entry.step}: " if entry.step else ""
-                prompt = one_line(step + entry.prompt, width * 2 - 16)
-                return wrap(row((prompt, "muted")), width, [("❯ ", "accent")])
-            case Call():
-                call = [("▸ ", "secondary"), *entries.call_row(entry.call)]
-                outcome = [(" …", "faint")]
-                if entry.result:
-                    outcome = [(" → ", "faint"), *entries.outcome_row(entry)]
-                return [clip(call, max(width - width_of(outcome), width // 2)) + outcome]
-            case ev.Retrieved():
-                shown = entry.pieces[: max(room - 3, 1) if entry.stage == "result" else 0]
-                pieces = [
-                    row(
-                        (f"{rank:>2} ", "faint"),
-                        ("✓ ", "good") if each.path in self._task.files else "  ",
-                        entries.place(each),
-                    )
-                    for rank, each in enumerate(shown, 1)
-                ]
-                return [[("▸ ", "secondary"), *entries.stage_row(entry)], *pieces]
-            case ev.Ended(status="done"):
-                said = any(isinstance(each, Said | ev.Retrieved) for each in self.followed.transcript.entries)
-                return [] if said else wrap(row(one_line(entry.answer, width * room)), width)
-        return wrap(entries.remark_row(entry), width)[:3]
+            lines[:0] = steps.of(entry, room)[-room:]
+        return lines[-room:]

@@ -1,5 +1,6 @@
 """How states and figures read. Every state has a glyph and a word, so none rests on colour."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from armlab.engine.core.manifest import Manifest
@@ -25,6 +26,8 @@ STATES = {
     "correct": State("✓", "correct", "good"),
     "partial": State("◐", "partial", "warn"),
     "wrong": State("✗", "wrong", "bad"),
+    "hit": State("◆", "hit", "good"),
+    "miss": State("○", "miss", "bad"),
     "empty": State("∅", "no answer", "bad"),
     "timeout": State("T", "timeout", "bad"),
     "turn_limit": State("L", "turn limit", "bad"),
@@ -32,13 +35,20 @@ STATES = {
     "provider_error": State("!", "provider error", "warn"),
     "stopped": State("■", "stopped", "bad"),
     "cancelled": State("–", "cancelled", "muted"),
-    "skipped": State("–", "skipped", "muted"),
+    "skipped": State("»", "skipped", "muted"),
     "interrupted": State("~", "interrupted", "warn"),
 }
 
 
-def state_of(record: SessionRecord, *, grades: bool = True) -> State:
-    if record.status != "done" or not grades:
+_ARM_COLOURS = ("accent", "secondary", "primary", "warn", "good", "bad")  # those of rulings come last
+
+
+def arm_colour(arm: str, arms: Sequence[str]) -> str:
+    return _ARM_COLOURS[arms.index(arm) % len(_ARM_COLOURS)]
+
+
+def state_of(record: SessionRecord) -> State:
+    if record.status != "done":
         return STATES[record.status]
     return STATES["empty" if record.failed and record.grade else record.grade or "done"]
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from armlab.engine.analysis.figures import GRADE, figure
+from armlab.engine.core.events import Detail
 from armlab.engine.core.metrics import Metric, format_figure
 from armlab.engine.core.task import Task
 from armlab.engine.store.records import Grade, SessionRecord
@@ -43,6 +44,17 @@ def draw_fix(sheet: Sheet, task: Task) -> None:
     if task.fix:
         sheet.label("The real fix")
         sheet.add(diff(task.fix, sheet.width))
+
+
+def draw_findings(sheet: Sheet, findings: Sequence[Detail]) -> None:
+    if findings:
+        sheet.label("Findings, as scored")
+    for finding in findings:
+        state = STATES["hit" if finding.passed else "miss"]
+        remark = (f"{finding.remark}  ", state.role)
+        sheet.line(
+            remark, (finding.name, "" if finding.passed else "muted"), bullet=(f"{state.glyph} ", state.role)
+        )
 
 
 def draw_grades(sheet: Sheet, grades: Sequence[Grade]) -> None:

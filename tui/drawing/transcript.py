@@ -28,6 +28,7 @@ class TranscriptPage:
         self.unfolded = False  # the state of every fold that is not in `flipped`
         self.flipped: set[Fold] = set()
         self.raw = False
+        self.answer_at = 0  # the row at which the answer starts
         self._source = source
         self._flows = entries.Flows()
         self._bodies: dict[tuple[Fold, int], Sequence[TextRow]] = {}
@@ -42,7 +43,7 @@ class TranscriptPage:
                 case ev.Prompted():
                     self._prompted(sheet, index, entry)
                 case Said():
-                    self._said(sheet, index, entry)
+                    self._said(sheet, index, entry, growing=entry is transcript.entries[-1])
                 case Call():
                     self._call(sheet, index, entry)
                 case ev.Retrieved():
@@ -73,6 +74,10 @@ class TranscriptPage:
         sheet.add([line])
         return shown
 
+    def unfold(self, folds: set[Fold]) -> None:
+        """For folds that start shut."""
+        self.flipped = self.flipped - folds if self.unfolded else self.flipped | folds
+
     def _body(self, sheet: Sheet, fold: Fold, make: Callable[[], Sequence[TextRow]]) -> None:
         key = (fold, sheet.width)
         if key not in self._bodies:
@@ -96,12 +101,16 @@ class TranscriptPage:
         bar = [("▌ ", "accent")]
         self._body(sheet, (index, 2), lambda: prose(unwrapped(entry.prompt), width, "bold", bar))
 
-    def _said(self, sheet: Sheet, index: int, said: Said) -> None:
+    def _said(self, sheet: Sheet, index: int, said: Said, *, growing: bool) -> None:
         if said.void or said.kind == "reasoning":
-            name = "void: its request was sent again" if said.void else "reasoning"
-            if self._fold(sheet, (index, 0), [(name, "muted")], shut=said.void):
+            head = [("void: its request was sent again", "muted")]
+            if not said.void:
+                head = entries.reasoning_row(said, sheet.width - 4, growing=growing)
+            if self._fold(sheet, (index, 0), head):
                 sheet.add(self._flows.of(said, sheet.width - 4).rows("muted italic", _BAR))
-        elif self.raw or sum(map(len, said.parts)) > MOST:
+            return
+        self.answer_at = sheet.height
+        if self.raw or sum(map(len, said.parts)) > MOST:
             sheet.add(self._flows.of(said, sheet.width).rows())
         else:
             sheet.add(markdown(said.text, sheet.width))
@@ -125,6 +134,7 @@ class TranscriptPage:
     def _unspoken(self, sheet: Sheet, transcript: Transcript, answer: str) -> None:
         """An external command gives its answer without streaming it."""
         if answer and not any(isinstance(each, Said | ev.Retrieved) for each in transcript.entries):
+            self.answer_at = sheet.height
             draw = prose if self.raw else markdown
             sheet.add(draw(answer, sheet.width))
             sheet.gap()
@@ -145,6 +155,8 @@ class TranscriptPage:
         sheet.gap()
 
     def _retrieved(self, sheet: Sheet, index: int, stage: ev.Retrieved) -> None:
+        if stage.stage == "result":
+            self.answer_at = sheet.height
         if not self._fold(sheet, (index, -1), entries.stage_row(stage), shut=stage.stage != "result"):
             return
         longest = max((len(entries.place(piece)) for piece in stage.pieces[:_PIECES]), default=0)

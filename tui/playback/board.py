@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from armlab.engine.core.errors import InputError
 from armlab.engine.core.events import Ended, Evaluated, Paused
 from armlab.engine.core.transcript import Transcript
 from armlab.engine.store.records import SessionRecord, StoredEvent
@@ -13,6 +14,7 @@ from armlab.engine.store.store import Store
 from armlab.tui.playback.tapes import RunTape, SessionsTape
 
 BATCH = 2000  # events to take in between two paints; further behind than this, the board jumps
+MOST_TOGETHER = 5000  # sessions, since all their events are held in memory
 _KEPT = 64  # finished sessions that stay loaded
 _PAGE = 64  # records read at once
 
@@ -42,7 +44,8 @@ class Board:
         self.parallel = store.runs.parallel(run)
         self.replay = replay
         self.only = only
-        self.tape = SessionsTape(store, only) if replay and only else RunTape(store, run)
+        self.together = replay and bool(only)  # whether every session starts at 0
+        self.tape = SessionsTape(store, only) if self.together else RunTape(store, run)
         self.cursor = 0
         self.now = 0.0
         self.followed: dict[str, Followed] = {}  # in the order in which they started or ended
@@ -50,6 +53,19 @@ class Board:
         self._pages: dict[int, list[SessionRecord]] = {}
         if not replay:
             self.catch_up()
+
+    def start_together(self, together: bool) -> None:
+        """For the replay of a whole run. Its player must then rewind."""
+        store, run = self.store, self.run.id
+        if together and self.run.planned > MOST_TOGETHER:
+            raise InputError(
+                f"At most {MOST_TOGETHER:,} sessions can start together; this run has {self.run.planned:,}.",
+                "Replay one task's arms together instead.",
+            )
+        self.together = together
+        self.tape = (
+            SessionsTape(store, store.sessions.without_answers(run)) if together else RunTape(store, run)
+        )
 
     def catch_up(self) -> None:
         self.jump(self.store.events.cursor(self.run.id), time.time())
@@ -89,7 +105,8 @@ class Board:
 
     def _prune(self) -> None:
         if not self.only and len(self.followed) > _KEPT:
-            for each in [each for each in self.followed.values() if not self.running(each)][:-_KEPT]:
+            idle = [each for each in self.followed.values() if self.together or not self.running(each)]
+            for each in idle[:-_KEPT]:
                 del self.followed[each.record.id]
 
     def poll(self) -> None:
@@ -104,7 +121,7 @@ class Board:
         self.now = now
         for stored in events:
             followed = self.followed.get(stored.session)
-            if not followed and not self.only:
+            if not followed and not self.only and not self.together:
                 record = self.store.sessions.get(stored.session)
                 followed = self.follow(record) if record else None
             self.cursor = stored.id
@@ -127,7 +144,10 @@ class Board:
         if record.started_at is None or record.started_at + shift > self.now:
             return replace(record, status="pending", grade=None)
         if record.ended_at is None:  # cut off, so its last event is all that marks its end
-            over = record.status != "running" and (not followed or self.cursor >= followed.last)
+            last = followed.last if followed else 0
+            if self.together:
+                last = max((each.id for each in self.tape.of_session(record.id)[-1:]), default=0)
+            over = record.status != "running" and self.cursor >= last
         else:
             over = bool(followed.transcript.ended) if followed else record.ended_at + shift <= self.now
         return record if over else replace(record, status="running", grade=None)

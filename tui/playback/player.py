@@ -16,7 +16,12 @@ class Player:
         self.playing = True
         # Nobody should sit through a slow model's silences in the recording, or the days before a reuse.
         self.skip_idle = board.run.recording or board.store.runs.reuse(board.run.id) is not None
-        first, last = next(iter(board.tape.after(0, 1)), None), board.tape.last()
+        self.rewind()
+
+    def rewind(self) -> None:
+        """Measure the board's tape, which may have grown or be another, and go to its start."""
+        tape = self.board.tape
+        first, last = next(iter(tape.after(0, 1)), None), tape.last()
         self.start = first.at if first else 0.0
         self.end = last.at if last else 0.0
         self._last = last.id if last else 0
@@ -57,7 +62,7 @@ class Player:
 
     def toggle(self) -> None:
         if self.finished:
-            self.seek(self.start)
+            self.rewind()
         self.playing = not self.playing
 
     def seek(self, at: float) -> None:

@@ -1,6 +1,7 @@
 """Events in order, by cursor and by time: a whole run's, or a few sessions' on one clock."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from armlab.engine.store.records import SessionRecord, StoredEvent
@@ -43,7 +44,6 @@ class SessionsTape:
     """Each session starts at 0, whenever it really ran."""
 
     def __init__(self, store: Store, records: Sequence[SessionRecord]) -> None:
-        self._records = records
         timed = [
             (each.at + self.shift(record), each)
             for record in records
@@ -51,18 +51,23 @@ class SessionsTape:
         ]
         timed.sort(key=lambda pair: (pair[0], pair[1].id))
         self._events = [StoredEvent(n, each.session, at, each.event) for n, (at, each) in enumerate(timed, 1)]
+        self._by_session: dict[str, list[StoredEvent]] = defaultdict(list)
+        for each in self._events:
+            self._by_session[each.session].append(each)
 
     def after(self, cursor: int, limit: int) -> Sequence[StoredEvent]:
         return self._events[cursor : cursor + limit]
 
     def last(self, matches: Matcher | None = None) -> StoredEvent | None:
-        return next((each for each in reversed(self._events) if not matches or matches(each)), None)
+        count = bisect_left(self._events, True, key=lambda each: bool(matches and not matches(each)))
+        return self._events[count - 1] if count else None
 
     def of_session(self, session: str) -> Sequence[StoredEvent]:
-        return [each for each in self._events if each.session == session]
+        return self._by_session[session]
 
     def around(self, at: float) -> Sequence[SessionRecord]:
-        return self._records
+        """None is brought back unasked, since all of them may be running."""
+        return ()
 
     def shift(self, record: SessionRecord) -> float:
         return -(record.started_at or 0.0)

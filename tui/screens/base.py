@@ -36,7 +36,7 @@ class LabScreen(Screen[None], inherit_bindings=False):
     def compose(self) -> ComposeResult:
         width, height = self.app.size  # set now, or the first resize would style every widget again
         self.add_class("-wide" if width >= WIDE else "-narrow", "-tall" if height >= TALL else "-short")
-        yield TopBar(self.view, self.lab.key, lambda: self.lab.current_run)
+        yield TopBar(self.lab.key, lambda: self.lab.current_run)
         yield from self.compose_body()
         yield KeyBar()
 
@@ -65,6 +65,9 @@ class LabScreen(Screen[None], inherit_bindings=False):
 
         timer = self.set_interval(seconds, guarded)
         self.call_after_refresh(guarded)
+
+    def revisit(self) -> None:
+        """The user comes back, to the screen as they left it. Read again what may have changed."""
 
     def to_copy(self) -> tuple[str, str]:
         """What the copy key takes: its name and its text."""

@@ -82,6 +82,9 @@ class GradeScreen(LabScreen):
         self.queue.advance()
         self._show()
 
+    def revisit(self) -> None:
+        self._restart()
+
     def on_resize(self) -> None:
         self.call_after_refresh(self._show_status)
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from armlab.engine.core.errors import InputError
 from armlab.tui.context import LabContext
 from armlab.tui.screens.base import LabScreen
+from armlab.tui.screens.kept import KeptScreens
 
 
 def _run(lab: LabContext) -> str | None:
@@ -19,7 +20,20 @@ def _run(lab: LabContext) -> str | None:
     return add_recording(lab.store)
 
 
-def screen_for(lab: LabContext, view: str) -> LabScreen | None:
+def screen_for(lab: LabContext, view: str, kept: KeptScreens) -> LabScreen | None:
+    if view in ("sets", "runs"):
+        return kept.get(view, lambda: _new_screen(lab, view, ""))
+    run = _run(lab)
+    if not run:
+        lab.tell("There are no runs yet. Pick a set and start one.")
+        return None
+    lab.current_run = lab.store.runs.get(run)
+    if view == "grade" or lab.current_run.masked:
+        lab.clear_notifications()  # one may name an arm
+    return kept.get(f"{view} {run}", lambda: _new_screen(lab, view, run))
+
+
+def _new_screen(lab: LabContext, view: str, run: str) -> LabScreen:
     if view == "sets":
         from armlab.tui.screens.pick import PickScreen
 
@@ -28,11 +42,6 @@ def screen_for(lab: LabContext, view: str) -> LabScreen | None:
         from armlab.tui.screens.runs import RunsScreen
 
         return RunsScreen()
-    run = _run(lab)
-    if not run:
-        lab.tell("There are no runs yet. Pick a set and start one.")
-        return None
-    lab.current_run = lab.store.runs.get(run)
     if view == "results":
         from armlab.tui.screens.results import ResultsScreen
 
@@ -40,7 +49,6 @@ def screen_for(lab: LabContext, view: str) -> LabScreen | None:
     if view == "grade":
         from armlab.tui.screens.grade import GradeScreen
 
-        lab.clear_notifications()  # one may name an arm
         return GradeScreen(lab.rulings.queue(run), run)
     from armlab.tui.playback.board import Board
 
@@ -48,6 +56,6 @@ def screen_for(lab: LabContext, view: str) -> LabScreen | None:
         from armlab.tui.screens.watch import WatchScreen
 
         return WatchScreen(Board(lab.store, run))
-    from armlab.tui.screens.wall import ReplayScreen
+    from armlab.tui.screens.replay import ReplayScreen
 
     return ReplayScreen(Board(lab.store, run, replay=True))

@@ -89,6 +89,14 @@ class RunsScreen(LabScreen):
         self.runs.show(self.runs.items, _index(self.runs.items, current))
         self.every(1, self._list)
 
+    def revisit(self) -> None:
+        """Another run may have been started or opened meanwhile."""
+        current = self.lab.current_run
+        self._list()
+        if current and current != self.runs.current:
+            self.runs.show(self.runs.items, _index(self.runs.items, current))
+            self._chosen()
+
     def _run_row(self, run: Run, width: int) -> TextRow:
         wide = width >= 110
         name, role = run.id if wide else run.id[:7], "muted"

@@ -2,13 +2,14 @@
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal, HorizontalScroll
+from textual.widgets import Input
 
 from armlab.engine.grading.gradable import graded
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.store.records import Ruling, SessionRecord
 from armlab.tui.context import Records
 from armlab.tui.drawing.sheet import Sheet
-from armlab.tui.drawing.task import draw_expectations, draw_figures, draw_grades
+from armlab.tui.drawing.task import draw_expectations, draw_figures, draw_findings, draw_grades
 from armlab.tui.keys import bind, group
 from armlab.tui.playback.board import Board
 from armlab.tui.screens.base import FRAME, WIDE
@@ -19,33 +20,49 @@ from armlab.tui.widgets.session_view import SessionView
 
 class SessionScreen(BoardScreen):
     BINDINGS = bind(*group("session"), *group("rule"))
-    AUTO_FOCUS = "SessionView"
+    AUTO_FOCUS = ""
 
-    def __init__(self, board: Board, view: str, among: Records) -> None:
-        """`among` is what the next and previous keys go through; if empty, the plan."""
+    def __init__(self, board: Board) -> None:
         super().__init__(board)
-        self.view = view
-        self.among = among
+        self.among: Records = ()
         follow_key = self.lab.key("move.bottom")
         self.views = [SessionView(board, record, self._epilogue, follow_key) for record in board.only]
         self.aside = Document(lambda sheet: self._about(sheet, self.views[0].record), id="aside")
+        self.search = Input(placeholder="Search this session", compact=True, id="session-search")
+        self._current = self.views[0]
+
+    def arrive(self, view: str, among: Records, focus: SessionRecord | None) -> None:
+        """`among` is what the next and previous keys go through; if empty, the plan."""
+        self.view, self.among = view, among
+        if focus:
+            self._current = next((each for each in self.views if each.record.arm == focus.arm), self.views[0])
+        if self.is_mounted:
+            self.set_focus(self._current)
+
+    def revisit(self) -> None:
+        self._regraded()
 
     @property
     def current(self) -> SessionView:
-        return self.focused if isinstance(self.focused, SessionView) else self.views[0]
+        if isinstance(self.focused, SessionView):
+            self._current = self.focused
+        return self._current
 
     @property
     def key_labels(self) -> dict[str, str]:
         fold = "Fold all" if self.current.transcript.unfolded else "Unfold all"
-        return {"move.select": "Fold", "session.fold_all": fold, "lab.back": "Back"}
+        back = "Clear" if self.search.display else "Back"
+        return {"move.select": "Fold", "session.fold_all": fold, "lab.back": back}
 
     def compose_body(self) -> ComposeResult:
         with Horizontal():
             with HorizontalScroll(id="sessions", can_focus=False):
                 yield from self.views
             yield self.aside
+        yield self.search
 
     def on_mount(self) -> None:
+        self.set_focus(self._current)
         self.aside.name_panel("Expected and measured")
         self.every(2 * FRAME, self.tick)
         if not self.board.replay:
@@ -64,6 +81,10 @@ class SessionScreen(BoardScreen):
             self.aside.redraw()
 
     def _epilogue(self, sheet: Sheet, record: SessionRecord) -> None:
+        board = self.board
+        if record.gradable and not board.run.live:
+            task = board.manifest.task_by_id[record.task]
+            draw_findings(sheet, kind_named(board.run.kind).findings(task, record.answer))
         if not self.aside.display and record.has_result and not self.board.replay:
             sheet.heading("Expected and measured")
             self._about(sheet, record)
@@ -89,6 +110,8 @@ class SessionScreen(BoardScreen):
                 return self.lab.rulings.can_undo(self.board.run.id) and not self.board.replay
             case "compare":
                 return len(self.board.run.arms) > 1
+            case "match":
+                return bool(self.current.query_text)
             case "replay_this":
                 return not self.board.replay
         return True
@@ -103,22 +126,27 @@ class SessionScreen(BoardScreen):
     def action_rule(self, ruling: Ruling) -> None:
         if self.lab.rulings.rule(self.current.record, ruling):
             self._regraded()
-            if len(self.views) > 1:
-                self.focus_next(SessionView)
+            at = self.views.index(self.current)
+            for view in self.views[at:] + self.views[:at]:
+                if view.record.gradable and not view.record.grade:
+                    self.set_focus(view)
+                    break
 
     def action_undo(self) -> None:
         self.lab.rulings.undo(self.board.run.id)
         self._regraded()
 
     def _instead(self, records: Records) -> None:
-        self.lab.open_sessions(records, replay=self.board.replay, among=self.among, instead=True)
+        focus = self.current.record
+        self.lab.open_sessions(records, self.among, replay=self.board.replay, instead=True, focus=focus)
 
     def action_compare(self) -> None:
         record = self.current.followed.record
         self._instead([record] if len(self.views) > 1 else self.board.across(record.position))
 
     def action_replay_this(self) -> None:
-        self.lab.open_sessions([view.followed.record for view in self.views], replay=True)
+        records = [view.followed.record for view in self.views]
+        self.lab.open_sessions(records, replay=True, focus=self.current.record)
 
     def action_turn(self, way: int) -> None:
         record, ids = self.views[0].record, [each.id for each in self.among]
@@ -147,8 +175,29 @@ class SessionScreen(BoardScreen):
             view.transcript.raw = not view.transcript.raw
             view.redraw()
 
+    def action_search(self) -> None:
+        self._current = self.current
+        self.search.display = True
+        self.set_focus(self.search)
+
+    def _search_for(self, query: str) -> None:
+        for view in self.views:
+            view.search(query)
+        self.set_focus(self.current)
+        self.search.display = bool(query.strip())
+        self.refresh_bindings()
+
+    def on_input_submitted(self) -> None:
+        self._search_for(self.search.value)
+
+    def action_match(self, way: int) -> None:
+        self.current.go_to_match(way)
+
     def action_back(self) -> None:
-        self.app.pop_screen()
+        if self.search.display:
+            self._search_for("")
+        else:
+            self.app.pop_screen()
 
     def to_copy(self) -> tuple[str, str]:
         answer = self.current.record.answer

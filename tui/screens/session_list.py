@@ -73,7 +73,8 @@ class SessionListScreen(LabScreen):
 
     def action_compare(self) -> None:
         record = self.records[self.sessions.cursor]
-        self.lab.open_sessions(Board(self.lab.store, record.run, only=[record]).across(record.position))
+        board = Board(self.lab.store, record.run, only=[record])
+        self.lab.open_sessions(board.across(record.position), focus=record)
 
     def action_replay_this(self) -> None:
         self.lab.open_sessions([self.records[self.sessions.cursor]], replay=True, among=self.records)

@@ -73,5 +73,6 @@ async def start_run(lab: LabContext, loaded: LoadedSet, options: RunOptions) -> 
             raise finished
         else:
             lab.started.add(finished)
+            lab.store.runs.set_masked(finished, lab.choices.masked)
             lab.open_run(finished, "watch")
             return

@@ -10,17 +10,16 @@ from armlab.engine.core.checks import Check
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.grading.gradable import graded
 from armlab.engine.running.live_checks import LiveChecks
-from armlab.engine.store.records import Ruling
+from armlab.engine.store.records import Ruling, SessionRecord
 from armlab.engine.text.strings import plural
-from armlab.tui.drawing.rows import TextRow, clip, joined, row, width_of, wrap
-from armlab.tui.drawing.states import STATES, meter, roughly, session_name
+from armlab.tui.drawing.rows import TextRow, clip, joined, plain, row, width_of, wrap
+from armlab.tui.drawing.states import STATES, meter, roughly
 from armlab.tui.keys import bind, group
 from armlab.tui.playback.board import Board
-from armlab.tui.screens.wall import WallScreen
+from armlab.tui.screens.wall import SLOW_FRAME, WallScreen
 from armlab.tui.widgets.dialogs import Option, confirm
 from armlab.tui.widgets.lines import StatusLine
 
-_SLOW_FRAME = 0.5  # seconds between looks at what no event announces
 _REACTION = 1.0  # seconds in which a key was meant for where the cursor stood before
 
 
@@ -35,6 +34,7 @@ class WatchScreen(WallScreen):
         self._live_checks = LiveChecks(board.store, board.run.id)
         self._checks: tuple[Check, ...] = ()
         self._checking = False
+        self._caught_up = False  # every answer was graded, so the next to finish takes the cursor
 
     @property
     def streams(self) -> bool:
@@ -42,7 +42,13 @@ class WatchScreen(WallScreen):
 
     @property
     def waiting_for(self) -> str:
-        return self.board.run.activity or "Waiting for the first session."
+        return self._activity or "Waiting for the first session."
+
+    @property
+    def _activity(self) -> str:
+        """It may name the arm whose session is about to start."""
+        run = self.board.run
+        return "" if self.masked and any(arm in run.activity for arm in run.arms) else run.activity
 
     @property
     def key_labels(self) -> dict[str, str]:
@@ -53,10 +59,10 @@ class WatchScreen(WallScreen):
         yield from super().compose_body()
 
     def on_mount(self) -> None:
-        self.every(_SLOW_FRAME, self.look)
+        self.every(SLOW_FRAME, self.look)
 
     def on_screen_resume(self) -> None:
-        self.board.forget()
+        self.board.reload()
 
     def look(self) -> None:
         before = self.board.run.status, self.board.run.finished, self._request
@@ -65,6 +71,9 @@ class WatchScreen(WallScreen):
         self._request = self.board.store.runs.request(run.id) if run.live else ""
         if before != (run.status, run.finished, self._request):
             self.refresh_bindings()
+        if self._caught_up and before[1] != run.finished:
+            self.slipped_at = time.monotonic()
+            self._move_on()
         if run.live and not self._checking and self._live_checks.due(run.finished):
             self._checking = True
             self._check()
@@ -130,7 +139,7 @@ class WatchScreen(WallScreen):
 
     def _explanation(self) -> list[TextRow]:
         run = self.board.run
-        text, role = run.activity if self.wall.panes else "", "muted"
+        text, role = self._activity if self.wall.panes else "", "muted"
         if run.resumable:
             how = self._instead_of_resuming() or f"Press {self.lab.key('watch.resume')} to resume."
             text, role = f"{run.reason} {how}".strip(), "warn"
@@ -156,34 +165,42 @@ class WatchScreen(WallScreen):
             case "resume":
                 return run.resumable and not self._instead_of_resuming()
             case "rule":
-                return graded(self.board.manifest) and not self.masked
+                return self.labels.graded
             case "undo":
                 return self.lab.rulings.can_undo(run.id)
         return super().check_action(action, parameters)
 
     def action_rule(self, ruling: Ruling) -> None:
         current = self.grid.current
-        if not self.steered and time.monotonic() < self.slipped_at + _REACTION:
-            self.steered = True
+        if time.monotonic() < self.slipped_at + _REACTION:
+            self.steered, self.slipped_at = True, 0.0
             self.lab.tell("Nothing was graded: the wall had just moved the cursor to another session.")
-        elif current and self.lab.rulings.rule(current, ruling):
+        elif current and self.lab.rulings.rule(current, ruling, self._label(current)):
             self.board.reload()
-            if self.streams:
-                others = [pane.followed.record for pane in self.wall.panes]
-            else:
-                others = self.board.across(self.grid.position)
-                others += self.board.across(self.grid.position + len(others))
-            if following := next((each for each in others if each.gradable and not each.grade), None):
-                self.grid.point_at(following)
-            self.steered = False
-            self.paint()
-            self.refresh_bindings()
+            self._move_on()
+
+    def _label(self, record: SessionRecord) -> str:
+        """What stands for its arm, if that is masked."""
+        return plain(self.labels.name(record)) if self.masked else ""
+
+    def _move_on(self) -> None:
+        following = self.labels.next_ungraded(self.grid.position)
+        self._caught_up = following is None
+        if following:
+            self.grid.point_at(following)
+        self.steered = True
+        self.paint()
+        self.refresh_bindings()
+
+    def steer(self) -> None:
+        self._caught_up, self.slipped_at = False, 0.0
+        super().steer()
 
     def action_undo(self) -> None:
-        if record := self.lab.rulings.undo(self.board.run.id):
+        if record := self.lab.rulings.undo(self.board.run.id, masked=self.masked):
             self.board.reload()
             self.grid.point_at(record)
-            self.on_grid_moved()
+            self.steer()
 
     def action_pause(self) -> None:
         self.board.store.runs.ask(self.board.run.id, "" if self._request == "pause" else "pause")
@@ -196,7 +213,7 @@ class WatchScreen(WallScreen):
         with self.lab.explaining():
             await asyncio.to_thread(launch, self.board.store, self.board.run.id)
             self.lab.started.add(self.board.run.id)
-            self.steered = False
+            self.steered = self._caught_up = False
             self.look()
 
     @work
@@ -213,7 +230,7 @@ class WatchScreen(WallScreen):
         current = self.grid.current
         if not current:
             return
-        name = f"{session_name(current, self.board.manifest)} {current.arm}"
+        name = plain(self.labels.name(current))
         text = f"Task {current.task} then leaves the comparison for every arm, and the report names it."
         if await confirm(f"Cancel {name}?", text, Option("n", "Keep it"), Option("y", "Cancel this session")):
             with self.lab.explaining():

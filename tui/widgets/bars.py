@@ -33,23 +33,23 @@ class Bar(Lines):
 
 
 class TopBar(Bar):
-    def __init__(self, view: str, key: Callable[[str], str], run: Callable[[], Run | None]) -> None:
+    def __init__(self, key: Callable[[str], str], run: Callable[[], Run | None]) -> None:
         super().__init__()
-        self.view = view
         self._key = key
         self._run = run
 
     def row_at(self, y: int) -> TextRow:
         self._places = []
+        shown = getattr(self.screen, "view", "")
         line = [(" armlab ", "accent bold")]
         for view in VIEWS:
             tab = row((f" {self._key(f'go.{view}')}", "faint"), (f" {view.title()} ", "muted"))
             if view == "watch":
                 line.append(("│", "rule"))
-            self.place(line, styled(tab, "cursor") if view == self.view else tab, f"go.{view}")
+            self.place(line, styled(tab, "cursor") if view == shown else tab, f"go.{view}")
         right: TextRow = []
         run = self._run()
-        if run and self.view in VIEWS[2:]:
+        if run and shown in VIEWS[2:]:
             room = self._room - width_of(line) - 1
             right = row(
                 (f"{run.set_name} ", "bold"), ("recording " if run.recording else f"{run.id} ", "muted")

@@ -5,20 +5,15 @@ from textual.geometry import Size
 from textual.message import Message
 
 from armlab.engine.core.metrics import format_figure
-from armlab.engine.kinds.registry import kind_named
 from armlab.engine.store.records import SessionRecord
 from armlab.tui.drawing.rows import TextRow, fit, row, styled, width_of, wrap
-from armlab.tui.drawing.states import STATES, State, session_name, state_of
+from armlab.tui.drawing.states import STATES, session_name
 from armlab.tui.keys import MOVES, bind
-from armlab.tui.playback.board import Board
+from armlab.tui.playback.labels import Labels, letter
 from armlab.tui.widgets.lines import Lines
 
 _WORDS = 10  # the least width of a cell that spells out its state
 _GLYPHS = 3
-
-
-def _letter(index: int) -> str:
-    return chr(ord("A") + index) if index < 26 else str(index + 1)
 
 
 class Grid(Lines, can_focus=True):
@@ -30,16 +25,12 @@ class Grid(Lines, can_focus=True):
     class Selected(Message):
         pass
 
-    def __init__(self, board: Board) -> None:
+    def __init__(self, labels: Labels) -> None:
         super().__init__()
-        self.board = board
+        self.labels = labels
+        self.board = board = labels.board
         self.line = 0
         self.column = 0
-        self.masked = False
-        kind = kind_named(board.run.kind)  # where no one grades, a finished session shows its primary metric
-        self.metric = next(
-            (m for m in kind.metrics if m.name == board.manifest.primary and not kind.graded), None
-        )
         self._arms = board.run.arms
         self._lines = board.run.planned // len(self._arms)
         repetitions = board.manifest.spec.repetitions
@@ -54,37 +45,39 @@ class Grid(Lines, can_focus=True):
 
     @property
     def current(self) -> SessionRecord | None:
-        records = self.board.across(self.position)
+        records = self.labels.across(self.position)
         return records[self.column] if self.column < len(records) else None
 
     @property
     def caption(self) -> str:
-        if self.masked:
-            return "masked"
-        return self.metric.label if self.metric and self._cell != _GLYPHS else ""
+        if self.labels.masked:
+            return "masked, and shuffled"
+        return self.labels.metric.label if self.labels.metric and self._cell != _GLYPHS else ""
 
-    def fit_into(self, most: int) -> None:
-        """Spell out the states if there is room, and otherwise show glyphs with a legend."""
+    @property
+    def lettered(self) -> bool:
+        """Whether letters stand for the arms' names."""
+        return self._cell == _GLYPHS
+
+    def fit_into(self, most: int) -> int:
+        """The width to take. States are spelled out if there is room, and else are glyphs with a legend."""
         room = (most - self._label - 3) // len(self._arms)
         wanted = min(max(max(width_of(row(arm)) for arm in self._arms) + 2, _WORDS + 2), 19)
         self._cell = min(room, wanted) if room >= _WORDS else _GLYPHS
-        self.styles.width = max(min(self._label + self._cell * len(self._arms) + 3, most), min(most, 24))
-
-    def _state(self, record: SessionRecord) -> State:
-        return state_of(self.board.as_of_now(record), grades=not self.masked)
+        return min(self._label + self._cell * len(self._arms) + 3, most)
 
     def _line(self, line: int) -> TextRow:
-        records = self.board.across(line * len(self._arms))
+        records = self.labels.across(line * len(self._arms))
         if not records:
             return []
         name = session_name(records[0], self.board.manifest)
         drawn = fit(row((name, "bold" if line == self.line else "muted")), self._label)
         for column, record in enumerate(records):
-            state = self._state(record)
+            state, metric = self.labels.state(record), self.labels.metric
             word = state.word
-            if self.metric and state is STATES["done"]:
-                value = record.value(self.metric.name)
-                word = word if value is None else format_figure(value, self.metric.unit)
+            if metric and word in ("done", "hit", "miss"):
+                value = record.value(metric.name)
+                word = word if value is None else format_figure(value, metric.unit)
             text = f" {state.glyph}" if self._cell == _GLYPHS else f" {state.glyph} {word}"
             cell = fit([(text, state.role)], self._cell)
             drawn += styled(cell, "cursor") if (line, column) == (self.line, self.column) else cell
@@ -93,15 +86,15 @@ class Grid(Lines, can_focus=True):
     def _make_legend(self, lines: range) -> list[TextRow]:
         if self._cell != _GLYPHS:
             return []
-        arms = [row((f"{_letter(at)} ", "bold"), (arm, "muted")) for at, arm in enumerate(self._arms)]
-        seen = {self._state(each) for line in lines for each in self.board.across(line * len(self._arms))}
+        rows = (self.labels.across(line * len(self._arms)) for line in lines)
+        seen = {self.labels.state(each) for records in rows for each in records}
         words = [
             part
             for state in STATES.values()
             if state in seen
             for part in ((state.glyph, state.role), (f"\N{NO-BREAK SPACE}{state.word} ", "muted"))
         ]
-        legend = [[("─" * self.room, "rule")], *wrap(words, self.room), *arms]
+        legend = [[("─" * self.room, "rule")], *wrap(words, self.room)]
         return legend[: self.page // 2]
 
     def update(self) -> None:
@@ -109,9 +102,11 @@ class Grid(Lines, can_focus=True):
         self._legend = self._make_legend(range(top, min(top + self.page, self._lines)))
         width = self._label + self._cell * len(self._arms)
         self.virtual_size = Size(width, self._lines + 1 + len(self._legend))
-        names = [_letter(at) if self._cell == _GLYPHS else arm for at, arm in enumerate(self._arms)]
         head = fit([("task", "faint")], self._label)
-        head += [part for name in names for part in fit(row((f" {name}", "bold")), self._cell)]
+        for column in range(len(self._arms)):
+            name, colour = self.labels.heading(column)
+            name = letter(column) if self.lettered else name
+            head += fit(row((f" {name}", f"{colour} bold")), self._cell)
         body = range(top, top + self.page - 1 - len(self._legend))
         drawn = [head, *(self._line(line) if line < self._lines else [] for line in body), *self._legend]
         if drawn != self.rows:
@@ -129,7 +124,7 @@ class Grid(Lines, can_focus=True):
         self.bring_into_view(record.position // len(self._arms), above=1 + len(self._legend))
 
     def point_at(self, record: SessionRecord, *, reveal: bool = True) -> None:
-        self.line, self.column = record.position // len(self._arms), self._arms.index(record.arm)
+        self.line, self.column = record.position // len(self._arms), self.labels.column(record)
         self.update()
         if reveal:
             self.reveal(record)

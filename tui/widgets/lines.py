@@ -6,6 +6,7 @@ from textual.content import Content
 from textual.geometry import Region
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
+from textual.style import Style
 
 from armlab.engine.text.strings import one_line
 from armlab.tui.drawing.rows import TextRow, clip
@@ -15,6 +16,10 @@ from armlab.tui.theme import Ink
 def title(text: str) -> Content:
     """For borders and labels, which would read a plain string as markup."""
     return Content(one_line(text, 200))
+
+
+def styled_title(parts: TextRow, ink: Ink) -> Content:
+    return Content.assemble(*((text, Style.from_rich_style(ink[role])) for text, role in parts))
 
 
 class Lines(ScrollView, inherit_bindings=False, can_focus=False):

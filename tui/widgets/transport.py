@@ -33,6 +33,8 @@ class Transport(StatusLine):
             (f"{player.speed:>4g}× ", "accent bold"),
             ("idle skipped" if player.skip_idle else " true timing", "muted"),
         ]
+        if player.board.together and len(player.board.only) != 1:
+            right.append((" · all start together", "warn"))
         self._track = range(width_of(left), max(self.room - width_of(right), width_of(left) + 2))
         done = player.position / player.length if player.length else 1
         played, ahead = meter(done, len(self._track) - 1)

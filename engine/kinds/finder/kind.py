@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from armlab.engine.core.checks import Check
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.events import Ended, Event
+from armlab.engine.core.events import Detail, Ended, Event
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
 from armlab.engine.core.manifest import Design, Manifest
 from armlab.engine.core.metrics import Metric, Metrics
@@ -94,6 +94,11 @@ class Finder(Kind):
         last = events[-1]
         answer = last.answer if isinstance(last, Ended) and last.status == "done" else ""
         return score(task, answer, manifest.kind_data["code_lines"][task.id])
+
+    def findings(self, task: Task, answer: str) -> tuple[Detail, ...]:
+        from armlab.engine.kinds.finder.scoring import marked_findings
+
+        return marked_findings(task, answer)
 
     def checks(self, evidence: "Evidence") -> Iterable[Check]:
         from armlab.engine.kinds.finder.checks import unread_findings

@@ -8,6 +8,7 @@ from statistics import fmean
 from msgspec.structs import astuple
 
 from armlab.engine.arms.findings import MOST_FINDINGS, Place, findings_in, places_in
+from armlab.engine.core.events import Detail
 from armlab.engine.core.metrics import Metrics
 from armlab.engine.core.task import Plant, Span, Task
 
@@ -57,6 +58,31 @@ def hit_nothing(task: Task, answer: str) -> list[Place]:
     hits = matched(findings, task.plants).values()
     places = [place for place in places_in(answer, task.scope) if place.is_finding]
     return [next(p for p in places if p.span == finding) for finding in findings if finding not in hits]
+
+
+def marked_findings(task: Task, answer: str) -> tuple[Detail, ...]:
+    """Each finding as the answer wrote it, with how it scored; then the plants that none caught."""
+    listed = _in_shard(task, answer)
+    counted = listed[:MOST_FINDINGS]
+    caught = matched(counted, task.plants)
+    hits = {caught[plant.id]: plant for plant in task.plants if plant.id in caught}
+    lines: dict[Span, str] = {}
+    for place in places_in(answer, task.scope):
+        if place.is_finding:
+            lines.setdefault(place.span, place.text.strip())
+    marked = []
+    for span, line in lines.items():
+        if span in hits:
+            remark = f"hit: {hits[span].archetype} at {hits[span].span}"
+        elif span in counted:
+            remark = "hit no plant"
+        elif span in listed:
+            remark = f"not counted: only the first {MOST_FINDINGS} are"
+        else:
+            remark = "not counted: outside the shard"
+        marked.append(Detail(line, span in hits, remark))
+    missed = (plant for plant in task.plants if plant.id not in caught)
+    return (*marked, *(Detail(str(plant.span), False, f"missed: {plant.archetype}") for plant in missed))
 
 
 def unread(task: Task, answer: str) -> list[Place]:

@@ -2,7 +2,7 @@ import pytest
 
 from armlab.engine.arms.findings import MOST_FINDINGS, findings_in
 from armlab.engine.core.task import Plant, Span, Task
-from armlab.engine.kinds.finder.scoring import caught_by, score
+from armlab.engine.kinds.finder.scoring import caught_by, marked_findings, score
 
 SCOPE = (Span("src/a.py", 1, 200), Span("my lib/b.py", 1, 9))
 CODE = {"src/a.py": range(1, 201)}
@@ -103,3 +103,15 @@ def test_a_briefs_own_layout_is_read(answer):
 def test_a_line_that_names_a_place_and_is_not_read_is_counted(answer, count):
     assert score(shard(12), answer, CODE)["lines_unread"] == count
     assert len(findings_in(answer, SCOPE)) <= 1 - count
+
+
+def test_each_finding_is_marked_as_it_was_scored():
+    lines = ["other.py:1 far", *(f"src/a.py:{line} wrong" for line in (11, 12, 30, 40, 50, 60, 90))]
+    marked = marked_findings(shard(10, 90), "\n".join(lines))
+    assert [each.name for each in marked if each.passed] in (["src/a.py:11 wrong"], ["src/a.py:12 wrong"])
+    assert marked[0].remark == "not counted: outside the shard"
+    assert [each.remark for each in marked[-3:]] == [
+        "hit no plant",
+        "not counted: only the first 6 are",
+        "missed: x",
+    ]
