@@ -100,7 +100,7 @@ def watch_with(app, store, run, seconds, out, *, keys=False):
 
 def wall(folder, seconds):
     chunks, words = (
-        int(100 * (4 * seconds + 60)),
+        int(100 * (5 * seconds + 80)),
         ["the", "retry", "policy", "waits", "for", "a", "token", "so"],
     )
     text = " ".join(random.Random(1).choices(words, k=chunks))  # varied, so that every line really changes
@@ -116,16 +116,21 @@ def wall(folder, seconds):
             ours = watch_with("wall", store, run, seconds, folder / "wall.json")
             theirs = watch_with("statics", store, run, seconds, folder / "statics.json")
             keys = watch_with("wall", store, run, 2 * seconds, folder / "keys.json", keys=True)["keys"]
+            store.runs.set_masked(run, True)
+            blind = watch_with("wall", store, run, seconds, folder / "blind.json")
         finally:
             store.runs.ask(run, "cancel")
             wait_for(lambda: not store.runs.get(run).live)
     print("16 sessions at 100 deltas a second")
-    for name, found in (("wall", ours), ("a Static per pane", theirs)):
+    for name, found in (("wall", ours), ("blind wall", blind), ("a Static per pane", theirs)):
         delays = (
             f"median {statistics.median(found['delays']) * 1000:.0f} ms, p99 {p99(found['delays']):.0f} ms"
         )
         print(f"  {name:18} CPU {found['cpu']:.0%}, {found['paints']:.1f} paints/s, token to screen {delays}")
-    print(f"  CPU ratio {ours['cpu'] / theirs['cpu']:.2f} (target 0.4, at 15 paints a second or more)")
+    for name, found in (("wall", ours), ("blind wall", blind)):
+        ratio = found["cpu"] / theirs["cpu"]
+        a_paint = ratio * theirs["paints"] / found["paints"]  # on a busy machine, the baseline is starved
+        print(f"  {name}: {ratio:.2f}× the CPU time (target 0.3), {a_paint:.2f}× for each paint")
     median = statistics.median(keys) * 1000
     print(f"  key to paint: median {median:.0f} ms, p99 {p99(keys):.0f} ms, of {len(keys)}")
 

@@ -35,14 +35,14 @@ async def draw(store):
         await save(user, "grade", "Canonical answer")
         await user.press("r")
         await save(user, "results", "Verdict")
+        await user.pilot.resize_terminal(SIZE[0], 38)
         await user.press("p")
         await user.sees("idle skipped")
         await user.press("space")
-        telling = next(
-            each for each in store.sessions.of_run(run) if (each.task, each.arm) == ("1.3", "ranked")
-        )
-        user.lab.screen.player.seek(telling.ended_at - 1.5)
-        await save(user, "watch", "running")
+        await user.press("j", "j", "l")
+        telling = user.lab.screen.grid.current
+        user.lab.screen.player.seek(telling.ended_at - telling.started_at + 0.1)
+        await save(user, "watch", "1.3 ranked")
 
 
 def main():

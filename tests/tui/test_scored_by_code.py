@@ -9,7 +9,7 @@ from tests.support.targets import write_target
 
 
 async def test_the_tokens_grid_tells_hits_from_misses(store, tmp_path):
-    write_queries(tmp_path, {"total price": ["shop/cart.py"]}, toml='[arms.mine]\npipeline = "bm25"\n')
+    write_queries(tmp_path, {"total price": ["shop/cart.py"]}, toml='[arms.mine]\npipeline = "symbols"\n')
     staged = Staged(store, await create(store, tmp_path))
     for position, path in enumerate(("shop/cart.py", "README.md")):
         staged.begin(position, 0)
@@ -24,9 +24,10 @@ async def test_the_tokens_grid_tells_hits_from_misses(store, tmp_path):
 async def test_a_finder_session_marks_its_findings_once_the_run_is_over(store, tmp_path):
     write_target(tmp_path / "target")
     (tmp_path / "mine.md").write_text("Look hard.")
+    (tmp_path / "other.md").write_text("Look harder.")
     (tmp_path / "set.toml").write_text(
         'kind = "finder"\ncorpus = "target"\n[finder]\ntask_class = "bugs"\nplants = 10\n'
-        '[arms.mine]\nbrief = "mine.md"\n'
+        '[arms.mine]\nbrief = "mine.md"\n[arms.other]\nbrief = "other.md"\n'
     )
     staged = await stage(store, tmp_path)
     task = staged.manifest.task_by_id[staged.records[0].task]
