@@ -24,7 +24,7 @@ async def save(user, name, *texts):
 
 
 async def draw(store):
-    run = add_recording(store)
+    add_recording(store)
     async with open_lab(store, size=SIZE) as user:
         await save(user, "sets", "stays on this machine")
         await user.press("g")
