@@ -76,7 +76,7 @@ async def test_an_answer_of_100000_lines_costs_only_the_lines_in_view(store, tmp
         await user.press("end")
         await user.sees("line 99999")
         await user.press("w")
-        await user.sees("1 of 1", "line 99999")
+        await user.sees("1 of 1", "line 0")
         await user.press("enter")
         await user.sees("▸ system")
         await user.press("end", "pageup")

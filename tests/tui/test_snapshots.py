@@ -1,5 +1,6 @@
 """Each screen as text, at both sizes. After a deliberate change: pytest tests/tui --snapshot-update"""
 
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -45,7 +46,7 @@ async def test_a_live_run(store, folder, size, snapshot, monkeypatch):
     live.read(1, 11)
     live.say(1, Text("It makes three attempts, and"), at=12)
     async with open_lab(store, "watch", live.run, size) as user:
-        assert await settled(user, "1 of 4", "three attempts") == snapshot(name="watch")
+        assert await settled(user, "1 of 4", "makes three", "950    1") == snapshot(name="watch")
         await user.press("m")
         assert await settled(user, "answer A") == snapshot(name="masked")
         await user.press("q")
@@ -69,6 +70,7 @@ async def test_a_finished_run(store, run, size, snapshot):
         await user.press("p")
         await user.sees("true timing")
         await user.press("space", "0", *">" * 7)
+        await user.until(lambda: re.search(r"baseline +1✓ +950 +1.*\n.*candidate +0", user.text))
         assert await settled(user, "0:11") == snapshot(name="replay")
         await user.press("b", "/")
         await user.type("backoff")
@@ -82,7 +84,8 @@ async def test_results(store, run, size, snapshot, monkeypatch):
         title="demo",
         headline="No detectable difference in grades.",
         subtitle="2 tasks × 2 arms",
-        alerts=["A tool was never called."],
+        blocking=[],
+        other_alerts=["A tool was never called."],
         labels=["Synthetic diagnostic."],
         results=(results := build_report(store, run).results),
         runs=[results],

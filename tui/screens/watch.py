@@ -62,7 +62,7 @@ class WatchScreen(WallScreen):
         self.every(SLOW_FRAME, self.look)
 
     def on_screen_resume(self) -> None:
-        self.board.reload()
+        self.board.forget()
 
     def look(self) -> None:
         before = self.board.run.status, self.board.run.finished, self._request

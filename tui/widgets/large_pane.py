@@ -8,8 +8,10 @@ from textual.containers import Container, Vertical
 
 from armlab.engine.core import events as ev
 from armlab.engine.core.transcript import Call, Said
+from armlab.engine.grading.masking import blind_text
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.store.records import SessionRecord
+from armlab.tui.drawing.code import diff
 from armlab.tui.drawing.markdown import markdown
 from armlab.tui.drawing.pane import figures
 from armlab.tui.drawing.rows import TextRow, joined, plain, unwrapped
@@ -127,6 +129,7 @@ class LargePane(Vertical):
         steps = [each for each in followed.transcript.entries if not isinstance(each, ev.Prompted)]
         if labels.masked:
             sheet.add(self._steps.blind())
+            self._draw_patch(sheet, record)
             return
         if record.gradable and any(isinstance(each, Said) for each in steps):
             sheet.add(markdown(record.answer, sheet.width))
@@ -135,8 +138,17 @@ class LargePane(Vertical):
         for entry in steps:
             self._latest = sheet.height
             sheet.add(self._steps.of(entry))
+        self._draw_patch(sheet, record)
         if record.gradable and not board.run.live:
             task = board.manifest.task_by_id[record.task]
             draw_findings(sheet, kind_named(board.run.kind).findings(task, record.answer))
         if not sheet.height:
             sheet.add([labels.state(followed.record).row])
+
+    def _draw_patch(self, sheet: Sheet, record: SessionRecord) -> None:
+        if record.gradable and record.patch:
+            sheet.gap()
+            masked, manifest = self.labels.masked, self.labels.board.manifest
+            sheet.add(
+                diff(blind_text(record.patch, record, manifest) if masked else record.patch, sheet.width)
+            )

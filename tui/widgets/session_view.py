@@ -67,8 +67,9 @@ class SessionView(Document):
             self.call_after_refresh(self._open_at_answer)
 
     def _open_at_answer(self) -> None:
-        self.scroll_to(y=self.transcript.answer_at, animate=False, force=True, immediate=True)
-        self.land_below(round(self.scroll_y))
+        if self.transcript.answer_at > self.page // 2:  # else it is in view, under its question
+            self.scroll_to(y=self.transcript.answer_at, animate=False, force=True, immediate=True)
+            self.land_below(round(self.scroll_y))
 
     def row_at(self, y: int) -> TextRow:
         current = self.match if self.has_focus else -1
