@@ -2,8 +2,8 @@ import time
 
 from armlab.engine.core import events as ev
 from armlab.engine.store.records import Grade
+from armlab.tui.drawing.labels import Labels
 from armlab.tui.playback.board import Board
-from armlab.tui.playback.labels import Labels
 from tests.support.lab import write_set
 from tests.support.screens import LARGE, open_lab
 from tests.support.staged import finished_run, stage

@@ -5,7 +5,7 @@ import pytest
 
 from armlab.engine.core.events import Paused, Reasoning, Retried, Text
 from armlab.engine.store.records import Grade
-from armlab.tui.playback.seating import tiling
+from armlab.tui.drawing.seating import tiling
 from tests.support.lab import READ_THEN_ANSWER, create, write_set
 from tests.support.screens import LARGE, open_lab
 from tests.support.scripted import ScriptedServer

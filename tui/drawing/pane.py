@@ -2,11 +2,11 @@
 
 from armlab.engine.analysis.session_metrics import running_totals
 from armlab.engine.core.metrics import format_figure
+from armlab.tui.drawing.labels import Labels
 from armlab.tui.drawing.rows import TextRow, clip, fit, joined, width_of
 from armlab.tui.drawing.states import clock
 from armlab.tui.drawing.steps import Steps
 from armlab.tui.playback.board import Board, Followed
-from armlab.tui.playback.labels import Labels
 
 _LIGHT, _HEAVY = ("╭─╮", "│", "╰─╯"), ("┏━┓", "┃", "┗━┛")
 _WAITS = {"rate_limit": "rate limit", "retry": "retrying", "startup": "starting"}

@@ -7,10 +7,10 @@ from armlab.engine.core.transcript import Call, Entry, Said
 from armlab.engine.grading.masking import BlindStream
 from armlab.engine.text.strings import one_line
 from armlab.tui.drawing import entries
+from armlab.tui.drawing.labels import Labels
 from armlab.tui.drawing.markdown import MarkdownFlow, markdown
 from armlab.tui.drawing.rows import TextRow, clip, row, width_of, wrap
 from armlab.tui.playback.board import Followed
-from armlab.tui.playback.labels import Labels
 
 _PIECES = 200
 

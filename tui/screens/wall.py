@@ -6,9 +6,9 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
 from armlab.engine.store.records import SessionRecord
+from armlab.tui.drawing.labels import Labels
 from armlab.tui.keys import bind
 from armlab.tui.playback.board import Board
-from armlab.tui.playback.labels import Labels
 from armlab.tui.screens.base import FRAME, TALL, WIDE
 from armlab.tui.screens.board import BoardScreen
 from armlab.tui.widgets.grid import Grid

@@ -6,10 +6,10 @@ from textual.message import Message
 
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.store.records import SessionRecord
+from armlab.tui.drawing.labels import Labels, letter
 from armlab.tui.drawing.rows import TextRow, fit, row, styled, width_of, wrap
 from armlab.tui.drawing.states import STATES, session_name
 from armlab.tui.keys import MOVES, bind
-from armlab.tui.playback.labels import Labels, letter
 from armlab.tui.widgets.lines import Lines
 
 _WORDS = 10  # the least width of a cell that spells out its state

@@ -12,6 +12,7 @@ from armlab.engine.grading.masking import blind_text
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.store.records import SessionRecord
 from armlab.tui.drawing.code import diff
+from armlab.tui.drawing.labels import Labels
 from armlab.tui.drawing.markdown import markdown
 from armlab.tui.drawing.pane import figures
 from armlab.tui.drawing.rows import TextRow, joined, plain, unwrapped
@@ -19,7 +20,6 @@ from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.drawing.steps import Steps
 from armlab.tui.drawing.task import draw_expectations, draw_findings
 from armlab.tui.playback.board import Followed
-from armlab.tui.playback.labels import Labels
 from armlab.tui.widgets.document import Document, Fitted
 from armlab.tui.widgets.lines import styled_title, title
 

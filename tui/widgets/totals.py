@@ -9,9 +9,9 @@ from armlab.engine.core.errors import ArmlabError
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.store.tallies import ArmTally, Total, arm_tallies
+from armlab.tui.drawing.labels import Labels, letter
 from armlab.tui.drawing.rows import TextRow, fit, joined, row, width_of, wrap
 from armlab.tui.drawing.states import STATES
-from armlab.tui.playback.labels import Labels, letter
 from armlab.tui.widgets.lines import Lines
 
 _NOTHING = ArmTally(0, 0, 0, 0, False, Total(None, 0), Total(None, 0), Total(None, 0))

@@ -9,11 +9,11 @@ from textual.message import Message
 from textual.strip import Strip
 
 from armlab.engine.store.records import SessionRecord
+from armlab.tui.drawing.labels import Labels
 from armlab.tui.drawing.pane import Pane
 from armlab.tui.drawing.rows import TextRow, prose
+from armlab.tui.drawing.seating import Seating, tiling
 from armlab.tui.playback.board import Followed
-from armlab.tui.playback.labels import Labels
-from armlab.tui.playback.seating import Seating, tiling
 from armlab.tui.widgets.lines import Lines
 
 

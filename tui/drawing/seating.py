@@ -4,7 +4,7 @@ import functools
 import math
 
 from armlab.engine.store.records import SessionRecord
-from armlab.tui.playback.labels import Labels
+from armlab.tui.drawing.labels import Labels
 
 _NARROWEST, _LOWEST = 23, 5
 _ASPECT = 4.0  # of a pane that reads well, in cells
