@@ -1,6 +1,6 @@
 """The lab's speed, as ratios in one run. Every app runs in a real 200×50 pseudo-terminal.
 
-python -m bench.tui [wall] [start] [scale]
+python -m bench.tui [wall] [start] [scale] [rulings]
 """
 
 import argparse
@@ -18,7 +18,7 @@ import sys
 import tempfile
 import termios
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -26,11 +26,12 @@ from msgspec.structs import replace
 
 from armlab.engine.planning.plan import plan
 from armlab.engine.running.launch import launch
+from armlab.engine.store.records import Grade
 from armlab.engine.store.sessions import Batch
 from armlab.engine.store.store import Store
 from tests.support.lab import ARMLAB, create, wait_for, write_set
 from tests.support.scripted import scripted_process
-from tests.support.staged import EPOCH, finished_run
+from tests.support.staged import EPOCH, stage
 
 ROOT = Path(__file__).parents[1]
 EMPTY_APP = """
@@ -167,9 +168,12 @@ def start(folder, rounds):
 
 
 def fill(path, source, runs, repetitions):
-    """Copies of one staged session: 100 for each run and repetition."""
+    """Copies of one staged session, for each run, task, arm and repetition."""
     with Store(path) as store:
-        first = asyncio.run(finished_run(store, source))
+        staged = asyncio.run(stage(store, source))
+        staged.play(0)
+        staged.finish()
+        first = staged.run
         manifest, model = store.runs.manifest(first), store.sessions.of_run(first)[0]
         events = [(each.at - EPOCH, each.event) for each in store.events.of_session(model.id)]
         manifest = replace(manifest, spec=replace(manifest.spec, repetitions=repetitions))
@@ -209,9 +213,49 @@ def scale(folder, rounds):
         print(f"  {what:21} 100: {seconds * 1000:.0f} ms, {megabytes:.0f} MB; {'; '.join(ratios)}")
 
 
+def ruling_times(screen, count):
+    """From each key until the next answer has been written."""
+    times = []
+    for _ in range(count):
+        while select.select([screen.master], [], [], 0.1)[0]:
+            screen.read(0)
+        screen.seen = b""
+        started = time.perf_counter()
+        screen.press("1")
+        screen.wait_for("Answer of session")
+        times.append(time.perf_counter() - started)
+    return times
+
+
+def rulings(folder, rounds):
+    shapes = {"200": (50, 2), "20,000 in 50 tasks": (50, 200), "20,000 in 5,000 tasks": (5000, 2)}
+    screens = {}
+    with ExitStack() as stack:
+        for number, (name, (tasks, repetitions)) in enumerate(shapes.items()):
+            source = write_set(folder, name=f"rulings-{number}", tasks=tasks)
+            path = fill(folder / f"rulings-{number}.sqlite", source, 1, repetitions)
+            with Store(path) as store:  # Every answer is its own, and the later half is graded already.
+                store.connection.change("update sessions set answer = 'Answer of session ' || id || answer")
+                sessions = store.sessions.of_run(store.runs.find("last"))[tasks * repetitions :]
+                store.grades.add(*(Grade(session=one.id, grader="you", ruling="wrong") for one in sessions))
+            screens[name] = stack.enter_context(
+                terminal(*ARMLAB, "grade", "--grader", "you", "--store", path)
+            )
+            screens[name].wait_for("Answer of session")
+        times = {name: [] for name in screens}
+        for _ in range(min(rounds, 9)):  # The smallest run has 100 answers left.
+            for name, screen in screens.items():
+                times[name] += ruling_times(screen, 10)
+    print("From a ruling's key to the next answer on the terminal, by sessions in the run (target 1.5)")
+    for name, taken in times.items():
+        median = statistics.median(taken)
+        ratio = median / statistics.median(times["200"])
+        print(f"  {name:22} median {median * 1000:.0f} ms, p99 {p99(taken):.0f} ms  {ratio:.2f}×")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["wall", "start", "scale"])
+    parser.add_argument("parts", nargs="*", default=["wall", "start", "scale", "rulings"])
     parser.add_argument("--seconds", type=float, default=12, help="how long each wall is measured")
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
@@ -220,7 +264,7 @@ def main():
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # every app gets cached bytecode, as when installed
         for part in arguments.parts:
             size = arguments.seconds if part == "wall" else arguments.rounds
-            {"wall": wall, "start": start, "scale": scale}[part](Path(scratch), size)
+            {"wall": wall, "start": start, "scale": scale, "rulings": rulings}[part](Path(scratch), size)
 
 
 if __name__ == "__main__":

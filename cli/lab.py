@@ -17,7 +17,7 @@ _mask_option = click.option(
 
 def open_lab(
     store_path: Path | None,
-    screen: Literal["home", "watch", "replay", "grade"] = "home",
+    screen: Literal["home", "watch", "replay", "grade", "pairs"] = "home",
     reference: str | None = None,
     *,
     mask: bool = False,
@@ -68,20 +68,23 @@ def replay(reference: str, store_path: Path | None, mask: bool = False) -> None:
 @click.command()
 @click.argument("reference", metavar="RUN", default="last")
 @click.option("--import", "file", type=common.PATH, metavar="FILE", help="CSV: session, grade, note.")
+@click.option("--pairs", is_flag=True, help="Compare two answers at a time. Needs no canonical answer.")
 @click.option("--grader", metavar="NAME", help="Default: $ARMLAB_GRADER, your config.toml, or your login.")
 @common.format_option()
 @common.store_option
 def grade(
-    reference: str, file: Path | None, grader: str | None, format_: str, store_path: Path | None
+    reference: str, file: Path | None, pairs: bool, grader: str | None, format_: str, store_path: Path | None
 ) -> None:
     """Open the lab on a run's grading queue, or import grades."""
     if grader:
         os.environ["ARMLAB_GRADER"] = grader
+    if pairs and file:
+        raise InputError("--import reads grades, and not preferences.", "Leave out --pairs or --import.")
     if file is None:
-        open_lab(store_path, "grade", reference)
+        open_lab(store_path, "pairs" if pairs else "grade", reference)
         return
+    from armlab.engine.grading.graders import grader_name
     from armlab.engine.grading.importing import import_grades
-    from armlab.engine.grading.queue import grader_name
 
     with common.open_run(store_path, reference, trials=False) as (store, run):
         imported = import_grades(store, run, file, grader_name())

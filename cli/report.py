@@ -143,7 +143,8 @@ def show_report(built: "Report", store: "Store", format_: str) -> None:
 
 
 def _save(built: "Report", store: "Store", format_: str, out: Path) -> None:
-    from armlab.engine.reports.render import render
+    from armlab.engine.grading.gradable import takes_rulings
+    from armlab.engine.reports.render import UNBLINDING, render
     from armlab.engine.system.paths import write_atomically
 
     data = render(built, format_, store).encode()
@@ -161,6 +162,9 @@ def _save(built: "Report", store: "Store", format_: str, out: Path) -> None:
     except OSError as error:
         raise InputError(f"Cannot write {out}: {error.strerror}.", "Name another --out file.") from error
     warn(f"Wrote {out}")
+    is_ungraded = any(session.gradable and not session.grade for session in built.results.sessions)
+    if format_ in UNBLINDING and is_ungraded and takes_rulings(built.results.manifest):
+        warn("It shows each answer beside its arm, so your later rulings on them are marked not blind.")
 
 
 def _is_store(path: Path, store: "Store") -> bool:

@@ -70,6 +70,8 @@ def delete(reference: str, yes: bool, store_path: Path | None) -> None:
     with common.open_run(store_path, reference) as (store, run):
         state = store.runs.get(run)
         held = f"{plural(state.finished, 'session')} and {plural(len(store.grades.standing(run)), 'grade')}"
+        if preferences := store.preferences.standing(run):
+            held += f", with {plural(len(preferences), 'preference')}"
         what = f"run {run} of {one_line(state.set_name)}, with {held}"
         if not yes and not common.interactive():
             raise InputError(f"This would delete {what}, for good.", "Pass --yes if you mean it.")

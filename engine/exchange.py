@@ -87,7 +87,7 @@ def export_run(store: Store, run: str, file: Path, *, force: bool = False) -> No
 def export_jsonl(
     store: Store, run: str, file: Path, labels: Sequence[str] = (), *, force: bool = False
 ) -> None:
-    """The manifest, then each attempt's summary followed by its raw events: one JSON object a line."""
+    """The manifest, each attempt's summary and raw events, then the rulings: one JSON object a line."""
     manifest = store.runs.manifest(run)
     hashes = {name: store.snapshots.load(snapshot).hashes for name, snapshot in manifest.snapshots.items()}
 
@@ -100,6 +100,10 @@ def export_jsonl(
             for stored in store.events.of_session(record.id):
                 event = msgspec.to_builtins(stored.event)
                 yield {"record": "event", "session": record.id, "at": stored.at, **event}
+        for grade in store.grades.standing(run):
+            yield {"record": "grade", **msgspec.structs.asdict(grade)}
+        for preference in store.preferences.standing(run):
+            yield {"record": "preference", **msgspec.structs.asdict(preference)}
 
     with _replacing(file, store, force) as partial, partial.open("wb") as out:
         out.writelines(msgspec.json.encode(line) + b"\n" for line in lines())

@@ -23,7 +23,7 @@ from armlab.tui.screens.routes import screen_for
 from armlab.tui.theme import DARK, LIGHT
 from armlab.tui.typeahead import Typeahead
 
-Start = Literal["home", "watch", "replay", "grade"]
+Start = Literal["home", "watch", "replay", "grade", "pairs"]
 
 
 class Lab(LabContext, inherit_bindings=False):

@@ -8,6 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.keys import format_key
 from textual.screen import Screen
 
+from armlab.engine.core.limits import MOST_MARKS
 from armlab.engine.text.strings import suggest
 
 
@@ -25,6 +26,7 @@ GROUPS = {
     "wall": "Wall",
     "session": "Session",
     "rule": "Rulings",
+    "pair": "Pairs",
     "grade": "Grade",
     "results": "Results",
     "replay": "Replay",
@@ -46,6 +48,12 @@ ACTIONS = {
     "runs.kind": Action("t", "Kind", "Filter by kind of set"),
     "runs.compare": Action("c", "Compare", "Compare two runs: press it on the baseline, then on the other"),
     "runs.recording": Action("R", "", "Add the recorded pilot run to this store"),
+    "grade.met": Action("space", "Met", "This criterion is met; on to the next", "tick(True)"),
+    "grade.unmet": Action("x", "Not met", "This criterion is not met; on to the next", "tick(False)"),
+    "grade.untick": Action("backspace", "", "Go back one criterion, and clear it"),
+    "pair.left": Action("1", "Left", "Prefer the answer on the left", "prefer('first')"),
+    "pair.right": Action("2", "Right", "Prefer the answer on the right", "prefer('second')"),
+    "pair.neither": Action("3", "Neither", "Prefer neither answer", "prefer('tie')"),
     "rule.correct": Action("1", "Correct", "Rule the answer correct", "rule('correct')"),
     "rule.partial": Action("2", "Partial", "Rule the answer partly correct", "rule('partial')"),
     "rule.wrong": Action("3", "Wrong", "Rule the answer wrong", "rule('wrong')"),
@@ -53,13 +61,14 @@ ACTIONS = {
     "grade.skip": Action("s", "Skip", "Leave this answer for later"),
     "grade.citations": Action("c", "Cited", "Show the lines that the answer cites"),
     "grade.note": Action("n", "Note", "Write a note to go with the ruling"),
-    "grade.mark_facts": Action("4", "", "Mark: facts are wrong", "mark('facts')"),
-    "grade.mark_conditions": Action(
-        "5", "", "Mark: precedence or conditions are wrong", "mark('conditions')"
-    ),
-    "grade.mark_archived": Action("6", "", "Mark: archived taken for current", "mark('archived')"),
-    "grade.mark_citations": Action("7", "", "Mark: citations are wrong", "mark('citations')"),
+    **{
+        f"grade.mark_{number}": Action(
+            str(number + 3), "", f"Set or clear mark {number}", f"mark({number - 1})"
+        )
+        for number in range(1, MOST_MARKS + 1)
+    },
     "grade.reveal": Action("v", "Reveal", "Reveal the arm and the transcript; the grade is then not blind"),
+    "grade.raw": Action("t", "Raw", "Show the text as it was written, or as Markdown"),
     "grade.next": Action("right_square_bracket", "", "The next answer, graded or not", "turn(1)"),
     "grade.previous": Action("left_square_bracket", "", "The previous answer, graded or not", "turn(-1)"),
     "grade.judge": Action("J", "Judge", "Have a model judge the answers"),
@@ -101,6 +110,7 @@ ACTIONS = {
     "go.runs": Action("b", "", "Browse and search the runs", "go('runs')"),
     "go.watch": Action("w", "", "Watch the run", "go('watch')"),
     "go.grade": Action("g", "", "Grade the run's answers", "go('grade')"),
+    "go.pairs": Action("A", "", "Compare the run's answers in pairs", "go('pairs')"),
     "go.results": Action("r", "", "See the run's results", "go('results')"),
     "go.replay": Action("p", "", "Replay the run", "go('replay')"),
     "lab.back": Action("escape", "", "Go back"),
@@ -120,6 +130,11 @@ ACTIONS = {
     "move.bottom": Action("end,G", "", "To the bottom, and follow new text"),
     "move.focus_next": Action("tab", "", "Next panel", "app.focus_next"),
     "move.focus_previous": Action("shift+tab", "", "Previous panel", "app.focus_previous"),
+}
+
+_EARLIER_NAMES = {  # which users' settings may still have
+    f"grade.mark_{name}": f"grade.mark_{number}"
+    for number, name in enumerate(("facts", "conditions", "archived", "citations"), 1)
 }
 
 MOVES = [f"move.{way}" for way in ("up", "down", "left", "right", "page_up", "page_down", "top", "bottom")]
@@ -158,7 +173,8 @@ def active_keys(screen: Screen[Any]) -> dict[str, list[str]]:
 def read_keymap(keys: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
     """The user's keys for the actions that exist, and a complaint about each of the others."""
     keymap, problems = {}, []
-    for name, text in keys.items():
+    for written, text in keys.items():
+        name = _EARLIER_NAMES.get(written, written)
         chosen = [key.strip() for key in text.split(",")]
         if name not in ACTIONS:
             problems.append(f"[keys] names no action '{name}'. {suggest(name, ACTIONS)}")

@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterable
 
 from armlab.engine.core.errors import StoreError
 from armlab.engine.core.manifest import Manifest
-from armlab.engine.grading.gradable import graded
-from armlab.engine.grading.queue import GradingQueue, grader_name
+from armlab.engine.grading.gradable import takes_rulings
+from armlab.engine.grading.graders import grader_name
+from armlab.engine.grading.pair_queue import PairQueue
+from armlab.engine.grading.queue import GradingQueue
 from armlab.engine.store.records import Ruling, SessionRecord
 from armlab.engine.store.store import Store
 
@@ -20,16 +22,22 @@ class Rulings:
         self._undo_key = undo_key
         self._exposed: set[str] = set()
         self._queues: dict[str, GradingQueue] = {}
+        self._pair_queues: dict[str, PairQueue] = {}
 
     def queue(self, run: str) -> GradingQueue:
         if run not in self._queues:
             self._queues[run] = GradingQueue(self._store, run, self.grader)
         return self._queues[run]
 
+    def pair_queue(self, run: str) -> PairQueue:
+        if run not in self._pair_queues:
+            self._pair_queues[run] = PairQueue(self._store, run, self.grader)
+        return self._pair_queues[run]
+
     def expose(self, manifest: Manifest, records: Iterable[SessionRecord], how: str) -> bool:
         """Call before showing sessions with their arms, so later grades are not blind. True if any is new."""
         new = {record.id for record in records} - self._exposed
-        if new and graded(manifest):
+        if new and takes_rulings(manifest):
             with contextlib.suppress(StoreError):  # a store that cannot be written takes no grade either
                 self._store.grades.expose(new, self.grader, how)
                 self._exposed |= new

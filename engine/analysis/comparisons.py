@@ -8,7 +8,7 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from armlab.engine.analysis.figures import GRADE, grouped, ids, known, mean, total
+from armlab.engine.analysis.figures import GRADE, grouped, ids, known, mean, ruled_on, total
 from armlab.engine.analysis.sample_size import sample_size
 from armlab.engine.core.checks import Check
 from armlab.engine.core.manifest import Design
@@ -19,11 +19,12 @@ from armlab.engine.stats.looks import Schedule
 from armlab.engine.stats.paired import Estimate, Scale, Verdict, estimate
 from armlab.engine.stats.sequential import one_sided_level
 from armlab.engine.stats.signflip import ALPHA
-from armlab.engine.store.records import SessionRecord
+from armlab.engine.store.records import CRITERIA_MET, PREFERENCE, SessionRecord
 from armlab.engine.text.strings import plural
 
 COUNTED_DIFFERENTLY = "one side's tokens are an estimate, and the other's the provider's count"
 NOT_INTERLEAVED = "reused sessions ran at another time"
+_LEAST_RULING = {GRADE: 0.0, CRITERIA_MET: 0.0, PREFERENCE: -1.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -217,9 +218,9 @@ def _objection(
         return COUNTED_DIFFERENTLY
     if verdict == "better" and metric.better == "lower":
         return _against_saving(metric, baseline, arm, paired)
-    if verdict in ("better", "worse") and metric.name == GRADE:
+    if verdict in ("better", "worse") and metric.name in _LEAST_RULING:
         leader, trailer = (arm, baseline) if verdict == "better" else (baseline, arm)
-        return _against_early_grades(leader, trailer, alpha)
+        return _against_early_grades(metric.name, leader, trailer, alpha)
     return None
 
 
@@ -251,22 +252,23 @@ def _estimated(sessions: Sequence[SessionRecord]) -> bool:
     return 2 * sum(answered) > len(answered)
 
 
-def _against_early_grades(leader: Side, trailer: Side, alpha: float) -> str | None:
+def _against_early_grades(metric: str, leader: Side, trailer: Side, alpha: float) -> str | None:
     """Failures are graded first, so until grading ends they weigh more than their share.
 
     The verdict then stands only if it would with every ungraded answer going against it.
     """
-    tasks = shared_tasks(leader, trailer)
-    sessions = leader.on(tasks) + trailer.on(tasks)
-    waiting = sum(session.grade is None for session in sessions)
+    tasks = [task for task in shared_tasks(leader, trailer) if ruled_on(leader.by_task[task], metric)]
+    sessions = ruled_on(leader.on(tasks) + trailer.on(tasks), metric)
+    waiting = sum(session.value(metric) is None for session in sessions)
     if not waiting or not any(session.failed for session in sessions):
         return None
 
     def filled(side: Side, task: str, score: float) -> float:
-        values = [session.value(GRADE) for session in side.by_task[task]]
+        values = [session.value(metric) for session in side.by_task[task]]
         return fmean([score if value is None else value for value in values])
 
-    against = {task: (filled(trailer, task, 1.0), filled(leader, task, 0.0)) for task in tasks}
+    least = _LEAST_RULING[metric]
+    against = {task: (filled(trailer, task, 1.0), filled(leader, task, least)) for task in tasks}
     worst = estimate_of(against, leader, "difference")
     if worst.p is not None and worst.verdict("higher", worst.p * ALPHA / alpha) == "better":
         return None

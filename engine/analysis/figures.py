@@ -8,11 +8,11 @@ from typing import TypeVar
 from armlab.engine.core.blocks import Cell
 from armlab.engine.core.events import LEFT_OUT
 from armlab.engine.core.metrics import Metric, format_figure
-from armlab.engine.store.records import ANSWER_F1, Results, SessionRecord
+from armlab.engine.store.records import ANSWER_F1, CRITERIA_MET, Results, SessionRecord
 from armlab.engine.text.strings import one_line
 
 GRADE = "grade"
-GRADE_METRICS = (GRADE, ANSWER_F1)  # those that a cost-only run does not measure
+GRADE_METRICS = (GRADE, ANSWER_F1, CRITERIA_MET)  # those that a cost-only run does not measure
 
 ByArm = dict[str, list[SessionRecord]]
 Item = TypeVar("Item")
@@ -53,12 +53,19 @@ def total(sessions: Iterable[SessionRecord], metric: str) -> float | None:
 def mean(sessions: Sequence[SessionRecord], metric: str) -> float | None:
     """The mean over the sessions whose value is known."""
     if metric == GRADE:
-        return _mean_grade(sessions)
+        return _mean_grade(sessions, metric)
+    if metric == CRITERIA_MET:
+        return _mean_grade(ruled_on(sessions, metric), metric)
     values = known(sessions, metric)
     return math.fsum(values) / len(values) if values else None
 
 
-def _mean_grade(sessions: Sequence[SessionRecord]) -> float | None:
+def ruled_on(sessions: Iterable[SessionRecord], metric: str) -> list[SessionRecord]:
+    """Those that have, or await, the ruling that a metric comes of."""
+    return [session for session in sessions if metric == GRADE or metric in session.metrics]
+
+
+def _mean_grade(sessions: Sequence[SessionRecord], metric: str) -> float | None:
     """A failure is wrong at once while answers wait for a grade, so a plain mean would start at 0.
 
     The graded answers therefore stand for the ungraded ones. Once all are graded this is the plain mean.
@@ -66,7 +73,7 @@ def _mean_grade(sessions: Sequence[SessionRecord]) -> float | None:
     answers = [session for session in sessions if not session.failed]
     if not answers:
         return 0.0 if sessions else None
-    scores = known(answers, GRADE)
+    scores = known(answers, metric)
     return math.fsum(scores) / len(scores) * len(answers) / len(sessions) if scores else None
 
 

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from armlab.engine.analysis.comparisons import Finding, shared_tasks
-from armlab.engine.analysis.figures import GRADE, grouped, known
+from armlab.engine.analysis.figures import GRADE, grouped, known, ruled_on
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.spec import LEAST_MARGIN
 from armlab.engine.stats.bounds import within_margin
 from armlab.engine.stats.power import round_up, tasks_for_margin
 from armlab.engine.stats.signflip import ALPHA
 from armlab.engine.stats.thresholds import MIN_TASKS
+from armlab.engine.store.records import CRITERIA_MET
 
 
 def with_margin(findings: Sequence[Finding], points: float | None, *, finished: bool) -> list[Finding]:
@@ -44,8 +45,9 @@ def missing_figures(finding: Finding) -> set[str]:
     missing: set[str] = set()
     for task in shared_tasks(finding.baseline, finding.arm):
         sessions = finding.baseline.by_task[task] + finding.arm.by_task[task]
+        awaits_ruling = metric.name in (GRADE, CRITERIA_MET) and ruled_on(sessions, metric.name)
         # A score that no session of a task has, such as recall with no relevant files, does not apply.
-        if known(sessions, metric.name) or metric.name == GRADE or metric.unit != "score":
+        if known(sessions, metric.name) or awaits_ruling or metric.unit != "score":
             missing.update(session.id for session in sessions if session.value(metric.name) is None)
     return missing
 

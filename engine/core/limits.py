@@ -11,3 +11,4 @@ CORPUS_BYTES = 2048 * MIB
 CORPUS_FILES = 500_000
 STREAM_BYTES = 64 * MIB  # one reply of a model, one line of an agent, or the output of one command
 PATCH_BYTES = 16 * MIB  # of the files in one session's patch; past it, the largest are left out
+MOST_MARKS = 6  # of a set: each has a digit in the lab

@@ -203,6 +203,7 @@ class SetKeys(ModelKeys, frozen=True, kw_only=True):
     sandbox: Literal["auto", "required", "off"] | None = None  # None is the kind's choice
     labels: tuple[str, ...] = ()  # caveats that travel with every figure
     limits: tuple[str, ...] = ()  # what the set cannot show, for the end of the report
+    marks: tuple[str, ...] | None = None  # what graders may flag in an answer
     ranking_set: str | None = None  # whose latest run is shown beside this set's results
     providers: dict[str, ProviderSpec] = {}
     prices: dict[str, PriceSpec] = {}

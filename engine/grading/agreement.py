@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -35,6 +36,13 @@ class Agreement(Struct, frozen=True, kw_only=True):
     cost_usd: float | None
 
 
+class _Spent(NamedTuple):
+    requests: int
+    tokens: int | None
+    estimated: bool
+    cost_usd: float | None
+
+
 def cohens_kappa(counts: Sequence[Sequence[int]]) -> float | None:
     """None where it is undefined: nothing was compared, or both always gave one and the same ruling."""
     total = sum(map(sum, counts))
@@ -50,7 +58,8 @@ def agreements(store: Store, results: Results) -> list[Agreement]:
     people = {grade.session: grade.ruling for grade in grades if grade.by_person and grade.ruling}
     asked: dict[str, list[Judgement]] = {grade.grader: [] for grade in grades if grade.judge}
     for judgement in store.grades.judgements(results.run.id):
-        asked.setdefault(judgement.model, []).append(judgement)
+        if not judgement.rival:
+            asked.setdefault(judgement.model, []).append(judgement)
     return [
         _agreement(judge, [g for g in grades if g.judge and g.grader == judge], people, arms, requests)
         for judge, requests in asked.items()
@@ -69,8 +78,7 @@ def _agreement(
             confusion[person][grade.ruling].append(grade.session)
             gaps[arms[grade.session]].append(SCORES[grade.ruling] - SCORES[person])
     counts = [[len(sessions) for sessions in row.values()] for row in confusion.values()]
-    tokens = [one.tokens.input + one.tokens.output for one in asked if one.tokens]
-    costs = [one.cost_usd for one in asked if one.cost_usd is not None]
+    spent = _spent(asked)
     return Agreement(
         judge=judge,
         judged=len(grades),
@@ -82,6 +90,14 @@ def _agreement(
             arm: sum(gaps[arm]) / len(gaps[arm]) for arm in dict.fromkeys(arms.values()) if arm in gaps
         },
         scores={arm: fmean(scores[arm]) for arm in dict.fromkeys(arms.values()) if arm in scores},
+        **spent._asdict(),
+    )
+
+
+def _spent(asked: Sequence[Judgement]) -> _Spent:
+    tokens = [one.tokens.input + one.tokens.output for one in asked if one.tokens]
+    costs = [one.cost_usd for one in asked if one.cost_usd is not None]
+    return _Spent(
         requests=len(asked),
         tokens=sum(tokens) if asked and len(tokens) == len(asked) else None,
         estimated=any(one.estimated for one in asked),
@@ -147,13 +163,20 @@ def agreement_sentence(one: Agreement) -> str:
     )
 
 
-def _cost(one: Agreement) -> str:
+def spending(asked: Sequence[Judgement]) -> str:
+    return _in_words(_spent(asked))
+
+
+def _in_words(one: Agreement | _Spent) -> str:
     tokens = "unknown tokens" if one.tokens is None else plural(one.tokens, "token")
     if one.estimated:
         tokens += " (a tiktoken estimate)"
     cost = "cost unknown" if one.cost_usd is None else f"${one.cost_usd:,.4f}"
+    return f"{plural(one.requests, 'request')}: {tokens}, {cost}"
+
+
+def _cost(one: Agreement) -> str:
     return (
-        f"{one.judge} graded {plural(one.judged, 'answer')} (model-labelled) in "
-        f"{plural(one.requests, 'request')}: {tokens}, {cost}. "
+        f"{one.judge} graded {plural(one.judged, 'answer')} (model-labelled) in {_in_words(one)}. "
         "None of that counts toward an arm."
     )

@@ -97,11 +97,9 @@ class CorpusFiles:
                 break
         return list(filter(None, map(self._resolve, first.values())))
 
-    def excerpt(self, span: Span) -> list[tuple[int, str]]:
-        """The cited lines and two on each side, with their numbers."""
-        lines = self.lines(span.path) or []
-        first, last = max(1, span.start - 2), min(len(lines), span.end + 2)
-        return [(number, lines[number - 1]) for number in range(first, last + 1)]
+    def around(self, span: Span) -> range:
+        """The numbers of the cited lines, and of two on each side."""
+        return range(max(1, span.start - 2), min(len(self.lines(span.path) or []), span.end + 2) + 1)
 
 
 def reading_of(citation: Citation, events: Iterable[Event]) -> Reading:

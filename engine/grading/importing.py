@@ -77,6 +77,7 @@ def import_grades(store: Store, run_id: str, path: Path, grader: str) -> Importe
                 blind=False,
                 note=row.text("note"),
                 marks=own[id].marks if id in own else (),
+                criteria=own[id].criteria if id in own else (),
             )
             for id, (row, ruling) in chosen.items()
             if not _known(row, ruling, store.grades.history(id), own.get(id))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import urlsplit
 
 from armlab.engine.core.arms import Endpoint, ExternalArm
@@ -11,7 +12,7 @@ from armlab.engine.core.manifest import Design, Price
 from armlab.engine.core.messages import Request, UserMessage
 from armlab.engine.core.protocols import Model, Progress
 from armlab.engine.core.spec import PriceSpec, ProviderSpec, SetSpec
-from armlab.engine.grading import rubric
+from armlab.engine.grading.rubric import Question
 from armlab.engine.models.connect import open_model
 from armlab.engine.models.prices import price_of
 from armlab.engine.models.providers import EMBEDDED, require_key, resolve
@@ -63,14 +64,14 @@ class Judge:
 
         return open_agent_model(self.agent or "", self.model, self.base_url, progress)
 
-    def request(self, prompt: str, temperature: float | None, structured: bool) -> Request:
+    def request(self, question: Question[Any], temperature: float | None, structured: bool) -> Request:
         return Request(
-            system=rubric.SYSTEM,
-            messages=(UserMessage(prompt),),
+            system=question.system,
+            messages=(UserMessage(question.prompt),),
             temperature=temperature,
             thinking=False if self.embedded else None,
             max_tokens=400 if self.embedded else None,
-            schema=rubric.reply_schema(short=self.embedded) if structured and self.endpoint else None,
+            schema=question.reply_schema(short=self.embedded) if structured and self.endpoint else None,
         )
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from armlab.engine.core.errors import FatalError
 from armlab.engine.core.manifest import Manifest
-from armlab.engine.grading.judge import Judged, Judging, needs_a_judge
+from armlab.engine.grading.judge import Judging, needs_a_judge
 from armlab.engine.grading.judge_models import judge_of
+from armlab.engine.grading.judging_round import Judged
 from armlab.engine.store.records import SessionRecord
 from armlab.engine.store.store import Store
 from armlab.engine.workspace.context import RunContext

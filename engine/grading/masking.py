@@ -46,6 +46,13 @@ def blind_answer(session: SessionRecord, manifest: Manifest, part: slice = slice
     return blind_text(session.answer[part], session, manifest)
 
 
+def blind_work(session: SessionRecord, manifest: Manifest) -> str:
+    """For a judge: the answer, after the patch if the session made one."""
+    if session.patch is None:
+        return blind_answer(session, manifest)
+    return blind_text(f"{session.patch or '(It changed nothing.)'}\n\n{session.answer}", session, manifest)
+
+
 def blind_text(text: str, session: SessionRecord, manifest: Manifest) -> str:
     # An agent's extension brings tools that no manifest lists.
     tools = [name.partition(".")[2] for name in session.metrics if name.startswith(("calls.", "offered."))]

@@ -1,209 +1,209 @@
-"""The grading queue: one grader's way through a run's answers, blind unless they choose to look."""
+"""The grading queue: one grader's way through a run, a task at a time, blind unless they choose to look.
 
-import getpass
-import hashlib
-import os
+A ruling does no work that grows with the run: it looks at one task's answers at most.
+"""
+
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from armlab.engine.core.events import Detail, Evaluated, Event
-from armlab.engine.core.task import Task
-from armlab.engine.grading.citations import Citation, CorpusFiles, Reading, reading_of
+from armlab.engine.grading.cards import BlindAnswers, Card, Reveal
+from armlab.engine.grading.citations import reading_of
 from armlab.engine.grading.gradable import graded
-from armlab.engine.grading.masking import blind_answer, blind_text
-from armlab.engine.store.records import Grade, Ruling, SessionRecord
+from armlab.engine.grading.graders import grader_name, shuffle_key
+from armlab.engine.grading.standing import StandingGrades
+from armlab.engine.store.records import Grade, Ruling
 from armlab.engine.store.store import Store
-from armlab.engine.tasks.fact_checks import check_facts
-from armlab.engine.userfiles.settings import load_settings
-
-MARKS = {
-    "facts": "wrong facts",
-    "conditions": "precedence or conditions",
-    "archived": "archived taken for current",
-    "citations": "citations",
-}
-
-
-def grader_name() -> str:
-    if name := os.environ.get("ARMLAB_GRADER", "").strip() or load_settings().grader:
-        return name
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return "grader"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Card:
-    """All that a blind grader may see of a session."""
-
-    session: str
-    task: Task
-    answer: str  # masked
-    facts: dict[str, bool | None]  # hints: whether each fact check matches
-    citations: list[Citation]  # their offsets are into the masked answer
-    files: CorpusFiles  # for the cited lines
-    blind: bool  # whether a grade given now would be
-    mine: Grade | None  # this grader's standing grade
-    disputed: bool  # a judge and a person ruled differently
-    judge: Grade | None  # withheld until this grader has ruled
-    code: Grade | None  # shown at once: it is what this grader would overrule
-    patch: str | None = None  # masked
-    details: tuple[Detail, ...] = ()  # of the tests that were run on the patch
-
-
-@dataclass(frozen=True)
-class Reveal:
-    record: SessionRecord
-    events: list[Event]
-    readings: list[tuple[Citation, Reading]]
 
 
 class GradingQueue:
     def __init__(self, store: Store, run: str, grader: str | None = None) -> None:
         self.grader = grader or grader_name()
+        self.manifest = store.runs.manifest(run)
+        self.graded_kind = graded(self.manifest)
+        self.grades = StandingGrades(store, run, self.grader)
+        self.answers: dict[str, list[str]] = {}  # by task, in the set's order; each task's are shuffled
+        self.current: Card | None = None  # None when nothing is left to grade for now
         self._store = store
         self._run = run
-        self._manifest = store.runs.manifest(run)
-        self.graded_kind = graded(self._manifest)
-        self._order: list[str] = []  # every answer, shuffled
-        self._grades: dict[str, list[Grade]] = {}
-        self._skipped: list[str] = []  # one that was skipped twice counts at its later place
-        self._rulings: list[tuple[str, Grade | None]] = []  # for undo: each session and its earlier grade
-        self._files: dict[str, CorpusFiles] = {}
-        self.current: Card | None = None  # None when nothing is left to grade for now
+        self._blind = BlindAnswers(store, self.manifest)
+        self._events_seen = -1
+        self._task_of: dict[str, str] = {}
+        self._done: set[str] = set()
+        self._due: dict[str, set[str]] = {}  # by task, and only tasks that have some; without those skipped
+        self._disputes: dict[str, None] = {}  # those of them on which a judge and a person differ
+        self._skipped: dict[str, None] = {}
+        self._rulings: list[dict[str, Grade | None]] = []  # for undo: each session and its earlier grade
         self.refresh()
 
     def refresh(self) -> None:
         """Take in new answers and others' grades. The current card stays."""
-        answers = self._store.sessions.answered(self._run) if self.graded_kind else []
-        if len(answers) != len(self._order):
-            self._order = sorted(answers, key=self._shuffled)
-        self._load_grades()
+        events = self._store.events.cursor(self._run)
+        if self.graded_kind and events != self._events_seen:
+            self._events_seen = events
+            self._take_answers()
+        self._take_grades()
         if self.current is None:
             self.advance()
 
-    def _shuffled(self, session: str) -> bytes:
-        return hashlib.sha256(
-            f"{self._manifest.seed}{self.grader}{session}".encode(errors="replace")
-        ).digest()
+    def _take_answers(self) -> None:
+        new = defaultdict(list)
+        for session, task in self._store.sessions.answered(self._run).items():
+            if session not in self._task_of:
+                self._task_of[session] = task
+                new[task].append(session)
+        if not new:
+            return
+        for task, sessions in new.items():
+            together = [*self.answers.get(task, ()), *sessions]
+            self.answers[task] = sorted(together, key=lambda id: shuffle_key(self.manifest, self.grader, id))
+        self.answers = {task: self.answers[task] for task in self.manifest.task_by_id if task in self.answers}
+        for task in self.answers:
+            for session in new.get(task, ()):
+                self._file(session)
 
-    def _load_grades(self) -> None:
-        self._grades = defaultdict(list)
-        for grade in self._store.grades.standing(self._run):
-            self._grades[grade.session].append(grade)
+    def _take_grades(self) -> None:
+        for session in sorted(self.grades.catch_up()):
+            if session in self._task_of:
+                self._file(session)
 
-    def _mine(self, session: str) -> Grade | None:
-        grades = self._grades.get(session, ())
-        return next((grade for grade in grades if grade.by_person and grade.grader == self.grader), None)
-
-    def _judge(self, session: str) -> Grade | None:
-        return next((grade for grade in reversed(self._grades.get(session, [])) if grade.judge), None)
-
-    def _disputed(self, session: str) -> bool:
-        judge = self._judge(session)
-        return bool(judge and any(g.by_person and g.ruling != judge.ruling for g in self._grades[session]))
-
-    def _due(self, session: str) -> bool:
-        """Not yet graded by this grader, or contradicted by a judge since."""
-        mine, judge = self._mine(session), self._judge(session)
-        return mine is None or bool(judge and judge.at > mine.at and judge.ruling != mine.ruling)
+    def _file(self, session: str) -> None:
+        """It is due until this grader has ruled on it and its criteria, and if a judge then differs."""
+        task, mine = self._task_of[session], self.grades.mine(session)
+        is_done = mine is not None and bool(mine.criteria or not self.manifest.task_by_id[task].criteria)
+        if is_done:
+            self._done.add(session)
+        else:
+            self._done.discard(session)
+        is_due = not is_done or self.grades.is_contradicted(session)
+        if not is_due:
+            self._skipped.pop(session, None)
+        self._disputes.pop(session, None)
+        due = self._due.setdefault(task, set())
+        due.discard(session)
+        if is_due and session not in self._skipped:
+            due.add(session)
+            if self.grades.is_disputed(session):
+                self._disputes[session] = None
+        if not due:
+            del self._due[task]
 
     @property
     def total(self) -> int:
-        return len(self._order)
+        return len(self._task_of)
 
     @property
     def done(self) -> int:
-        return sum(self._mine(session) is not None for session in self._order)
+        return len(self._done)
+
+    def done_in(self, task: str) -> int:
+        return len(self._done.intersection(self.answers[task]))
 
     @property
     def can_undo(self) -> bool:
         return bool(self._rulings)
 
-    def advance(self) -> None:
-        """Take the first card that is due: disagreements, then the rest, then those skipped."""
-        skipped = {session: place for place, session in enumerate(self._skipped, 1)}
-        due = (session for session in self._order if self._due(session))
-        first = min(
-            due, key=lambda session: (skipped.get(session, 0), not self._disputed(session)), default=None
-        )
+    def advance(self, task: str | None = None) -> None:
+        """To the rest of `task`; then to tasks with a disagreement, the other tasks, and what was skipped."""
+        if task not in self._due:
+            dispute = next(iter(self._disputes), None)
+            task = self._task_of[dispute] if dispute else next(iter(self._due), None)
         self.current = None
-        if first:
-            self.go_to(first)
+        if task is not None:
+            self.open_task(task)
+        elif self._skipped:
+            self.go_to(next(iter(self._skipped)))
+
+    def open_task(self, task: str) -> None:
+        """At its first answer that is due, or else at its first."""
+        due, answers = self._due.get(task, ()), self.answers[task]
+        disputes = (session for session in answers if session in self._disputes)
+        first = next(disputes, None) if self._disputes else None
+        self.go_to(first or next((session for session in answers if session in due), answers[0]))
 
     def go_to(self, session: str) -> None:
-        (record,) = self._store.sessions.many([session])
-        task = self._manifest.task_by_id[record.task]
-        snapshot = self._manifest.snapshot_id(task, record.arm)
-        files = self._files.setdefault(snapshot, CorpusFiles(self._store, snapshot))
-        answer = blind_answer(record, self._manifest)
-        mine = self._mine(session)
+        shown = self._blind.of(session)
+        others = self._store.sessions.identical(session, self.answers.get(shown.task.id, ()))
+        identical = tuple(dict.fromkeys((session, *others)))
+        mine = next(filter(None, map(self.grades.mine, identical)), None)
         self.current = Card(
-            session=session,
-            task=task,
-            answer=answer,
-            facts=check_facts(task, record.answer),
-            citations=files.citations(answer),
-            files=files,
-            blind=not self._store.grades.exposed(session, self.grader),
+            **vars(shown),
+            identical=identical,
+            blind=not any(self._store.grades.exposed(each, self.grader) for each in identical),
             mine=mine,
-            disputed=self._disputed(session),
-            judge=self._judge(session) if mine else None,
-            code=next((grade for grade in self._grades.get(session, ()) if grade.by_code), None),
-            patch=record.patch and blind_text(record.patch, record, self._manifest),
-            details=self._tests_of(record) if record.patch is not None else (),
-        )
-
-    def _tests_of(self, record: SessionRecord) -> tuple[Detail, ...]:
-        events = (stored.event for stored in reversed(self._store.events.of_session(record.id)))
-        details = next((event.details for event in events if isinstance(event, Evaluated)), ())
-        return tuple(
-            replace(each, output=blind_text(each.output, record, self._manifest)) if each.output else each
-            for each in details
+            disputed=self.grades.is_disputed(session),
+            judge=self.grades.judge(session) if mine else None,
+            code=self.grades.code(session),
         )
 
     def step(self, by: int) -> None:
-        """Move through all the answers in their shuffled order, graded ones too."""
-        if self._order:
-            here = self._order.index(self.current.session) if self.current else (-1 if by > 0 else 0)
-            self.go_to(self._order[(here + by) % len(self._order)])
+        """Move through all the answers in their order, graded ones too, but past identical ones."""
+        card, tasks = self.current, list(self.answers)
+        if card and card.task.id in self.answers:
+            answers = self.answers[card.task.id]
+            here = min(map(answers.index, card.identical))
+            for place in range(here + by, len(answers) if by > 0 else -1, by):
+                if not self._store.sessions.identical(answers[place], answers[:place]):
+                    self.go_to(answers[place])
+                    return
+            tasks = [tasks[(tasks.index(card.task.id) + by) % len(tasks)]]
+        if tasks:
+            end = 0 if by > 0 else -1
+            self.go_to(self.answers[tasks[end]][end])
 
-    def rule(self, ruling: Ruling, note: str = "", marks: tuple[str, ...] = ()) -> None:
-        """Save a grade for the current card."""
-        if self.current:
-            self.rule_on(self.current.session, ruling, note, marks)
+    def rule(
+        self, ruling: Ruling, note: str = "", marks: tuple[str, ...] = (), criteria: tuple[bool, ...] = ()
+    ) -> None:
+        """Save a grade for the current card's answer, in every session that gave it."""
+        if card := self.current:
+            grade = Grade(
+                session=card.session,
+                grader=self.grader,
+                ruling=ruling,
+                blind=card.blind,
+                note=note,
+                marks=marks,
+                criteria=criteria,
+            )
+            self._save([replace(grade, session=session) for session in card.identical])
 
-    def rule_on(self, session: str, ruling: Ruling, note: str = "", marks: tuple[str, ...] = ()) -> None:
-        """Save a grade for any answer, as from the wall, and advance if it is the current card's."""
-        earlier = self._mine(session)
-        self._store.grades.add(
-            Grade(session=session, grader=self.grader, ruling=ruling, note=note, marks=marks)
-        )
-        self._rulings.append((session, earlier))
-        self._load_grades()
-        if self.current and self.current.session == session:
-            self.advance()
+    def rule_on(self, session: str, ruling: Ruling) -> None:
+        """Save a grade for any one session, as from the wall. Its note, marks and criteria stay."""
+        earlier = self.grades.mine(session) or Grade(session=session, grader=self.grader, ruling=None)
+        self._save([replace(earlier, ruling=ruling)])
+
+    def _save(self, grades: Sequence[Grade]) -> None:
+        earlier = {grade.session: self.grades.mine(grade.session) for grade in grades}
+        self._store.grades.add(*grades)
+        self._rulings.append(earlier)
+        self._take_grades()
+        if self.current and self.current.session in earlier:
+            self.advance(self.current.task.id)
 
     def undo(self) -> Grade | None:
         """Go back to the last card ruled on, and give the grade taken back. It stays in the history."""
         if not self._rulings:
             return None
-        session, earlier = self._rulings[-1]
-        undone = self._mine(session)
-        self._store.grades.add(earlier or Grade(session=session, grader=self.grader, ruling=None))
+        earlier = self._rulings[-1]
+        first = next(iter(earlier))
+        undone = self.grades.mine(first)
+        self._store.grades.add(
+            *(grade or Grade(session=id, grader=self.grader, ruling=None) for id, grade in earlier.items())
+        )
         self._rulings.pop()
-        self._load_grades()
-        self.go_to(session)
+        self._take_grades()
+        self.go_to(first)
         return undone
 
     def skip(self) -> None:
         """Send the current card to the back."""
-        if self.current:
-            self._skipped.append(self.current.session)
-            self.advance()
+        if card := self.current:
+            for session in card.identical:
+                self._skipped.pop(session, None)
+                self._skipped[session] = None
+                self._file(session)
+            self.advance(card.task.id)
 
     def reveal(self) -> Reveal | None:
         """Show the current card's arm and transcript. Grades given from now on are not blind."""

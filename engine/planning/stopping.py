@@ -8,6 +8,7 @@ from armlab.engine.core.manifest import Design
 from armlab.engine.grading.judge_models import judge_endpoint
 from armlab.engine.kinds.base import Kind
 from armlab.engine.stats.looks import FIRST_LOOK, planned_looks
+from armlab.engine.store.records import CRITERIA_MET, PREFERENCE
 
 
 def with_judge(design: Design, kind: Kind, options: RunOptions) -> Design:
@@ -16,7 +17,7 @@ def with_judge(design: Design, kind: Kind, options: RunOptions) -> Design:
         raise InputError(f"A set of kind {kind.name} is scored by code, and takes no judge.", "Leave it out.")
     if options.judge and design.cost_only:
         raise InputError("A --cost-only run has no grades for a judge to give.", "Leave one of the two out.")
-    if design.cost_only or all(map(kind.grades_by_code, design.tasks)):
+    if design.cost_only or all(kind.grades_by_code(task) and not task.criteria for task in design.tasks):
         judge = None
     spec = replace(design.spec, judge=judge)
     return replace(design, spec=spec, judge_endpoint=judge_endpoint(spec, design.endpoints.values()))
@@ -33,11 +34,10 @@ def with_looks(design: Design, kind: Kind, options: RunOptions) -> Design:
         raise InputError(
             "With one arm there is no verdict to stop at.", "Add an arm, or pass --no-stop-early."
         )
-    if (
-        design.primary == "grade"
-        and not design.spec.judge
-        and not all(map(kind.grades_by_code, design.tasks))
-    ):
+    if design.primary == PREFERENCE:
+        raise InputError("Pairs are compared after a run, so it cannot stop early on preference.")
+    needs_grades = design.primary == "grade" and not all(map(kind.grades_by_code, design.tasks))
+    if (needs_grades or design.primary == CRITERIA_MET) and not design.spec.judge:
         raise InputError(
             "To stop early, the run needs grades as it goes.",
             'Add --judge SPEC, or set `primary` to a figure such as "total_tokens".',

@@ -16,16 +16,20 @@ from armlab.engine.core.errors import InputError
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metric, format_figure
 from armlab.engine.grading.agreement import judge_section
+from armlab.engine.grading.telling_masks import telling_masks
 from armlab.engine.kinds.base import Kind, Section
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.reports import caveats, wording
+from armlab.engine.reports.criteria import criteria_section
+from armlab.engine.reports.grader_notes import notes_section
 from armlab.engine.reports.headline import headlines
 from armlab.engine.reports.looks import looks_section
 from armlab.engine.reports.pairing import OTHER_BASELINE, with_baseline
+from armlab.engine.reports.pairs import pairs_section
 from armlab.engine.reports.report import EXPLORATORY, Report
 from armlab.engine.reports.skill_use import skills_section
 from armlab.engine.reports.trial import trial_report
-from armlab.engine.store.records import Results
+from armlab.engine.store.records import PREFERENCE, Results
 from armlab.engine.store.store import Store
 from armlab.engine.text.strings import plural
 
@@ -46,18 +50,25 @@ def build_report(
     results = planned if baseline is None else with_baseline(planned, baseline)
     manifest, other_baseline = results.manifest, results is not planned
     graded = kind.graded and not manifest.cost_only
-    metrics = metrics_of(kind, manifest, graded=graded)
+    if other_baseline:  # Pairs were made with the planned one.
+        results = replace(results, pairs=())
+    is_paired = bool(results.pairs) or (manifest.primary == PREFERENCE and not other_baseline)
+    metrics = metrics_of(kind, manifest, graded=graded, paired=is_paired)
     evidence = Evidence.of_run(store, results)
     sides, pairs = evidence.sides, evidence.pairs
     margin = manifest.spec.margin if margin is None else margin
     compared, finished = metrics if kind.compared else (), not caveats.unfinished(results)
     findings, checks = weigh(evidence, compared, kind.checks, margin, finished=finished)
+    checks += tuple(telling_masks(evidence))  # only ever a warning
     results = replace(results, checks=checks)
     section = kind.section(store, results).joined(skills_section(evidence))
     section = looks_section(results).joined(section) if manifest.looks else section
     if manifest.spec.ranking_set:
         section = section.joined(_ranking_beside(store, manifest.spec.ranking_set))
     if kind.graded:
+        section = section.joined(criteria_section(results, sides))
+        section = section.joined(pairs_section(store, results, sides))
+        section = section.joined(notes_section(results, sides))
         section = section.joined(judge_section(store, results))
     labels = [*caveats.labels(results, graded=graded), *section.labels]
     labels += caveats.margin_labels(margin, manifest)
@@ -89,15 +100,15 @@ def build_report(
             *(Paragraph(line, "note") for line in caveats.unknown_prices(results)),
             *notices(manifest),
             *(_next_step(run_id, sides) if graded else ()),
+            *(_pairs_step(results) if manifest.cost_only or is_paired else ()),
         ),
     )
 
 
-def metrics_of(kind: Kind, manifest: Manifest, *, graded: bool) -> tuple[Metric, ...]:
+def metrics_of(kind: Kind, manifest: Manifest, *, graded: bool, paired: bool = False) -> tuple[Metric, ...]:
     """Those to compare, the primary one first."""
-    metrics = [
-        metric for metric in kind.metrics_for(manifest.tasks) if graded or metric.name not in GRADE_METRICS
-    ]
+    absent = {*(() if graded else GRADE_METRICS), *(() if paired else (PREFERENCE,))}
+    metrics = [metric for metric in kind.metrics_for(manifest.tasks) if metric.name not in absent]
     return tuple(sorted(metrics, key=lambda metric: metric.name != manifest.primary))
 
 
@@ -127,6 +138,8 @@ def qualify(
         remarks.append("quality not measured")
     if graded and done < len(sessions):
         remarks.append(f"provisional: {done} of {len(sessions)} graded")
+    if len(runs) == 1 and (waiting := sum(pair.score is None for pair in runs[0].pairs)):
+        remarks.append(f"provisional: {len(runs[0].pairs) - waiting} of {len(runs[0].pairs)} pairs compared")
     if any(caveats.unfinished(results) for results in runs):
         remarks.append("unfinished run")
     remarks += caveats.sample_remarks(runs[-1])
@@ -203,6 +216,16 @@ def _next_step(run_id: str, sides: Sequence[Side]) -> Iterator[Block]:
         yield Paragraph(
             f"{plural(waiting, 'answer')} still to grade: `armlab grade {run_id}`, "
             f"or `armlab judge {run_id} --model SPEC`."
+        )
+
+
+def _pairs_step(results: Results) -> Iterator[Block]:
+    run = results.run.id
+    is_waiting = not results.pairs or any(pair.score is None for pair in results.pairs)
+    if is_waiting and len(results.manifest.arms) > 1:
+        yield Paragraph(
+            f"To see which arm's answers are preferred: `armlab grade {run} --pairs`, "
+            f"or `armlab judge {run} --pairs --model SPEC`."
         )
 
 

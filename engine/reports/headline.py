@@ -13,6 +13,7 @@ from armlab.engine.analysis.figures import GRADE, mean, total
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.reports.wording import TOKENS, amount, hundredths, interval, points, task_range, totals
 from armlab.engine.stats.thresholds import MIN_TASKS
+from armlab.engine.store.records import ANSWER_LENGTH, CRITERIA_MET, PREFERENCE
 
 _NOUNS = {GRADE: "grades", TOKENS: "tokens"}
 _CHANGES = {  # with the size of the change: when it fell, when it rose
@@ -31,8 +32,8 @@ def headlines(findings: Sequence[Finding]) -> list[str]:
     primaries = [finding for finding in findings if finding.comparison.primary]
     lines = []
     for first in primaries:
-        second = TOKENS if first.metric.name != TOKENS else GRADE
-        others = [f for f in findings if f.arm is first.arm and f.metric.name == second]
+        second = (TOKENS,) if first.metric.name != TOKENS else (GRADE, PREFERENCE)
+        others = [f for f in findings if f.arm is first.arm and f.metric.name in second][:1]
         asides = [*(_aside(other, first) for other in others), _cache_split(first), _nested(first)]
         text = f"{sentence(first)} {_as_sentence('; '.join(filter(None, asides)))}".strip()
         lines.append(f"{first.arm.arm}: {text}" if len(primaries) > 1 else text)
@@ -77,8 +78,10 @@ def _no_figures(finding: Finding) -> str:
         return f"no task has finished in both {finding.baseline.name} and {finding.arm.name}"
     if finished < MIN_TASKS:  # Grading would not help, so do not suggest that it would.
         return f"too few tasks for a verdict ({finished}, and it takes {MIN_TASKS} or more)"
-    if finding.metric.name == GRADE:
+    if finding.metric.name in (GRADE, CRITERIA_MET):
         return "no verdict yet: no task is graded in both arms"
+    if finding.metric.name == PREFERENCE:
+        return "no verdict yet: no pair is compared"
     return f"no verdict on {_noun(finding)}: the figures are unknown"
 
 
@@ -127,12 +130,19 @@ def _change(finding: Finding, effect: float) -> str:
     rose, size = effect > (c.scale == "ratio"), amount(effect, c)
     has_verdict = c.verdict in ("better", "worse")
     remarks = [" to ".join(totals(finding)).replace(".0/", "/")] if c.metric == GRADE else []
+    if c.metric == PREFERENCE:
+        remarks = [finding.metric.label, *_lengths(finding)]
     if has_verdict:
         bounds = interval(c, signed=False)
         remarks.append(f"95%: {bounds}" if bounds else "the same on every task")
         if not c.primary:
             remarks.append("exploratory")
     ending = f" ({'; '.join(remarks)})" if remarks else ""
+    if c.metric == PREFERENCE and _is_level(c):
+        return f"neither {name} nor {finding.baseline.name} was preferred{ending}"
+    if c.metric == PREFERENCE:
+        ahead, behind = (name, finding.baseline.name) if rose else (finding.baseline.name, name)
+        return f"on balance {ahead} was preferred to {behind} by {size}{ending}"
     if _is_level(c):
         return f"there was no change in {noun} with {name}{ending}"
     direction = "higher" if rose else "lower"
@@ -144,6 +154,13 @@ def _change(finding: Finding, effect: float) -> str:
     if c.unit in _CHANGES:
         return f"{opening} {name} {_CHANGES[c.unit][rose].format(size, noun=noun)}{ending}"
     return f"{opening} {name} was {size} {direction} in {noun}{ending}"
+
+
+def _lengths(finding: Finding) -> list[str]:
+    before, after = (mean(side.sessions, ANSWER_LENGTH) for side in (finding.baseline, finding.arm))
+    if before is None or after is None:
+        return []
+    return [f"{finding.arm.name} wrote {after:,.0f} characters an answer against {before:,.0f}"]
 
 
 def _cache_split(finding: Finding) -> str:

@@ -9,7 +9,7 @@ from armlab.engine.core import events as ev
 from armlab.engine.core.errors import InputError, StoreError
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.core.transcript import Call, Entry, Said, Transcript
-from armlab.engine.grading.queue import grader_name
+from armlab.engine.grading.graders import grader_name
 from armlab.engine.reports.report import session_data
 from armlab.engine.store.records import SessionRecord
 from armlab.engine.store.store import Store

@@ -1,9 +1,10 @@
 """Comparisons in plain words."""
 
 from armlab.engine.analysis.comparisons import Comparison, Finding, Side
-from armlab.engine.analysis.figures import figure
+from armlab.engine.analysis.figures import figure, known
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.stats.thresholds import MIN_TASKS
+from armlab.engine.store.records import PREFERENCE
 from armlab.engine.text.strings import plural
 
 TOKENS = "total_tokens"
@@ -46,6 +47,9 @@ def p_text(p: float) -> str:
 def totals(finding: Finding) -> tuple[str, str]:
     """The baseline's and the arm's, with their sessions where the two add up different numbers."""
     c = finding.comparison
+    if c.metric == PREFERENCE:
+        scores = known(finding.arm.sessions, PREFERENCE)
+        return f"{scores.count(-1):,} won", f"{scores.count(1):,} won"
     uneven = c.baseline_sessions != c.arm_sessions
 
     def one(value: float | None, side: Side, count: int) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from armlab.engine.core.errors import InputError
+from armlab.engine.core.limits import MOST_MARKS
 from armlab.engine.core.spec import ArmSpec, CorpusSpec, McpSpec, SetSpec
 from armlab.engine.core.task import DEFAULT_CORPUS
 from armlab.engine.kinds.registry import KINDS
@@ -88,6 +89,14 @@ def check_arm(source: Source, name: str, arm: ArmSpec, spec: SetSpec) -> None:
         _check_server(source, (*keys, "mcp", server), mcp)
 
 
+def _check_marks(source: Source, marks: tuple[str, ...]) -> None:
+    if len(marks) > MOST_MARKS:
+        cause = f"'marks' has {len(marks)} entries."
+        raise source.error(("marks",), cause, f"Keep {MOST_MARKS} at most: each has a key in the lab.")
+    if len(set(marks)) < len(marks) or not all(mark.strip() for mark in marks):
+        raise source.error(("marks",), "'marks' has an entry that is empty or repeated.", "Remove it.")
+
+
 def check_spec(source: Source, spec: SetSpec, folder: Path) -> None:
     _check_kind(source, (), spec, spec.kind)
     if spec.corpus is not None:
@@ -103,6 +112,7 @@ def check_spec(source: Source, spec: SetSpec, folder: Path) -> None:
         if not is_name(name):
             raise source.error(("corpora", name), f"'{name}' cannot be a corpus's name.", _NAME_RULE)
         _check_corpus(source, ("corpora", name), corpus, folder)
+    _check_marks(source, spec.marks or ())
     usual_arm = KINDS[spec.kind].usual_arm
     if usual_arm and not spec.arms:
         raise source.error(

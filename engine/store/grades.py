@@ -1,13 +1,21 @@
 """Grades, what each grader has seen, and the judge's requests."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import msgspec
 
 from armlab.engine.store.connection import RUN_KEY, SESSION_KEY, Connection, new_id
 from armlab.engine.store.encoding import clean, from_row, to_json
 from armlab.engine.store.records import Grade, Judgement
+
+_FIELDS = "s.id, grader, ruling, judge, blind, note, marks, at, g.id, by_code, criteria"
+_NOTED = "not judge and not by_code and (note != '' or marks != '[]')"
+
+
+def _grade(row: Sequence[Any]) -> Grade:
+    return from_row(Grade, row, "marks", "criteria")
 
 
 class Grades:
@@ -26,32 +34,66 @@ class Grades:
                 at = max(time.time(), latest or 0)  # a clock set back must not bury the newer grade
                 db.execute(
                     f"""insert into grades
-                    (id, session, grader, judge, ruling, blind, note, marks, at, by_code)
-                    values (?, {SESSION_KEY}, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                    (id, session, grader, judge, ruling, blind, note, marks, at, by_code, criteria)
+                    values (?, {SESSION_KEY}, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
                     (
                         *(new_id(), grade.session, grader, grade.judge, grade.ruling, blind),
-                        *(clean(grade.note), to_json(grade.marks), at, grade.by_code),
+                        *(
+                            clean(grade.note),
+                            to_json(grade.marks),
+                            at,
+                            grade.by_code,
+                            to_json(grade.criteria),
+                        ),
                     ),
                 )
 
     def _select(self, table: str, where: str, parameter: str) -> list[Grade]:
         rows = self._db.rows(
-            f"""select s.id, grader, ruling, judge, blind, note, marks, at, g.id, by_code
+            f"""select {_FIELDS}
             from sessions s join {table} g on g.session = s.key where {where} order by at, g.key""",
             (parameter,),
         )
-        return [from_row(Grade, row, "marks") for row in rows]
+        return [_grade(row) for row in rows]
 
     def standing(self, run: str) -> list[Grade]:
         """Each grader's latest ruling on each session of a run, oldest first."""
         return self._select("standing_grades", f"s.run = {RUN_KEY}", run)
+
+    def since(self, run: str, cursor: int) -> tuple[list[Grade], int]:
+        """What was ruled or withdrawn after a cursor, and the next one. It costs only what is new."""
+        rows = self._db.rows(
+            f"""select {_FIELDS}, g.key from grades g cross join sessions s on s.key = g.session
+            where g.key > ? and s.run = {RUN_KEY} order by g.key""",
+            (cursor, run),
+        )
+        return [_grade(row[:-1]) for row in rows], rows[-1][-1] if rows else cursor
+
+    def ticked(self, run: str) -> dict[str, Grade]:
+        """By session, the grade whose criteria count: the latest by a person, or else by a judge."""
+        grades = self._select("standing_grades", f"s.run = {RUN_KEY} and criteria != '[]'", run)
+        return {grade.session: grade for grade in sorted(grades, key=lambda grade: grade.by_person)}
+
+    def noted(self, run: str) -> list[Grade]:
+        """People's standing grades that have a note or marks."""
+        return self._select("standing_grades", f"s.run = {RUN_KEY} and {_NOTED}", run)
+
+    def mentioning(self, words: Sequence[str], run: str | None = None) -> list[str]:
+        """The sessions on which a person's note and marks hold every word."""
+        rows = self._db.rows(
+            f"""select s.id, note, marks from standing_grades g cross join sessions s on s.key = g.session
+            where {_NOTED} and (? is null or s.run = {RUN_KEY})""",
+            (run, run),
+        )
+        texts = ((id, " ".join((note, *msgspec.json.decode(marks))).casefold()) for id, note, marks in rows)
+        return [id for id, text in texts if all(word.casefold() in text for word in words)]
 
     def history(self, session: str) -> list[Grade]:
         """Everything ever ruled or withdrawn, oldest first."""
         return self._select("grades", "s.id = ?", session)
 
     def expose(self, sessions: Iterable[str], grader: str, how: str) -> None:
-        """Record that a grader had these sessions' arms on screen: "watched", "opened" or "revealed"."""
+        """Record that a grader had these sessions' arms on screen: how is a word such as "watched"."""
         with self._db.write() as db:
             db.executemany(
                 f"insert or ignore into exposures values ({SESSION_KEY}, ?, ?, ?)",
@@ -62,8 +104,7 @@ class Grades:
         query = f"select 1 from exposures where session = {SESSION_KEY} and grader = ?"
         return bool(self._db.value(query, (session, clean(grader))))
 
-    def add_judgements(self, judgements: Iterable[Judgement], grade: Grade | None = None) -> None:
-        """A judge's requests about one answer, with the grade that came of them, if one did."""
+    def add_judgements(self, judgements: Iterable[Judgement]) -> None:
         with self._db.write() as db:
             for judgement in judgements:
                 stamped = msgspec.structs.replace(judgement, id=new_id(), at=time.time())
@@ -71,8 +112,6 @@ class Grades:
                     f"insert into judgements values (?, {SESSION_KEY}, ?)",
                     (stamped.id, stamped.session, to_json(stamped)),
                 )
-            if grade:
-                self.add(grade)
 
     def judgements(self, run: str) -> list[Judgement]:
         rows = self._db.rows(

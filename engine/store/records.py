@@ -1,7 +1,7 @@
 """What the store gives back."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from msgspec import Struct, convert
@@ -26,6 +26,10 @@ ANSWER_F1 = "answer_f1"
 GRADING_SECONDS = "grading_s"
 GRADING_FAILED = "grading_failed"  # 1 if the tests were tried, and could give no ruling
 REGRADED_NOTE = "regraded"  # each time: how many rulings changed, and under which settings
+CRITERIA_MET = "criteria_met"
+PREFERENCE = "preference"
+ANSWER_LENGTH = "answer_length"
+Prefer = Literal["first", "second", "tie"]
 
 
 def ruling_for(f1: float) -> Ruling:
@@ -152,10 +156,64 @@ class Grade(Struct, frozen=True, kw_only=True):
     at: float = 0.0  # the store fills in this and the id
     id: str = ""
     by_code: bool = False  # outranks a judge's grade, and yields to a person's
+    criteria: tuple[bool, ...] = ()  # whether each of the task's is met; empty if they were not ruled on
 
     @property
     def by_person(self) -> bool:
         return not (self.judge or self.by_code)
+
+    @property
+    def criteria_met(self) -> float | None:
+        return sum(self.criteria) / len(self.criteria) if self.criteria else None
+
+
+class Preference(Struct, frozen=True, kw_only=True):
+    """Between two answers to one task. Like a grade it is only ever added, and None withdraws one."""
+
+    first: str  # a session; for a person, the one on the left
+    second: str
+    grader: str
+    prefer: Prefer | None
+    judge: bool = False
+    blind: bool = True
+    note: str = ""
+    at: float = 0.0
+    id: str = ""
+
+    @property
+    def sessions(self) -> frozenset[str]:
+        return frozenset((self.first, self.second))
+
+    def score(self, session: str) -> int:
+        """1 if that one of its sessions is preferred, -1 if the other is, and otherwise 0."""
+        if self.prefer not in ("first", "second"):
+            return 0
+        return 1 if (self.prefer == "first") == (session == self.first) else -1
+
+
+class Pair(Struct, frozen=True, kw_only=True):
+    """The baseline's session and another arm's, on one repetition of one task."""
+
+    task: str
+    arm: str
+    baseline_session: str
+    arm_session: str
+    by_rule: int | None  # the arm's score, if there is nothing to ask: one gave no answer, or both the same
+    preferences: tuple[Preference, ...] = ()  # those that stand, oldest first
+
+    @property
+    def sessions(self) -> frozenset[str]:
+        return frozenset((self.baseline_session, self.arm_session))
+
+    @property
+    def counting(self) -> Preference | None:
+        """The latest by a person, or else by a judge."""
+        return max(reversed(self.preferences), key=lambda each: not each.judge, default=None)
+
+    @property
+    def score(self) -> int | None:
+        counting = self.counting
+        return counting.score(self.arm_session) if counting else self.by_rule
 
 
 class Judgement(Struct, frozen=True, kw_only=True):
@@ -171,6 +229,7 @@ class Judgement(Struct, frozen=True, kw_only=True):
     cost_usd: float | None = None
     at: float = 0.0
     id: str = ""
+    rival: str = ""  # the other session, if it was asked about a pair
 
 
 @dataclass(frozen=True)
@@ -182,6 +241,9 @@ class Results:
     read_answer: Callable[[str], str] | None = None  # by session id, where answers were left out
     discarded: Sequence[SessionRecord] = ()  # the attempts that were cut off
     checks: tuple[Check, ...] = ()  # those that failed, once `Kind.checked` has run them
+    ticked: Mapping[str, Grade] = field(default_factory=dict)  # by session: the grade whose criteria count
+    noted: Sequence[Grade] = ()  # people's standing grades that have a note or marks
+    pairs: Sequence[Pair] = ()  # none until one is compared, unless preference is the primary metric
 
     @property
     def sample(self) -> Sample:

@@ -247,6 +247,20 @@ join runs r on r.key = s.run
 left join grades g on not s.failed and g.key = (
     select key from standing_grades where session = s.key order by judge, by_code, at desc, key desc limit 1
 );
+
+create view v_criteria as
+select s.id as session, r.id as run, s.task, s.arm, c.key + 1 as criterion, c.value as met, g.grader, g.judge
+from sessions s join runs r on r.key = s.run
+join grades g on g.key = (
+    select key from standing_grades where session = s.key and criteria != '[]'
+    order by judge, at desc, key desc limit 1
+), json_each(g.criteria) c;
+
+create view v_preferences as
+select r.id as run, a.task, a.id as first, a.arm as first_arm, b.id as second, b.arm as second_arm,
+    p.prefer, p.grader, p.judge, p.blind, p.note, datetime(p.at, 'unixepoch') as given_at
+from preferences p join sessions a on a.key = p.first join sessions b on b.key = p.second
+join runs r on r.key = a.run;
 """
 
 

@@ -25,6 +25,7 @@ _decode_metrics = msgspec.json.Decoder(dict[str, int | float | None]).decode
 _decode_trace = msgspec.json.Decoder(Trace).decode
 _TRACE = SessionRecord.__struct_fields__.index("trace")
 _PAGE = 500
+SAME_ANSWER = "trim(a.answer, ' ' || char(10)) = trim(b.answer, ' ' || char(10)) and a.patch is b.patch"
 
 
 def _record(row: Sequence[Any]) -> SessionRecord:
@@ -122,10 +123,16 @@ class Sessions:
             yield from page
             position = page[-1].position
 
-    def answered(self, run: str) -> list[str]:
-        """The ids of the sessions that gave an answer to grade."""
-        query = f"select id from sessions where run = {RUN_KEY} and status = 'done' and not failed"
-        return [session for (session,) in self._db.rows(query, (run,))]
+    def answered(self, run: str) -> dict[str, str]:
+        """The sessions that gave an answer to grade, each with its task."""
+        query = f"select id, task from sessions where run = {RUN_KEY} and status = 'done' and not failed"
+        return dict(self._db.rows(query, (run,)))
+
+    def identical(self, session: str, among: Sequence[str]) -> list[str]:
+        """Those that gave the same answer as this one, itself included if it is among them."""
+        query = f"""select b.id from sessions a, sessions b
+        where a.id = ? and b.id in (select value from json_each(?)) and {SAME_ANSWER}"""
+        return [each for (each,) in self._db.rows(query, (session, to_json(among)))]
 
     def discarded(self, run: str) -> list[SessionRecord]:
         """The attempts that were cut off, whether or not they have run again."""
@@ -160,7 +167,10 @@ class Sessions:
         return float(self._db.value(query, (run,)))
 
     def search(self, text: str, *, run: str | None = None, limit: int = 200) -> list[SessionRecord]:
-        """Sessions whose answer or tool calls hold every word, newest first. The last may be unfinished."""
+        """Those whose answer and tool calls, or notes and marks, hold every word, newest first.
+
+        The last word may be unfinished.
+        """
         words = [word for word in clean(text).replace("\0", " ").split() if re.search(r"[^\W_]", word)]
         if not words:
             return []
@@ -170,8 +180,8 @@ class Sessions:
                 select f.rowid from session_search f join sessions s on s.key = f.rowid
                 where session_search match ? and (? is null or s.run = {RUN_KEY})
                 order by f.rowid desc limit ?
-            ) order by key desc""",
-            (query, run, run, limit),
+            ) or id in (select value from json_each(?)) order by key desc limit ?""",
+            (query, run, run, limit, to_json(Grades(self._db).mentioning(words, run)), limit),
         )
 
     def write(self, run: str, batch: Batch) -> None:

@@ -7,7 +7,9 @@ from pathlib import Path
 from armlab.engine.core.errors import InputError
 from armlab.engine.store.connection import Connection
 from armlab.engine.store.grades import Grades
-from armlab.engine.store.records import Results
+from armlab.engine.store.preferences import Preferences
+from armlab.engine.store.records import PREFERENCE, Results
+from armlab.engine.store.ruled_metrics import add_ruled_metrics
 from armlab.engine.store.runs import Runs
 from armlab.engine.store.sessions import Events, Sessions
 from armlab.engine.store.snapshots import Snapshots
@@ -31,6 +33,7 @@ class Store(AbstractContextManager["Store"]):
         self.sessions = Sessions(self.connection)
         self.events = Events(self.connection)
         self.grades = Grades(self.connection)
+        self.preferences = Preferences(self.connection)
         self.snapshots = Snapshots(self.connection)
 
     def results(self, run: str, *, answers: bool = True) -> Results:
@@ -42,7 +45,20 @@ class Store(AbstractContextManager["Store"]):
                 if session.status == "running":
                     session.status = "interrupted"
         manifest, notes = self.runs.manifest(run), self.runs.notes(run)
-        return Results(state, manifest, sessions, notes, self.sessions.answer, self.sessions.discarded(run))
+        is_paired = manifest.primary == PREFERENCE or self.preferences.standing(run)
+        results = Results(
+            state,
+            manifest,
+            sessions,
+            notes,
+            self.sessions.answer,
+            self.sessions.discarded(run),
+            ticked=self.grades.ticked(run) if any(task.criteria for task in manifest.tasks) else {},
+            noted=self.grades.noted(run),
+            pairs=self.preferences.pairs(run, manifest.baseline) if is_paired else (),
+        )
+        add_ruled_metrics(results)
+        return results
 
     def close(self) -> None:
         self.connection.close()

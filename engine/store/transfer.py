@@ -97,6 +97,20 @@ class _Copy:
                 if key := self._key(self.target, "sessions", row["sid"]):
                     self.add(table, row | {"key": None, "session": key})
 
+    def preferences(self) -> None:
+        for row in _rows(
+            self.source,
+            """select p.*, a.id as first_id, b.id as second_id from sessions a
+            join preferences p on p.first = a.key join sessions b on b.key = p.second
+            where a.run = ? order by p.key""",
+            self.old,
+        ):
+            keys = {
+                side: self._key(self.target, "sessions", row[f"{side}_id"]) for side in ("first", "second")
+            }
+            if all(keys.values()):
+                self.add("preferences", row | keys | {"key": None})
+
     def files(self, snapshots: Snapshots, paths: Collection[str] | None) -> None:
         for row in _rows(self.source, "select snapshot from run_snapshots where run = ?", self.old):
             snapshot = snapshots.load(row["snapshot"])
@@ -113,6 +127,7 @@ def copy_run(source: Store, target: Store, run: str, *, paths: Collection[str] |
         copy = _Copy(reading, writing, run)
         copy.state()
         copy.rulings()
+        copy.preferences()
         copy.files(source.snapshots, paths)
     return copy.changes > 0
 

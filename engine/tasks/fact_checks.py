@@ -7,9 +7,22 @@ from armlab.engine.core.task import Task
 _SECONDS = 1.0
 
 
+def _search(pattern: str, answer: str) -> regex.Match[str] | None:
+    return regex.search(pattern, answer, regex.IGNORECASE, timeout=_SECONDS)
+
+
+def matched_text(pattern: str, answer: str) -> str:
+    """What a pattern first matches. Empty if that is nothing, or it ran away."""
+    try:
+        found = _search(pattern, answer)
+    except (TimeoutError, regex.error):
+        return ""
+    return found[0].strip() if found else ""
+
+
 def _found(pattern: str, answer: str) -> bool | None:
     try:
-        return bool(regex.search(pattern, answer, regex.IGNORECASE, timeout=_SECONDS))
+        return bool(_search(pattern, answer))
     except (TimeoutError, regex.error):
         return None
 

@@ -14,7 +14,7 @@ from armlab.engine.core.errors import ArmlabError as ArmlabError
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
 from armlab.engine.core.spec import DEFAULT_KIND
-from armlab.engine.grading.queue import grader_name
+from armlab.engine.grading.graders import grader_name
 from armlab.engine.mining.mine import DEFAULT_TASKS, Mining
 from armlab.engine.planning.create import create_run
 from armlab.engine.planning.draft import Draft, draft_run

@@ -15,7 +15,7 @@ from tests.support.lab import READ_THEN_ANSWER, armlab, armlab_json, model_flags
 from tests.support.scripted import Fail, Say, ScriptedServer, in_order
 
 FORMATS = Path(__file__).parents[1] / "engine/store/formats"
-VIEWS = ("v_runs", "v_sessions", "v_metrics", "v_events", "v_grades")
+VIEWS = ("v_runs", "v_sessions", "v_metrics", "v_events", "v_grades", "v_criteria", "v_preferences")
 REPORT_KEYS = ("run", "sessions", "comparisons", "pipelines", "rows", "gate", "ranking", "k", "promoted")
 
 

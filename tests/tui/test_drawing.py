@@ -1,9 +1,13 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from armlab.engine.core import blocks
 from armlab.tui.drawing.blocks import draw_blocks
+from armlab.tui.drawing.code import excerpt
+from armlab.tui.drawing.highlights import as_rendered, highlighted
 from armlab.tui.drawing.markdown import markdown
 from armlab.tui.drawing.rows import Flow, fit, plain, prose, row, safe, unwrapped, width_of, wrap
 from armlab.tui.drawing.sheet import Sheet
@@ -98,3 +102,18 @@ def test_plots_of_nothing_and_of_zeros_draw():
     )
     assert [name for _, name in sheet.headings] == ["bars", "point", "none", "open", "empty"]
     assert sum("●" in line for line in lines(sheet)) == 2  # the point and its legend; no effect was invented
+
+
+def test_an_excerpt_that_starts_at_the_end_of_a_docstring_is_coloured_as_in_its_file():
+    lines = ["def f():", '    """About.', '    """', "    return 1"]
+    closing, code = excerpt(lines, "a.py", range(3, 5), 40, range(4, 5))
+    assert (closing[-1][1], dict(code)["return"]) == ("good", "secondary")
+
+
+def test_a_match_is_lit_across_a_line_break_and_rendered_marks():
+    rows = markdown("It waits for **three** `attempts` in all.", 20)
+    lit = highlighted(rows, [(re.compile(as_rendered("**three** `attempts`")), "lit")])
+    assert [text for line in lit for text, role in line if "lit" in role and text.strip()] == [
+        "three",
+        "attempts",
+    ]

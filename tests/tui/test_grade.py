@@ -1,9 +1,11 @@
+import re
 import time
 
 import pytest
 
 from armlab.engine.store.records import Grade
 from tests.support.lab import run_set, write_set
+from tests.support.rulings import by_arm, write_criteria_set
 from tests.support.screens import LARGE, SMALL, open_lab
 from tests.support.scripted import Say, ScriptedServer
 from tests.support.staged import finished_run, stage
@@ -80,9 +82,8 @@ async def test_blind_grading_leaks_no_arm(store, tmp_path, size):
             await user.pilot.pause()
             seen.append(user.text + user.told + user.lab.clipboard)
             if key == "s":
-                cards.append(
-                    [line for line in user.text.split("\n") if "I," not in line and "py:1" not in line]
-                )
+                lines = re.sub(r"[●○]|Answer \d", "", user.text).split("\n")  # but for its shuffled place
+                cards.append([line for line in lines if "I," not in line and "py:1" not in line])
     assert [secret for secret in secrets if secret in "".join(seen).lower()] == []
     if size == LARGE:  # where each answer takes one line: all around it is the same for both arms
         assert cards[0] == cards[1]
@@ -123,14 +124,14 @@ async def test_citations_show_their_lines_and_a_reveal_is_recorded(store, run):
         await user.sees("✗ 1 of 2 citations broken", "docs/gone.md:4 no such file", "1 of 1 fact check")
         await user.press("c")
         await user.sees("▸1 MAX_ATTEMPTS = 3")
-        await user.press("c", "v")
+        await user.press("escape", "v")
         await user.sees("Reveal the arm?")
         await user.press("y")
         await user.sees("Revealed: ", "src/retry.py:1 read", "Transcript", "◉ not blind")
         await user.press("1")
-        await user.sees("◌ blind")
+        await user.sees("◌ blind", "2 of 4 graded", "2 identical")
         assert "Revealed" not in user.text
-    assert [grade.blind for grade in store.grades.standing(run)] == [False]
+    assert [grade.blind for grade in store.grades.standing(run)] == [False, False]
 
 
 async def test_the_queue_fills_as_sessions_finish(store, folder):
@@ -189,3 +190,68 @@ async def test_a_click_sets_a_mark(store, run):
     async with open_lab(store, "grade", run) as user:
         await user.click("[ ] archived")
         await user.sees("[ ] conditions", "[x] archived", "[ ] citations")
+
+
+def place_of(user, text):
+    return next((y, line.index(text)) for y, line in enumerate(user.text.split("\n")) if text in line)
+
+
+@pytest.mark.parametrize("size", [SMALL, LARGE])
+async def test_cited_lines_open_and_close_without_moving_the_answer(store, run, size):
+    async with open_lab(store, "grade", run, size) as user:
+        await user.sees("It makes 3 attempts")
+        before = place_of(user, "It makes 3 attempts")
+        await user.press(*(["c"] if size == SMALL else ["c", "c"]))
+        await user.sees("▸1 MAX_ATTEMPTS = 3")
+        assert place_of(user, "It makes 3 attempts") == before
+        await user.press("escape", "t")
+        await user.sees("Canonically 3 attempts.", "It makes **3 attempts**")
+
+
+async def test_a_reveal_ticks_only_lines_that_were_read(store, folder):
+    run = await finished_run(store, folder, "See src/retry.py:1 and docs/retry.md:3.")
+    async with open_lab(store, "grade", run, LARGE) as user:
+        await user.sees("• docs/retry.md:3")
+        await user.press("v", "y")
+        await user.sees("✓ src/retry.py:1 read", "! docs/retry.md:3 not read")
+
+
+async def test_criteria_are_ticked_by_key_and_a_ruling_settles_those_left_open(store, tmp_path):
+    run = await finished_run(store, write_criteria_set(tmp_path, top='marks = ["stale"]'), by_arm)
+    async with open_lab(store, "grade", run) as user:
+        await user.sees("▸[ ] It gives the count.", "4 [ ] stale")
+        await user.press("space", "2")
+        assert "First say which criteria" in user.told
+        await user.press("space", "backspace", "x", "space", "4", "5")
+        await user.sees("[✓] It gives", "[✗] It cites", "[✓] It names", "2 of 3 met")
+        await user.press("2", "u")
+        await user.sees("0 of 4 graded", "[✗] It cites")
+        await user.press("2", "1", "3")
+        await user.click("It cites a line.")
+        await user.sees("[✓] It cites")
+        await user.press("3")
+    assert [(each.criteria, each.marks) for each in store.grades.standing(run)] == [
+        ((True, False, True), ("stale",)),
+        ((True, True, True), ()),
+        ((False, False, False), ()),
+        ((False, True, False), ()),
+    ]
+
+
+async def test_the_list_of_tasks_leads_to_another_task(store, folder):
+    run = await finished_run(store, folder, own_answer)
+    async with open_lab(store, "grade", run, LARGE) as user:
+        await user.click("1.2 Attempts 2")
+        await user.sees("client 2 make?")
+        await user.press("1", "1")
+        await user.sees("client 1 make?", "2 of 4 graded")
+
+
+async def test_a_search_finds_a_note(store, run):
+    store.grades.add(
+        Grade(session=store.sessions.of_run(run)[0].id, grader="t", ruling="wrong", note="Vague.")
+    )
+    async with open_lab(store) as user:
+        await user.press("b", "/")
+        await user.type("vague")
+        await user.sees("noted: Vague.")

@@ -1,7 +1,8 @@
 """Highlighted code."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from armlab.engine.text.diffs import diff_lines
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from pygments.lexer import Lexer
 
 _MOST = 30_000  # characters; highlighting more would hold up the keys
+_MOST_ABOVE = 100_000  # characters above an excerpt, which are coloured once
 _LONGEST_LINE = 2_000  # some lexers take quadratic time on a line
 _DIFF_LINES = 3_000
 _DIFF_ROLES = {"file": "primary bold", "hunk": "faint", "added": "good", "removed": "bad", "same": "muted"}
@@ -58,14 +60,37 @@ def highlight(text: str, language: str) -> list[TextRow]:
     lexer = _lexer(language) if light else None
     if not lexer:
         return [[(line, "")] for line in lines]
-    rows: list[TextRow] = [[]]
+    return list(islice(_lexed(text, lexer), len(lines)))
+
+
+def _lexed(text: str, lexer: "Lexer") -> Iterator[TextRow]:
+    line: TextRow = []
     for token, value in lexer.get_tokens(text):
         for index, part in enumerate(value.split("\n")):
             if index:
-                rows.append([])
+                yield line
+                line = []
             if part:
-                rows[-1].append((part, _role(str(token))))
-    return rows[: len(lines)]
+                line.append((part, _role(str(token))))
+    yield line
+
+
+@functools.lru_cache(maxsize=32)
+def _lexed_so_far(text: str, lexer: "Lexer") -> tuple[list[TextRow], Iterator[TextRow]]:
+    return [], _lexed(text, lexer)
+
+
+def excerpt(lines: Sequence[str], path: str, shown: range, width: int, pointed: range) -> Sequence[TextRow]:
+    """Numbered lines of a file. They are coloured from its top, as they may start inside a string."""
+    above = lines[: shown.stop]
+    is_light = sum(map(len, above)) <= _MOST_ABOVE and all(len(line) <= _LONGEST_LINE for line in above)
+    lexer = _lexer(path) if is_light else None
+    rows = [[(safe(line), "")] for line in lines[shown.start - 1 : shown.stop - 1]]
+    if lexer:
+        lexed, rest = _lexed_so_far("\n".join(safe(line).replace("\n", " ") for line in lines), lexer)
+        lexed.extend(islice(rest, max(shown.stop - 1 - len(lexed), 0)))
+        rows = lexed[shown.start - 1 : shown.stop - 1]
+    return _numbered(rows, width, (), shown.start, pointed)
 
 
 def diff(patch: str, width: int) -> list[TextRow]:
@@ -84,12 +109,16 @@ def listing(
     prefix: Sequence[Fragment] = (),
     *,
     start: int = 0,
-    pointed: range = range(0),
 ) -> Sequence[TextRow]:
-    """With `start`, the lines are numbered from it, and those in `pointed` get an arrow."""
+    """With `start`, the lines are numbered from it."""
     if len(text) > _MOST:
         return prose(text, width, prefix=prefix)
-    lines = highlight(text, language)
+    return _numbered(highlight(text, language), width, prefix, start, range(0))
+
+
+def _numbered(
+    lines: Sequence[TextRow], width: int, prefix: Sequence[Fragment], start: int, pointed: range
+) -> list[TextRow]:
     digits = len(str(start + len(lines)))
     rows: list[TextRow] = []
     for number, line in enumerate(lines, start):

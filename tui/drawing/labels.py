@@ -4,7 +4,7 @@ that on a masked run none of them tells the arm."""
 import functools
 import hashlib
 
-from armlab.engine.grading.gradable import graded
+from armlab.engine.grading.gradable import graded, takes_rulings
 from armlab.engine.grading.masking import blind_answer
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.store.records import CODE, SessionRecord
@@ -28,6 +28,7 @@ class Labels:
         self.board = board
         self.grader = grader
         self.graded = graded(board.manifest)
+        self.maskable = takes_rulings(board.manifest)
         kind = kind_named(board.run.kind)
         measured = [] if kind.graded else sorted(kind.metrics, key=lambda m: m.name != board.manifest.primary)
         self.metric = measured[0] if measured else None  # shown in place of a grade
@@ -35,7 +36,7 @@ class Labels:
 
     @property
     def masked(self) -> bool:
-        return self.board.run.masked and self.graded
+        return self.board.run.masked and self.maskable
 
     def across(self, position: int) -> list[SessionRecord]:
         """A row of the grid: in the order of the arms, or shuffled afresh for each row."""

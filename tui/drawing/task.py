@@ -64,6 +64,8 @@ def draw_grades(sheet: Sheet, grades: Sequence[Grade]) -> None:
         if grade.ruling and not grade.blind:
             who += ", not blind"
         sheet.add(wrap([*ruling, *row((who, "muted"))], sheet.width))
+        ticks = (f"{number} {'✓' if met else '✗'}" for number, met in enumerate(grade.criteria, 1))
+        sheet.text(f"criteria: {'  '.join(ticks)}" if grade.criteria else "", "muted", 2)
         sheet.text(", ".join(grade.marks), "warn", 2)
         sheet.text(grade.note, "italic", 2)
 

@@ -1,130 +1,159 @@
-"""Grade: one blind answer at a time, beside the canonical one."""
+"""Grade: a task stays on screen while its answers come, blind, beside what is expected of them."""
+
+from collections.abc import Iterator
+from functools import partial
 
 from textual import events, work
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
-from textual.widgets import Input
 
 from armlab.engine.core.transcript import Transcript
-from armlab.engine.grading.queue import MARKS, Card, GradingQueue, Reveal
+from armlab.engine.grading.cards import Card, Reveal
+from armlab.engine.grading.gradable import has_pairs
+from armlab.engine.grading.marks import marks_of
+from armlab.engine.grading.queue import GradingQueue
+from armlab.engine.grading.unsaved import UnsavedGrade
 from armlab.engine.store.records import Ruling
-from armlab.engine.text.strings import plural
 from armlab.tui.drawing import card as drawn
-from armlab.tui.drawing.rows import TextRow, clip, joined, plain, row, unwrapped, width_of
+from armlab.tui.drawing.grading_progress import answer_title, mark_rows, task_dots, task_row
+from armlab.tui.drawing.rows import plain, row
 from armlab.tui.drawing.sheet import Sheet
-from armlab.tui.drawing.states import STATES, meter
+from armlab.tui.drawing.states import STATES
 from armlab.tui.drawing.transcript import TranscriptPage
 from armlab.tui.keys import bind, group
-from armlab.tui.screens.base import WIDE, LabScreen
+from armlab.tui.screens.base import TALL, WIDE
 from armlab.tui.screens.judge_dialogs import judge
+from armlab.tui.screens.ruling import RulingScreen
 from armlab.tui.widgets.dialogs import Option, confirm
-from armlab.tui.widgets.document import Document, Fitted
+from armlab.tui.widgets.document import Document
 from armlab.tui.widgets.lines import StatusLine
+from armlab.tui.widgets.lists import RowList
 
 
-class GradeScreen(LabScreen):
+class GradeScreen(RulingScreen[GradingQueue]):
     BINDINGS = bind(*group("rule"), *group("grade"))
     AUTO_FOCUS = "#answer"
     view = "grade"
 
     def __init__(self, queue: GradingQueue, run: str) -> None:
-        super().__init__()
-        self.queue = queue
-        self.run = run
-        self.status = StatusLine(id="status")
-        self.prompt = Fitted(id="prompt")
-        self.canonical = Document(id="canonical")
-        self.answer = Document(id="answer")
+        super().__init__(queue, run)
+        self.tasks = RowList[str](partial(task_row, queue), id="task-list")
+        self.canonical = Document(self._draw_expected, id="canonical")
         self.cited = Document(id="cited")
         self.marks_line = StatusLine(id="marks")
-        self.note = Input(placeholder="A note, saved with your ruling", compact=True, id="note")
-        self.nothing = Document(self._draw_nothing, id="nothing")
-        self.marks: set[str] = set()
-        self._mark_columns: dict[str, range] = {}
-        self._drafts: dict[str, tuple[set[str], str]] = {}  # marks and notes that await a ruling
+        self.marks = marks_of(queue.manifest.spec)
+        self.unsaved = UnsavedGrade()
+        self._mark_places: dict[str, tuple[int, range]] = {}
+        self._waiting: dict[str, UnsavedGrade] = {}  # by session, while another is shown
         self._card: Card | None = None
         self._reveal: Reveal | None = None
         self._page: TranscriptPage | None = None
-        self._progress = self.lab.store.runs.get(run)
-        self._last = ""  # the ruling just given
 
     @property
     def key_labels(self) -> dict[str, str]:
+        can_close = self._reveal or self._cited_is_on_top
         return {
             "grade.judge": "" if self._card and self.size.width < WIDE else "Judge",
             "grade.reveal": "Answer" if self._reveal else "Reveal",
             "grade.citations": "Tests" if self._card and self._card.patch is not None else "Cited",
+            "grade.raw": "Markdown" if self.raw else "Raw",
             "move.select": "",
-            "lab.back": "Done" if self.note.has_focus else "",
+            "lab.back": "Done" if self.note.has_focus else "Close" if can_close else "",
         }
+
+    @property
+    def _has_room_for_cited(self) -> bool:
+        return self.app.size.width >= WIDE and self.app.size.height >= TALL
+
+    @property
+    def _cited_is_on_top(self) -> bool:
+        return self.has_class("-cited") and (self.cited.has_focus or not self._has_room_for_cited)
 
     def compose_body(self) -> ComposeResult:
         yield self.status
-        with Vertical(id="card"):
-            yield self.prompt
-            with Horizontal(id="texts"):
-                yield self.canonical
-                yield self.answer
-                yield self.cited
-            yield self.marks_line
-            yield self.note
+        with Horizontal(id="card"):
+            yield self.tasks
+            with Vertical():
+                yield self.prompt
+                with Horizontal():
+                    with Vertical():
+                        yield self.canonical
+                        yield self.cited
+                    yield self.answer
+                yield self.marks_line
+                yield self.note
         yield self.nothing
 
     def on_mount(self) -> None:
-        self.cited.name_panel("Cited lines")
-        self.set_class(self.app.size.width >= WIDE, "-cited")
-        self._restart()
-        self.every(1, self._look)
+        self.tasks.name_panel("Tasks")
+        self.marks_line.display = bool(self.marks)
+        self.set_class(self._has_room_for_cited, "-cited")
+        self.revisit()
+        self.every(1, self.look)
 
-    def _restart(self) -> None:
+    def revisit(self) -> None:
         """Since the queue chose its card, a judge may have disputed another, or this one been watched."""
         self.queue.refresh()
         self.queue.advance()
-        self._show()
+        self.show()
 
-    def revisit(self) -> None:
-        self._restart()
+    def why_nothing(self) -> str:
+        reason = "This run has nothing to grade: code measures it, or it measures cost alone."
+        return "" if self.queue.graded_kind else reason
 
-    def on_resize(self) -> None:
-        self.call_after_refresh(self._show_status)
+    def hints(self) -> Iterator[tuple[str, str]]:
+        yield from super().hints()
+        if has_pairs(self.queue.manifest):
+            yield "go.pairs", "Compare the answers in pairs"
 
-    def _look(self) -> None:
-        self.queue.refresh()
-        if self.queue.current is not self._card or not self._card:
-            self._show()
-        self._show_status()
-
-    def _show(self) -> None:
+    def show(self) -> None:
         card, before = self.queue.current, self._card
         self._card = card
-        if before and (not card or before.session != card.session) and (self.marks or self.note.value):
-            self._drafts[before.session] = self.marks, self.note.value
-        self.set_class(card is None, "-nothing")
-        if card and (not before or before.session != card.session):
-            self._reveal = None
-            saved = (set(card.mine.marks), plain(row(card.mine.note))) if card.mine else (set(), "")
-            self.marks, self.note.value = self._drafts.pop(card.session, saved)
-            self.answer.focus()
+        if before:
+            self.unsaved.note = self.note.value
+            if self.unsaved != UnsavedGrade.like(before.mine, before.task):
+                self._waiting[before.session] = self.unsaved
         if card:
-            self.prompt.name_panel(f"Task {card.task.id}", card.task.category)
-            self.prompt.show(lambda sheet: sheet.text(unwrapped(card.task.prompt), "bold"))
-            self.canonical.name_panel("Canonical answer", drawn.facts_summary(card))
-            self.canonical.show(lambda sheet: drawn.draw_canonical(sheet, card))
-            name = f"Revealed: {self._reveal.record.arm}" if self._reveal else "Answer"
-            self.answer.name_panel(name, drawn.citations_summary(card))
-            self._page = TranscriptPage(card.task, lambda _: "")
-            self.answer.show(lambda sheet: self._draw_answer(sheet, card))
-            if card.patch is not None:
-                self.cited.name_panel("Tests")
-            self.cited.show(lambda sheet: drawn.draw_cited_lines(sheet, card, self._reveal))
-        else:
-            self._progress = self.lab.store.runs.get(self.run)
-            self.nothing.redraw()
-            self.set_focus(None)
-        self.note.display = bool(self.note.value) or self.note.has_focus
-        self._show_status()
+            self.unsaved = self._waiting.pop(card.session, UnsavedGrade.like(card.mine, card.task))
+            self.note.value = plain(row(self.unsaved.note))
+            if not before or before.session != card.session:
+                self._reveal = None
+            if not before or self.note.has_focus:
+                self.answer.focus()
+            self._show_card(card, is_new_task=not before or before.task is not card.task)
+        self.pin(card.task if card else None)
+        self.show_status()
         if card is not before:
             self.refresh_bindings()
+
+    def _show_card(self, card: Card, *, is_new_task: bool) -> None:
+        if is_new_task or card.task.criteria:
+            self.canonical.show(self._draw_expected)
+        else:
+            self.canonical.redraw()
+        if is_new_task:
+            self._list_tasks()
+        self.tasks.refresh()
+        self._page = TranscriptPage(card.task, lambda _: "")
+        self.answer.show(lambda sheet: self._draw_answer(sheet, card))
+        self.cited.name_panel("Cited lines" if card.patch is None else "Tests")
+        self.cited.show(lambda sheet: drawn.draw_cited_lines(sheet, card, self._reveal))
+
+    def _list_tasks(self) -> None:
+        tasks, task = list(self.queue.answers), self._card and self._card.task.id
+        self.tasks.show(tasks, tasks.index(task) if task and task in tasks else 0)
+
+    def on_row_list_moved(self) -> None:
+        if self.tasks.current is not None:
+            self.queue.open_task(self.tasks.current)
+            self.show()
+
+    def on_row_list_selected(self) -> None:
+        self.answer.focus()
+
+    def _draw_expected(self, sheet: Sheet) -> None:
+        if self._card:
+            drawn.draw_expected(sheet, self._card, self.unsaved.ticks, self.unsaved.cursor, raw=self.raw)
 
     def _draw_answer(self, sheet: Sheet, card: Card) -> None:
         if self._reveal and self._page:
@@ -132,112 +161,110 @@ class GradeScreen(LabScreen):
             sheet.heading("Transcript")
             self._page.draw(sheet, Transcript(self._reveal.events))
         else:
-            drawn.draw_answer(sheet, card)
+            drawn.draw_rulings(sheet, card)
+            drawn.draw_answer(sheet, card, raw=self.raw)
 
     def on_document_selected(self, selected: Document.Selected) -> None:
-        if self._page and isinstance(selected.value, tuple):
+        if isinstance(selected.value, int):
+            self.unsaved.flip(selected.value)
+            self._show_ticks()
+        elif self._page and isinstance(selected.value, tuple):
             self._page.flipped ^= {selected.value}
             self.answer.redraw()
 
-    def _draw_nothing(self, sheet: Sheet) -> None:
-        queue, run = self.queue, self._progress
-        hints = [("go.results", "See the results")]
-        if not queue.graded_kind:
-            text = "This run has nothing to grade: code measures it, or it measures cost alone."
-            sheet.line((text, "bold"))
-        elif run.live:
-            sheet.line(("Waiting for the next answer.", "bold"))
-            sheet.line((f"{run.finished:,} of {plural(run.planned, 'session')} have finished.", "muted"))
-        elif queue.total:
-            sheet.line(("✓ Every answer is graded.", "good bold"))
-        else:
-            sheet.line(("No session of this run gave an answer.", "bold"))
-        if queue.total:
-            hints.append(("grade.next", "Go through the answers again"))
-            hints.append(("grade.judge", "Have a model judge them too"))
-        if queue.can_undo:
-            hints.append(("rule.undo", "Take back the last ruling"))
-        sheet.gap()
-        for action, text in hints:
-            sheet.line(text, bullet=(f"{self.lab.key(action)}  ", "accent bold"))
-
-    def _show_status(self) -> None:
-        queue, card = self.queue, self._card
-        head: TextRow = [(f"{queue.done:,} of {queue.total:,} graded ", "bold")]
-        parts = [[("last: ", "muted"), *STATES[self._last].row]] if self._last else []
-        if card:
-            parts += [[("≠ disputed", "warn")]] if card.disputed else []
-            parts.append([("◌ blind", "good")] if card.blind else [("◉ not blind", "warn")])
-        tail = [(" ", ""), *joined([*parts, row((queue.grader, "muted"))])]
-        bar = meter(queue.done / (queue.total or 1), max(self.status.room - width_of(head + tail), 4), "good")
-        self.status.show(clip([*head, *bar, *tail], self.status.room))
-        marks: TextRow = [("Wrong in:", "muted")]
-        for mark, long in MARKS.items():
-            label = long if self.size.width >= WIDE else mark
-            box = (f"[x] {label}", "warn bold") if mark in self.marks else (f"[ ] {label}", "muted")
-            start = width_of(marks)
-            marks += row((f" {self.lab.key(f'grade.mark_{mark}')} ", "accent bold"), box, " ")
-            self._mark_columns[mark] = range(start, width_of(marks))
-        self.marks_line.show(marks)
+    def show_status(self) -> None:
+        card = self._card
+        if not card:
+            self.show_progress()
+            return
+        self.show_progress(task_dots(self.queue, card), [("≠ disputed", "warn")] if card.disputed else [])
+        if len(self.tasks.items) != len(self.queue.answers):
+            self._list_tasks()
+        ticks = self.unsaved.ticks
+        self.canonical.name_panel(
+            "Criteria" if ticks else "Canonical answer", drawn.expected_summary(card, ticks)
+        )
+        name = f"Revealed: {self._reveal.record.arm}" if self._reveal else answer_title(self.queue, card)
+        self.answer.name_panel(name, drawn.citations_summary(card))
+        keys = [self.lab.key(f"grade.mark_{number + 1}") for number in range(len(self.marks))]
+        room = self.marks_line.room or self.app.size.width - 2
+        rows, self._mark_places = mark_rows(self.marks, keys, self.unsaved.marks, room)
+        self.marks_line.show(*rows)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        if action in ("rule", "skip", "citations", "note", "mark", "reveal"):
-            return self._card is not None
-        if action == "undo":
-            return self.queue.can_undo
-        return action not in ("turn", "judge") or self.queue.total > 0
+        if action in ("tick", "untick"):
+            return bool(self._card and self._card.task.criteria) and not self.note.has_focus
+        if action == "mark":
+            return self._card is not None and parameters[0] in range(len(self.marks))
+        return super().check_action(action, parameters)
 
     def action_rule(self, ruling: Ruling) -> None:
-        self.queue.rule(ruling, self.note.value.strip(), tuple(mark for mark in MARKS if mark in self.marks))
-        self._last = ruling
-        self.marks, self.note.value = set(), ""
-        self._show()
+        criteria, chosen = self.unsaved.criteria_for(ruling), self.unsaved.marks
+        if criteria is None:
+            met, unmet = self.lab.key("grade.met"), self.lab.key("grade.unmet")
+            self.lab.tell(f"First say which criteria it meets: {met} for met, {unmet} for not met.")
+            return
+        marks = tuple(mark for mark in dict.fromkeys((*self.marks, *sorted(chosen))) if mark in chosen)
+        self.queue.rule(ruling, self.note.value.strip(), marks, criteria)
+        self.last = STATES[ruling].row
+        ruled = self._card
+        self.show()
+        if ruled:
+            self._waiting.pop(ruled.session, None)
 
     def action_undo(self) -> None:
         undone = self.queue.undo()
-        self._last = ""
-        self._show()
-        if undone and self._card and not self._card.mine:  # to be corrected, rather than typed again
-            self.marks, self.note.value = set(undone.marks), undone.note
-            self._show()
+        self.last = []
+        card = self.queue.current
+        if undone and card and not card.mine:  # to be corrected, rather than typed again
+            self._waiting[card.session] = UnsavedGrade.like(undone, card.task)
+        self.show()
 
-    def action_skip(self) -> None:
-        before = self._card
-        self.queue.skip()
-        self._show()
-        if before and self._card and before.session == self._card.session:
-            self.lab.tell("This is the only answer left.")
+    def action_tick(self, met: bool) -> None:
+        self.unsaved.tick(met)
+        self._show_ticks()
 
-    def action_turn(self, way: int) -> None:
-        self.queue.step(way)
-        self._show()
+    def action_untick(self) -> None:
+        self.unsaved.untick()
+        self._show_ticks()
 
-    def action_mark(self, mark: str) -> None:
-        self.marks ^= {mark}
-        self._show_status()
+    def _show_ticks(self) -> None:
+        if self._cited_is_on_top:
+            self.action_back()
+        self.canonical.cursor = self.unsaved.cursor
+        self.canonical.redraw()
+        if stop := self.canonical.stop:
+            self.canonical.bring_into_view(stop.y, margin=3)
+        self.show_status()
+
+    def action_mark(self, index: int) -> None:
+        self.unsaved.marks ^= {list(self.marks)[index]}
+        self.show_status()
 
     def on_click(self, event: events.Click) -> None:
-        for mark, columns in self._mark_columns.items():
-            if event.widget is self.marks_line and event.screen_x - self.marks_line.gutter.left in columns:
-                self.action_mark(mark)
+        offset = event.get_content_offset(self.marks_line) if event.widget is self.marks_line else None
+        for index, (y, columns) in enumerate(self._mark_places.values()):
+            if offset is not None and offset.y == y and offset.x in columns:
+                self.action_mark(index)
 
     def action_citations(self) -> None:
+        """They open on the side of what is expected, so that the answer stays where it is."""
         self.toggle_class("-cited")
-        self.set_focus(self.cited if self.has_class("-cited") and self.size.width < WIDE else self.answer)
-
-    def action_note(self) -> None:
-        self.note.display = True
-        self.set_focus(self.note)
-
-    def on_input_submitted(self) -> None:
-        self.action_back()
+        self.set_focus(self.cited if self.has_class("-cited") else self.answer)
+        self.refresh_bindings()
 
     def action_back(self) -> None:
-        if self.focused is self.note:
+        if self.note.has_focus or not self._card:
+            super().action_back()
+        elif self._cited_is_on_top:
+            self.set_class(self._has_room_for_cited, "-cited")
             self.set_focus(self.answer)
-            self.note.display = bool(self.note.value)
+        elif self._reveal:
+            self._reveal = None
+            self.show()
         else:
             super().action_back()
+        self.refresh_bindings()
 
     @work(exclusive=True)
     async def action_reveal(self) -> None:
@@ -247,14 +274,14 @@ class GradeScreen(LabScreen):
                 return
         with self.lab.explaining():
             self._reveal = None if self._reveal else self.queue.reveal()
-            self._show()
+            self.show()
             self.refresh_bindings()
 
     @work(exclusive=True)
     async def action_judge(self) -> None:
         with self.lab.explaining():
             await judge(self.lab, self.run)
-            self._restart()
+            self.revisit()
 
     def to_copy(self) -> tuple[str, str]:
         if self._card and self.answer.has_focus:

@@ -8,22 +8,29 @@ from armlab.tui.widgets.dialogs import Busy, Field, Form, Option, confirm
 from armlab.tui.widgets.options import MODEL_NAMES
 
 _ABOUT = (
-    "A model rules on each answer against the canonical answer, blind to the arm. Your grades outrank "
-    "the judge's, and answers on which you disagree come first in your queue."
+    "A model rules on each answer against the canonical answer and criteria, blind to the arm. Your grades "
+    "outrank the judge's, and answers on which you disagree come first in your queue."
+)
+_ABOUT_PAIRS = (
+    "A model says which answer of each pair it prefers, blind to the arms. It is asked in both orders, and "
+    "a split is a tie. Your preferences outrank the judge's."
 )
 
 
-async def judge(lab: LabContext, run: str) -> None:
+async def judge(lab: LabContext, run: str, *, pairs: bool = False) -> None:
     """Raises ArmlabError."""
     from armlab.engine.grading.judge import judge_run
     from armlab.engine.grading.judge_models import choose_judge
+    from armlab.engine.grading.pair_judge import judge_pairs
 
+    title = "Judge the pairs" if pairs else "Judge the answers"
+    work = judge_pairs if pairs else judge_run
     choices = lab.choices
     fields = (
         Field("Model", choices.judge_model, "PROVIDER/NAME, or local", MODEL_NAMES),
         Field("URL", choices.judge_base_url, "the provider's own"),
     )
-    typed = await lab.push_screen_wait(Form("Judge the answers", _ABOUT, *fields))
+    typed = await lab.push_screen_wait(Form(title, _ABOUT_PAIRS if pairs else _ABOUT, *fields))
     if not typed:
         return
     choices.judge_model, choices.judge_base_url = model, base_url = typed
@@ -33,9 +40,9 @@ async def judge(lab: LabContext, run: str) -> None:
         lambda: choose_judge(store.results(run), model or None, base_url or None)
     )
     options = Option("y", "Start judging"), Option("n", "Go back")
-    if not await confirm("Judge the answers", chosen.notice, *options):
+    if not await confirm(title, chosen.notice, *options):
         return
-    busy = Busy("Judging", lambda progress: judge_run(store, run, chosen, progress=progress))
+    busy = Busy("Judging", lambda progress: work(store, run, chosen, progress=progress))
     finished = await lab.push_screen_wait(busy)
     if isinstance(finished, ArmlabError):
         raise finished

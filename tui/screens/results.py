@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 
 from armlab.engine.core.errors import ArmlabError, InputError
-from armlab.engine.grading.gradable import graded
+from armlab.engine.grading.gradable import graded, has_pairs
 from armlab.engine.system.paths import write_atomically
 from armlab.tui.drawing.blocks import ALERT, BLOCKED, draw_blocks
 from armlab.tui.drawing.problems import draw_problem
@@ -69,7 +69,11 @@ class ResultsScreen(LabScreen):
 
     @property
     def key_labels(self) -> dict[str, str]:
-        return {"move.select": "Sessions"}
+        return {"move.select": "Sessions", "go.pairs": "Pairs" if self._has_pairs else ""}
+
+    @property
+    def _has_pairs(self) -> bool:
+        return bool(self.report and has_pairs(self.report.results.manifest))
 
     def compose_body(self) -> ComposeResult:
         with Horizontal():

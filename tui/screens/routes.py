@@ -20,6 +20,13 @@ def _run(lab: LabContext) -> str | None:
     return add_recording(lab.store)
 
 
+def _has_only_pairs(lab: LabContext, run: str) -> bool:
+    from armlab.engine.grading.gradable import has_pairs
+
+    manifest = lab.store.runs.manifest(run)
+    return manifest.cost_only and has_pairs(manifest)
+
+
 def screen_for(lab: LabContext, view: str, kept: KeptScreens) -> LabScreen | None:
     if view in ("sets", "runs"):
         return kept.get(view, lambda: _new_screen(lab, view, ""))
@@ -28,7 +35,9 @@ def screen_for(lab: LabContext, view: str, kept: KeptScreens) -> LabScreen | Non
         lab.tell("There are no runs yet. Pick a set and start one.")
         return None
     lab.current_run = lab.store.runs.get(run)
-    if view == "grade" or lab.current_run.masked:
+    if view == "grade" and _has_only_pairs(lab, run):
+        view = "pairs"
+    if view in ("grade", "pairs") or lab.current_run.masked:
         lab.clear_notifications()  # one may name an arm
     return kept.get(f"{view} {run}", lambda: _new_screen(lab, view, run))
 
@@ -46,9 +55,12 @@ def _new_screen(lab: LabContext, view: str, run: str) -> LabScreen:
         from armlab.tui.screens.results import ResultsScreen
 
         return ResultsScreen(run)
-    if view == "grade":
+    if view in ("grade", "pairs"):
         from armlab.tui.screens.grade import GradeScreen
+        from armlab.tui.screens.pairs import PairsScreen
 
+        if view == "pairs":
+            return PairsScreen(lab.rulings.pair_queue(run), run)
         return GradeScreen(lab.rulings.queue(run), run)
     from armlab.tui.playback.board import Board
 

@@ -122,6 +122,11 @@ class RunsScreen(LabScreen):
         line = row((f"{record.run[:7]} ", "muted")) + fit(row(record.task), 9) + fit(row(arm), 13)
         found = self._words.search(record.answer)
         if not found:
+            grades = reversed(self.lab.store.grades.history(record.id))
+            notes = (" ".join((grade.note, *grade.marks)).strip() for grade in grades if grade.by_person)
+            if note := next(filter(self._words.search, notes), ""):
+                shown = marked(safe(one_line(note, width)), "", [(self._words, "warn bold")])
+                return [*line, ("noted: ", "muted italic"), *shown]
             return [*line, ("in a tool call", "muted italic")]
         start = max(found.start() - 24, 0)
         if known:

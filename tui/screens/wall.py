@@ -102,7 +102,7 @@ class WallScreen(BoardScreen):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         match action:
             case "mask":
-                return self.labels.graded
+                return self.labels.maskable
             case "compare" | "replay_this" | "reasoning":
                 return not self.masked
         return True

@@ -42,14 +42,15 @@ class TopBar(Bar):
         self._places = []
         shown = getattr(self.screen, "view", "")
         line = [(" armlab ", "accent bold")]
-        for view in VIEWS:
+        views = ["pairs" if (view, shown) == ("grade", "pairs") else view for view in VIEWS]  # one tab
+        for view in views:
             tab = row((f" {self._key(f'go.{view}')}", "faint"), (f" {view.title()} ", "muted"))
             if view == "watch":
                 line.append(("│", "rule"))
             self.place(line, styled(tab, "cursor") if view == shown else tab, f"go.{view}")
         right: TextRow = []
         run = self._run()
-        if run and shown in VIEWS[2:]:
+        if run and shown in views[2:]:
             room = self._room - width_of(line) - 1
             right = row(
                 (f"{run.set_name} ", "bold"), ("recording " if run.recording else f"{run.id} ", "muted")

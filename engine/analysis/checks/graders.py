@@ -10,7 +10,7 @@ from armlab.engine.analysis.comparisons import Side
 from armlab.engine.analysis.figures import GRADE, GRADE_METRICS, some_names
 from armlab.engine.core.checks import Check
 from armlab.engine.stats.contrast import pooled_z, shuffled_z
-from armlab.engine.store.records import SCORES
+from armlab.engine.store.records import CRITERIA_MET, SCORES
 from armlab.engine.text.strings import plural
 
 Scores = dict[str, float]  # by session
@@ -56,15 +56,16 @@ def different_graders(evidence: Evidence) -> Iterator[Check]:
             )
 
 
-def _rulings(evidence: Evidence) -> tuple[Scores, dict[str, Scores]]:
+def _rulings(evidence: Evidence, metric: str) -> tuple[Scores, dict[str, Scores]]:
     """The latest score that a person gave each answer, and each judge's."""
     people: Scores = {}
     judges: dict[str, Scores] = {}
     for results in evidence.runs:
         for grade in evidence.store.grades.standing(results.run.id):
-            if grade.ruling and not grade.by_code:
+            score = SCORES[grade.ruling] if metric == GRADE and grade.ruling else grade.criteria_met
+            if score is not None and not grade.by_code:
                 scores = judges.setdefault(grade.grader, {}) if grade.judge else people
-                scores[grade.session] = SCORES[grade.ruling]
+                scores[grade.session] = score
     return people, judges
 
 
@@ -87,12 +88,20 @@ def _favoured(pair: tuple[Side, Side], first: Scores, second: Scores) -> tuple[S
 
 def judges(evidence: Evidence) -> Iterator[Check]:
     """Only a judge whose rulings still count can bend a verdict."""
-    if not any(session.judged for side in evidence.sides for session in side.sessions):
+    sessions = (session for side in evidence.sides for session in side.sessions)
+    ticked = (grade for results in evidence.runs for grade in results.ticked.values())
+    yield from _judges_of(evidence, GRADE, {s.id: s.graded_by or "" for s in sessions if s.judged})
+    yield from _judges_of(evidence, CRITERIA_MET, {g.session: g.grader for g in ticked if g.judge})
+
+
+def _judges_of(evidence: Evidence, metric: str, judged_by: dict[str, str]) -> Iterator[Check]:
+    if not judged_by:
         return
-    people, by_judge = _rulings(evidence)
+    people, by_judge = _rulings(evidence, metric)
+    matter = "" if metric == GRADE else " on criteria"
     for pair in evidence.pairs:
         arm = pair[1]
-        counting = {session.graded_by for side in pair for session in side.sessions if session.judged}
+        counting = {judged_by[session] for side in pair for session in side.ids if session in judged_by}
         for judge, scores in by_judge.items():
             if judge in counting and (found := _favoured(pair, scores, people)):
                 favoured, other, gap = found
@@ -102,9 +111,9 @@ def judges(evidence: Evidence) -> Iterator[Check]:
                     arm.arm,
                     "blocking",
                     f"On the {plural(checked, 'answer')} that people graded too, the judge {judge} was "
-                    f"{gap:.2f} more lenient to {favoured.name} than to {other.name}. Grade the rest "
-                    "yourself, or use another judge.",
-                    (GRADE,),
+                    f"{gap:.2f} more lenient{matter} to {favoured.name} than to {other.name}. "
+                    "Grade the rest yourself, or use another judge.",
+                    (metric,),
                 )
         for earlier, later in itertools.combinations(by_judge, 2):
             if counting & {earlier, later} and (found := _favoured(pair, by_judge[later], by_judge[earlier])):
@@ -114,8 +123,9 @@ def judges(evidence: Evidence) -> Iterator[Check]:
                     arm.arm,
                     "warning",
                     f"The judge {later} puts {favoured.name} {gap * 100:.0f} points further ahead of "
-                    f"{other.name} than {earlier} did. Grade some answers yourself, to see which is right.",
-                    (GRADE,),
+                    f"{other.name}{matter} than {earlier} did. Grade some answers yourself, to see which "
+                    "is right.",
+                    (metric,),
                 )
 
 

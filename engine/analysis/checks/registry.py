@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from armlab.engine.analysis.checks import graders, model_server, reach, sample, tools, treatment
+from armlab.engine.analysis.checks import graders, model_server, pair_judges, reach, sample, tools, treatment
 from armlab.engine.analysis.checks.evidence import Checker, Evidence
 from armlab.engine.analysis.comparisons import Finding
 from armlab.engine.analysis.tracing import fill_traces
@@ -17,6 +17,7 @@ CHECKERS: tuple[Checker, ...] = (
     *tools.CHECKERS,
     *treatment.CHECKERS,
     *graders.CHECKERS,
+    *pair_judges.CHECKERS,
     *sample.CHECKERS,
 )
 

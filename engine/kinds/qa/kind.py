@@ -13,7 +13,7 @@ from armlab.engine.core.task import Task
 from armlab.engine.kinds.base import Evaluation, Inspection, Kind, Preparation, Prepared, Section
 from armlab.engine.kinds.qa import spending, tool_use
 from armlab.engine.kinds.qa.names.answer_block import INSTRUCTION, asks_for_block
-from armlab.engine.store.records import ANSWER_F1, Results
+from armlab.engine.store.records import ANSWER_F1, CRITERIA_MET, PREFERENCE, Results
 from armlab.engine.store.store import Store
 from armlab.engine.tasks.relevant_files import missing_file_warnings
 
@@ -29,14 +29,19 @@ class Qa(Kind):
     metrics = (
         Metric("grade", "grade", "score", "higher"),
         Metric(ANSWER_F1, "answer F1", "score", "higher"),
+        Metric(CRITERIA_MET, "criteria met", "score", "higher"),
         *COST_METRICS,
+        Metric(PREFERENCE, "preference, not correctness", "score", "higher"),
         Metric("read_recall", "read recall", "score", "higher"),
         Metric("fact_score", "fact checks (screening only)", "score", "higher"),
     )
 
     def metrics_for(self, tasks: Sequence[Task]) -> tuple[Metric, ...]:
-        has_names = any(task.names is not None for task in tasks)
-        return tuple(metric for metric in self.metrics if has_names or metric.name != ANSWER_F1)
+        applies = {
+            ANSWER_F1: any(task.names is not None for task in tasks),
+            CRITERIA_MET: any(task.criteria for task in tasks),
+        }
+        return tuple(metric for metric in self.metrics if applies.get(metric.name, True))
 
     def grades_by_code(self, task: Task) -> bool:
         return task.names is not None

@@ -2,10 +2,11 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from armlab.engine.analysis.figures import GRADE
+from armlab.engine.analysis.figures import GRADE, grouped
 from armlab.engine.reports.report import Report
+from armlab.engine.store.records import Grade
 from armlab.engine.text.strings import printable
 
 _BEFORE = (
@@ -13,6 +14,7 @@ _BEFORE = (
     *("grade", "score", "graded_by", "blind", "estimated"),
 )
 _AFTER = ("flags", "reason", "answer", "labels", "alerts", "limits", "reused_from")
+_RULINGS = ("criteria", "marks", "remarks")
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
@@ -24,8 +26,9 @@ def write(report: Report) -> Iterator[str]:
     counting = {session for side in report.sides for session in side.ids}
     limits = report.results.manifest.spec.limits
     caveats = [" ".join(lines) for lines in (report.labels, report.alerts, limits)]
-    yield _row((*_BEFORE, *metrics, *_AFTER))
+    yield _row((*_BEFORE, *metrics, *_AFTER, *_RULINGS))
     for results in report.runs:
+        noted = grouped(results.noted, lambda grade: grade.session)
         for s in results.sessions:
             category = results.manifest.task_by_id[s.task].category
             counted = s.id in counting
@@ -35,8 +38,18 @@ def write(report: Report) -> Iterator[str]:
                     *(s.grade, s.value(GRADE), s.graded_by, s.blind, s.estimated),
                     *(s.metrics.get(name) for name in metrics),
                     *("; ".join(s.flags), s.reason, results.answer(s), *caveats, s.reused_from),
+                    *_rulings(results.ticked.get(s.id), noted.get(s.id, [])),
                 )
             )
+
+
+def _rulings(ticked: Grade | None, noted: Sequence[Grade]) -> tuple[str, str, str]:
+    """The notes are `remarks`, since importing this file reads a column `note` as a new one."""
+    return (
+        "; ".join("met" if met else "not met" for met in ticked.criteria) if ticked else "",
+        "; ".join(dict.fromkeys(mark for grade in noted for mark in grade.marks)),
+        "; ".join(grade.note for grade in noted if grade.note),
+    )
 
 
 def _row(values: Iterable[object]) -> str:

@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 
 from armlab.engine.core.snapshot import Snapshot
@@ -7,12 +9,20 @@ from armlab.engine.grading.queue import GradingQueue
 from armlab.engine.store.records import Grade, SessionRecord
 from tests.support.lab import draft, run_set, write_set
 from tests.support.scripted import Say
+from tests.support.staged import finished_run
 
 
 @pytest.fixture
 async def run(tmp_path, store, server):
     answer = "The candidate used grep: 3 attempts (src/retry.py:1, docs/retry.md:3, gone.py:4)."
-    server.script = [Say(calls=[("read", {"path": "src/retry.py"})]), Say(answer)]
+    numbers = itertools.count()
+
+    def script(seen):
+        if not seen.tool_results:
+            return Say(calls=[("read", {"path": "src/retry.py"})])
+        return Say(f"{answer} Answer {next(numbers)}.")
+
+    server.script = script
     return await run_set(store, write_set(tmp_path, tasks=8), server, parallel=4)
 
 
@@ -68,6 +78,51 @@ async def test_a_skipped_card_comes_last(store, run):
     skipped = queue.current.session
     queue.skip()
     assert rule_all(queue)[-1] == skipped
+
+
+async def test_a_task_stays_until_its_answers_are_graded_and_their_arms_are_shuffled(store, run):
+    order = [store.sessions.get(session) for session in rule_all(GradingQueue(store, run))]
+    assert [each.task for each in order] == [f"1.{n}" for n in range(1, 9) for _ in range(2)]
+    planned = {each.task: each.arm for each in reversed(store.sessions.of_run(run))}
+    leading = [
+        [store.sessions.get(answers[0]).arm for answers in GradingQueue(store, run, name).answers.values()]
+        for name in "abcdefgh"
+    ]
+    assert any(arms != [planned[task] for task in sorted(planned)] for arms in leading)
+    assert {arms[0] for arms in leading} | {arms[1] for arms in leading} == {"baseline", "candidate"}
+
+
+async def test_identical_answers_get_one_ruling_one_undo_and_share_their_blindness(store, tmp_path):
+    def answer(record):
+        return (
+            "Five."
+            if (record.arm, record.repetition) == ("baseline", 2)
+            else "Three.\n"[: 5 + record.repetition]
+        )
+
+    run = await finished_run(store, write_set(tmp_path, tasks=1), answer, repetitions=2)
+    three = [each.id for each in store.sessions.of_run(run) if each.answer != "Five."]
+    store.grades.expose(three[:1], "ann", "watched")
+    queue = GradingQueue(store, run, "ann")
+    queue.go_to(three[1])
+    queue.rule("correct")
+    assert {(g.session, g.blind) for g in store.grades.standing(run)} == {(each, False) for each in three}
+    assert (queue.done, queue.current.answer) == (3, "Five.")
+    queue.step(1)
+    assert queue.current.session in three
+    queue.step(1)
+    assert queue.current.answer == "Five."
+    queue.undo()
+    assert (queue.done, store.grades.standing(run)) == (0, [])
+
+
+async def test_a_ruling_reads_no_more_of_the_store_as_grades_pile_up(store, run):
+    queue, read = GradingQueue(store, run), []
+    since = store.grades.since
+    store.grades.since = lambda *given: read.append(since(*given)) or read[-1]
+    store.grades.standing = store.sessions.answered = None
+    rule_all(queue)
+    assert [len(grades) for grades, _ in read] == [1] * 16
 
 
 async def test_revealing_is_recorded_and_shows_what_was_read(store, run):
