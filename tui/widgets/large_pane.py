@@ -40,7 +40,8 @@ class LargePane(Vertical):
         self._reasoning = False
         self._latest = 0  # the row at which the last step starts
         self._shown: object = None
-        self._events = self._entries = 0
+        self._events = self._entries = 0  # of the session, when it was last drawn
+        self._behind = False  # the latest step has not yet reached the top
         self._due = 0.0
         self._titles: object = None
 
@@ -70,26 +71,32 @@ class LargePane(Vertical):
             self.question.show(lambda sheet: sheet.text(unwrapped(task.prompt), "bold"))
             self.expected.show(self._draw_expected)
         if shown != self._shown:
-            self._shown, self._entries = shown, 0
+            self._shown, self._entries, self._behind = shown, 0, True
             self.answer.show(self._draw_answer)
             self.expected.redraw()
         elif time.monotonic() < self._due:
             self._set_titles(followed, record, with_figures=False)
             return
-        elif followed.events != self._events:
+        self._due = time.monotonic() + _PACE
+        entries = len(followed.transcript.entries)
+        self._behind |= entries != self._entries
+        if followed.events != self._events and (entries != self._entries or self._end_in_view):
             self.answer.redraw()
-        self._events, self._due = followed.events, time.monotonic() + _PACE
-        if record.status == "running" and self._entries != len(followed.transcript.entries):
-            self._keep_up(len(followed.transcript.entries))
+        self._entries = entries
+        if record.status == "running" and self._behind:
+            self._keep_up()
         self._set_titles(followed, record, with_figures=True)
 
-    def _keep_up(self, entries: int) -> None:
-        """Stay with the start of the latest step, unless the user has come here to read."""
-        if self.answer.has_focus or self.labels.masked:
-            return
-        self.answer.scroll_to(y=self._latest, animate=False, force=True)
-        if self.answer.max_scroll_y >= self._latest:
-            self._entries = entries
+    @property
+    def _end_in_view(self) -> bool:
+        """Text that grows out of sight can wait: a new height makes Textual lay out the whole screen."""
+        return self.answer.has_focus or self.answer.scroll_y + 2 >= self.answer.max_scroll_y
+
+    def _keep_up(self) -> None:
+        """Bring the start of the latest step to the top, unless the user has come here to read."""
+        if not self.answer.has_focus and not self.labels.masked:
+            self.answer.scroll_to(y=self._latest, animate=False, force=True)
+            self._behind = self.answer.max_scroll_y < self._latest
 
     def _set_titles(self, followed: Followed, record: SessionRecord, *, with_figures: bool) -> None:
         labels = self.labels
@@ -125,6 +132,7 @@ class LargePane(Vertical):
             return
         if not self._steps or self._steps.made_for != (followed, sheet.width, labels.masked, self._reasoning):
             self._steps = Steps(labels, followed, sheet.width, reasoning=self._reasoning)
+        self._events = followed.events
         record = board.as_of_now(followed.record)
         steps = [each for each in followed.transcript.entries if not isinstance(each, ev.Prompted)]
         if labels.masked:
