@@ -19,6 +19,8 @@ def _row(run: "Run") -> tuple[str, ...]:
     name = run.set_name + ("" if run.origin == "local" else f" ({run.origin})")
     if run.trial:
         name += " (trial)"
+    if run.name:
+        name += f": {one_line(run.name)}"
     sessions, models = f"{run.finished}/{run.planned}", ", ".join(run.models or run.arms)
     return run.id, started, name, run.status, sessions, models
 

@@ -18,6 +18,7 @@ from armlab.tui.choices import load_choices
 
 if TYPE_CHECKING:
     from armlab.tui.rulings import Rulings
+    from armlab.tui.summaries import Summaries
 
 Records = Sequence[SessionRecord]
 
@@ -43,6 +44,12 @@ class LabContext(App[None]):
         from armlab.tui.rulings import Rulings
 
         return Rulings(self.store, self.tell, self.key("rule.undo"))
+
+    @cached_property
+    def summaries(self) -> "Summaries":
+        from armlab.tui.summaries import Summaries
+
+        return Summaries(self.store)
 
     def key(self, action: str) -> str:
         """The key to name in a hint, after any remapping."""

@@ -67,6 +67,7 @@ class Ink(dict[str, Style]):
             roles |= dict.fromkeys(_FADES, Style(dim=True))
         if app.no_color or text.ansi is not None:
             roles |= {"cursor": Style(reverse=True), "chosen": Style(bold=True, underline=True)}
+        roles["reverse"] = Style(reverse=True)
         self._roles = roles
         self[""] = Style(color=text.rich_color, bgcolor=background.rich_color)
 

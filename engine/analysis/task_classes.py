@@ -17,7 +17,7 @@ Classes = dict[str, Letter]  # by task, in the set's order
 def classify(finding: Finding, tasks: Sequence[Task]) -> Classes:
     """A task with no figure on one side is left out."""
     paired = task_means(finding.baseline, finding.arm, finding.metric.name)
-    return {task.id: _letter(finding.metric, *paired[task.id]) for task in tasks if task.id in paired}
+    return {task.id: class_of(finding.metric, *paired[task.id]) for task in tasks if task.id in paired}
 
 
 def tasks_by_class(classes: Classes) -> dict[str, list[str]]:
@@ -28,7 +28,7 @@ def tasks_by_class(classes: Classes) -> dict[str, list[str]]:
     }
 
 
-def _letter(metric: Metric, baseline: float, arm: float) -> Letter:
+def class_of(metric: Metric, baseline: float, arm: float) -> Letter:
     """Any change in a score counts. Counts and times never tie exactly, so they must move by a tenth."""
     change = difference(baseline, arm)
     if abs(change) <= (0 if metric.unit == "score" else WORTH_DETECTING * abs(baseline)):

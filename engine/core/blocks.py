@@ -17,6 +17,13 @@ class Paragraph(Struct, frozen=True):
     tone: Literal["plain", "note", "alert"] = "plain"
 
 
+class Badge(Struct, frozen=True):
+    """An outcome in a word or two. Its colour only repeats what the words say."""
+
+    text: str
+    tone: Literal["good", "bad", "open", "none"]
+
+
 class Cell(Struct, frozen=True):
     text: str
     sessions: tuple[str, ...] = ()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from armlab.engine.core.blocks import Block
+from armlab.engine.core.blocks import Badge, Block
 from armlab.engine.core.checks import Check
 from armlab.engine.core.events import Detail, Ended, Event
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
@@ -81,6 +81,7 @@ class Section:
     """A kind's part of the report."""
 
     headline: str = ""  # leads the report in place of the comparisons' sentence
+    badge: Badge | None = None  # the kind's own outcome, such as a gate's
     alerts: tuple[str, ...] = ()  # said at the top
     labels: tuple[str, ...] = ()
     blocks: tuple[Block, ...] = ()
@@ -90,6 +91,7 @@ class Section:
     def joined(self, other: "Section") -> "Section":
         return replace(
             self,
+            badge=self.badge or other.badge,
             alerts=self.alerts + other.alerts,
             labels=self.labels + other.labels,
             blocks=self.blocks + other.blocks,

@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 from armlab.engine.analysis.checks.evidence import Evidence
 from armlab.engine.analysis.figures import counted_sessions
 from armlab.engine.core import events as ev
-from armlab.engine.core.blocks import Block, Heading, Listing, Paragraph, Table
+from armlab.engine.core.blocks import Badge, Block, Heading, Listing, Paragraph, Table
 from armlab.engine.core.messages import ToolSpec
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.kinds.base import Section
@@ -149,6 +149,8 @@ def trial_report(store: Store, run_id: str) -> Report:
         findings=(),
         compared=False,
         section=Section(
-            blocks=tuple(blocks), data={"sent": tried, "estimate": structs.asdict(whole) | {"arms": arms}}
+            badge=Badge("trial", "open" if results.checks else "none"),
+            blocks=tuple(blocks),
+            data={"sent": tried, "estimate": structs.asdict(whole) | {"arms": arms}},
         ),
     )

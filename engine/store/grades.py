@@ -88,6 +88,11 @@ class Grades:
         texts = ((id, " ".join((note, *msgspec.json.decode(marks))).casefold()) for id, note, marks in rows)
         return [id for id, text in texts if all(word.casefold() in text for word in words)]
 
+    def revision(self) -> tuple[int, int]:
+        """It changes with any new grade or preference in the store, and costs next to nothing."""
+        (row,) = self._db.rows("select (select max(key) from grades), (select max(key) from preferences)")
+        return row[0] or 0, row[1] or 0
+
     def history(self, session: str) -> list[Grade]:
         """Everything ever ruled or withdrawn, oldest first."""
         return self._select("grades", "s.id = ?", session)

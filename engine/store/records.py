@@ -58,6 +58,7 @@ class Run(Struct, frozen=True, kw_only=True):
     trial: bool = False  # made by `armlab try`: never part of a comparison
     stopped_early: bool = False  # at a planned look, with its answer
     masked: bool = False  # the lab's wall hides which arm gave which answer
+    name: str = ""  # given by the user
 
     @property
     def recording(self) -> bool:
@@ -71,6 +72,16 @@ class Run(Struct, frozen=True, kw_only=True):
     @property
     def live(self) -> bool:
         return self.status in ("running", "paused")
+
+
+class Tally(Struct, frozen=True):
+    """Counts over the sessions of a run that have a result."""
+
+    results: int
+    graded: int | None  # None if the run takes no grades
+    unpriced: int
+    estimated: bool
+    rulings: int  # every grade and preference ever given, so that any new one changes the tally
 
 
 class Obstacle(Struct, frozen=True, omit_defaults=True):

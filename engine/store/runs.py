@@ -19,11 +19,14 @@ from armlab.engine.store.snapshots import remove_unused
 
 RunnerOrder = Literal["", "pause", "cancel"]
 
-_COLUMNS = """id, set_name, kind, status, reason, activity, created_at, ended_at, manifest_hash, arms, models,
+_NAME = """coalesce(
+    (select json_extract(json, '$') from run_notes where run = runs.key and name = 'name'), ''
+)"""
+_COLUMNS = f"""id, set_name, kind, status, reason, activity, created_at, ended_at, manifest_hash, arms, models,
     planned, max_cost, origin, look, (
         select count(*) from sessions s where s.run = runs.key and counts
         and s.status in ('done', 'timeout', 'turn_limit', 'context_overflow', 'cancelled', 'skipped')
-    ), trial, stopped_early, masked"""
+    ), trial, stopped_early, masked, {_NAME}"""
 
 
 def new_run_id() -> str:
@@ -84,6 +87,10 @@ class Runs:
     def set_masked(self, run: str, masked: bool) -> None:
         self._db.change("update runs set masked = ? where id = ?", (masked, run))
 
+    def rename(self, run: str, name: str) -> None:
+        """An empty name removes it."""
+        self.note(run, "name", name)
+
     def find(self, reference: str, *, trials: bool = True) -> str:
         """The id of the run that `last`, an id or the start of an id names. `last` may pass over trials."""
         if reference == "last":
@@ -120,14 +127,14 @@ class Runs:
         status: str | None = None,
         text: str = "",
     ) -> list[Run]:
-        """Runs, newest first. `text` is looked for in their id, set, arms and models."""
+        """Runs, newest first. `text` is looked for in their id, name, set, arms and models."""
         if status:  # so that a dead run is not found as running
             for (run,) in self._db.rows("select id from runs where status in ('running', 'paused')"):
                 self.get(run)
         rows = self._db.rows(
             f"""select {_COLUMNS} from runs
             where (?1 is null or set_name = ?1) and (?2 is null or kind = ?2) and (?3 is null or status = ?3)
-                and instr(lower(id || ' ' || set_name || ' ' || arms || models), lower(?4))
+                and instr(lower(id || ' ' || set_name || ' ' || arms || models || {_NAME}), lower(?4))
             order by created_at desc limit ?5 offset ?6""",
             (set_name, kind, status, clean(text), -1 if limit is None else limit, offset),
         )

@@ -12,9 +12,9 @@ from armlab.engine.core.events import Event
 from armlab.engine.core.metrics import Metrics
 from armlab.engine.core.trace import Trace
 from armlab.engine.store.connection import RUN_KEY, SESSION_KEY, Connection, new_id
-from armlab.engine.store.encoding import clean, to_json
+from armlab.engine.store.encoding import clean, from_row, to_json
 from armlab.engine.store.grades import Grades
-from armlab.engine.store.records import Grade, SessionRecord, StoredEvent
+from armlab.engine.store.records import Grade, SessionRecord, StoredEvent, Tally
 
 _FIELDS = """id, run_id, position, task, arm, repetition, attempt, status, started_at, ended_at, {},
     reason, estimated, flags, metrics, grade, graded_by, judged, blind, {}, reused_from, trace, patch"""
@@ -165,6 +165,18 @@ class Sessions:
             coalesce(json_extract(metrics, '$.cost_usd'), json_extract(metrics, '$.model_cost_usd'))
         ) from sessions where run = {RUN_KEY} and reused_from is null"""
         return float(self._db.value(query, (run,)))
+
+    def tally(self, run: str) -> Tally:
+        (row,) = self._db.rows(
+            f"""with own as (select key from sessions where run = {RUN_KEY})
+            select count(*), iif((select graded from runs where id = ?1), count(grade), null),
+                count(*) - count(json_extract(metrics, '$.cost_usd')), total(estimated) > 0,
+                (select count(*) from grades where session in own)
+                    + (select count(*) from preferences where first in own)
+            from graded_sessions where key in own and counts and (status = 'done' or failed)""",
+            (run,),
+        )
+        return from_row(Tally, row)
 
     def search(self, text: str, *, run: str | None = None, limit: int = 200) -> list[SessionRecord]:
         """Those whose answer and tool calls, or notes and marks, hold every word, newest first.

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from armlab.engine.core.blocks import Badge
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.store.records import SessionRecord
 from armlab.tui.drawing.rows import TextRow
@@ -45,6 +46,19 @@ _ARM_COLOURS = ("accent", "secondary", "primary", "warn", "good", "bad")  # thos
 
 def arm_colour(arm: str, arms: Sequence[str]) -> str:
     return _ARM_COLOURS[arms.index(arm) % len(_ARM_COLOURS)]
+
+
+_TONES = {"good": ("▲", "good"), "bad": ("▼", "bad"), "open": ("◇", "warn"), "none": ("·", "muted")}
+CLASSES = {
+    "a": State("▲", "helped", "good"),
+    "b": State("=", "level", "faint"),
+    "c": State("▼", "hurt", "bad"),
+}
+
+
+def badge_state(badge: Badge) -> State:
+    glyph, role = _TONES[badge.tone]
+    return State(glyph, badge.text, role)
 
 
 def state_of(record: SessionRecord) -> State:

@@ -1,4 +1,4 @@
-"""Results: the report of a run, or of two, with the sessions behind each figure."""
+"""Results: the scoreboard of a run, or of two, and its report, with the sessions behind each figure."""
 
 import asyncio
 from functools import partial
@@ -7,86 +7,86 @@ from typing import TYPE_CHECKING
 
 from textual import work
 from textual.app import ComposeResult
-from textual.containers import Horizontal, Vertical
+from textual.containers import Container, Vertical
 
 from armlab.engine.core.errors import ArmlabError, InputError
 from armlab.engine.grading.gradable import graded, has_pairs
 from armlab.engine.system.paths import write_atomically
-from armlab.tui.drawing.blocks import ALERT, BLOCKED, draw_blocks
+from armlab.tui.drawing.blocks import draw_blocks
+from armlab.tui.drawing.folds import Fold, Folds
 from armlab.tui.drawing.problems import draw_problem
-from armlab.tui.drawing.rows import prose, row
+from armlab.tui.drawing.rows import row
+from armlab.tui.drawing.scoreboard import Scoreboard, draw_headline, draw_labels
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.keys import bind, group
-from armlab.tui.screens.base import WIDE, LabScreen
+from armlab.tui.screens.base import TALL, WIDE, LabScreen
 from armlab.tui.screens.judge_dialogs import judge
 from armlab.tui.screens.session_list import SessionListScreen
 from armlab.tui.widgets.dialogs import Field, Form, Option, Paths, confirm
-from armlab.tui.widgets.document import Document
+from armlab.tui.widgets.document import Document, Fitted
 from armlab.tui.widgets.lists import RowList
+from armlab.tui.widgets.matrix import TaskMatrix
 
 if TYPE_CHECKING:
     from armlab.engine.reports.report import Report
+    from armlab.engine.reports.task_matrix import TaskResult
 
 _FORMATS = {".html": "html", ".md": "markdown", ".json": "json", ".csv": "csv", ".txt": "text"}
 
 
-def draw_report(sheet: Sheet, report: "Report", *, labels: bool) -> None:
-    sheet.headings.append((0, "Verdict"))
-    for message in report.blocking:
-        sheet.line((f"Blocked: {message}", "bad"), bullet=BLOCKED)
-    if report.blocking:
-        sheet.gap()
-    for line in report.headline.split("\n"):
-        sheet.add(prose(line, sheet.width, "bold", [("▌ ", "accent")]))
-    sheet.text(report.subtitle, "muted", 2)
-    sheet.gap()
-    for alert in report.other_alerts:
-        sheet.line((alert, "warn"), bullet=ALERT)
-    if labels:
-        sheet.text(" ".join(report.labels), "muted")
-    draw_blocks(sheet, report.blocks)
-
-
-def draw_labels(sheet: Sheet, report: "Report") -> None:
-    for label in report.labels:
-        sheet.bullet(label, "muted")
-
-
 class ResultsScreen(LabScreen):
     BINDINGS = bind(*group("results"), "grade.judge")
-    AUTO_FOCUS = "#report"
+    AUTO_FOCUS = "#matrix"
     view = "results"
 
     def __init__(self, run: str, baseline: str | None = None) -> None:
         super().__init__()
         self.run = run
         self.baseline = baseline
-        self.page = Document(lambda sheet: sheet.line(("Working out the figures…", "muted")), id="report")
+        self.verdict = Fitted(lambda sheet: sheet.line(("Working out the figures…", "muted")), id="verdict")
+        self.matrix = TaskMatrix()
+        self.page = Document(id="report")
         self.contents = RowList[tuple[int, str]](lambda part, _: row(part[1]), id="contents")
         self.labels = Document(id="labels")
         self.report: Report | None = None
+        self._scoreboard: Scoreboard | None = None
+        self._folds = Folds()
         self._building = False
 
     @property
-    def key_labels(self) -> dict[str, str]:
-        return {"move.select": "Sessions", "go.pairs": "Pairs" if self._has_pairs else ""}
+    def _on_figures(self) -> bool:
+        return self.has_class("-figures")
 
     @property
-    def _has_pairs(self) -> bool:
-        return bool(self.report and has_pairs(self.report.results.manifest))
+    def key_labels(self) -> dict[str, str]:
+        selects: dict[object, str] = {self.matrix: "Why", self.verdict: "Fold", self.page: "Sessions"}
+        labels = {"move.select": selects.get(self.focused, "")}
+        if self.report and has_pairs(self.report.results.manifest):
+            labels["go.pairs"] = "Pairs"
+        if self._on_figures:
+            return labels | {"results.figures": "Scoreboard"}
+        return labels | {"results.previous_part": "", "results.next_part": ""}
 
     def compose_body(self) -> ComposeResult:
-        with Horizontal():
+        with Container(id="results"):
+            with Vertical(id="scoreboard"):
+                yield self.verdict
+                yield self.matrix
             with Vertical(id="beside"):
                 yield self.contents
                 yield self.labels
             yield self.page
 
     def on_mount(self) -> None:
+        self.verdict.share = 0.55
         self.contents.name_panel("Contents")
         self.labels.name_panel("What these figures are")
         self.watch(self.page, "scroll_y", self._scrolled)
         self.every(2, self._look)
+
+    def on_resize(self) -> None:
+        self.verdict.redraw()
+        self.set_class(0 < len(self.matrix.items) <= self.size.height - 21, "-few")
 
     def on_screen_resume(self) -> None:
         self._rebuild()
@@ -95,16 +95,19 @@ class ResultsScreen(LabScreen):
         if self.report and self.lab.store.runs.get(self.run) != self.report.results.run:
             self._rebuild()
 
-    def _build(self) -> "Report":
+    def _build(self) -> tuple["Report", Scoreboard, list["TaskResult"]]:
         from armlab.engine.reports.build import build_report
+        from armlab.engine.reports.task_matrix import task_matrix
         from armlab.engine.reports.two_runs import compare_runs
 
         store = self.lab.store
-        report = (
-            compare_runs(store, self.baseline, self.run) if self.baseline else build_report(store, self.run)
-        )
+        if self.baseline:
+            report = compare_runs(store, self.baseline, self.run)
+        else:
+            report = build_report(store, self.run, lean=True)
+            self.lab.summaries.learn(report)
         _ = report.blocks  # they are made on first use, which must be off the screen's thread
-        return report
+        return report, Scoreboard(report), task_matrix(report)
 
     @work(group="report")
     async def _rebuild(self) -> None:
@@ -112,28 +115,39 @@ class ResultsScreen(LabScreen):
             return
         self._building = True
         try:
-            first, self.report = not self.report, await asyncio.to_thread(self._build)
+            report, self._scoreboard, tasks = await asyncio.to_thread(self._build)
         except ArmlabError as error:
-            self.page.show(partial(draw_problem, error=error))
+            self.verdict.show(partial(draw_problem, error=error))
             return
         finally:
             self._building = False
-        report = self.report
-        self.page.name_panel(report.title)
-        self.labels.show(lambda sheet: draw_labels(sheet, report))
+        first, self.report = not self.report, report
+        self.verdict.name_panel(
+            " · ".join(filter(None, [report.results.run.name, report.title])), report.subtitle
+        )
+        self.page.name_panel("Figures")
+        self.labels.show(partial(draw_labels, report=report))
+        self.matrix.fill(report, tasks)
         if first:
+            self.verdict.show(self._draw_verdict)
             self.page.show(self._draw)
         else:
             self.page.redraw()
+        self.on_resize()
         self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "judge":
             return bool(self.report and graded(self.report.results.manifest))
+        if action == "caveats":
+            return not self._on_figures
         return action != "save" or self.report is not None
 
     def on_document_selected(self, selected: Document.Selected) -> None:
-        if self.report and isinstance(selected.value, tuple):
+        if isinstance(selected.value, Fold):
+            self._folds.flipped ^= {selected.value}
+            self.verdict.redraw()
+        elif self.report and isinstance(selected.value, tuple):
             wanted = set(selected.value)
             records = [each for results in self.report.runs for each in results.sessions if each.id in wanted]
             with self.lab.explaining():
@@ -143,9 +157,15 @@ class ResultsScreen(LabScreen):
                 elif records:
                     self.app.push_screen(SessionListScreen(records))
 
+    def _draw_verdict(self, sheet: Sheet) -> None:
+        if self._scoreboard:
+            self._scoreboard.draw(sheet, self._folds, is_tall=self.size.height >= TALL)
+
     def _draw(self, sheet: Sheet) -> None:
         if self.report:
-            draw_report(sheet, self.report, labels=self.size.width < WIDE)
+            if self._on_figures:
+                draw_headline(sheet, self.report, labels=self.size.width < WIDE)
+            draw_blocks(sheet, self.report.blocks)
             self.contents.show(sheet.headings)
             self.contents.styles.height = len(sheet.headings) + 2
 
@@ -155,16 +175,46 @@ class ResultsScreen(LabScreen):
         if part and min(part[0], self.page.max_scroll_y) != y:
             self.contents.show(self.contents.items, sum(top <= y + 2 for top, _ in self.contents.items) - 1)
 
-    def on_row_list_moved(self) -> None:
-        if part := self.contents.current:
+    def on_row_list_moved(self, moved: RowList.Moved) -> None:
+        part = self.contents.current
+        if part and moved.source is self.contents:
             self.page.scroll_to(y=part[0], animate=False)
             self.page.land_below(part[0])
 
-    def on_row_list_selected(self) -> None:
-        self.page.focus()
+    def on_row_list_selected(self, selected: RowList.Selected) -> None:
+        from armlab.tui.screens.task import TaskScreen
+
+        matrix = self.matrix
+        if selected.source is self.contents:
+            self.page.focus()
+        elif self.report:
+            self.app.push_screen(TaskScreen(self.report, matrix.items, matrix.cursor, self._point_at))
+
+    def _point_at(self, result: "TaskResult") -> None:
+        ids = [each.task.id for each in self.matrix.items]
+        self.matrix.show(self.matrix.items, ids.index(result.task.id))
+
+    def action_figures(self) -> None:
+        self.toggle_class("-figures")
+        self.set_focus(self.page if self._on_figures else self.matrix)
+        self.page.redraw()
+        self.refresh_bindings()
+
+    def action_caveats(self) -> None:
+        self._folds.flip_all()
+        self.verdict.redraw()
 
     def action_turn(self, way: int) -> None:
-        self.contents.action_step(way)
+        if self.page.display:
+            self.contents.action_step(way)
+        else:
+            self.action_figures()
+
+    def action_back(self) -> None:
+        if self._on_figures:
+            self.action_figures()
+        else:
+            super().action_back()
 
     @work(exclusive=True)
     async def action_judge(self) -> None:

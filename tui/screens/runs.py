@@ -1,9 +1,8 @@
-"""Runs: browse and filter them, and search every answer and tool call."""
+"""Runs: browse, filter, name and delete them, and search every answer and tool call."""
 
 import asyncio
 import functools
 import re
-import time
 from collections.abc import Sequence
 from typing import get_args
 
@@ -17,32 +16,18 @@ from armlab.engine.kinds.registry import KINDS
 from armlab.engine.store.records import Run, RunStatus, SessionRecord
 from armlab.engine.text.strings import one_line
 from armlab.tui.drawing.rows import TextRow, fit, marked, row, safe
-from armlab.tui.drawing.states import STATES
+from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.keys import bind, group
 from armlab.tui.screens.base import LabScreen
+from armlab.tui.screens.run_dialogs import delete_run, name_run
+from armlab.tui.screens.run_rows import draw_summary, head_row, run_row
+from armlab.tui.widgets.document import Document
 from armlab.tui.widgets.lists import RowList
 
 _PAGE = 60  # runs; more are read as the cursor nears the end
 _HITS = 200
 _STATUSES = (None, *get_args(RunStatus))
 _KINDS = (None, *KINDS)
-
-
-def _columns(width: int, *cells: TextRow) -> TextRow:
-    """Run, set, status, sessions, started, arms, models."""
-    wide = width >= 110
-    widths = (14 if wide else 8, 24 if wide else 17, 14, 16 if wide else 10, 18 if wide else 13)
-    line: TextRow = []
-    for cell, column in zip(cells, widths, strict=False):
-        line += [*fit(cell, column - 1), (" ", "")]
-    rest = width - sum(widths)
-    if wide:
-        return line + fit(cells[5], rest // 2) + fit(cells[6], rest - rest // 2)
-    return line + fit(cells[5], rest)
-
-
-def _head(width: int) -> TextRow:
-    return _columns(width, *map(row, ("run", "set", "status", "sessions", "started", "arms", "models")))
 
 
 def _index(runs: Sequence[Run], wanted: Run | None) -> int:
@@ -58,9 +43,12 @@ class RunsScreen(LabScreen):
     def __init__(self) -> None:
         super().__init__()
         self.search = Input(
-            placeholder="set, arm or model; any words of an answer or a tool call", compact=True
+            placeholder="name, set, arm or model; any words of an answer or a tool call", compact=True
         )
-        self.runs = RowList(self._run_row, _head, id="runs")
+        self.runs = RowList(self._run_row, head_row, id="runs")
+        self.summary = Document(self._draw_summary, id="summary")
+        self.summary.can_focus = False
+        self._summarising = False
         self.hits = RowList(self._hit_row, id="hits")
         self._status = self._kind = 0
         self._limit = _PAGE
@@ -80,6 +68,7 @@ class RunsScreen(LabScreen):
             yield Label("Search:")
             yield self.search
         yield self.runs
+        yield self.summary
         yield self.hits
 
     def on_mount(self) -> None:
@@ -98,22 +87,38 @@ class RunsScreen(LabScreen):
             self._chosen()
 
     def _run_row(self, run: Run, width: int) -> TextRow:
-        wide = width >= 110
-        name, role = run.id if wide else run.id[:7], "muted"
-        if self._baseline and run.id == self._baseline.id:
-            name, role = "baseline"[: len(name)], "warn bold"
-        started = time.strftime("%Y-%m-%d %H:%M" if wide else "%m-%d %H:%M", time.localtime(run.created_at))
-        origin = "" if run.origin == "local" else f" {run.origin}"
-        return _columns(
-            width,
-            row((name, role)),
-            row((run.set_name, "bold"), (origin, "accent")),
-            STATES[run.status].row,
-            row(f"{run.finished:,}", (f"/{run.planned:,}", "muted")),
-            row((started, "muted")),
-            row(", ".join(run.arms)),
-            row((", ".join(run.models), "muted")),
-        )
+        is_baseline = self._baseline is not None and run.id == self._baseline.id
+        return run_row(run, self.lab.summaries.known.get(run.id), width, is_baseline=is_baseline)
+
+    def _draw_summary(self, sheet: Sheet) -> None:
+        run = self.runs.current
+        self.summary.name_panel(" · ".join(filter(None, [run.name, run.set_name, run.id])) if run else "")
+        if run:
+            draw_summary(sheet, run, self.lab.summaries.known.get(run.id))
+
+    def _summarise_one(self, runs: Sequence[Run]) -> bool:
+        """Every run's counts come before any verdict, which is slower. False if nothing was left to do."""
+        summaries = self.lab.summaries
+        counted = [run for run in runs if summaries.count(run)]
+        return bool(counted) or any(map(summaries.weigh, runs))
+
+    @work(group="summaries")
+    async def _summarise(self) -> None:
+        """Of the runs in view, nearest to the cursor first."""
+        self._summarising = True
+        try:
+            while self.is_active:
+                top, runs = round(self.runs.scroll_y), self.runs
+                places = range(top, min(top + runs.page, len(runs.items)))
+                shown = [runs.items[at] for at in sorted(places, key=lambda at: abs(at - runs.cursor))]
+                if not await asyncio.to_thread(self._summarise_one, shown):
+                    return
+                self.runs.refresh()
+                self.summary.redraw()
+        except ArmlabError:  # listing the runs explains a store that fails
+            return
+        finally:
+            self._summarising = False
 
     def _hit_row(self, record: SessionRecord, width: int) -> TextRow:
         """The arm shows only where no blind grade is still to come."""
@@ -153,7 +158,7 @@ class RunsScreen(LabScreen):
         runs = self.lab.store.runs.newest(limit=self._limit, status=status, kind=kind, text=text)
         key = self.lab.key
         self.runs.empty = (
-            "No run matches by its id, set, arms or models."
+            "No run matches by its id, name, set, arms or models."
             if status or kind or text
             else f"\nThis store has no runs yet.\n\nPress {key('go.sets')} to pick a set and start one, "
             f"or {key('runs.recording')} to add a recorded pilot run."
@@ -166,6 +171,9 @@ class RunsScreen(LabScreen):
     def _chosen(self) -> None:
         if run := self.runs.current:
             self.lab.current_run = run
+        self.summary.redraw()
+        if not self._summarising:
+            self._summarise()
 
     def on_row_list_moved(self, moved: RowList.Moved) -> None:
         if moved.source is self.runs:
@@ -226,6 +234,26 @@ class RunsScreen(LabScreen):
             if self._baseline:
                 key = self.lab.key("runs.compare")
                 self.lab.tell(f"This run is the baseline. Press {key} on the other one.")
+
+    @work(exclusive=True, group="manage")
+    async def action_name(self) -> None:
+        if run := self.runs.current:
+            await name_run(self.lab, run)
+            self._list()
+
+    @work(exclusive=True, group="manage")
+    async def action_delete(self) -> None:
+        if run := self.runs.current:
+            at = self.runs.cursor
+            if await delete_run(self.lab, run):
+                self._baseline = None
+                self.on_input_changed()
+                self._list()
+                self.runs.show(self.runs.items, at)
+                self._chosen()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return action not in ("name", "delete", "reuse") or bool(self.runs.current and self.runs.has_focus)
 
     def action_recording(self) -> None:
         from armlab.engine.exchange import add_recording

@@ -10,7 +10,7 @@ import msgspec
 from armlab.engine.analysis.figures import counted_sessions, figure, grouped, ids, total
 from armlab.engine.analysis.session_metrics import COST_METRICS
 from armlab.engine.arms.findings import MOST_FINDINGS
-from armlab.engine.core.blocks import Block, Cell, Heading, Listing, Paragraph, Table
+from armlab.engine.core.blocks import Badge, Block, Cell, Heading, Listing, Paragraph, Table
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.kinds.base import Section
 from armlab.engine.kinds.finder.champion import OUTCOME, Outcome
@@ -225,6 +225,9 @@ def contest_section(results: Results) -> Section:
         blocks += [*_miss_listings(misses), *_diffs(results, plants)]
     return Section(
         headline=f"Synthetic plants caught: {counts} (delta {decision.delta}, K = {k}); {outcome.note}",
+        badge=Badge(f"promoted {outcome.promoted}", "good")
+        if outcome.promoted
+        else Badge("no promotion", "open"),
         alerts=tuple(_alerts(results, ranking)),
         labels=(STATEMENT,),
         blocks=tuple(blocks),

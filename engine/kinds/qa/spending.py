@@ -3,14 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from armlab.engine.analysis.context_sources import FIXED_SOURCES, OWN_TURNS, context_parts, source_name
 from armlab.engine.analysis.figures import ByArm, figure, ids, mean
 from armlab.engine.core.blocks import Bars, Block, Cell, Table
 from armlab.engine.core.metrics import Metric, format_figure
 from armlab.engine.store.records import SessionRecord
 
-_PREFIX = "context."
-_FIXED = {"system": "system prompt", "schemas": "tool schemas", "task": "task"}
-_OWN = {"own": "the model's own turns"}
 _MOST_TOOLS = 6  # a stacked bar has ten colours
 
 _TURNS = Metric("turns", "turns", "count", "lower")
@@ -48,19 +46,14 @@ def _mean(sessions: Sequence[SessionRecord], metric: Metric) -> float | None:
 def _split(sessions: Sequence[SessionRecord]) -> dict[str, float]:
     sums: dict[str, float] = defaultdict(float)
     for session in sessions:
-        for name, value in session.metrics.items():
-            if value is not None and name.startswith(_PREFIX):
-                sums[name] += value
-    return {name.removeprefix(_PREFIX): value / len(sessions) for name, value in sums.items()}
+        for name, value in context_parts(session.metrics).items():
+            sums[name] += value
+    return {name: value / len(sessions) for name, value in sums.items()}
 
 
 def context_splits(arms: ByArm) -> dict[str, dict[str, float]]:
     """Mean context tokens a session, by arm and source. External agents do not show theirs."""
     return {arm: split for arm, sessions in arms.items() if (split := _split(sessions))}
-
-
-def _source(part: str) -> str:
-    return (_FIXED | _OWN).get(part) or f"{part.removeprefix('tool.')} results"
 
 
 def blocks(splits: dict[str, dict[str, float]], arms: ByArm) -> Iterator[Block]:
@@ -87,10 +80,10 @@ def _bars(splits: dict[str, dict[str, float]], arms: ByArm) -> Bars:
         sizes.update(split)
     tools = [part for part, _ in sizes.most_common() if part.startswith("tool.")]
     kept = tools if len(tools) <= _MOST_TOOLS else tools[: _MOST_TOOLS - 1]
-    groups = {_source(part): [part] for part in (*_FIXED, *kept)}
+    groups = {source_name(part): [part] for part in (*FIXED_SOURCES, *kept)}
     if rest := tools[len(kept) :]:
         groups["other tools' results"] = rest
-    groups[_OWN["own"]] = ["own"]
+    groups[OWN_TURNS] = ["own"]
     rows = {
         arm: tuple(float(round(sum(split.get(part, 0) for part in parts))) for parts in groups.values())
         for arm, split in splits.items()
@@ -138,7 +131,7 @@ def _why(before: Sequence[SessionRecord], after: Sequence[SessionRecord]) -> str
     # Results are taken together: one tool's rise says little when it replaced another.
     gains: dict[str, float] = defaultdict(float)
     for part in (was | now) if was and now else ():
-        source = "tool results counted on every turn" if part.startswith("tool.") else _source(part)
+        source = "tool results counted on every turn" if part.startswith("tool.") else source_name(part)
         gains[source] += now.get(part, 0) - was.get(part, 0)
     largest = sorted((source for source in gains if gains[source] >= 1), key=lambda source: -gains[source])
     causes = [f"{source}, by about {gains[source]:,.0f} tokens" for source in largest[:3]]

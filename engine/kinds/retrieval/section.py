@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from armlab.engine.analysis.figures import ByArm, counted_sessions, ids, known, mean, mean_cell
-from armlab.engine.core.blocks import Block, Cell, Curves, Paragraph, Table
+from armlab.engine.core.blocks import Badge, Block, Cell, Curves, Paragraph, Table
 from armlab.engine.core.metrics import Metric, format_figure
 from armlab.engine.corpus.index.words import is_identifier
 from armlab.engine.kinds.base import Section
@@ -26,6 +26,7 @@ from armlab.engine.store.store import Store
 from armlab.engine.text.strings import one_line, plural
 
 CURVE = (250, 500, 1_000, 2_000, 4_000, 10_000, 20_000, 50_000, 100_000)
+_GATE_BADGES = {"passed": Badge("gate passed", "good"), "failed": Badge("gate failed", "bad")}
 _TYPES = {"identifier": "Identifier queries", "natural_language": "Natural-language queries"}
 
 
@@ -214,6 +215,7 @@ def section(store: Store, results: Results) -> Section:
         blocks.insert(0, Paragraph(str(gate)))
     return Section(
         headline=figures.headline() if has_results else "",
+        badge=_GATE_BADGES.get(gate.status) if is_gated else None,
         alerts=tuple(alerts),
         labels=(
             f"Tokens are counted with tiktoken's {retrieval_settings(results.manifest.spec).encoding}.",
