@@ -48,6 +48,7 @@ ACTIONS = {
     "runs.compare": Action("c", "Compare", "Compare two runs: press it on the baseline, then on the other"),
     "runs.name": Action("N", "Name", "Give the run a name"),
     "runs.delete": Action("D", "Delete", "Delete the run, with its sessions and grades"),
+    "runs.reuse": Action("u", "Reuse", "Start a run that reuses this one's unchanged sessions"),
     "runs.status": Action("f", "Status", "Filter by status"),
     "runs.kind": Action("t", "Kind", "Filter by kind of set"),
     "runs.recording": Action("R", "", "Add the recorded pilot run to this store"),

@@ -22,8 +22,8 @@ RunnerOrder = Literal["", "pause", "cancel"]
 _NAME = """coalesce(
     (select json_extract(json, '$') from run_notes where run = runs.key and name = 'name'), ''
 )"""
-_COLUMNS = f"""id, set_name, kind, status, reason, activity, created_at, ended_at, manifest_hash, arms, models,
-    planned, max_cost, origin, look, (
+_COLUMNS = f"""id, set_name, kind, status, reason, activity, created_at, ended_at, manifest_hash, arms,
+    models, planned, max_cost, origin, look, (
         select count(*) from sessions s where s.run = runs.key and counts
         and s.status in ('done', 'timeout', 'turn_limit', 'context_overflow', 'cancelled', 'skipped')
     ), trial, stopped_early, masked, {_NAME}"""

@@ -45,7 +45,7 @@ async def test_enter_on_a_figure_opens_the_sessions_behind_it(store, run):
         await user.sees(run)
         await user.press("enter")
         await user.sees("candidate against baseline")
-        await user.press("j", "l", "enter")
+        await user.press("f", "j", "l", "enter")
         await user.sees("Sessions behind this figure")
         assert user.text.count("candidate") == 2 and "baseline" not in user.text
         await user.press("enter")
@@ -80,7 +80,7 @@ async def test_two_runs_are_compared_from_the_browser(store, folder, run):
         await user.press("b")
         await user.sees(later)
         await user.press("j", "c", "k", "c")
-        await user.sees("Verdict", run, later)
+        await user.sees("baseline (before)", "candidate (after)", run, later)
 
 
 async def test_retrieved_pieces_show_their_stages_scores_and_lines(store, folder):
@@ -133,5 +133,7 @@ async def test_a_finder_run_shows_each_plants_diff_afterwards(store, tmp_path):
     async with open_lab(store, "watch", run, LARGE) as user:
         await user.sees("synthetic plants caught", "looks wrong")
         await user.press("r")
+        await user.sees("◇ no promotion")
+        await user.press("f")
         await user.until(lambda: added in getattr(user.lab.focused, "text", ""))
         assert "no promotion" in user.lab.focused.text.lower()

@@ -1,18 +1,20 @@
 """Each screen as text, at both sizes. After a deliberate change: pytest tests/tui --snapshot-update"""
 
 import re
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from armlab.engine.core import blocks
 from armlab.engine.core.events import Text
+from armlab.engine.kinds.base import Section
+from armlab.engine.reports import build
 from armlab.engine.reports.build import build_report
 from armlab.engine.sets import loading as sets
 from armlab.engine.store.records import Grade
 from armlab.tui.choices import Choices
 from armlab.tui.playback import board
-from armlab.tui.screens.results import ResultsScreen
 from tests.support.screens import LARGE, SMALL, open_lab
 from tests.support.staged import EPOCH, NEVER_CALLED, stage
 
@@ -72,7 +74,9 @@ async def test_a_finished_run(store, run, size, snapshot):
         await user.press("space", "0", *">" * 7)
         await user.until(lambda: re.search(r"baseline +1✓ +950 +1.*\n.*candidate +0", user.text))
         assert await settled(user, "0:11") == snapshot(name="replay")
-        await user.press("b", "/")
+        await user.press("b")
+        assert await settled(user, "◇ too few tasks", "Too few") == snapshot(name="list of runs")
+        await user.press("/")
         await user.type("backoff")
         assert await settled(user, "─ 4 ─") == snapshot(name="runs")
 
@@ -80,16 +84,18 @@ async def test_a_finished_run(store, run, size, snapshot):
 async def test_results(store, run, size, snapshot, monkeypatch):
     """One of each block, in fixed words, so that this pins the drawing and not the report's wording."""
     behind = tuple(each.id for each in store.sessions.of_run(run))
-    report = SimpleNamespace(
+    report = replace(
+        build_report(store, run),
         title="demo",
         headline="No detectable difference in grades.",
         subtitle="2 tasks × 2 arms",
-        blocking=[],
-        other_alerts=["A tool was never called."],
+        checks=(),
+        alerts=["A tool was never called."],
         labels=["Synthetic diagnostic."],
-        results=(results := build_report(store, run).results),
-        runs=[results],
-        blocks=[
+        findings=(),
+        compared=False,
+        section=Section(),
+        closing=[
             blocks.Intervals(
                 "Effects",
                 (
@@ -109,9 +115,13 @@ async def test_results(store, run, size, snapshot, monkeypatch):
             blocks.Listing("Plant 1", "-    if a < b:\n+    if a <= b:\n", "diff"),
         ],
     )
-    monkeypatch.setattr(ResultsScreen, "_build", lambda _: report)
+    monkeypatch.setattr(build, "build_report", lambda *_, **__: report)
     async with open_lab(store, "grade", run, size) as user:
         await user.press("r")
+        assert await settled(user, "Attempts 2") == snapshot(name="scoreboard")
+        await user.press("enter")
+        assert await settled(user, "Answers") == snapshot(name="task")
+        await user.press("escape", "f")
         assert await settled(user, "Effects") == snapshot(name="results")
         if size == SMALL:
             await user.press("end")

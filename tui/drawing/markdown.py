@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from armlab.engine.core.blocks import Table
+from armlab.engine.text.markdown import is_literal, parser
 from armlab.tui.drawing.code import listing
 from armlab.tui.drawing.rows import Flow, LazyRows, TextRow, plain, prose, safe, width_of, wrap
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.drawing.tables import draw_table
 
 if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode
 
 MOST = 40_000  # characters; longer text is shown as it was written
@@ -20,14 +20,6 @@ _DEEPEST = re.compile(r"^(?: {24}|(?: *(?:>|[-*+] |\d+[.)] )){8})", re.MULTILINE
 _FENCE = re.compile(r" {0,3}(```|~~~)")
 _INLINE = [(re.compile(r"`[^`]+`"), "accent"), (re.compile(r"\*\*[^*]+\*\*"), "bold")]
 _BAR = ("▏ ", "rule")
-
-
-@functools.cache
-def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    rules = ["backticks", "blockquote", "emphasis", "fence", "heading", "hr", "list", "newline", "table"]
-    return MarkdownIt("zero", {"maxNesting": 100}).enable(rules)
 
 
 def _inline(node: "SyntaxTreeNode", role: str) -> list[TextRow]:
@@ -38,10 +30,8 @@ def _inline(node: "SyntaxTreeNode", role: str) -> list[TextRow]:
         if token.type.endswith("break"):
             lines.append([])
         elif token.nesting > 0:
-            # __init__ and a*b*c are code far more often than they are emphasis.
-            literal = "_" in token.markup or (at > 0 and tokens[at - 1].content[-1:].isalnum())
             emphasis = "bold" if token.tag == "strong" else "italic"
-            if literal:
+            if is_literal(tokens, at):
                 emphasis = "literal"
                 lines[-1].append((token.markup, roles[-1]))
             roles.append(f"{roles[-1]} {emphasis}")
@@ -113,7 +103,7 @@ def _block(text: str, width: int) -> Sequence[TextRow]:
 
     if not _FENCE.match(text) and (_DEEPEST.search(text) or text.count("*") + text.count("_") > 400):
         return prose(text.rstrip(), width)
-    return _children(SyntaxTreeNode(_parser().parse(text)), width)
+    return _children(SyntaxTreeNode(parser().parse(text)), width)
 
 
 def markdown(text: str, width: int) -> Sequence[TextRow]:

@@ -59,6 +59,8 @@ class Scoreboard:
         head = _badge(standing.badge, words) + fit(row((standing.arm, "bold")), names)
         effect = row((f"  {standing.effect}", badge_state(standing.badge).role)) if standing.effect else []
         against = row((f"  against {standing.baseline}", "muted"))
+        if width_of(head + effect + against) + 2 > sheet.width:  # its sentences name the baseline too
+            against = []
         if is_spelled_out:
             sheet.add([clip(head + effect + against, sheet.width)])
             rows = wrap(row(standing.sentences), sheet.width)

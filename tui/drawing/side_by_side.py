@@ -113,7 +113,7 @@ class SideBySide:
             sheet.text(one_line(session.reason, 400), "bad" if session.failed else "muted")
         for flag in session.flags:
             sheet.line((one_line(flag, 300), "warn"), bullet=("⚑ ", "warn"))
-        for metric in self._metrics[:2]:
+        for metric in self._metrics[:1]:
             if session.value(metric.name) is not None:
                 sheet.line(
                     (f"{metric.label} ", "muted"), figure(session.value(metric.name), metric, [session])
@@ -179,13 +179,11 @@ class SideBySide:
             )
 
     def _bar(self, part: str, tokens: float, most: float) -> TextRow:
-        label = fit(row((source_name(part), "muted")), min(22, self._width // 2))
-        number = fit(row(f"{tokens:,.0f} "), len(f"{most:,.0f}") + 2, right=True)
-        return [
-            *label,
-            *number,
-            *meter(tokens / most, max(self._width - min(22, self._width // 2) - len(f"{most:,.0f}") - 2, 0)),
-        ]
+        digits = len(f"{most:,.0f}") + 2
+        words = min(22, self._width - digits)
+        label, number = row((source_name(part), "muted")), row(f"{tokens:,.0f} ")
+        bar = meter(tokens / most, self._width - words - digits)
+        return [*fit(label, words), *fit(number, digits, right=True), *bar]
 
     def _figures(self, sheet: Sheet) -> None:
         sessions = [account.session for account in self._accounts]

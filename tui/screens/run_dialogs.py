@@ -1,10 +1,15 @@
-"""Naming and deleting a run."""
+"""Naming, deleting and reusing a run."""
 
 import asyncio
+from pathlib import Path
 
+from armlab.engine.core.errors import InputError
+from armlab.engine.core.manifest import Manifest
+from armlab.engine.sets.loading import SET_FILE, list_sets
 from armlab.engine.store.records import Run
 from armlab.engine.text.strings import one_line, plural
 from armlab.tui.context import LabContext
+from armlab.tui.picking import with_opened
 from armlab.tui.widgets.dialogs import Field, Form, Option, confirm
 
 _LONGEST_NAME = 200
@@ -34,3 +39,32 @@ async def delete_run(lab: LabContext, run: Run) -> bool:
             lab.tell(f"Deleted run {run.id}.")
             return True
     return False
+
+
+def reuse_run(lab: LabContext, run: Run) -> None:
+    """Open Sets on the run's set and model. Raises ArmlabError."""
+    manifest, choices = lab.store.runs.manifest(run.id), lab.choices
+    if run.trial or run.recording or run.live:
+        why = "is still going" if run.live else "is a trial" if run.trial else "is a recording"
+        raise InputError(
+            f"Run {run.id} {why}, so it cannot be reused.", "Choose a run of yours that has ended."
+        )
+    found = (each.path for each in with_opened(list_sets(), [manifest.folder, *choices.opened]))
+    path = next((str(each) for each in found if _is_set_of(each, manifest)), None)
+    if path is None:
+        fix = f"Open it in Sets with {lab.key('pick.open')}, and then try again."
+        raise InputError(f"The set '{run.set_name}' is not in {manifest.folder}.", fix)
+    choices.opened = list(dict.fromkeys([path, *choices.opened]))
+    choices.last_set = path
+    lab.reusing = {path: run.id}
+    if len(models := {(arm.model, arm.base_url) for arm in manifest.arms.values() if arm.model}) == 1:
+        ((model, url),) = models
+        choices.model, choices.base_url = model or "", url or ""
+    lab.action_go("sets")
+
+
+def _is_set_of(path: Path, manifest: Manifest) -> bool:
+    """A set is a folder with a set.toml, or a task file alone."""
+    if (path / SET_FILE).is_file():
+        return path.name == manifest.set_name
+    return path.is_file() and path.stem == manifest.set_name

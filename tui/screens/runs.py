@@ -19,7 +19,7 @@ from armlab.tui.drawing.rows import TextRow, fit, marked, row, safe
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.keys import bind, group
 from armlab.tui.screens.base import LabScreen
-from armlab.tui.screens.run_dialogs import delete_run, name_run
+from armlab.tui.screens.run_dialogs import delete_run, name_run, reuse_run
 from armlab.tui.screens.run_rows import draw_summary, head_row, run_row
 from armlab.tui.widgets.document import Document
 from armlab.tui.widgets.lists import RowList
@@ -251,6 +251,10 @@ class RunsScreen(LabScreen):
                 self._list()
                 self.runs.show(self.runs.items, at)
                 self._chosen()
+
+    def action_reuse(self) -> None:
+        if run := self.runs.current:
+            reuse_run(self.lab, run)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return action not in ("name", "delete", "reuse") or bool(self.runs.current and self.runs.has_focus)

@@ -28,8 +28,8 @@ def _two_lines(name: str, width: int) -> tuple[str, str]:
     """Names often differ only at their ends, so a long one is broken and not cut."""
     if width_of(row(name)) <= width:
         return "", name
-    breaks = [found.end() for found in re.finditer(r"[-+_ /]", name[: width + 1])]
-    at = breaks[-1] if breaks else width
+    breaks = [found.end() for found in re.finditer(r"[-_ /]", name[:width])]
+    at = name[:width].find("+") + 1 or (breaks[-1] if breaks else width)  # as in ARM+MODEL
     rest = name[at:]
     return name[:at].rstrip(), rest if len(rest) <= width else "…" + rest[1 - width :]
 
@@ -141,4 +141,5 @@ class TaskMatrix(RowList["TaskResult"]):
         if not before or after is None:
             return []
         about = "~" if any(session.estimated for sessions in groups for session in sessions) else ""
-        return [(f"{about}{round(100 * (after / before - 1)):+,}%", "muted")]
+        change = round(100 * (after / before - 1))
+        return [(f"{about}{change:+,}%" if change else f"{about}0%", "muted")]

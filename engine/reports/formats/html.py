@@ -1,8 +1,9 @@
 """One self-contained page, with plots and transcripts. It runs no script and loads nothing."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, zip_longest
 from pathlib import Path
 
 import jinja2
@@ -10,11 +11,14 @@ from markupsafe import Markup
 from msgspec.structs import replace
 
 from armlab.engine.analysis.figures import GRADE, figure, grouped
-from armlab.engine.core.blocks import Cell, Curves
-from armlab.engine.core.task import Task
+from armlab.engine.analysis.task_classes import NAMES
+from armlab.engine.core.blocks import Block, Cell, Curves, Heading, Listing, Paragraph
 from armlab.engine.core.transcript import Entry, Transcript
 from armlab.engine.reports.formats import plots
+from armlab.engine.reports.formats.rendered_answers import rendered
 from armlab.engine.reports.report import Report
+from armlab.engine.reports.standings import standings
+from armlab.engine.reports.task_matrix import TaskResult, task_matrix
 from armlab.engine.store.records import Grade, SessionRecord
 from armlab.engine.store.store import Store
 from armlab.engine.text.diffs import diff_lines, diff_summary
@@ -46,9 +50,25 @@ def write(report: Report, store: Store) -> Iterator[str]:
     )
     transcripts = _Transcripts(report, store)
     environment.filters.update(kind=lambda value: type(value).__name__, clip=transcripts.clip, line=one_line)
-    environment.filters.update(diff_lines=diff_lines, diff_summary=diff_summary)
+    environment.filters.update(diff_lines=diff_lines, diff_summary=diff_summary, rendered=rendered)
     environment.globals.update(plots=plots, curve_points=_curve_points, link=transcripts.link)
-    return environment.get_template("report.html").generate(report=report, tasks=transcripts.by_task())
+    return environment.get_template("report.html").generate(
+        report=report,
+        standings=standings(report),
+        parts=dict(_parts(report.blocks)),
+        tasks=transcripts.tasks,
+        repetitions=transcripts.repetitions,
+        classes=NAMES,
+    )
+
+
+def _parts(blocks: Sequence[Block]) -> Iterator[tuple[int, str]]:
+    """The place and title of each block that the contents list."""
+    for at, block in enumerate(blocks):
+        if isinstance(block, Heading):
+            yield at, block.text
+        elif not isinstance(block, Paragraph | Listing) and block.title:
+            yield at, block.title
 
 
 def _as_text(value: object) -> object:
@@ -66,6 +86,10 @@ def _curve_points(curves: Curves) -> dict[str, list[tuple[float, float]]]:
     }
 
 
+def _has_started(session: SessionRecord) -> bool:
+    return session.status not in ("pending", "skipped")
+
+
 class _Transcripts:
     """Reads each session's events only when the page reaches it."""
 
@@ -73,6 +97,11 @@ class _Transcripts:
         self._report = report
         self._store = store
         self._room = _MOST_TRANSCRIPTS
+        self.tasks = [
+            result
+            for result in task_matrix(report)
+            if any(map(_has_started, chain(*result.sessions.values())))
+        ]
         self._sessions = {s.id: s for results in report.runs for s in results.sessions}
         self._names = {(side.run, side.arm): side.name for side in report.sides}
         self._metrics = [metric for metric in report.metrics if metric.name in _SUMMARY] or [
@@ -95,14 +124,11 @@ class _Transcripts:
         first = next(behind)
         return first.id if first and all(s and s.task == first.task for s in behind) else None
 
-    def by_task(self) -> Iterator[tuple[Task, Iterator[_Shown]]]:
-        for results in self._report.runs:
-            arms = list(results.manifest.arms)
-            ordered = sorted(results.sessions, key=lambda s: (arms.index(s.arm), s.repetition))
-            started = grouped((s for s in ordered if s.status != "pending"), lambda s: s.task)
-            for task in results.manifest.tasks:
-                if task.id in started:
-                    yield task, map(self._shown, started[task.id])
+    def repetitions(self, result: TaskResult) -> Iterator[Iterator[_Shown]]:
+        """For each, the arms' sessions, which stand side by side."""
+        for sessions in zip_longest(*result.sessions.values()):
+            if started := [session for session in sessions if session and _has_started(session)]:
+                yield map(self._shown, started)
 
     def _shown(self, session: SessionRecord) -> _Shown:
         entries = None
