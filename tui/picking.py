@@ -38,3 +38,12 @@ def preview(loaded: LoadedSet, options: RunOptions) -> "Draft":
         return draft_run(loaded, options)
     except MissingAnswers:
         return draft_run(loaded, replace(options, cost_only=True))
+
+
+def reuse_lines(store_path: Path, draft: "Draft") -> list[str]:
+    """What the run would take over from an earlier one, and why the rest would run."""
+    if not draft.options.reuse:
+        return []
+    from armlab.engine.planning.forecast import forecast_at
+
+    return list(forecast_at(store_path, draft).reuse_lines())

@@ -1,5 +1,6 @@
 """What a run would do, said before it starts."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from armlab.engine.core.loaded_set import LoadedSet
@@ -25,12 +26,14 @@ def draw_set(sheet: Sheet, listing: SetListing, loaded: LoadedSet | None) -> Non
             sheet.bullet(limit, "muted")
 
 
-def draw_plan(sheet: Sheet, draft: "Draft") -> None:
+def draw_plan(sheet: Sheet, draft: "Draft", reuse: Sequence[str] = ()) -> None:
     design = draft.design
     tasks = plural(len(design.tasks), "task") if design.tasks else "shards"
     repeats = f" × {design.spec.repetitions}" if design.spec.repetitions > 1 else ""
     count = (f"{draft.sessions:,} = ", "bold") if draft.sessions else ""
     _fact(sheet, "Sessions", count, f"{tasks} × {plural(len(design.arms), 'arm')}{repeats}")
+    for index, line in enumerate(reuse):
+        _fact(sheet, "" if index else "Reuse", (line.strip(), "muted" if index else "accent"))
     if draft.hosts:
         _fact(sheet, "Corpus", "goes to ", (", ".join(draft.hosts), "warn bold"))
     else:

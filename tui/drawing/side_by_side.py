@@ -147,7 +147,7 @@ class SideBySide:
         for number, (is_shared, calls) in enumerate(aligned_calls([each.calls for each in self._accounts])):
             is_open = self._folds.is_open((ids, number))
             sheet.stop(Fold((ids, number)))
-            sheet.add([self._join([call and self._call(call, is_shared=is_shared) for call in calls])])
+            sheet.add([self._join([self._call(call, is_shared=is_shared) if call else [] for call in calls])])
             if is_open:
                 bodies = [list(self._result(call)) if call else [] for call in calls]
                 sheet.add([self._join(cells) for cells in zip_longest(*bodies)])

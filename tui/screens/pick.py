@@ -59,7 +59,8 @@ class PickScreen(LabScreen):
     @property
     def key_labels(self) -> dict[str, str]:
         if self.focused is self.sets:
-            return {"move.select": "Choose", "wall.mask": ""}
+            back = "No reuse" if self.lab.reusing else ""
+            return {"move.select": "Choose", "wall.mask": "", "lab.back": back}
         select = "Preview" if self.focused is self.tasks else ""
         return {"move.select": select, "wall.mask": "", "lab.back": "Back"}
 
@@ -89,6 +90,14 @@ class PickScreen(LabScreen):
             line.show(start + row(grade, " grades it, with nothing to download."))
         self.options.show_those_that_apply(has_setup=False)
         self.action_reload()
+
+    def revisit(self) -> None:
+        if self.lab.reusing:  # Runs has just chosen the set and the model
+            choices = self.lab.choices
+            with self.prevent(Input.Changed):
+                self.options.model.value, self.options.base_url.value = choices.model, choices.base_url
+            self.action_reload()
+            self.set_focus(self.sets)
 
     def _set_row(self, listing: SetListing, width: int) -> TextRow:
         tag = ("! broken", "bad") if listing.error else (listing.kind, "faint")
@@ -171,6 +180,7 @@ class PickScreen(LabScreen):
             repetitions=options.number(options.repetitions, int, "Reps"),
             parallel=options.number(options.parallel, int, "Parallel"),
             max_cost=options.number(options.max_cost, float, "Max $"),
+            reuse=self.lab.reusing.get(self.lab.choices.last_set),
             mcp=mcp or None,
             setup=(mcp and options.setup.value.strip()) or None,
             fresh_setup=options.fresh_setup.display and options.fresh_setup.value,
@@ -202,7 +212,8 @@ class PickScreen(LabScreen):
     async def _draft(self, loaded: LoadedSet) -> None:
         try:
             draft = await asyncio.to_thread(picking.preview, loaded, self._options())
-            draw = partial(draw_plan, draft=draft)
+            reuse = await asyncio.to_thread(picking.reuse_lines, self.lab.store_path, draft)
+            draw = partial(draw_plan, draft=draft, reuse=reuse)
         except ArmlabError as error:
             draw = partial(draw_problem, error=error)
         if loaded is self.loaded:
@@ -239,6 +250,10 @@ class PickScreen(LabScreen):
         self.options.mask.toggle()
 
     def action_back(self) -> None:
+        if self.sets.has_focus and self.lab.reusing:
+            self.lab.reusing.clear()
+            self._changed()
+            self.refresh_bindings()
         self.sets.focus()
 
     def on_button_pressed(self) -> None:

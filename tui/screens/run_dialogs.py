@@ -5,11 +5,10 @@ from pathlib import Path
 
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.manifest import Manifest
-from armlab.engine.sets.loading import SET_FILE, list_sets
+from armlab.engine.sets.loading import SET_FILE, list_sets, load_set
 from armlab.engine.store.records import Run
 from armlab.engine.text.strings import one_line, plural
 from armlab.tui.context import LabContext
-from armlab.tui.picking import with_opened
 from armlab.tui.widgets.dialogs import Field, Form, Option, confirm
 
 _LONGEST_NAME = 200
@@ -49,17 +48,21 @@ def reuse_run(lab: LabContext, run: Run) -> None:
         raise InputError(
             f"Run {run.id} {why}, so it cannot be reused.", "Choose a run of yours that has ended."
         )
-    found = (each.path for each in with_opened(list_sets(), [manifest.folder, *choices.opened]))
-    path = next((str(each) for each in found if _is_set_of(each, manifest)), None)
+    places = [Path(manifest.folder), *map(Path, choices.opened), *(each.path for each in list_sets())]
+    path = next((str(each) for each in places if _is_set_of(each, manifest)), None)
     if path is None:
         fix = f"Open it in Sets with {lab.key('pick.open')}, and then try again."
         raise InputError(f"The set '{run.set_name}' is not in {manifest.folder}.", fix)
+    models = {(arm.model, arm.base_url) for arm in manifest.spec.arms.values() if arm.model}
+    is_sets_own = any(arm.model for arm in load_set(path).spec.arms.values())
+    if len(models) == 1 and not is_sets_own:
+        ((model, url),) = models
+        choices.model = model or ""
+        if "[key:" not in (url or ""):  # The store holds no key, so such a URL is the user's to give again.
+            choices.base_url = url or ""
     choices.opened = list(dict.fromkeys([path, *choices.opened]))
     choices.last_set = path
     lab.reusing = {path: run.id}
-    if len(models := {(arm.model, arm.base_url) for arm in manifest.arms.values() if arm.model}) == 1:
-        ((model, url),) = models
-        choices.model, choices.base_url = model or "", url or ""
     lab.action_go("sets")
 
 

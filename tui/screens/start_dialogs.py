@@ -74,5 +74,6 @@ async def start_run(lab: LabContext, loaded: LoadedSet, options: RunOptions) -> 
         else:
             lab.started.add(finished)
             lab.store.runs.set_masked(finished, lab.choices.masked)
+            lab.reusing.clear()
             lab.open_run(finished, "watch")
             return
