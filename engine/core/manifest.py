@@ -49,6 +49,7 @@ class Design(Struct, frozen=True, kw_only=True, dict=True):
     first_tasks: tuple[str, ...] = ()  # with looks: those reused whole, which come before any that runs
     judge_endpoint: Endpoint | None = None  # of `spec.judge`, unless that is an external agent
     sandboxed: bool = False
+    own_files: tuple[str, ...] = ()  # the set's, if there is a sandbox to hide them
     facts: dict[str, ArmFacts] = {}  # by arm; none is known until the manifest is made
 
     @cached_property
@@ -114,7 +115,6 @@ class Manifest(Design, frozen=True, kw_only=True, dict=True):
     set_hash: str = ""
     armlab_version: str = ""
     armlab_hash: str = ""
-    own_files: tuple[str, ...] = ()  # the set's, for a sandbox to hide
     hidden_keys: dict[str, str] = {}  # each variable that a `[key:VARIABLE]` names, and what it is the key of
 
     def snapshot_id(self, task: Task, arm: str) -> str:

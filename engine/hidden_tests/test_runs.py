@@ -1,6 +1,7 @@
 """One run of the tests on a tree. Every test process starts here."""
 
 import asyncio
+import dataclasses
 import os
 import shlex
 from dataclasses import dataclass
@@ -11,13 +12,13 @@ from msgspec.structs import replace
 
 from armlab.engine.core import limits
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.snapshot import EMPTY
 from armlab.engine.hidden_tests.environment import Environment
 from armlab.engine.hidden_tests.junit import Outcome, Outcomes, read_junit
 from armlab.engine.hidden_tests.trees import Tree
-from armlab.engine.system.processes import Finished, run_command
+from armlab.engine.system.processes import Finished
 from armlab.engine.text.strings import one_line
-from armlab.engine.workspace.copies import filled_folder, lay_out
+from armlab.engine.workspace.copies import disk_errors, to_the_end
+from armlab.engine.workspace.overlaid_copies import copy_of
 from armlab.engine.workspace.place import Place
 
 _OUTPUT = 4000  # characters kept from the end of the runner's output, and of each test's
@@ -73,9 +74,13 @@ async def _start(place: Place, tree: Tree, environment: Environment, report: Pat
     values = {"junit": str(report), "tests": shlex.join(tree.test_files)}  # as inside `sh -c "..."`
     env = {name: value.replace("{junit}", str(report)) for name, value in env.items()}
     command: list[str] = []
-    for word, filled in zip(written, environment.command(written, place, env["PATH"], **values), strict=True):
+    words = environment.command(written, place, env["PATH"], **values)
+    for word, filled in zip(written, words, strict=True):
         command += tree.test_files if word == "{tests}" else [filled]
-    return await run_command(command, cwd=place.corpus, env=env, timeout=environment.settings.deadline)
+    confined = dataclasses.replace(
+        place, sandbox=await asyncio.to_thread(environment.sandbox_for, words, place)
+    )
+    return await confined.run(command, env, timeout=environment.settings.deadline)
 
 
 def _ending(text: str, place: Place) -> str:
@@ -104,13 +109,11 @@ def _read(done: Finished, place: Place, tree: Tree, report: Path, seconds: float
 
 async def run_tests(tree: Tree, environment: Environment) -> TestRun:
     """In a fresh copy, with a clean home. Whatever goes wrong with the tests is in the result."""
-
-    def lay_out_copy(root: Path) -> None:
-        lay_out(root, tree.snapshot, EMPTY)
-        environment.lend_to(root / "corpus")
-
-    async with filled_folder(lay_out_copy) as root:
-        place, report = Place(root, environment.folder, environment.settings.env), root / "tmp" / "junit.xml"
+    async with copy_of(environment.run, tree.snapshot) as (root, overlay):
+        place = Place(root, environment.folder, environment.settings.env, overlay=overlay)
+        report = root / "tmp" / "junit.xml"
+        with disk_errors():
+            await to_the_end(lambda: environment.lend_to(place.files))
         try:
             done = await _start(place, tree, environment, report)
         except InputError as error:

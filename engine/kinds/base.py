@@ -26,6 +26,8 @@ from armlab.engine.userfiles.notes import Notes
 
 if TYPE_CHECKING:
     from armlab.engine.analysis.checks.evidence import Evidence
+    from armlab.engine.workspace.context import RunContext
+    from armlab.engine.workspace.sandbox import Sandbox
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Inspection:
     notes: Notes
     progress: Progress
     trusted: bool = False  # whether the kind's own commands may be run
+    sandbox: "Sandbox | None" = None  # for those
     proved: list[str] = field(default_factory=list)  # gains each task that they showed to be sound
 
 
@@ -49,6 +52,7 @@ class Preparation:
     design: Design
     snapshots: Mapping[str, Snapshot]  # by `Task.corpus_key`
     progress: Progress
+    sandbox: "Sandbox | None" = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +77,7 @@ class Evaluation:
     emit: Callable[[Event], None]
     snapshot: Callable[[], Snapshot]  # loads the corpus as the arm was given it
     load: Callable[[str], Snapshot]  # loads any snapshot of the manifest, by its hash
+    run: "RunContext"
     patch: str = ""
 
 

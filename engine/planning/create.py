@@ -95,9 +95,16 @@ async def _make_manifest(
         snapshot_corpora, loaded, design.tasks, progress, store.path, every_corpus
     )
     own_files = [*loaded.own_files, store.path]
-    sandbox = await asyncio.to_thread(sandbox_for, design, own_files)
+    sandbox = await asyncio.to_thread(sandbox_for, design, store.path)
     prepared = await draft.kind.prepare(
-        Preparation(loaded=loaded, options=draft.options, design=design, snapshots=corpora, progress=progress)
+        Preparation(
+            loaded=loaded,
+            options=draft.options,
+            design=design,
+            snapshots=corpora,
+            progress=progress,
+            sandbox=sandbox,
+        )
     )
     tasks = prepared.tasks or design.tasks
     corpora |= prepared.snapshots
@@ -130,7 +137,6 @@ async def _make_manifest(
         amendment=amendment,
         commits=await asyncio.to_thread(corpus_commits, loaded, tasks),
         set_hash=_hash_files(loaded.own_files),
-        own_files=tuple(map(str, loaded.own_files)) if sandbox else (),
         armlab_version=version("armlab"),
         armlab_hash=source_hash(),
     )

@@ -32,7 +32,7 @@ from armlab.engine.planning.reuse import check_reuse_options, run_to_reuse
 from armlab.engine.planning.sandboxing import NO_SANDBOX, is_sandboxed, unconfined_power
 from armlab.engine.planning.shortcuts import with_server_file, with_shortcuts
 from armlab.engine.planning.stopping import look_notices, with_judge, with_looks
-from armlab.engine.planning.trust import grant_trust, is_trusted, was_granted
+from armlab.engine.planning.trust import grant_trust, is_trusted, kind_powers
 from armlab.engine.store.store import Store
 from armlab.engine.system.key_patterns import remember_keys_in
 from armlab.engine.text.strings import plural, suggest
@@ -75,11 +75,7 @@ class Draft:
 
     @property
     def needs_trust(self) -> bool:
-        if self.options.trust:
-            return False
-        if NO_SANDBOX in self.design.labels:  # Even a bundled set then runs a model's code as you.
-            return not was_granted(self.loaded, self.commands)
-        return not is_trusted(self.loaded, self.commands)
+        return not (self.options.trust or is_trusted(self.loaded, self.commands))
 
     def grant_trust(self) -> None:
         grant_trust(self.loaded, self.commands)
@@ -217,8 +213,8 @@ def draft_run(
     cost_only = options.cost_only and kind.graded
     seeds = (options.seed, spec.seed, secrets.randbelow(2**31))
     tasks = tuple(task for task in loaded.tasks if not wanted or task.id in wanted)
-    unconfined = unconfined_power(spec)
     labels = (*spec.labels, COST_ONLY) if cost_only else spec.labels
+    sandboxed = is_sandboxed(spec)
     design = Design(
         set_name=loaded.name,
         spec=replace(
@@ -236,10 +232,11 @@ def draft_run(
         endpoints=endpoints,
         baselines=baselines_of(crossed),
         prices={name: Price(rates, "set") for name, rates in (settings.prices | spec.prices).items()},
-        labels=(*labels, NO_SANDBOX) if unconfined else labels,
+        labels=(*labels, NO_SANDBOX) if unconfined_power(spec) else labels,
         warnings=warnings,
         cost_only=cost_only,
-        sandboxed=is_sandboxed(spec),
+        sandboxed=sandboxed,
+        own_files=tuple(map(str, loaded.own_files)) if sandboxed else (),
     )
     design = with_looks(with_judge(design, kind, options), kind, options)
     check_reuse_options(design, options)
@@ -253,9 +250,9 @@ def draft_run(
     for model in models or [options.model]:
         final = {each.arm: arms[name] for name, each in crossed.items() if each.model == model}
         powers += reach.powers(spec, chosen, final, others_call=others_call)
-    powers += kind.powers(spec)
+    powers += kind_powers(spec)
     powers += [reach.power_of(server, next(iter(chosen.values())).env) for server in servers.values()]
     if design.spec.judge and not design.judge_endpoint and not options.judge:
         powers.append(f"run {design.spec.judge} as a judge")
-    commands = list(dict.fromkeys(filter(None, [*powers, unconfined])))
+    commands = list(dict.fromkeys(powers))
     return Draft(loaded=loaded, options=options, design=design, commands=commands, functions=functions or {})

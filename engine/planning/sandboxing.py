@@ -41,10 +41,10 @@ def sandbox_of(spec: SetSpec, folder: Path, secrets: Iterable[Path]) -> Sandbox:
     return Sandbox.hiding([folder, *filter(Path.is_dir, originals)], secrets)
 
 
-def sandbox_for(design: Design, secrets: Iterable[Path]) -> Sandbox | None:
+def sandbox_for(design: Design, store: Path) -> Sandbox | None:
     """A run that began in a sandbox never goes on without one."""
     if not design.sandboxed:
         return None
     if cause := why_no_sandbox():
         raise InputError(f"The run began in a sandbox, but {cause}.", f"{_INSTALL}.")
-    return sandbox_of(design.spec, Path(design.folder), secrets)
+    return sandbox_of(design.spec, Path(design.folder), [*map(Path, design.own_files), store])

@@ -5,6 +5,7 @@ It may fetch the corpus. It calls no model, and runs only the commands of the se
 
 import asyncio
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,8 @@ from armlab.engine.kinds.registry import kind_named
 from armlab.engine.models.providers import EMBEDDED
 from armlab.engine.planning.corpora import snapshot_corpora
 from armlab.engine.planning.draft import draft_run
-from armlab.engine.planning.trust import is_trusted
+from armlab.engine.planning.sandboxing import is_sandboxed, sandbox_of
+from armlab.engine.planning.trust import is_trusted, kind_powers
 from armlab.engine.planning.verify import run_verify_lines
 from armlab.engine.sets.loading import find_set, read_set
 from armlab.engine.tasks.curation import Curation
@@ -134,8 +136,13 @@ async def check_set(
     if has_set_file:
         loaded = _check_arms(loaded, file, snapshots, notes)
     kind = kind_named(loaded.spec.kind)
-    trusted = trust or is_trusted(loaded, kind.powers(loaded.spec))
-    inspection = Inspection(loaded, snapshots, notes, progress, trusted)
+    trusted, sandbox = False, None
+    with suppress(InputError):  # It requires a sandbox and there is none, as `_check_arms` has said.
+        if is_sandboxed(loaded.spec):
+            secrets = [*loaded.own_files, *filter(None, [store])]
+            sandbox = await asyncio.to_thread(sandbox_of, loaded.spec, loaded.folder, secrets)
+        trusted = trust or is_trusted(loaded, kind_powers(loaded.spec))
+    inspection = Inspection(loaded, snapshots, notes, progress, trusted, sandbox)
     await kind.check_tasks(inspection)
     verified = await run_verify_lines(inspection)
     return Checked(

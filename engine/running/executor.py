@@ -51,7 +51,14 @@ class Executor:
         async def open_arm() -> tuple[AnyContext, ArmType[Any]]:
             snapshot = await load(job.snapshot)
             home = await load(job.home) if job.home else EMPTY
-            context = ArmContext(arm=job.arm, snapshot=snapshot, home=home, run=self._run, corpus=corpus)
+            context = ArmContext(
+                arm=job.arm,
+                snapshot=snapshot,
+                home=home,
+                leaves_patches=job.base is not None,
+                run=self._run,
+                corpus=corpus,
+            )
             arm = arm_type(job.arm, self._run.functions)(context)
             await arm.prepare()
             self._run.progress("")
@@ -106,7 +113,7 @@ class Executor:
 
     async def _to_edit(self, place: Place, base: str, context: AnyContext) -> EditedCopy:
         corpus = await context.corpus.shared(base, lambda: asyncio.to_thread(self._load, base))
-        copy = EditedCopy(place.files, corpus, context.snapshot)
+        copy = EditedCopy(place, corpus, context.snapshot)
         was_set_up = (await open_workspace(context)).setup is not None
         await to_the_end(lambda: copy.begin(was_set_up=was_set_up))
         return copy

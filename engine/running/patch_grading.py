@@ -18,13 +18,15 @@ from armlab.engine.grading.gradable import require_graded
 from armlab.engine.kinds.base import Evaluation
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.planning.hidden_keys import keys_of, learn_keys, with_keys
-from armlab.engine.planning.trust import is_trusted, untrusted
+from armlab.engine.planning.sandboxing import is_sandboxed, sandbox_for
+from armlab.engine.planning.trust import is_trusted, kind_powers, untrusted
 from armlab.engine.running.executor import first_cause
 from armlab.engine.running.recorder import grade_by_code, last_evaluation
 from armlab.engine.store.lease import take_lease
 from armlab.engine.store.records import GRADING_FAILED, GRADING_SECONDS, REGRADED_NOTE, Ruling, SessionRecord
 from armlab.engine.store.store import Store
 from armlab.engine.text.strings import plural
+from armlab.engine.workspace.context import RunContext
 
 
 def awaiting_tests(store: Store, run: str, manifest: Manifest) -> list[SessionRecord]:
@@ -37,12 +39,12 @@ def _ruling_by_code(store: Store, session: str) -> Ruling | None:
     return next((grade.ruling for grade in reversed(store.grades.history(session)) if grade.by_code), None)
 
 
-async def _evaluate(store: Store, manifest: Manifest, record: SessionRecord) -> list[Event]:
+async def _evaluate(store: Store, manifest: Manifest, record: SessionRecord, run: RunContext) -> list[Event]:
     """Whatever goes wrong leaves the session ungraded, and says why."""
     task, load = manifest.task_by_id[record.task], store.snapshots.load
     events: list[Event] = []
     ended, given = Ended(record.status, record.answer), partial(load, manifest.snapshot_id(task, record.arm))
-    evaluation = Evaluation(manifest, task, ended, None, events.append, given, load, record.patch or "")
+    evaluation = Evaluation(manifest, task, ended, None, events.append, given, load, run, record.patch or "")
     try:
         await kind_named(manifest.spec.kind).evaluate(evaluation)
     except StoreError:
@@ -55,10 +57,12 @@ async def _evaluate(store: Store, manifest: Manifest, record: SessionRecord) -> 
     return events
 
 
-async def grade_stored(store: Store, manifest: Manifest, record: SessionRecord) -> Evaluated | None:
+async def grade_stored(
+    store: Store, manifest: Manifest, record: SessionRecord, run: RunContext
+) -> Evaluated | None:
     """An earlier ruling stands if this time there is none."""
     started = time.monotonic()
-    events = await _evaluate(store, manifest, record)
+    events = await _evaluate(store, manifest, record, run)
     evaluated = last_evaluation(events)
     if evaluated and (evaluated.ruling or not _ruling_by_code(store, record.id)):
         seconds = round(time.monotonic() - started, 4)
@@ -95,11 +99,13 @@ def _to_grade_with(store: Store, run: str, loaded: LoadedSet | None, trust: bool
         return with_keys(stored, keys_of(stored, run))
     if loaded.spec.kind != kind.name:
         raise InputError(f"The set '{loaded.name}' is of the kind '{loaded.spec.kind}', not '{kind.name}'.")
-    if not trust and not is_trusted(loaded, kind.powers(loaded.spec)):
-        raise untrusted(loaded.name, kind.powers(loaded.spec))
+    if not trust and not is_trusted(loaded, kind_powers(loaded.spec)):
+        raise untrusted(loaded.name, kind_powers(loaded.spec))
     mended = replace(
         stored, folder=str(loaded.folder), spec=replace(stored.spec, settings=loaded.spec.settings)
     )
+    own_files = (*stored.own_files, *map(str, loaded.own_files))
+    mended = replace(mended, sandboxed=is_sandboxed(loaded.spec), own_files=own_files)
     learn_keys(mended)
     return mended
 
@@ -114,6 +120,7 @@ async def regrade(
 ) -> Regraded:
     """Test every patch of a run again. `loaded` gives the kind's table anew; the tasks stay the run's."""
     manifest = _to_grade_with(store, run, loaded, trust)
+    context = RunContext(sandbox=await asyncio.to_thread(sandbox_for, manifest, store.path))
     faults: Counter[str] = Counter()
     changed: list[bool] = []
 
@@ -121,7 +128,7 @@ async def regrade(
         for number, record in numbered:
             progress(f"Testing patch {number:,} of {len(records):,}")
             before = _ruling_by_code(store, record.id)
-            evaluated = await grade_stored(store, manifest, record)
+            evaluated = await grade_stored(store, manifest, record, context)
             if evaluated and evaluated.ruling:
                 changed.append(before not in (None, evaluated.ruling))
             elif evaluated:
@@ -131,7 +138,7 @@ async def regrade(
         records = [record for record in store.sessions.with_status(run, "done") if record.gradable]
         numbered = enumerate(records, 1)
         try:
-            async with asyncio.TaskGroup() as slots:
+            async with context.stack, asyncio.TaskGroup() as slots:
                 for _ in range(manifest.spec.parallel):
                     slots.create_task(work())
         except ExceptionGroup as group:

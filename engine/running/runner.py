@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import aclosing, suppress
 from functools import partial
-from pathlib import Path
 
 from armlab.engine.analysis.planned_looks import STOPPED_EARLY
 from armlab.engine.core.errors import ArmlabError, FatalError, StoreError, WrongSetting
@@ -53,7 +52,6 @@ class Runner:
         self._kind = kind_named(self._manifest.spec.kind)
         self._progress = progress
         self._on_session = on_session
-        self._functions = functions
         self._recorder = Recorder(store, run, self._manifest)
         self._meter = LoadMeter(TICK)
         self._spent = store.sessions.spent(run)
@@ -65,6 +63,7 @@ class Runner:
         self._suspensions = SuspensionWatch(shortest=min(max(stored.spec.deadline / 10, 1), 10))
         self._activity = self._stored_activity = ""
         self._timings: dict[str, float] = {}
+        self._context = RunContext(name=run, progress=self._say, functions=functions, timings=self._timings)
         self._outcome: Outcome | None = None
         self._judging: LiveJudging | None = None
 
@@ -108,21 +107,22 @@ class Runner:
         self._progress(activity)
 
     async def _work(self) -> None:
-        manifest = self._manifest
-        for record in awaiting_tests(self._store, self._run.id, manifest):
-            self._say(f"Testing the stored patch of {record.arm} on task {record.task}")
-            await grade_stored(self._store, manifest, record)
-            self._say("")
+        manifest, context = self._manifest, self._context
+        context.sandbox = await asyncio.to_thread(sandbox_for, manifest, self._store.path)
+        async with context.stack:
+            for record in awaiting_tests(self._store, self._run.id, manifest):
+                self._say(f"Testing the stored patch of {record.arm} on task {record.task}")
+                await grade_stored(self._store, manifest, record, context)
+                self._say("")
+            await self._run_sessions()
+
+    async def _run_sessions(self) -> None:
+        manifest, context = self._manifest, self._context
         waiting = self._store.sessions.counts(self._run.id).get("pending", 0)
         if not waiting and not manifest.spec.judge:
             return
         parallel = min(self._store.runs.parallel(self._run.id), waiting)
         allow_open_files(manifest, parallel)
-        context = RunContext(
-            name=self._run.id, progress=self._say, functions=self._functions, timings=self._timings
-        )
-        secrets = [*map(Path, manifest.own_files), self._store.path]
-        context.sandbox = await asyncio.to_thread(sandbox_for, manifest, secrets)
         context.parallel = min(manifest.spec.parallel, len(manifest.tasks) * manifest.spec.repetitions)
         tasks = first_tasks(manifest.tasks)
         async with aclosing(Executor(context, self._store.snapshots.load, len(tasks))) as executor:
@@ -189,7 +189,7 @@ class Runner:
         return record.awaits_tests and not self._manifest.cost_only
 
     async def _test_patch(self, record: SessionRecord) -> None:
-        await grade_stored(self._store, self._manifest, record)
+        await grade_stored(self._store, self._manifest, record, self._context)
         if self._on_session:
             self._on_session(self._store.sessions.get(record.id) or record)
 
@@ -202,7 +202,7 @@ class Runner:
                 load = self._store.snapshots.load
                 given = partial(load, job.snapshot)
                 await self._kind.evaluate(
-                    Evaluation(self._manifest, task, ended, folder, log.emit, given, load)
+                    Evaluation(self._manifest, task, ended, folder, log.emit, given, load, self._context)
                 )
         afterwards = time.monotonic() - arm_ended
         if afterwards > _NOTICEABLE:

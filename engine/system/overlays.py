@@ -21,6 +21,7 @@ _NAMESPACES = ("--user", "--mount")
 class Overlay:
     entrance: tuple[str, ...]  # the words before a command that is to see it
     files: Path  # the way to it from outside. `links.real` keeps that way; `Path.resolve` loses it.
+    changes: Path  # holds each path that was written, removed or moved, and no other
 
 
 @asynccontextmanager
@@ -38,4 +39,4 @@ async def mounted(base: Path, layers: Path, target: Path) -> AsyncIterator[Overl
     async with start_process(command, cwd=layers, env={}, supervised=False) as holder:
         pid = (await holder.stdout.readline()).decode().strip()
         entrance = (nsenter, "--target", pid, *_NAMESPACES, "--preserve-credentials")
-        yield Overlay(entrance, Path(f"/proc/{pid}/root{target}")) if pid else None
+        yield Overlay(entrance, Path(f"/proc/{pid}/root{target}"), layers / "changes") if pid else None

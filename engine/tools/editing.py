@@ -115,7 +115,9 @@ async def _bash(place: Place, arguments: BashArguments, session: Session) -> Too
     except InputError as error:
         raise ToolError(error.cause) from None
     with session.waiting("startup"):
-        _look_at(session, (await asyncio.to_thread(read_copy, place.files, session.snapshot))[0])
+        _look_at(
+            session, (await asyncio.to_thread(read_copy, place.files, session.snapshot, place.overlay))[0]
+        )
     # The end is kept, since that is where a test runner sums up.
     output = place.relative(done.stdout.decode(errors="replace") + done.stderr).rstrip().encode()
     cut = max(0, len(output) - (session.tool_bytes - _CUT_BYTES))

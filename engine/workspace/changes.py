@@ -7,7 +7,7 @@ import contextlib
 import hashlib
 import os
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from armlab.engine.core import limits
@@ -17,10 +17,12 @@ from armlab.engine.core.snapshot import EMPTY, Snapshot
 from armlab.engine.corpus.git import GitError, git
 from armlab.engine.corpus.patterns import Ignores, Patterns, is_ignored
 from armlab.engine.system.links import real
+from armlab.engine.system.overlays import Overlay
 from armlab.engine.system.paths import remove_folder
 from armlab.engine.text.strings import one_line, split_lines
 from armlab.engine.workspace.copies import FILE_TIME
 from armlab.engine.workspace.patches import NO_SETTINGS, PatchError, differing_paths, make_patch, with_part
+from armlab.engine.workspace.place import Place
 
 # What running a project leaves behind, whether or not it is ignored.
 _LITTER = (
@@ -37,6 +39,8 @@ def make_repository(folder: Path) -> None:
     try:
         git(folder, "init", "--quiet", "--template=", "--initial-branch=main", **variables)
         with (folder / ".git" / "config").open("a") as config:
+            # In a sandbox the owner may differ, and git would read every file again for that.
+            config.write("[core]\n\tcheckStat = minimal\n")
             config.write(f"{_AUTHOR}[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n")
         (folder / ".git" / "info").mkdir(exist_ok=True)
         (folder / ".git" / "info" / "exclude").write_text("\n".join(_LITTER) + "\n")
@@ -50,8 +54,8 @@ def _folders(snapshot: Snapshot) -> set[str]:
     return {path[:at] for path in snapshot.files for at, letter in enumerate(path) if letter == "/"}
 
 
-def _paths(folder: Path, known: Snapshot) -> Iterator[str]:
-    """Its files, less the new ones that are litter or that `known` ignores."""
+def _paths(folder: Path, known: Snapshot, is_untouched: Callable[[str], bool]) -> Iterator[str]:
+    """Its files, less the untouched, and the new ones that are litter or that `known` ignores."""
     known_folders = _folders(known)
     pending: list[tuple[str, Ignores, bool]] = [("", (), False)]
     while pending:
@@ -64,6 +68,8 @@ def _paths(folder: Path, known: Snapshot) -> Iterator[str]:
         with contextlib.suppress(OSError), os.scandir(folder / prefix) as entries:
             for entry in entries:
                 path, is_folder = prefix + entry.name, entry.is_dir(follow_symlinks=False)
+                if is_untouched(path):
+                    continue
                 if not is_folder and path in known.files:
                     yield path
                     continue
@@ -77,13 +83,22 @@ def _paths(folder: Path, known: Snapshot) -> Iterator[str]:
                     pending.append((f"{path}/", ignores, False))
 
 
-def read_copy(folder: Path, known: Snapshot) -> tuple[Snapshot, list[str]]:
+def read_copy(folder: Path, known: Snapshot, overlay: Overlay | None = None) -> tuple[Snapshot, list[str]]:
     """A copy of `known` as it is now, and the paths that no snapshot can hold.
 
     As in any snapshot, a link to another file of the copy stands for that file.
+    With its `overlay`, whose base `known` must have come from, only what was written is read.
     """
+    untouched: list[str] = []
+
+    def is_untouched(path: str) -> bool:
+        if overlay is None or os.path.lexists(overlay.changes / path):
+            return False
+        untouched.append(f"{path}/")
+        return True
+
     gone, files, executable, unusable = set(known.files), {}, [], []
-    for path in _paths(folder, known):
+    for path in _paths(folder, known, is_untouched):
         gone.discard(path)
         file = real(folder / path)
         try:
@@ -99,6 +114,8 @@ def read_copy(folder: Path, known: Snapshot) -> tuple[Snapshot, list[str]]:
         if (hashlib.sha256(data).hexdigest(), can_run) != (known.hashes.get(path), path in known.executable):
             files[path] = data
             executable += [path] if can_run else []
+    kept = tuple(untouched)
+    gone = {path for path in gone if not f"{path}/".startswith(kept)}
     return known.changed(EMPTY, [*gone, *files]).changed(Snapshot.of(files, executable)), unusable
 
 
@@ -110,9 +127,10 @@ def _listed(paths: list[str]) -> str:
 class EditedCopy:
     """Both methods block."""
 
-    def __init__(self, folder: Path, base: Snapshot, given: Snapshot) -> None:
+    def __init__(self, place: Place, base: Snapshot, given: Snapshot) -> None:
         """`base` is the corpus, and `given` is that with the arm's `files` and `remove`."""
-        self._folder = folder
+        self._folder = place.files
+        self._overlay = place.overlay
         self._base = base
         self._given = self._start = given
         self._unusable: list[str] = []
@@ -120,7 +138,8 @@ class EditedCopy:
     def begin(self, *, was_set_up: bool) -> None:
         if was_set_up:
             self._start, self._unusable = read_copy(self._folder, self._given)
-        make_repository(self._folder)
+        if not self._overlay:  # Its base has one.
+            make_repository(self._folder)
 
     def _is_the_arms_own(self, path: str, built_folders: set[str]) -> bool:
         base, given = self._base.hashes.get(path), self._given.hashes.get(path)
@@ -130,7 +149,7 @@ class EditedCopy:
 
     def end(self) -> list[Event]:
         """The patch against `base`, after notes of what it leaves out."""
-        now, unusable = read_copy(self._folder, self._start)
+        now, unusable = read_copy(self._folder, self._start, self._overlay)
         built_folders = _folders(self._start) - _folders(self._given)
         touched = differing_paths(self._start, now)
         own = {path for path in touched if self._is_the_arms_own(path, built_folders)}

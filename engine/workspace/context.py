@@ -66,6 +66,7 @@ class ArmContext(Generic[A]):
     arm: A
     snapshot: Snapshot  # the corpus as the arm sees it
     home: Snapshot = EMPTY  # the files that the arm adds to its home
+    leaves_patches: bool = False  # whether its sessions work in a git repository
     run: RunContext = field(default_factory=RunContext)
     corpus: Scope = field(default_factory=Scope)  # for what the arms keep of this corpus, such as an index
 

@@ -70,6 +70,10 @@ class Sandbox:
         sandbox = cls(frozenset(hidden), frozenset(folders - personal - _SYSTEM), frozenset(files))
         return sandbox._with([*map(Path, _NETWORK_FILES), *sandbox._on_the_path()])
 
+    def hiding_too(self, project: Path) -> "Sandbox":
+        further = {real(project)}
+        return replace(self, hidden=self.hidden | further, projects=self.projects | further)._with([])
+
     def _with(self, paths: Iterable[Path]) -> "Sandbox":
         found = set(filter(os.path.exists, paths))
         rules: dict[Path, Access] = dict.fromkeys(map(real, found), "read")

@@ -20,6 +20,7 @@ from armlab.engine.system.overlays import Overlay
 from armlab.engine.system.paths import cache_dir
 from armlab.engine.system.processes import find_program, named_variables
 from armlab.engine.text.strings import one_line
+from armlab.engine.workspace.changes import make_repository
 from armlab.engine.workspace.context import AnyContext
 from armlab.engine.workspace.copies import disk_errors, filled_folder, lay_out, to_the_end
 from armlab.engine.workspace.overlaid_copies import overlaid_copy, overlays_work
@@ -119,16 +120,16 @@ class Workspace:
         """
         async with filled_folder(lambda _: None, self._series) as root, AsyncExitStack() as stack:
             build = self._build_for(root, uses_index)
-            fill = partial(self._fill, build)
             if self._arm.setup and not build:
                 await self._set_up(root)
             elif await overlays_work(self._context.run):
+                fill = partial(self._fill_base, build)
                 overlay = overlaid_copy(self._context, root, fill, (self._series, build))
                 self._overlays[root] = await stack.enter_async_context(overlay)
                 stack.callback(self._overlays.pop, root)
             else:
                 with disk_errors():
-                    await to_the_end(lambda: fill(root))
+                    await to_the_end(lambda: self._fill(build, root))
             yield self.at(root)
 
     def session_place(self) -> AbstractAsyncContextManager[Place]:
@@ -155,6 +156,11 @@ class Workspace:
             copy_build(build, root)
         else:
             lay_out(root, self._context.snapshot, self._context.home)
+
+    def _fill_base(self, build: Path | None, root: Path) -> None:
+        self._fill(build, root)
+        if self._context.leaves_patches:
+            make_repository(root / "corpus")
 
     async def snapshot(self) -> Snapshot:
         """The corpus as `setup` left it, for armlab's own file tools."""

@@ -29,6 +29,7 @@ FILES = {SOURCE: BUGGY, TEST_FILE: OLD_TESTS, "pyproject.toml": "[tool.pytest.in
 FAIL_TO_PASS = (f"{TEST_FILE}::Adding::test_zz_sum",)
 PASS_TO_PASS = (f"{TEST_FILE}::Adding::test_zero",)
 PYTEST = (sys.executable, "-m", "pytest", "-q", "--junitxml={junit}", "{tests}")
+UNCONFINED = 'sandbox = "off"'  # for programs that leave marks outside their copy
 UNITTEST = ("{python}", "{unittest}", "{junit}", "{tests}")
 
 

@@ -41,6 +41,7 @@ class Edit(Kind):
     table = EditSettings
     graded = True
     edits = True
+    sandbox = "auto"
     metrics = (Metric("grade", "grade", "score", "higher"), *COST_METRICS)
 
     def settings(self, spec: SetSpec) -> EditSettings:
@@ -73,10 +74,11 @@ class Edit(Kind):
         return {}, example_files(corpus)
 
     async def check_tasks(self, inspection: Inspection) -> None:
-        from armlab.engine.kinds.edit.proving import check_tasks
+        from armlab.engine.kinds.edit.proving import check_tasks, tests_context
 
         spec = inspection.loaded.spec
-        await check_tasks(inspection, self.settings(spec), self.powers(spec))
+        async with tests_context(inspection) as run:
+            await check_tasks(inspection, self.settings(spec), self.powers(spec), run)
 
     def adjust(self, loaded: LoadedSet, options: RunOptions) -> LoadedSet:
         chosen = (task for task in loaded.tasks if not options.tasks or task.id in options.tasks)
@@ -99,11 +101,12 @@ class Edit(Kind):
         return [*powers, f"run {shlex.join(settings.test_command)} on changed code{given}"]
 
     async def prepare(self, preparation: Preparation) -> Prepared:
-        from armlab.engine.kinds.edit.proving import settle_tests
+        from armlab.engine.kinds.edit.proving import settle_tests, tests_context
 
         if preparation.design.cost_only:
             return Prepared()
-        return await settle_tests(preparation, self.settings(preparation.design.spec))
+        async with tests_context(preparation) as run:
+            return await settle_tests(preparation, self.settings(preparation.design.spec), run)
 
     async def evaluate(self, evaluation: Evaluation) -> None:
         from armlab.engine.hidden_tests.environment import open_environment
@@ -117,7 +120,7 @@ class Edit(Kind):
         if settings.prepare:  # A run that is graded under a mended set may not have frozen the whole corpus.
             whole = manifest.snapshots.get(task.corpus)
             corpus = await asyncio.to_thread(evaluation.load, whole) if whole else base
-        environment = await open_environment(settings, Path(manifest.folder), corpus)
+        environment = await open_environment(settings, Path(manifest.folder), corpus, evaluation.run)
         evaluation.emit(await grade_patch(base, task.tests, task.fix, evaluation.patch, environment))
 
     def measure(self, manifest: Manifest, task: Task, arm: str, events: Sequence[Event]) -> Metrics:

@@ -1,13 +1,13 @@
 """Proving a set's tasks for `armlab check`, and settling their required tests before a run."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.protocols import Progress
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Task
 from armlab.engine.hidden_tests.environment import Environment, open_environment
@@ -16,14 +16,22 @@ from armlab.engine.hidden_tests.proof import prove
 from armlab.engine.hidden_tests.settings import EditSettings
 from armlab.engine.hidden_tests.trees import tree_for
 from armlab.engine.kinds.base import Inspection, Preparation, Prepared
+from armlab.engine.workspace.context import RunContext
 from armlab.engine.workspace.patches import PatchError
 
 
+@asynccontextmanager
+async def tests_context(stage: Inspection | Preparation) -> AsyncIterator[RunContext]:
+    run = RunContext(progress=stage.progress, sandbox=stage.sandbox)
+    async with run.stack:
+        yield run
+
+
 async def _environment(
-    task: Task, settings: EditSettings, folder: Path, snapshots: Mapping[str, Snapshot], progress: Progress
+    task: Task, settings: EditSettings, folder: Path, snapshots: Mapping[str, Snapshot], run: RunContext
 ) -> Environment:
     corpus = snapshots[task.corpus if settings.prepare else task.corpus_key]
-    return await open_environment(settings, folder, corpus, progress)
+    return await open_environment(settings, folder, corpus, run)
 
 
 def _patch_fault(task: Task, base: Snapshot, settings: EditSettings) -> str:
@@ -39,14 +47,14 @@ def _patch_fault(task: Task, base: Snapshot, settings: EditSettings) -> str:
     return ""
 
 
-async def _fault(task: Task, inspection: Inspection, settings: EditSettings) -> str:
+async def _fault(task: Task, inspection: Inspection, settings: EditSettings, run: RunContext) -> str:
     assert task.tests
     base = inspection.snapshots[task.corpus_key]
     fault = await asyncio.to_thread(_patch_fault, task, base, settings)
     if fault or not inspection.trusted:
         return fault
     folder, progress = inspection.loaded.folder, inspection.progress
-    environment = await _environment(task, settings, folder, inspection.snapshots, progress)
+    environment = await _environment(task, settings, folder, inspection.snapshots, run)
     progress(f"Proving task {task.id}")
     if not task.fix:
         unchanged = await grade_patch(base, task.tests, "", "", environment)
@@ -57,7 +65,9 @@ async def _fault(task: Task, inspection: Inspection, settings: EditSettings) -> 
     return proof.fault
 
 
-async def check_tasks(inspection: Inspection, settings: EditSettings, powers: list[str]) -> None:
+async def check_tasks(
+    inspection: Inspection, settings: EditSettings, powers: list[str], run: RunContext
+) -> None:
     loaded, notes = inspection.loaded, inspection.notes
     if not inspection.trusted:
         notes.warn(None, 0, f"No task was proved, since that would {' and '.join(powers)}. Pass --trust.")
@@ -65,7 +75,7 @@ async def check_tasks(inspection: Inspection, settings: EditSettings, powers: li
         place = loaded.task_file, task.line
         if task.tests and task.corpus_key in inspection.snapshots:
             try:
-                fault = await _fault(task, inspection, settings)
+                fault = await _fault(task, inspection, settings, run)
             except InputError as error:  # The environment cannot be built, for this task or any other.
                 notes.error(None, 0, str(error))
                 return
@@ -77,13 +87,13 @@ async def check_tasks(inspection: Inspection, settings: EditSettings, powers: li
                 )
 
 
-async def settle_tests(preparation: Preparation, settings: EditSettings) -> Prepared:
+async def settle_tests(preparation: Preparation, settings: EditSettings, run: RunContext) -> Prepared:
     """Build the environment, and measure the lists that tasks lack, before any session is paid for."""
     tasks, warnings = [], []
     snapshots, progress = preparation.snapshots, preparation.progress
     for task in preparation.design.tasks:
         assert task.tests
-        environment = await _environment(task, settings, preparation.loaded.folder, snapshots, progress)
+        environment = await _environment(task, settings, preparation.loaded.folder, snapshots, run)
         if task.fix and not task.tests.fail_to_pass:
             progress(f"Finding the tests that the real fix of task {task.id} passes")
             proof = await prove(snapshots[task.corpus_key], task.tests, task.fix, environment, rounds=1)

@@ -2,12 +2,15 @@ import json
 import subprocess
 
 import armlab as api
-from tests.support.edits import FIXING, SOURCE, UNITTEST, shell_arm, swe_bench_row, write_edit_set
+from tests.support.edits import FIXING, SOURCE, UNCONFINED, UNITTEST, shell_arm, swe_bench_row, write_edit_set
 from tests.support.lab import ARMLAB, armlab, armlab_json, wait_for
 
 
 def counted(tmp_path):
-    return {"idle": shell_arm("echo Done."), "fixer": shell_arm(f"{FIXING}; echo >> {tmp_path}/sessions")}
+    return {
+        "idle": shell_arm("echo Done."),
+        "fixer": shell_arm(f"{FIXING}; echo >> {tmp_path}/sessions; true"),
+    }
 
 
 def grades(report):
@@ -15,7 +18,9 @@ def grades(report):
 
 
 def test_a_broken_environment_blocks_the_run_until_it_is_graded_again(tmp_path):
-    folder = write_edit_set(tmp_path, counted(tmp_path), command=["{python}", "-m", "pytset", "{junit}"])
+    folder = write_edit_set(
+        tmp_path, counted(tmp_path), command=["{python}", "-m", "pytset", "{junit}"], top=UNCONFINED
+    )
     report = json.loads(armlab("run", folder, "--trust", "--format", "json").stdout)
     [check] = [check for check in report["checks"] if check["level"] == "blocking"]
     assert check["id"] == "broken-environment" and "No module named pytset" in check["message"]
@@ -36,7 +41,7 @@ def test_a_broken_environment_blocks_the_run_until_it_is_graded_again(tmp_path):
 def test_a_runner_that_is_killed_while_grading_loses_no_session(tmp_path):
     stall = f'test -e {tmp_path}/testing || {{ touch {tmp_path}/testing; sleep 60; }}; exec "$@"'
     arms = {"fixer": counted(tmp_path)["fixer"]}
-    folder = write_edit_set(tmp_path, arms, command=["sh", "-c", stall, "sh", *UNITTEST])
+    folder = write_edit_set(tmp_path, arms, command=["sh", "-c", stall, "sh", *UNITTEST], top=UNCONFINED)
     with subprocess.Popen([*ARMLAB, "run", folder, "--trust"], stderr=subprocess.DEVNULL) as runner:
         wait_for((tmp_path / "testing").exists)
         runner.kill()
@@ -62,8 +67,10 @@ def test_an_export_can_be_graded_elsewhere_once_it_is_trusted(tmp_path):
 
 def test_changed_tests_take_an_amendment_and_grade_the_reused_patches_anew(tmp_path):
     arms = {"breaker": shell_arm(f"sed -i.old 's/a - b/3/' {SOURCE}; echo >> {tmp_path}/sessions")}
-    assert grades(api.run(write_edit_set(tmp_path, arms), trust=True).data) == {"breaker": "wrong"}
-    folder = write_edit_set(tmp_path, arms, rows=[swe_bench_row(PASS_TO_PASS=[])])
+    assert grades(api.run(write_edit_set(tmp_path, arms, top=UNCONFINED), trust=True).data) == {
+        "breaker": "wrong"
+    }
+    folder = write_edit_set(tmp_path, arms, rows=[swe_bench_row(PASS_TO_PASS=[])], top=UNCONFINED)
     assert "--amend" in armlab("run", folder, "--trust").stderr
     again = api.run(folder, trust=True, amend="Too strict.", reuse="last")
     assert grades(again.data) == {"breaker": "correct"} and (tmp_path / "sessions").read_text() == "\n"

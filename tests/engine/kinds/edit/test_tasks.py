@@ -17,7 +17,7 @@ ARMS = {"a": shell_arm(edits.FIXING)}
 def test_check_proves_tasks_only_when_it_is_trusted(tmp_path):
     rows = [swe_bench_row(), swe_bench_row("idle", patch=patch_of({"NOTES": "Later.\n"}))]
     command = ["sh", "-c", f'echo >> {tmp_path}/runs; exec "$@"', "sh", *edits.UNITTEST]
-    folder = write_edit_set(tmp_path, ARMS, rows=rows, command=command)
+    folder = write_edit_set(tmp_path, ARMS, rows=rows, command=command, top=edits.UNCONFINED)
     untrusted = armlab_json("check", folder)
     assert untrusted["proved"] == [] and "--trust" in untrusted["warnings"][0]
     assert "not yet trusted" in armlab("run", folder).stderr and not (tmp_path / "runs").exists()
@@ -75,12 +75,14 @@ def test_a_new_set_is_proved_as_it_is():
 
 
 def test_every_bundled_task_is_solved_by_its_real_fix_and_none_by_doing_nothing():
+    tasks = (package_dir() / "sets/edits/tasks").iterdir()
+    fixes = {(task / "prompt.md").read_text().strip(): (task / "fix.patch").read_bytes() for task in tasks}
     script = f"""
-import pathlib, subprocess, sys
-prompt = sys.stdin.read()
-for task in pathlib.Path({str(package_dir() / "sets/edits/tasks")!r}).iterdir():
-    if (task / "prompt.md").read_text().strip() in prompt:
-        subprocess.run(["git", "apply", task / "fix.patch"], check=True)
+import subprocess, sys
+given = sys.stdin.read()
+for prompt, fix in {fixes!r}.items():
+    if prompt in given:
+        subprocess.run(["git", "apply"], input=fix, check=True)
 """
     bundled = api.load_set("edits").with_arm("idle", **shell_arm("echo Done."))
     bundled = bundled.with_arm("real", agent="command", command=[sys.executable, "-S", "-c", script])
