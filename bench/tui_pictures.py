@@ -44,7 +44,7 @@ async def draw(store):
         await user.press("j", "j", "l")
         telling = user.lab.screen.grid.current
         user.lab.screen.player.seek(telling.ended_at - telling.started_at + 0.1)
-        await save(user, "watch", "1.3 ranked")
+        await save(user, "watch", "1.3 #1 ranked")
 
 
 def main():

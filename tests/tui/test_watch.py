@@ -231,3 +231,14 @@ async def test_the_deadline_is_named_as_one_and_only_when_near(store, live):
     async with open_lab(store, "watch", live.run, LARGE) as user:
         await user.sees("times out in 0:")
         assert user.text.count("times out") == 1 and " left" not in user.text
+
+
+async def test_zoom_gives_the_whole_screen_to_the_wall_or_the_large_pane(store, run):
+    async with open_lab(store, "watch", run) as user:
+        await user.sees("Sessions")
+        await user.press("z", "j")
+        await user.until(lambda: re.search(r"^┏ 1\.2 baseline .{60,}╮$", user.text, re.MULTILINE))
+        await user.press("z", "tab", "z")
+        await user.until(lambda: re.search(r"^┏━ 1\.2 baseline .{63}┓$", user.text, re.MULTILINE))
+        await user.press("escape", "k")
+        await user.sees("Sessions", "1.1 baseline")
