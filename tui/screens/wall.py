@@ -30,7 +30,6 @@ class WallScreen(BoardScreen):
         self.totals = Totals(self.labels)
         self.wall = Wall(self.labels)
         self.large = LargePane(self.labels)
-        self.steered = False  # until the user moves the cursor, it stays with the wall
         self.slipped_at = 0.0  # when the cursor last left a finished answer by itself
         self._reasoning = False
         self._latest = ""
@@ -119,7 +118,7 @@ class WallScreen(BoardScreen):
         self.wall.update(grid.current, live=self.streams, reasoning=self._reasoning, empty=self.waiting_for)
         shown = [pane.followed.record for pane in self.wall.panes if pane.followed.events]
         if changed:
-            if self.streams and shown and not self.steered and not self.large.has_focus_within:
+            if self.streams and shown and not self.grid.steered and not self.large.has_focus_within:
                 self._keep_up(shown)
             grid.update()
         self.large.update(grid.current, reasoning=self._reasoning)
@@ -153,7 +152,7 @@ class WallScreen(BoardScreen):
 
     def steer(self) -> None:
         """The user has put the cursor where it is."""
-        self.steered = True
+        self.grid.steered = True
         self.paint()
         self.refresh_bindings()
 

@@ -173,7 +173,7 @@ class WatchScreen(WallScreen):
     def action_rule(self, ruling: Ruling) -> None:
         current = self.grid.current
         if time.monotonic() < self.slipped_at + _REACTION:
-            self.steered, self.slipped_at = True, 0.0
+            self.grid.steered, self.slipped_at = True, 0.0
             self.lab.tell("Nothing was graded: the wall had just moved the cursor to another session.")
         elif current and self.lab.rulings.rule(current, ruling, self._label(current)):
             self.board.reload()
@@ -188,7 +188,7 @@ class WatchScreen(WallScreen):
         self._caught_up = following is None
         if following:
             self.grid.point_at(following)
-        self.steered = True
+        self.grid.steered = True
         self.paint()
         self.refresh_bindings()
 
@@ -213,7 +213,7 @@ class WatchScreen(WallScreen):
         with self.lab.explaining():
             await asyncio.to_thread(launch, self.board.store, self.board.run.id)
             self.lab.started.add(self.board.run.id)
-            self.steered = self._caught_up = False
+            self.grid.steered = self._caught_up = False
             self.look()
 
     @work

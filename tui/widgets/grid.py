@@ -31,6 +31,7 @@ class Grid(Lines, can_focus=True):
         self.board = board = labels.board
         self.line = 0
         self.column = 0
+        self.steered = False  # until the user moves the cursor, it stays with the wall
         self._arms = board.run.arms
         self._lines = board.run.planned // len(self._arms)
         repetitions = board.manifest.spec.repetitions
@@ -130,6 +131,7 @@ class Grid(Lines, can_focus=True):
             self.reveal(record)
 
     def _move(self, line: int, column: int) -> None:
+        self.steered = True  # at once, or a frame that comes before the message takes the cursor back
         self.line = max(min(line, self._lines - 1), 0)
         self.column = max(min(column, len(self._arms) - 1), 0)
         self.bring_into_view(self.line, above=1 + len(self._legend))
