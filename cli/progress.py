@@ -17,7 +17,6 @@ from armlab.engine.analysis.planned_looks import looks_taken
 from armlab.engine.core.events import CUT_OFF
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.core.protocols import Progress
-from armlab.engine.planning.create import create_run
 from armlab.engine.planning.draft import Draft
 from armlab.engine.planning.forecast import forecast_of_run
 from armlab.engine.planning.going_on import how_to_go_on
@@ -25,6 +24,7 @@ from armlab.engine.planning.pricing import price_notices
 from armlab.engine.reports.looks import look_line, next_look_line
 from armlab.engine.running.live_checks import LiveChecks
 from armlab.engine.running.runner import execute
+from armlab.engine.running.starting import store_run
 from armlab.engine.store.records import CODE, Run, SessionRecord
 from armlab.engine.store.store import Store, store_path
 from armlab.engine.system.signals import run_interruptibly
@@ -110,7 +110,8 @@ def describe_draft(draft: Draft) -> list[str]:
     if draft.sessions:
         size = f"{plural(len(design.tasks), 'task')} × {size} × {plural(spec.repetitions, 'repetition')}"
         size += f" = {plural(draft.sessions, 'session')}"
-    lines = [f"{design.set_name}: {size}, {spec.parallel} at a time."]
+    pace = "as many at a time as the cluster takes" if design.fills_cluster else f"{spec.parallel} at a time"
+    lines = [f"{design.set_name}: {size}, {pace}."]
     if draft.kind.compared and draft.kind.calls_models:
         lines += [f"{each.arm} differs in {each.summary}" for each in draft.differences]
     if draft.trial:
@@ -149,7 +150,7 @@ def start(store: Store, draft: Draft) -> Run:
         warn(line)
     draft = _ask_trust(draft)
     with activity_line() as activity:
-        run = run_interruptibly(create_run(store, draft, activity))
+        run = run_interruptibly(store_run(store, draft, activity))
     for warning in store.runs.manifest(run).warnings:
         if warning not in draft.design.warnings:
             warn(f"Warning: {warning}")
@@ -167,6 +168,7 @@ def proceed(
     max_cost: float | None = None,
     parallel: int | None = None,
     skip: Sequence[str] = (),
+    cluster: str | None = None,
 ) -> Run:
     """Execute a stored run. Ctrl-C leaves it resumable, and exits with 130."""
     to_run = store.sessions.with_status(run, "pending", "running", *CUT_OFF) if skip else []
@@ -180,6 +182,7 @@ def proceed(
                     max_cost=max_cost,
                     parallel=parallel,
                     skip=skip,
+                    cluster=cluster,
                     progress=activity,
                     on_session=tally,
                 )

@@ -73,6 +73,7 @@ def _print_plan(draft: "Draft", store_path: Path | None, format_: str) -> None:
 @click.option(
     "--stop-early/--no-stop-early", default=None, help="Stop at a planned look, once the answer is in."
 )
+@click.option("--cluster", metavar="ADDRESS", help="Run the sessions on this Dask scheduler's workers.")
 @click.option("--scorer", metavar="NAME", help="For ranked_search: lexical, cross-encoder or jev.")
 @click.option("--plants", type=int, metavar="K", help="For a finder set: how many defects to plant.")
 @common.format_option(*common.REPORT_FORMATS)
@@ -129,6 +130,7 @@ def try_(context: click.Context, /, **options: Any) -> None:
 @click.option(
     "--skip", multiple=True, callback=_names, metavar="TASK,TASK", help="Leave these out of every arm."
 )
+@click.option("--cluster", metavar="ADDRESS", help="Where the run's Dask scheduler is now.")
 @common.format_option(*common.REPORT_FORMATS)
 @common.store_option
 def resume(
@@ -136,6 +138,7 @@ def resume(
     max_cost: float | None,
     parallel: int | None,
     skip: tuple[str, ...],
+    cluster: str | None,
     format_: str,
     store_path: Path | None,
 ) -> None:
@@ -146,6 +149,6 @@ def resume(
     from armlab.cli.progress import exit_as, proceed
 
     with common.open_run(store_path, reference, trials=False) as (store, run_id):
-        state = proceed(store, run_id, max_cost, parallel, skip)
+        state = proceed(store, run_id, max_cost, parallel, skip, cluster)
         common.print_report(store, run_id, format_)
         exit_as(store, state)

@@ -121,7 +121,7 @@ class Paused(_Event, frozen=True, tag="paused"):
 class Waited(_Event, frozen=True, tag="waited"):
     """Time just spent that counts toward neither the deadline nor `wall_s`."""
 
-    reason: Literal["rate_limit", "retry", "startup", "evaluation"]
+    reason: Literal["rate_limit", "retry", "startup", "evaluation", "transport"]
     seconds: float
 
 

@@ -48,5 +48,6 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     plants: int | None = None
     setup: str | None = None  # a command line that builds the index of `mcp`
     fresh_setup: bool = False
+    cluster: str | None = None
     judge: str | None = None
     stop_early: bool | None = None

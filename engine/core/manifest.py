@@ -50,6 +50,8 @@ class Design(Struct, frozen=True, kw_only=True, dict=True):
     judge_endpoint: Endpoint | None = None  # of `spec.judge`, unless that is an external agent
     sandboxed: bool = False
     own_files: tuple[str, ...] = ()  # the set's, if there is a sandbox to hide them
+    cluster: str = ""  # the address of the Dask scheduler whose workers run the sessions
+    fills_cluster: bool = False  # no `parallel` was chosen, so every slot of every worker is used
     facts: dict[str, ArmFacts] = {}  # by arm; none is known until the manifest is made
 
     @cached_property
@@ -101,6 +103,11 @@ class Design(Struct, frozen=True, kw_only=True, dict=True):
     @property
     def called_endpoints(self) -> list[Endpoint]:
         return [*self.endpoints.values(), *filter(None, [self.judge_endpoint])]
+
+    @property
+    def endpoints_called_here(self) -> list[Endpoint]:
+        """Workers call the arms' models, with keys of their own."""
+        return [*filter(None, [self.judge_endpoint])] if self.cluster else self.called_endpoints
 
     def price(self, arm: str) -> Price | None:
         return self.prices.get(self.arms[arm].model or "")

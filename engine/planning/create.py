@@ -3,7 +3,7 @@
 import asyncio
 import functools
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
@@ -11,16 +11,16 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from armlab.engine.arms.registry import arm_type
 from armlab.engine.core.facts import ArmFacts
-from armlab.engine.core.manifest import Design, Manifest, seen_by
+from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.protocols import Progress, no_progress
-from armlab.engine.core.snapshot import EMPTY, Snapshot
+from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import first_tasks
 from armlab.engine.kinds.base import Preparation
 from armlab.engine.models.providers import require_key
 from armlab.engine.planning.amendments import amendment_of, expectation_rows
 from armlab.engine.planning.corpora import corpus_commits, snapshot_corpora, with_arm_snapshots
+from armlab.engine.planning.describing import Describe, describe_arms
 from armlab.engine.planning.draft import Draft, check_plan_size
 from armlab.engine.planning.fingerprints import Fingerprints
 from armlab.engine.planning.hidden_keys import hide_keys
@@ -34,9 +34,8 @@ from armlab.engine.planning.trust import untrusted
 from armlab.engine.store.runs import new_run_id
 from armlab.engine.store.store import Store
 from armlab.engine.system.paths import package_dir
-from armlab.engine.workspace.context import ArmContext, RunContext, Scope
+from armlab.engine.workspace.context import RunContext
 from armlab.engine.workspace.source_files import source_hashes
-from armlab.engine.workspace.workspace import open_workspace
 
 
 def _hash_files(paths: Iterable[Path]) -> str:
@@ -53,40 +52,8 @@ def source_hash() -> str:
     return _hash_files(path for path in paths if "__pycache__" not in path.parts)
 
 
-async def _describe(
-    design: Design,
-    corpora: Sequence[str],
-    snapshots: Mapping[str, Snapshot],
-    run: RunContext,
-    own_files: Sequence[Path],
-) -> dict[str, ArmFacts]:
-    """Each arm's facts. Its `setup` runs on each of the corpora, and it is looked at on the first."""
-    facts = {}
-    async with run.stack:
-        for name, written in design.arms.items():
-            sources = await asyncio.to_thread(source_hashes, written, own_files)
-            arm = replace(written, facts=ArmFacts(sources=sources))
-            contexts = [
-                ArmContext(
-                    arm=arm,
-                    snapshot=seen_by(name, corpus, snapshots),
-                    home=snapshots.get(f"~@{name}", EMPTY),
-                    run=run,
-                    corpus=Scope(name=corpus, stack=run.stack),
-                )
-                for corpus in corpora
-            ]
-            setups = {}
-            for context in contexts:
-                if setup := (await open_workspace(context)).setup:
-                    setups[context.corpus.name] = setup
-            described = arm_type(arm, contexts[0].run.functions)(contexts[0])
-            facts[name] = replace(await described.describe(), setup=setups, sources=sources)
-    return {name: found for name, found in facts.items() if found != ArmFacts()}
-
-
 async def _make_manifest(
-    store: Store, draft: Draft, run: str, progress: Progress
+    store: Store, draft: Draft, run: str, progress: Progress, describe: Describe
 ) -> tuple[Manifest, list[Snapshot]]:
     loaded, design = draft.loaded, draft.design
     only_the_tasks = design.tasks and not draft.kind.needs_whole_corpora(design.spec)
@@ -119,7 +86,13 @@ async def _make_manifest(
         sandbox=sandbox,
     )
     first_corpora = [task.corpus_key for task in first_tasks(tasks)]
-    facts = await _describe(design, first_corpora, snapshots, context, own_files)
+    sources = {
+        name: ArmFacts(sources=await asyncio.to_thread(source_hashes, arm, own_files))
+        for name, arm in design.arms.items()
+    }
+    known: dict[str, Any] = asdict(design) | {"tasks": (), "facts": sources}
+    outline = Manifest(**known, snapshots=ids, armlab_hash=source_hash())
+    facts = await describe(outline, first_corpora, snapshots, context)
     amendment = None
     if draft.kind.graded and not draft.trial:
         amendment = amendment_of(store, design.set_name, tasks, ids, draft.options.amend)
@@ -143,15 +116,17 @@ async def _make_manifest(
     return manifest, list(snapshots.values())
 
 
-async def create_run(store: Store, draft: Draft, progress: Progress = no_progress) -> str:
+async def create_run(
+    store: Store, draft: Draft, progress: Progress = no_progress, describe: Describe = describe_arms
+) -> str:
     """Store the run with every session pending, and give its id. `execute` or `launch` starts it."""
     if draft.needs_trust:
         raise untrusted(draft.loaded.name, draft.commands)
-    for endpoint in draft.design.called_endpoints:
+    for endpoint in draft.design.endpoints_called_here:
         require_key(endpoint)
     earlier = draft.run_to_reuse(store)
     run, max_cost = new_run_id(), draft.options.max_cost
-    manifest, snapshots = await _make_manifest(store, draft, run, progress)
+    manifest, snapshots = await _make_manifest(store, draft, run, progress, describe)
     check_plan_size(manifest)
     if max_cost is not None:
         check_cost_cap(manifest)

@@ -26,6 +26,7 @@ from armlab.engine.kinds.base import Kind
 from armlab.engine.kinds.registry import KINDS, kind_named
 from armlab.engine.models.embedded.catalog import Embedded, describe
 from armlab.engine.models.providers import EMBEDDED
+from armlab.engine.planning.clusters import cluster_notices, with_cluster
 from armlab.engine.planning.crossing import Crossed, baselines_of, cross, models_to_cross
 from armlab.engine.planning.hidden_keys import learn_keys, shown_design
 from armlab.engine.planning.reuse import check_reuse_options, run_to_reuse
@@ -83,7 +84,7 @@ class Draft:
     @property
     def hosts(self) -> list[str]:
         """Who will receive corpus text. Empty if it all stays inside armlab."""
-        found = self.kind.destinations(self.design)
+        found = [self.design.cluster, *self.kind.destinations(self.design)]
         if judge := judge_of(self.design):
             found.append(judge.url)
         for arm in self.design.arms.values():
@@ -96,7 +97,11 @@ class Draft:
         embedded = [line for model in models for line in (model.label, model.download_notice)]
         servers = dict.fromkeys(line for arm in self.design.arms.values() for line in reach.notices(arm))
         judge = judge_of(self.design)
-        plans = [*([judge.notice] if judge else []), *look_notices(self.design)]
+        plans = [
+            *([judge.notice] if judge else []),
+            *look_notices(self.design),
+            *cluster_notices(self.design),
+        ]
         return [
             *self.kind.notices(self.design),
             *plans,
@@ -240,6 +245,7 @@ def draft_run(
     )
     design = with_looks(with_judge(design, kind, options), kind, options)
     check_reuse_options(design, options)
+    design = with_cluster(design, options, functions or ())
     learn_keys(design)
     check_arms(design, functions or ())
     check_plan_size(design)

@@ -36,7 +36,7 @@ def how_to_go_on(run: Run, manifest: Manifest, notes: Mapping[str, Any], flags: 
     if instead := why_not_resume(run, manifest, notes):
         return instead
     command = shlex.join(["armlab", "resume", run.id, *flags])
-    missing = missing_keys(manifest)
+    missing = "" if manifest.cluster else missing_keys(manifest)
     first = f"The store keeps no key, so first set {missing}. " if missing else ""
     obstacle = _obstacle(notes)
     if not 0 < len(obstacle.failing_tasks) <= _MOST_TASKS:

@@ -142,6 +142,8 @@ def missing_keys(manifest: Manifest) -> str:
 
 def keys_of(manifest: Manifest, run: str) -> dict[str, str]:
     """By variable. Raises InputError, naming those that are not to be had."""
+    if manifest.cluster:  # Its workers have their own.
+        return {}
     if run in _given:
         return {variable: _given[run][variable] for variable in manifest.hidden_keys}
     if missing := missing_keys(manifest):
@@ -152,14 +154,15 @@ def keys_of(manifest: Manifest, run: str) -> dict[str, str]:
     return {variable: os.environ[variable].strip() for variable in manifest.hidden_keys}
 
 
+def fill_keys(text: str, keys: Mapping[str, str]) -> str:
+    return _PLACEHOLDER.sub(lambda match: keys.get(match[1], match[0]), text)
+
+
 def with_keys(manifest: Manifest, keys: Mapping[str, str]) -> Manifest:
     """A stored manifest as it was written."""
-
-    def fill(text: str) -> str:
-        return _PLACEHOLDER.sub(lambda match: keys.get(match[1], match[0]), text)
-
     if keys:
-        manifest = msgspec.convert(map_strings(msgspec.to_builtins(manifest), fill), Manifest)
+        plain = msgspec.to_builtins(manifest)
+        manifest = msgspec.convert(map_strings(plain, lambda text: fill_keys(text, keys)), Manifest)
     for key in keys.values():
         secrets.remember(key)
     learn_keys(manifest)

@@ -70,6 +70,8 @@ def labels(results: Results, *, graded: bool) -> Iterator[str]:
     if results.parallel != manifest.spec.parallel:
         change = f"{manifest.spec.parallel} to {results.parallel}"
         yield f"A resume changed the sessions at a time from {change}, which can change their times."
+    if split := _split_over_workers(sessions):
+        yield f"The arms of {_tasks(split, 20)} ran on different workers, so their times may not compare."
     if repeated := sum(session.attempt > 1 and session.has_result for session in sessions):
         yield f"{plural(repeated, 'session')} ran again after being cut off; only the last attempt counts."
     yield from discarded_labels(results)
@@ -124,6 +126,12 @@ def _mined_labels(tasks: Sequence[Task]) -> Iterator[str]:
         share = {0: "none", len(mined): "all"}.get(reviewed, f"{reviewed:,} of them")
         yield f"{plural(len(mined), 'task')} mined from the repository; {share} reviewed by a person."
         yield "If the repository is public, a model may have seen its history, and so the answers."
+
+
+def _split_over_workers(sessions: Sequence[SessionRecord]) -> list[str]:
+    placed = {(s.task, s.repetition, s.worker): None for s in sessions if s.worker and s.has_result}
+    workers = Counter((task, repetition) for task, repetition, _ in placed)
+    return list(dict.fromkeys(task for (task, _), count in workers.items() if count > 1))
 
 
 def unfinished(results: Results) -> int:

@@ -28,7 +28,7 @@ _RUN_KEYS = (
 _SESSION_KEYS = (
     *("id", "run", "task", "arm", "repetition", "attempt", "status", "reason", "answer"),
     *("grade", "graded_by", "judged", "blind", "estimated", "flags", "metrics", "patch"),
-    "reused_from",
+    *("reused_from", "worker"),
 )
 
 

@@ -4,6 +4,7 @@ import asyncio
 import time
 import traceback
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,6 +15,7 @@ from armlab.engine.core.events import Ended, Evaluated, Event, Note
 from armlab.engine.core.loaded_set import LoadedSet
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.protocols import Progress, no_progress
+from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.grading.gradable import require_graded
 from armlab.engine.kinds.base import Evaluation
 from armlab.engine.kinds.registry import kind_named
@@ -39,9 +41,11 @@ def _ruling_by_code(store: Store, session: str) -> Ruling | None:
     return next((grade.ruling for grade in reversed(store.grades.history(session)) if grade.by_code), None)
 
 
-async def _evaluate(store: Store, manifest: Manifest, record: SessionRecord, run: RunContext) -> list[Event]:
+async def evaluate_patch(
+    manifest: Manifest, record: SessionRecord, load: Callable[[str], Snapshot], run: RunContext
+) -> list[Event]:
     """Whatever goes wrong leaves the session ungraded, and says why."""
-    task, load = manifest.task_by_id[record.task], store.snapshots.load
+    task = manifest.task_by_id[record.task]
     events: list[Event] = []
     ended, given = Ended(record.status, record.answer), partial(load, manifest.snapshot_id(task, record.arm))
     evaluation = Evaluation(manifest, task, ended, None, events.append, given, load, run, record.patch or "")
@@ -58,11 +62,11 @@ async def _evaluate(store: Store, manifest: Manifest, record: SessionRecord, run
 
 
 async def grade_stored(
-    store: Store, manifest: Manifest, record: SessionRecord, run: RunContext
+    store: Store, record: SessionRecord, evaluating: Awaitable[list[Event]]
 ) -> Evaluated | None:
     """An earlier ruling stands if this time there is none."""
     started = time.monotonic()
-    events = await _evaluate(store, manifest, record, run)
+    events = await evaluating
     evaluated = last_evaluation(events)
     if evaluated and (evaluated.ruling or not _ruling_by_code(store, record.id)):
         seconds = round(time.monotonic() - started, 4)
@@ -128,7 +132,9 @@ async def regrade(
         for number, record in numbered:
             progress(f"Testing patch {number:,} of {len(records):,}")
             before = _ruling_by_code(store, record.id)
-            evaluated = await grade_stored(store, manifest, record, context)
+            evaluated = await grade_stored(
+                store, record, evaluate_patch(manifest, record, store.snapshots.load, context)
+            )
             if evaluated and evaluated.ruling:
                 changed.append(before not in (None, evaluated.ruling))
             elif evaluated:

@@ -109,6 +109,8 @@ class Recorder:
         log = SessionLog(record, self._batch)
         record.status, record.started_at = "running", log.started_at
         self._batch.started.append((record.id, log.started_at))
+        if record.worker:
+            self._batch.workers.append((record.id, record.worker))
         self._logs.add(log)
         return log
 

@@ -10,11 +10,19 @@ from armlab.engine.core.events import CUT_OFF, LEFT_OUT, Ended
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metrics
 from armlab.engine.models.providers import EMBEDDED, require_key
+from armlab.engine.planning.clusters import checked_address
 from armlab.engine.planning.hidden_keys import keys_of, with_keys
 from armlab.engine.planning.pricing import check_cost_cap
 from armlab.engine.running.recorder import Recorder, measure
 from armlab.engine.store.lease import Lease, take_lease
-from armlab.engine.store.records import OBSTACLE_NOTE, PARALLEL_NOTE, Obstacle, Run, SessionRecord
+from armlab.engine.store.records import (
+    CLUSTER_NOTE,
+    OBSTACLE_NOTE,
+    PARALLEL_NOTE,
+    Obstacle,
+    Run,
+    SessionRecord,
+)
 from armlab.engine.store.store import Store
 from armlab.engine.text.strings import suggest
 
@@ -35,6 +43,7 @@ class Changes:
     max_cost: float | None = None
     parallel: int | None = None
     skip: Sequence[str] = ()  # tasks, which are left out of every arm
+    cluster: str | None = None  # its scheduler's new address
 
 
 def _check_changes(store: Store, run: str, manifest: Manifest, changes: Changes) -> None:
@@ -49,6 +58,8 @@ def _check_changes(store: Store, run: str, manifest: Manifest, changes: Changes)
             )
         if changes.parallel > 1 and any(each.provider == EMBEDDED for each in manifest.endpoints.values()):
             raise InputError("The embedded model serves one session at a time.", "Leave out --parallel.")
+    if changes.cluster is not None and not manifest.cluster:
+        raise InputError(f"Run {run} began on this machine, and goes on here.", "Leave out --cluster.")
     if not changes.skip:
         return
     unfinished = store.sessions.with_status(run, "pending", "running", *CUT_OFF, *LEFT_OUT)
@@ -71,7 +82,7 @@ def _check_runnable(state: Run, manifest: Manifest, functions: Collection[str]) 
             f'Go on from Python: armlab.resume("{state.id}", functions=[{", ".join(needed)}])',
         )
     check_arms(with_keys(manifest, keys_of(manifest, state.id)), functions)
-    for endpoint in manifest.called_endpoints:
+    for endpoint in manifest.endpoints_called_here:
         require_key(endpoint)
 
 
@@ -86,6 +97,7 @@ def begin_run(store: Store, run: str, changes: Changes, functions: Collection[st
         return None
     _check_runnable(state, manifest, functions)
     max_cost, skipped = changes.max_cost, set(changes.skip)
+    cluster = None if changes.cluster is None else checked_address(changes.cluster)
     lease = take_lease(store.path, run)
     try:
         cut_off = store.sessions.with_status(run, "running", *CUT_OFF)
@@ -99,6 +111,8 @@ def begin_run(store: Store, run: str, changes: Changes, functions: Collection[st
                     if record.task in skipped:
                         recorder.drop(record, Ended("skipped", reason="Its task was skipped on resume."))
                 recorder.flush()
+            if cluster:
+                store.runs.note(run, CLUSTER_NOTE, cluster)
             if changes.parallel:
                 store.runs.note(run, PARALLEL_NOTE, changes.parallel)
             if OBSTACLE_NOTE in store.runs.notes(run):

@@ -1,29 +1,27 @@
 """The runner: it holds a run's lease, works through its plan, and obeys what the store asks of it."""
 
 import asyncio
-import itertools
-import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import aclosing, suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from functools import partial
+from pathlib import Path
 
 from armlab.engine.analysis.planned_looks import STOPPED_EARLY
 from armlab.engine.core.errors import ArmlabError, FatalError, StoreError, WrongSetting
-from armlab.engine.core.events import RESULTS, Ended, Waited
+from armlab.engine.core.events import RESULTS, Ended
 from armlab.engine.core.protocols import Progress, no_progress
-from armlab.engine.core.task import first_tasks
 from armlab.engine.grading.live_judging import LiveJudging, open_live_judging
 from armlab.engine.kinds.base import Evaluation
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.planning.hidden_keys import keys_of, with_keys
-from armlab.engine.planning.sandboxing import sandbox_for
 from armlab.engine.running.early_stop import PlannedLooks
 from armlab.engine.running.ending import Outcome, end_run
-from armlab.engine.running.executor import Executor, first_cause
+from armlab.engine.running.executor import first_cause
 from armlab.engine.running.failure_streak import FailureStreak
 from armlab.engine.running.jobs import job_for
 from armlab.engine.running.load_meter import LoadMeter
-from armlab.engine.running.open_files import allow_open_files
+from armlab.engine.running.machines import Machine, MachineLost, Machines, first_jobs, open_this_machine
 from armlab.engine.running.patch_grading import awaiting_tests, grade_stored
 from armlab.engine.running.recorder import Recorder, SessionLog
 from armlab.engine.running.resume import Changes, begin_run
@@ -31,11 +29,11 @@ from armlab.engine.store.lease import Lease
 from armlab.engine.store.records import OBSTACLE_NOTE, Obstacle, Run, SessionRecord
 from armlab.engine.store.store import Store
 from armlab.engine.system.suspension import SuspensionWatch
-from armlab.engine.text.tokens import DEFAULT_ENCODING, encoding
+from armlab.engine.text.strings import plural
 from armlab.engine.workspace.context import Functions, RunContext
 
 TICK = 0.05  # seconds between batches
-_NOTICEABLE = 0.05  # seconds of evaluating and clearing up, which are then taken off a session's time
+_WORKERS_LOST = 2  # by one session, before the run stops
 _CANCELLED = Ended("cancelled", reason="Cancelled by the user.")
 
 OnSession = Callable[[SessionRecord], None]
@@ -65,6 +63,8 @@ class Runner:
         self._timings: dict[str, float] = {}
         self._context = RunContext(name=run, progress=self._say, functions=functions, timings=self._timings)
         self._outcome: Outcome | None = None
+        self._untold: set[str] = set()  # `on_session` hears of these once their patches are tested
+        self._workers_lost: Counter[int] = Counter()  # by position in the plan
         self._judging: LiveJudging | None = None
 
     async def run(self) -> None:
@@ -107,35 +107,38 @@ class Runner:
         self._progress(activity)
 
     async def _work(self) -> None:
-        manifest, context = self._manifest, self._context
-        context.sandbox = await asyncio.to_thread(sandbox_for, manifest, self._store.path)
-        async with context.stack:
-            for record in awaiting_tests(self._store, self._run.id, manifest):
-                self._say(f"Testing the stored patch of {record.arm} on task {record.task}")
-                await grade_stored(self._store, manifest, record, context)
-                self._say("")
-            await self._run_sessions()
-
-    async def _run_sessions(self) -> None:
-        manifest, context = self._manifest, self._context
-        waiting = self._store.sessions.counts(self._run.id).get("pending", 0)
-        if not waiting and not manifest.spec.judge:
+        manifest, store, run = self._manifest, self._store, self._run.id
+        untested = awaiting_tests(store, run, manifest)
+        waiting = store.sessions.counts(run).get("pending", 0)
+        if not (waiting or untested or manifest.spec.judge):
             return
-        parallel = min(self._store.runs.parallel(self._run.id), waiting)
-        allow_open_files(manifest, parallel)
+        parallel = max(min(store.runs.parallel(run), waiting), 1)
+        context = self._context
         context.parallel = min(manifest.spec.parallel, len(manifest.tasks) * manifest.spec.repetitions)
-        tasks = first_tasks(manifest.tasks)
-        async with aclosing(Executor(context, self._store.snapshots.load, len(tasks))) as executor:
-            if manifest.spec.judge and not self._run.trial:
-                self._judging = await open_live_judging(self._store, self._run.id, manifest, context)
-                await self._judging.catch_up(max(parallel, 1))
-            # Done now, so that this work slows no session. Further revisions open when their turn comes.
-            for task, arm in itertools.product(tasks if waiting else (), manifest.arms):
-                await executor.open(job_for(manifest, task, arm))
-            encoding(DEFAULT_ENCODING)
-            await self._work_through_plan(executor, parallel)
+        jobs = first_jobs(manifest) if waiting else []
+        opening: AbstractAsyncContextManager[Machines]
+        if manifest.cluster and (waiting or untested):
+            from armlab.engine.running.cluster.cluster import open_cluster
 
-    async def _work_through_plan(self, executor: Executor, parallel: int) -> None:
+            opening = open_cluster(store, run, context, jobs)
+        else:
+            opening = open_this_machine(store, manifest, context, parallel, jobs)
+        async with opening as machines:
+            if manifest.spec.judge and not self._run.trial:
+                self._judging = await open_live_judging(store, run, manifest, context)
+                await self._judging.catch_up(parallel)
+            if untested:
+                self._say(f"Testing {plural(len(untested), 'stored patch', 'stored patches')}")
+                await self._in_slots(machines, ([record] for record in untested))
+                self._say("")
+            await self._work_through_plan(machines)
+
+    async def _in_slots(self, machines: Machines, turns: Iterator[list[SessionRecord]]) -> None:
+        async with asyncio.TaskGroup() as slots:
+            for _ in range(machines.slots):
+                slots.create_task(self._slot(machines, turns))
+
+    async def _work_through_plan(self, machines: Machines) -> None:
         """Sessions wait for each look, so that nothing is paid for beyond the one that stops the run."""
         pending = self._store.sessions.pending(self._run.id)
         looks = PlannedLooks(self._store, self._run.id, self._manifest)
@@ -148,10 +151,7 @@ class Runner:
                 yield record
 
         while True:
-            stretch = until_the_next_look()
-            async with asyncio.TaskGroup() as slots:
-                for _ in range(parallel):
-                    slots.create_task(self._slot(executor, stretch))
+            await self._in_slots(machines, machines.together(until_the_next_look()))
             if self._outcome or not upcoming:
                 return
             self._flush()
@@ -164,54 +164,74 @@ class Runner:
                     self._recorder.flush()
                     return
 
-    async def _slot(self, executor: Executor, pending: Iterator[SessionRecord]) -> None:
+    async def _slot(self, machines: Machines, turns: Iterator[list[SessionRecord]]) -> None:
+        records: list[SessionRecord] = []
         while await self._unpaused.wait() and not self._outcome:
-            record = next(pending, None)
-            if record is None:
+            records = records or next(turns, [])
+            if not records:
                 return
-            if record.id in self._cancelled:
-                continue
+            async with machines.take() as machine:
+                try:
+                    while records and await self._unpaused.wait() and not self._outcome:
+                        await self._see_through(machine, records[0])
+                        del records[0]
+                except MachineLost:
+                    records[:1] = self._after_losing(records[0])
+
+    def _after_losing(self, record: SessionRecord) -> list[SessionRecord]:
+        """What is left to do of a session whose worker was lost. It may be what kills them."""
+        self._flush()
+        self._workers_lost[record.position] += 1
+        if self._workers_lost[record.position] > _WORKERS_LOST:
+            reason = f"Task {record.task} in {record.arm} lost its worker {_WORKERS_LOST + 1} times."
+            self._outcome = self._outcome or ("stopped", reason)
+        if self._outcome or record.has_result:
+            return [record]
+        self._store.sessions.retry([(record, record.metrics)])
+        return self._store.sessions.of_run(self._run.id, start=record.position, limit=1)
+
+    async def _see_through(self, machine: Machine, record: SessionRecord) -> None:
+        """Run a session, unless it has run, and then grade it."""
+        if record.id in self._cancelled:
+            return
+        if not record.has_result:
             spent = self._spent + (self._judging.cost_usd if self._judging else 0)
             if self._run.max_cost is not None and spent >= self._run.max_cost:
                 reason = f"It reached its cost cap: ${spent:.4f} spent of ${self._run.max_cost:g}."
                 self._outcome = "stopped", f"{reason} Resume it with a higher --max-cost, or with none."
                 return
-            await self._session(executor, record)
+            await self._session(machine, record)
             # What was paid for is on disk before more is spent. Slots that end together share one commit.
             await asyncio.sleep(0)
             self._flush()
-            if self._will_be_tested(record):
-                await self._test_patch(record)
-            if self._judging and (failure := await self._judging.rule(record)):
-                self._outcome = self._outcome or ("stopped", failure)
+        if self._will_be_tested(record):
+            await grade_stored(self._store, record, machine.evaluate(self._manifest, record))
+            if self._on_session and record.id in self._untold:
+                self._on_session(self._store.sessions.get(record.id) or record)
+        if self._judging and (failure := await self._judging.rule(record)):
+            self._outcome = self._outcome or ("stopped", failure)
 
     def _will_be_tested(self, record: SessionRecord) -> bool:
         return record.awaits_tests and not self._manifest.cost_only
 
-    async def _test_patch(self, record: SessionRecord) -> None:
-        await grade_stored(self._store, self._manifest, record, self._context)
-        if self._on_session:
-            self._on_session(self._store.sessions.get(record.id) or record)
-
-    async def _execute(self, executor: Executor, log: SessionLog) -> Ended:
+    async def _execute(self, machine: Machine, log: SessionLog) -> Ended:
         record, task = log.record, self._manifest.task_by_id[log.record.task]
         job = job_for(self._manifest, task, record.arm, record.repetition)
-        async with executor.run(job, log.emit) as (ended, folder):
-            arm_ended = time.monotonic()
+
+        async def evaluate(ended: Ended, folder: Path | None) -> None:
             if ended.status in RESULTS and not self._kind.edits:
                 load = self._store.snapshots.load
                 given = partial(load, job.snapshot)
                 await self._kind.evaluate(
                     Evaluation(self._manifest, task, ended, folder, log.emit, given, load, self._context)
                 )
-        afterwards = time.monotonic() - arm_ended
-        if afterwards > _NOTICEABLE:
-            log.emit(Waited("evaluation", afterwards))
-        return ended
 
-    async def _session(self, executor: Executor, record: SessionRecord) -> None:
+        return await machine.run(job, log.emit, evaluate)
+
+    async def _session(self, machine: Machine, record: SessionRecord) -> None:
+        record.worker = machine.name
         log, suspended_before = self._recorder.start(record), self._suspensions.seconds()
-        task = self._running[record.id] = asyncio.create_task(self._execute(executor, log))
+        task = self._running[record.id] = asyncio.create_task(self._execute(machine, log))
         ended = Ended("interrupted", reason="The run stopped first.")
         try:
             ended = await task
@@ -219,6 +239,9 @@ class Runner:
             if suspended := self._suspensions.seconds() - suspended_before:
                 reason = f"The machine slept, or armlab was suspended, for {suspended:,.0f} s."
                 ended = Ended("interrupted", reason=reason)
+        except MachineLost as error:
+            ended = Ended("interrupted", reason=str(error))
+            raise
         except FatalError as error:
             ended = Ended("provider_error", reason=str(error))
             if isinstance(error, WrongSetting) and record.arm not in self._arms_with_results():
@@ -244,7 +267,9 @@ class Runner:
 
     def _flush(self) -> None:
         for record in self._recorder.flush():
-            if self._on_session and not self._will_be_tested(record):
+            if self._will_be_tested(record):
+                self._untold.add(record.id)
+            elif self._on_session:
                 self._on_session(record)
         if (activity := self._activity) != self._stored_activity:
             self._store.runs.set_activity(self._run.id, activity)
@@ -295,6 +320,7 @@ async def execute(
     max_cost: float | None = None,
     parallel: int | None = None,
     skip: Sequence[str] = (),
+    cluster: str | None = None,
     progress: Progress = no_progress,
     on_session: OnSession | None = None,
     functions: Functions | None = None,
@@ -304,7 +330,7 @@ async def execute(
 
     `on_session` hears of each session once it is stored. `lease` is for a run that `launch` began.
     """
-    changes = Changes(max_cost=max_cost, parallel=parallel, skip=skip)
+    changes = Changes(max_cost=max_cost, parallel=parallel, skip=skip, cluster=cluster)
     lease = lease or begin_run(store, run, changes, functions or ())
     if lease:
         with lease:

@@ -19,6 +19,7 @@ from armlab.engine.core.trace import Trace
 RunStatus = Literal["running", "paused", "done", "stopped", "cancelled", "interrupted"]
 SCORES: dict[Ruling, float] = {"correct": 1.0, "partial": 0.5, "wrong": 0.0}
 PARALLEL_NOTE = "parallel"  # as a resume set it
+CLUSTER_NOTE = "cluster"  # its scheduler's address, as a resume set it
 OBSTACLE_NOTE = "obstacle"  # why resuming as it is would end the same way: an `Obstacle`
 RULE = "rule"  # `graded_by` of a session that counts as wrong because it gave no answer
 CODE = "code"  # the grader of names and of hidden tests
@@ -114,6 +115,7 @@ class SessionRecord(Struct, kw_only=True, gc=False):
     reused_from: str | None = None  # the run that it was taken over from
     trace: Trace | None = None  # None until it ends, and if an older armlab stored it
     patch: str | None = None  # what it changed, in a kind of set whose arms edit
+    worker: str | None = None  # the name of the Dask worker that ran it
 
     @property
     def has_result(self) -> bool:

@@ -17,7 +17,8 @@ from armlab.engine.store.grades import Grades
 from armlab.engine.store.records import Grade, SessionRecord, StoredEvent, Tally
 
 _FIELDS = """id, run_id, position, task, arm, repetition, attempt, status, started_at, ended_at, {},
-    reason, estimated, flags, metrics, grade, graded_by, judged, blind, {}, reused_from, trace, patch"""
+    reason, estimated, flags, metrics, grade, graded_by, judged, blind, {}, reused_from, trace, patch,
+    worker"""
 _WHOLE = _FIELDS.format("answer", "0")
 _WITHOUT_ANSWERS = _FIELDS.format("iif(failed, answer, '')", "not failed and answer != ''")
 _decode_event = msgspec.json.Decoder(Event).decode
@@ -48,10 +49,11 @@ class Batch:
     started: list[tuple[str, float]] = field(default_factory=list)  # session, time
     events: list[tuple[str, float, Event]] = field(default_factory=list)  # session, time, event
     ended: list[tuple[SessionRecord, str]] = field(default_factory=list)  # and its tool calls, for search
+    workers: list[tuple[str, str]] = field(default_factory=list)  # of sessions that start on one
     grades: list[Grade] = field(default_factory=list)  # by code, of sessions that end
 
     def clear(self) -> None:
-        self.started, self.events, self.ended, self.grades = [], [], [], []
+        self.started, self.events, self.ended, self.workers, self.grades = [], [], [], [], []
 
     def __bool__(self) -> bool:
         return bool(self.started or self.events or self.ended)
@@ -202,6 +204,7 @@ class Sessions:
                 "update sessions set status = 'running', started_at = ? where id = ?",
                 [(at, session) for session, at in batch.started],
             )
+            db.executemany("update sessions set worker = ?2 where id = ?1", batch.workers)
             key = self._db.value(f"select {RUN_KEY}", (run,))
             db.executemany(
                 f"insert into events (run, session, at, json) values (?, {SESSION_KEY}, ?, ?)",

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import zlib
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 from armlab.engine.core import limits
@@ -72,11 +72,15 @@ class Snapshots:
     def pack(self, *snapshots: Snapshot) -> dict[str, bytes]:
         """Compress what the store lacks. Done before `add`, so that no other writer waits for it."""
         readers = {content: each.contents for each in snapshots for content in each.hashes.values()}
-        return {
-            content: zlib.compress(read(content), 3)
-            for content, read in readers.items()
-            if not self._db.value("select 1 from blobs where hash = ?", (content,))
-        }
+        return {content: zlib.compress(readers[content](content), 3) for content in self.lacking(readers)}
+
+    def lacking(self, contents: Iterable[str]) -> list[str]:
+        return [
+            each for each in contents if not self._db.value("select 1 from blobs where hash = ?", (each,))
+        ]
+
+    def has(self, snapshot: str) -> bool:
+        return bool(self._db.value("select 1 from snapshots where id = ?", (snapshot,)))
 
     def add(self, *snapshots: Snapshot, packed: dict[str, bytes] | None = None) -> None:
         with self._db.write() as db:

@@ -47,6 +47,17 @@ def source_hashes(arm: BaseArm, leave_out: Iterable[Path] = ()) -> Hashes:
     return {storable(os.path.relpath(path, folder)): found[path] for path in sorted(found)}
 
 
+def named_scripts(arms: Iterable[BaseArm]) -> Hashes:
+    """By path, the scripts and the files of the set that the arms' commands name, if they are here."""
+    found: dict[Path, str] = {}
+    for arm in arms:
+        folder = Path(os.path.realpath(arm.folder))
+        for path in _named_paths(arm, folder):
+            if os.path.isfile(path) and (path.suffix in _CODE or path.is_relative_to(folder)):  # noqa: PTH113
+                found.update(_hashes(path, ()))
+    return {storable(str(path)): content for path, content in found.items()}
+
+
 def named_words(arm: BaseArm) -> Iterator[str]:
     """All that may name a file which its programs need, with the user's variables filled in."""
     servers = arm.mcp.values()

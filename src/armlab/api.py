@@ -16,7 +16,6 @@ from armlab.engine.core.loaded_set import LoadedSet, RunOptions
 from armlab.engine.core.spec import DEFAULT_KIND
 from armlab.engine.grading.graders import grader_name
 from armlab.engine.mining.mine import DEFAULT_TASKS, Mining
-from armlab.engine.planning.create import create_run
 from armlab.engine.planning.draft import Draft, draft_run
 from armlab.engine.planning.forecast import forecast_at, plan_data
 from armlab.engine.reports.build import build_report
@@ -24,6 +23,7 @@ from armlab.engine.reports.one_task import OneTask
 from armlab.engine.reports.render import render
 from armlab.engine.running import patch_grading
 from armlab.engine.running.runner import execute
+from armlab.engine.running.starting import store_run
 from armlab.engine.sets import loading
 from armlab.engine.store.encoding import to_json
 from armlab.engine.store.records import SCORES, Grade
@@ -188,6 +188,7 @@ class _Options(TypedDict, total=False):
     mcp: str
     setup: str
     fresh_setup: bool
+    cluster: str
     judge: str
     stop_early: bool
     scorer: str
@@ -275,7 +276,7 @@ def _draft(set: Set | str | Path, options: _Options) -> Draft:
 async def _run(set: Set | str | Path, store: str | Path | None, options: _Options, *, trial: bool) -> Report:
     draft = dataclasses.replace(_draft(set, options), trial=trial)
     with Store(store) as opened:
-        run_id = await create_run(opened, draft)
+        run_id = await store_run(opened, draft)
         await execute(opened, run_id, functions=draft.functions)
         return _report(opened, run_id)
 
@@ -312,13 +313,24 @@ def resume(
     functions: Sequence[Function] = (),
     parallel: int | None = None,
     skip: Sequence[str] = (),
+    cluster: str | None = None,
 ) -> Report:
     """Go on with a run. `functions` are those that its arms use as tools or pipelines."""
     named = {each.__name__: each for each in functions}
     tasks = [skip] if isinstance(skip, str) else skip
     with Store(store, create=False) as opened:
         run_id = opened.runs.find(run, trials=False)
-        _wait(execute(opened, run_id, max_cost=max_cost, parallel=parallel, skip=tasks, functions=named))
+        _wait(
+            execute(
+                opened,
+                run_id,
+                max_cost=max_cost,
+                parallel=parallel,
+                skip=tasks,
+                cluster=cluster,
+                functions=named,
+            )
+        )
         return _report(opened, run_id)
 
 

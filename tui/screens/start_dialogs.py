@@ -15,10 +15,10 @@ from armlab.tui.widgets.dialogs import Busy, Field, Form, Option, confirm
 
 
 async def _create(store: Store, draft: Draft, progress: Progress) -> str:
-    from armlab.engine.planning.create import create_run
     from armlab.engine.running.launch import launch
+    from armlab.engine.running.starting import store_run
 
-    run = await create_run(store, draft, progress)
+    run = await store_run(store, draft, progress)
     await asyncio.sleep(0)  # a cancel that came while the manifest was stored must not start the run
     launch(store, run)
     return run

@@ -1,0 +1,1 @@
+"""Sessions on the workers of a Dask cluster. Only a run with `--cluster` imports this."""
