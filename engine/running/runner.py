@@ -15,8 +15,9 @@ from armlab.engine.grading.live_judging import LiveJudging, open_live_judging
 from armlab.engine.kinds.base import Evaluation
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.planning.hidden_keys import keys_of, with_keys
+from armlab.engine.running.control import CANCELLED, RunControl
 from armlab.engine.running.early_stop import PlannedLooks
-from armlab.engine.running.ending import Outcome, end_run
+from armlab.engine.running.ending import end_run
 from armlab.engine.running.executor import first_cause
 from armlab.engine.running.failure_streak import FailureStreak
 from armlab.engine.running.jobs import job_for
@@ -34,7 +35,6 @@ from armlab.engine.workspace.context import Functions, RunContext
 
 TICK = 0.05  # seconds between batches
 _WORKERS_LOST = 2  # by one session, before the run stops
-_CANCELLED = Ended("cancelled", reason="Cancelled by the user.")
 
 OnSession = Callable[[SessionRecord], None]
 
@@ -53,29 +53,25 @@ class Runner:
         self._recorder = Recorder(store, run, self._manifest)
         self._meter = LoadMeter(TICK)
         self._spent = store.sessions.spent(run)
-        self._running: dict[str, asyncio.Task[Ended]] = {}
-        self._cancelled: set[str] = set()
-        self._unpaused = asyncio.Event()
+        self._control = RunControl(store, run, self._recorder)
         self._failed_before = store.sessions.failed_tasks(run)
         self._streak = FailureStreak(self._failed_before)
         self._suspensions = SuspensionWatch(shortest=min(max(stored.spec.deadline / 10, 1), 10))
         self._activity = self._stored_activity = ""
         self._timings: dict[str, float] = {}
         self._context = RunContext(name=run, progress=self._say, functions=functions, timings=self._timings)
-        self._outcome: Outcome | None = None
         self._untold: set[str] = set()  # `on_session` hears of these once their patches are tested
         self._workers_lost: Counter[int] = Counter()  # by position in the plan
         self._judging: LiveJudging | None = None
 
     async def run(self) -> None:
-        self._unpaused.set()
         work = asyncio.create_task(self._work())
         try:
             with self._suspensions:
                 await self._supervise(work)
         except BaseException as error:
             interrupted = not isinstance(error, Exception)
-            self._outcome = ("interrupted", "") if interrupted else ("stopped", str(error))
+            self._control.outcome = ("interrupted", "") if interrupted else ("stopped", str(error))
             work.cancel()
             await asyncio.wait([work])
             # If this fails too, the free lease shows that the run was interrupted.
@@ -86,18 +82,18 @@ class Runner:
             raise
 
     async def _supervise(self, work: asyncio.Task[None]) -> None:
-        self._obey(work)
+        self._control.obey(work)
         while not work.done():
             await asyncio.wait([work], timeout=TICK)
             self._store.connection.check_in_place()
-            self._meter.tick(len(self._running))
+            self._meter.tick(len(self._control.running))
             self._flush()
-            self._obey(work)
+            self._control.obey(work)
         if not work.cancelled() and (raised := work.exception()):
             failure = first_cause(raised)
             if isinstance(failure, StoreError) or not isinstance(failure, ArmlabError):
                 raise failure
-            self._outcome = self._outcome or ("stopped", str(failure))
+            self._control.stop(str(failure))
         self._finish()
         self._store.connection.check_in_place()
 
@@ -152,7 +148,7 @@ class Runner:
 
         while True:
             await self._in_slots(machines, machines.together(until_the_next_look()))
-            if self._outcome or not upcoming:
+            if self._control.outcome or not upcoming:
                 return
             self._flush()
             look = await asyncio.to_thread(looks.take, upcoming)
@@ -166,13 +162,13 @@ class Runner:
 
     async def _slot(self, machines: Machines, turns: Iterator[list[SessionRecord]]) -> None:
         records: list[SessionRecord] = []
-        while await self._unpaused.wait() and not self._outcome:
+        while await self._control.may_go_on():
             records = records or next(turns, [])
             if not records:
                 return
             async with machines.take() as machine:
                 try:
-                    while records and await self._unpaused.wait() and not self._outcome:
+                    while records and await self._control.may_go_on():
                         await self._see_through(machine, records[0])
                         del records[0]
                 except MachineLost:
@@ -184,21 +180,21 @@ class Runner:
         self._workers_lost[record.position] += 1
         if self._workers_lost[record.position] > _WORKERS_LOST:
             reason = f"Task {record.task} in {record.arm} lost its worker {_WORKERS_LOST + 1} times."
-            self._outcome = self._outcome or ("stopped", reason)
-        if self._outcome or record.has_result:
+            self._control.stop(reason)
+        if self._control.outcome or record.has_result:
             return [record]
         self._store.sessions.retry([(record, record.metrics)])
         return self._store.sessions.of_run(self._run.id, start=record.position, limit=1)
 
     async def _see_through(self, machine: Machine, record: SessionRecord) -> None:
         """Run a session, unless it has run, and then grade it."""
-        if record.id in self._cancelled:
+        if record.id in self._control.cancelled:
             return
         if not record.has_result:
             spent = self._spent + (self._judging.cost_usd if self._judging else 0)
             if self._run.max_cost is not None and spent >= self._run.max_cost:
                 reason = f"It reached its cost cap: ${spent:.4f} spent of ${self._run.max_cost:g}."
-                self._outcome = "stopped", f"{reason} Resume it with a higher --max-cost, or with none."
+                self._control.stop(f"{reason} Resume it with a higher --max-cost, or with none.")
                 return
             await self._session(machine, record)
             # What was paid for is on disk before more is spent. Slots that end together share one commit.
@@ -209,7 +205,7 @@ class Runner:
             if self._on_session and record.id in self._untold:
                 self._on_session(self._store.sessions.get(record.id) or record)
         if self._judging and (failure := await self._judging.rule(record)):
-            self._outcome = self._outcome or ("stopped", failure)
+            self._control.stop(failure)
 
     def _will_be_tested(self, record: SessionRecord) -> bool:
         return record.awaits_tests and not self._manifest.cost_only
@@ -231,7 +227,7 @@ class Runner:
     async def _session(self, machine: Machine, record: SessionRecord) -> None:
         record.worker = machine.name
         log, suspended_before = self._recorder.start(record), self._suspensions.seconds()
-        task = self._running[record.id] = asyncio.create_task(self._execute(machine, log))
+        task = self._control.running[record.id] = asyncio.create_task(self._execute(machine, log))
         ended = Ended("interrupted", reason="The run stopped first.")
         try:
             ended = await task
@@ -249,15 +245,15 @@ class Runner:
             raise
         except asyncio.CancelledError:
             slot = asyncio.current_task()
-            if record.id not in self._cancelled or (slot and slot.cancelling()):
+            if record.id not in self._control.cancelled or (slot and slot.cancelling()):
                 raise
-            ended = _CANCELLED
+            ended = CANCELLED
         finally:
-            del self._running[record.id]
+            del self._control.running[record.id]
             self._recorder.end(log, ended)
             self._spent += record.metrics.get("cost_usd") or record.metrics.get("model_cost_usd") or 0
-        if (reason := self._streak.add(record)) and not self._outcome:
-            self._outcome = "stopped", reason
+        if reason := self._streak.add(record):
+            self._control.stop(reason)
 
     def _arms_with_results(self) -> set[str]:
         """A setting that the provider has taken before is refused only for now."""
@@ -275,33 +271,6 @@ class Runner:
             self._store.runs.set_activity(self._run.id, activity)
             self._stored_activity = activity
 
-    def _obey(self, work: asyncio.Task[None]) -> None:
-        run = self._run.id
-        request = self._store.runs.request(run)
-        if request == "cancel":
-            if not work.done() and not work.cancelling():
-                self._outcome = "cancelled", ""
-                work.cancel()
-        else:
-            self._set_paused(request == "pause" and not self._outcome)
-        for record in self._store.sessions.to_cancel(run):
-            if record.id not in self._cancelled:
-                self._cancelled.add(record.id)
-                if record.id in self._running:
-                    self._running[record.id].cancel()
-                else:
-                    self._recorder.drop(record, _CANCELLED)
-
-    def _set_paused(self, paused: bool) -> None:
-        was_paused = not self._unpaused.is_set()
-        if paused == was_paused:
-            return
-        self._store.runs.set_paused(self._run.id, paused)
-        if paused:
-            self._unpaused.clear()
-        else:
-            self._unpaused.set()
-
     def _finish(self) -> None:
         store, run = self._store, self._run.id
         self._flush()
@@ -310,7 +279,7 @@ class Runner:
         if warning := self._meter.warning():
             store.runs.note(run, "load", warning)
         owes_rulings = bool(self._manifest.spec.judge) and not (self._judging and self._judging.is_up_to_date)
-        end_run(store, run, self._outcome, self._failed_before, owes_rulings=owes_rulings)
+        end_run(store, run, self._control.outcome, self._failed_before, owes_rulings=owes_rulings)
 
 
 async def execute(
