@@ -32,7 +32,8 @@ def criteria_section(results: Results, sides: Sequence[Side]) -> Section:
                 cells.append(Cell(f"{sum(ticks):,}/{len(ticks):,}" if ticks else "–", ids(own)))
                 place = {"task": task.id, "number": index + 1, "criterion": criterion, "arm": side.arm}
                 data.append(place | {"met": sum(ticks), "ruled": len(ticks)})
-            rows.append((task.id, one_line(criterion, 300), *cells))
+            if any(session.id in results.ticked for side in sides for session in side.on([task.id])):
+                rows.append((task.id, one_line(criterion, 300), *cells))
     columns = ("task", "criterion", *(side.name for side in sides))
     note = "Sessions that meet it, of those ruled on. Criteria get figures, not verdicts."
     table = Table("Criteria", columns, tuple(rows), text_columns=2, note=note)
@@ -44,4 +45,4 @@ def criteria_section(results: Results, sides: Sequence[Side]) -> Section:
         )
     if judged := sum(grade.judge for grade in results.ticked.values()):
         labels.append(f"A judge ruled on the criteria of {plural(judged, 'answer')}: model-labelled.")
-    return Section(labels=tuple(labels), blocks=(table,) if results.ticked else (), data={"criteria": data})
+    return Section(labels=tuple(labels), blocks=(table,) if rows else (), data={"criteria": data})

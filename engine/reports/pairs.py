@@ -39,8 +39,8 @@ def pairs_section(store: Store, results: Results, sides: Sequence[Side]) -> Sect
         before, after = (mean(each.sessions, ANSWER_LENGTH) for each in (baseline, side))
         for name, text in (
             ("the longer answer won", f"{sum(longer_won):,} of {len(longer_won):,}"),
-            ("characters in an answer", "–" if after is None else f"{after:,.0f}"),
-            (f"and in one of {baseline.name}", "–" if before is None else f"{before:,.0f}"),
+            ("its mean length", "–" if after is None else f"{after:,.0f}"),
+            (f"mean length in {baseline.name}", "–" if before is None else f"{before:,.0f}"),
         ):
             rows.setdefault(name, []).append(Cell(text))
         data.append(figures | {"longer_won": sum(longer_won), "baseline_length": before, "arm_length": after})
@@ -50,7 +50,8 @@ def pairs_section(store: Store, results: Results, sides: Sequence[Side]) -> Sect
         f"Pairs against {baseline.name}: preference, not correctness",
         ("", *(side.name for side in arms)),
         tuple((name, *cells) for name, cells in rows.items()),
-        note="Graders tend to favour longer answers. Identical answers tie, and any answer beats none.",
+        note="Lengths are in characters; graders tend to favour longer answers. Identical answers tie, and "
+        "any answer beats none.",
     )
     blocks = (table, *_judges(store, results, pairs), *_notes(pairs))
     standing = [each for pair in pairs for each in pair.preferences]

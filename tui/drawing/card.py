@@ -38,7 +38,7 @@ def citations_summary(card: BlindAnswer) -> str:
     total = plural(len(card.citations), "citation")
     if broken := sum(bool(each.problem) for each in card.citations):
         return f"✗ {broken} of {total} broken"
-    return f"✓ {total}" if card.citations else "no citations"
+    return total if card.citations else "no citations"
 
 
 def expected_summary(card: Card, ticks: Ticks) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from armlab.engine.text.diffs import diff_lines
 from armlab.engine.text.strings import split_lines
-from armlab.tui.drawing.rows import Fragment, TextRow, prose, safe, wrap
+from armlab.tui.drawing.rows import Fragment, TextRow, plain, prose, safe, wrap
 
 if TYPE_CHECKING:
     from pygments.lexer import Lexer
@@ -90,7 +90,21 @@ def excerpt(lines: Sequence[str], path: str, shown: range, width: int, pointed: 
         lexed, rest = _lexed_so_far("\n".join(safe(line).replace("\n", " ") for line in lines), lexer)
         lexed.extend(islice(rest, max(shown.stop - 1 - len(lexed), 0)))
         rows = lexed[shown.start - 1 : shown.stop - 1]
-    return _numbered(rows, width, (), shown.start, pointed)
+    return _numbered(_dedented(rows), width, (), shown.start, pointed)
+
+
+def _dedented(rows: Sequence[TextRow]) -> list[TextRow]:
+    """A narrow pane has no room for an indent that every line shares."""
+    texts = [text for text in map(plain, rows) if text.strip()]
+    shared = min((len(text) - len(text.lstrip(" ")) for text in texts), default=0)
+    dedented = []
+    for line in rows:
+        kept, left = [], shared
+        for text, role in line:
+            kept.append((text[left:], role))
+            left = max(left - len(text), 0)
+        dedented.append([part for part in kept if part[0]])
+    return dedented
 
 
 def diff(patch: str, width: int) -> list[TextRow]:
