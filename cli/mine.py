@@ -21,6 +21,7 @@ def _summary(mined: "Mined", folder: Path) -> str:
     return "\n".join(
         [
             *lines,
+            *mined.left_out_lines(),
             "",
             "Read the tasks, and edit or delete any. Next:",
             f"  armlab run {shlex.quote(str(folder))}",
@@ -32,12 +33,18 @@ def _summary(mined: "Mined", folder: Path) -> str:
 @click.argument("folder", metavar="DIR", type=common.PATH)
 @click.option("--repo", type=common.PATH, metavar="PATH", help="Default: the set's corpus, else this folder.")
 # The defaults repeat those of the engine, which is too slow to import for --help.
-@click.option("--kind", default="qa", show_default=True, help="As `kind` in set.toml.")
+@click.option(
+    "--kind", default="qa", show_default=True, help="qa for questions, or edit for changes with hidden tests."
+)
 @click.option("--tasks", default=80, show_default=True, metavar="N", help="New tasks, at most.")
 @click.option(
-    "--test-command", default="", metavar="COMMAND", help="Runs pytest, in a copy of the repository."
+    "--test-command",
+    default="",
+    metavar="COMMAND",
+    help="Runs pytest, in a copy of the repository. For edit, also any command with {junit} and {tests}.",
 )
 @click.option("--seed", default=0, show_default=True, metavar="N", help="Decides which tasks are taken.")
+@click.option("--trust", is_flag=True, help="Run the [edit] commands of the set that is mined into.")
 @common.format_option()
 @common.store_option
 def mine(
@@ -47,6 +54,7 @@ def mine(
     tasks: int,
     test_command: str,
     seed: int,
+    trust: bool,
     format_: str,
     store_path: Path | None,
 ) -> None:
@@ -59,7 +67,9 @@ def mine(
     from armlab.engine.mining.mine import Mining
     from armlab.engine.system.signals import run_interruptibly
 
-    mining = Mining(folder, repo, kind=kind.lower(), tasks=tasks, test_command=test_command, seed=seed)
+    mining = Mining(
+        folder, repo, kind=kind.lower(), tasks=tasks, test_command=test_command, seed=seed, trust=trust
+    )
     try:
         with activity_line() as activity:
             mined = run_interruptibly(mining.run(activity))

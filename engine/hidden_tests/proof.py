@@ -1,7 +1,7 @@
 """Proving a task: its tests fail before the real fix and pass after it, every time."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -79,23 +79,22 @@ async def _judge(
     return Proof(tests)
 
 
-async def prove(
+async def proof_by_round(
     base: Snapshot, tests: HiddenTests, fix: str, environment: Environment, rounds: int = ROUNDS
-) -> Proof:
-    """The two trees differ only in the copy's files, so a proof also shows that those are what is tested.
-
-    The fix is treated as an arm's patch would be. It stops at the first round that goes wrong.
-    """
+) -> AsyncGenerator[tuple[Proof, TestRun | None]]:
+    """The proof so far and the run before the fix, up to the first round that goes wrong."""
     trees = []
     for owner, patch in (("The patch of the hidden tests", ""), ("The real fix", fix)):
         try:
             trees.append(await asyncio.to_thread(tree_for, base, tests, patch, environment.settings))
         except PatchError as error:
-            return Proof(tests, "patch", f"{owner} does not apply: {error}.")
+            yield Proof(tests, "patch", f"{owner} does not apply: {error}."), None
+            return
     unfixed, fixed = trees
     if not fixed.changed:
         fault = "The real fix changes only tests and their settings, which grading restores. See `protect`."
-        return Proof(tests, "patch", fault)
+        yield Proof(tests, "patch", fault), None
+        return
     before: list[TestRun] = []
     after: list[TestRun] = []
     proof = Proof(tests)
@@ -103,4 +102,15 @@ async def prove(
         after.append(await run_tests(fixed, environment))
         before.append(after[-1] if after[-1].fault else await run_tests(unfixed, environment))
         proof = await _judge(tests, before, after, fixed, environment)
-    return proof
+        yield proof, before[-1]
+
+
+async def prove(
+    base: Snapshot, tests: HiddenTests, fix: str, environment: Environment, rounds: int = ROUNDS
+) -> Proof:
+    """The two trees differ only in the copy's files, so a proof also shows that those are what is tested.
+
+    The fix is treated as an arm's patch would be.
+    """
+    proofs = [proof async for proof, _ in proof_by_round(base, tests, fix, environment, rounds)]
+    return proofs[-1]

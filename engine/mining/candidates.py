@@ -1,8 +1,9 @@
 """What a family of questions offers, and what a mining gives back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 SHORT_HASH = 12
 
@@ -37,6 +38,8 @@ class MiningOptions:
     tasks: int  # new ones, at most
     seed: int
     test_command: Sequence[str] = ()
+    set_keys: Mapping[str, Any] | None = None  # those under its kind's table, if the set is there already
+    trust: bool = False  # the commands among them may run
 
 
 @dataclass(kw_only=True)
@@ -48,6 +51,11 @@ class Mined:
     total: int = 0  # the tasks that the set now has
     skipped: dict[str, str] = field(default_factory=dict)  # why a family gave none
     notes: list[str] = field(default_factory=list)
+    left_out: dict[str, int] = field(default_factory=dict)  # changes that made no edit task, by reason
+
+    def left_out_lines(self) -> list[str]:
+        lines = [f"  {count:5,} {reason}" for reason, count in self.left_out.items()]
+        return ["Changes to source and tests that were left out:", *lines] if lines else []
 
 
 def listed(names: Sequence[str]) -> str:

@@ -45,7 +45,7 @@ def is_fix(message: str) -> bool:
     return _FIX.search(message.partition("\n")[0]) is not None
 
 
-def _cleaned(paragraph: str) -> str:
+def cleaned(paragraph: str) -> str:
     text = _REFERENCE.sub("", " ".join(paragraph.split()))
     text = re.sub(r"\[([^]]*)\]\(\)|[(\[][\s,.]*[)\]](?<!\w\(\))(?<!\w\[\])", r"\1", text)
     text = re.sub(r"\s+(?=[,.](?:\s|$))", "", re.sub(r"([.,])(?: [.,])+", r"\1", text))
@@ -58,7 +58,7 @@ def _without_pointers(paragraph: str) -> str:
     return " ".join(each for each in sentences if len(_REFERENCE.findall(each)) < 2)
 
 
-def _repeats(one: str, other: str) -> bool:
+def repeats(one: str, other: str) -> bool:
     first, second = set(_words(one)), set(_words(other))
     return len(first & second) >= 0.6 * len(first | second)
 
@@ -68,16 +68,20 @@ def description(message: str) -> list[str]:
     text = _TRAILER.sub("", re.sub(r"(?s)<!--.*?(?:-->|$)", "", _PREFIX.sub("", message.strip())))
     kept: list[str] = []
     for written in re.split(r"\n\s*\n|\n(?=[ \t]*[*-] )", text):
-        paragraph = _cleaned(_without_pointers(written) if kept else written)
+        paragraph = cleaned(_without_pointers(written) if kept else written)
         if sum(map(len, kept)) + len(paragraph) > _LONGEST:
             break
         if not paragraph or (kept and (is_chore(paragraph) or len(paragraph.split()) < 3)):
             continue
-        if kept and _repeats(paragraph, kept[0]):  # as a commit does its pull request's title
+        if kept and repeats(paragraph, kept[0]):  # as a commit does its pull request's title
             kept[0] = max(kept[0], paragraph, key=len)
         else:
             kept.append(paragraph)
-    return kept if len(" ".join(kept).split()) >= _FEWEST_WORDS else []
+    return kept if says_enough(kept) else []
+
+
+def says_enough(paragraphs: list[str]) -> bool:
+    return len(" ".join(paragraphs).split()) >= _FEWEST_WORDS
 
 
 def _words(text: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from string import Template
 from typing import Protocol
@@ -11,6 +11,7 @@ from armlab.engine.core.errors import InputError
 from armlab.engine.core.protocols import Progress, no_progress
 from armlab.engine.core.spec import DEFAULT_KIND, CorpusSpec
 from armlab.engine.mining.candidates import Mined, MiningOptions
+from armlab.engine.mining.edits.miner import EditMiner
 from armlab.engine.mining.questions.miner import QuestionMiner
 from armlab.engine.mining.repository import Repository
 from armlab.engine.sets.loading import repo_folder
@@ -23,6 +24,8 @@ DEFAULT_TASKS = 80
 
 
 class Miner(Protocol):
+    set_values: dict[str, str]  # for the template of set.toml
+
     async def mine(self) -> None:
         """Add tasks to the task file, also when cancelled, and fill in the `Mined` that it was given."""
 
@@ -34,7 +37,11 @@ class MinedKind:
     template: Path  # of set.toml
 
 
-_KINDS = {DEFAULT_KIND: MinedKind(QuestionMiner, "tasks.md", Path(__file__).parent / "questions/set.toml.in")}
+_HERE = Path(__file__).parent
+_KINDS = {
+    DEFAULT_KIND: MinedKind(QuestionMiner, "tasks.md", _HERE / "questions/set.toml.in"),
+    "edit": MinedKind(EditMiner, "tasks.yaml", _HERE / "edits/set.toml.in"),
+}
 
 
 def _words(command: str | Sequence[str]) -> list[str]:
@@ -59,6 +66,7 @@ class Mining:
         tasks: int = DEFAULT_TASKS,
         test_command: str | Sequence[str] = (),
         seed: int = 0,
+        trust: bool = False,
     ) -> None:
         if kind not in _KINDS:
             raise InputError(f"Tasks of the kind '{kind}' cannot be mined.", suggest(kind, _KINDS))
@@ -69,7 +77,7 @@ class Mining:
             raise InputError(f"{folder} is not a folder.", "Name a new folder, or that of a set.")
         self.mined = Mined(path=folder)
         self._kind = _KINDS[kind]
-        self._options = MiningOptions(tasks=tasks, seed=seed, test_command=_words(test_command))
+        self._options = MiningOptions(tasks=tasks, seed=seed, test_command=_words(test_command), trust=trust)
         self._set_file = folder / "set.toml"
         self._task_file = folder / self._kind.task_file
         self._corpus = CorpusSpec()
@@ -86,6 +94,7 @@ class Mining:
         if spec.corpus is None or own is None or (is_repo_given and own != self._repo):
             raise InputError(f"The corpus of the set in {folder} is not the folder {self._repo}.", fix)
         self._corpus, self._repo = spec.corpus, repo_folder(own)
+        self._options = replace(self._options, set_keys=spec.settings)
         usual = self._task_file
         self._task_file = resolve_path(folder, spec.tasks or usual.name)
         if self._task_file.suffix.lower() != usual.suffix:
@@ -95,15 +104,17 @@ class Mining:
         """Raises InputError if the set has no task at the end."""
         repository = Repository(self._repo, self._corpus, progress)
         self.mined.notes = repository.notes
+        miner = self._kind.miner(repository, self._task_file, self._options, self.mined)
         try:
-            await self._kind.miner(repository, self._task_file, self._options, self.mined).mine()
+            await miner.mine()
         finally:
             if self.mined.total and not self._set_file.exists():
                 template = Template(self._kind.template.read_text("utf-8"))
-                text = template.substitute(corpus=corpus_key(self._repo, self.mined.path))
+                text = template.substitute(miner.set_values, corpus=corpus_key(self._repo, self.mined.path))
                 write_atomically(self._set_file, text.encode())
         if not self.mined.total:
             reasons = [f"  {family}: {reason}" for family, reason in self.mined.skipped.items()]
+            reasons += self.mined.left_out_lines()
             raise InputError(
                 "\n".join([f"No task could be mined from {self._repo}.", *reasons, *self.mined.notes])
             )

@@ -74,8 +74,12 @@ class Repository:
     def snapshot(self) -> Snapshot:
         """What an arm will see of today's code."""
         with scratch_folder() as scratch:
-            folder = check_out(self.folder, self.head, scratch) if self.head else self.folder
-            return take_snapshot(folder, include=self._corpus.include, exclude=self._corpus.exclude)[0]
+            return self.at(self.head, scratch)
+
+    def at(self, commit: str, scratch: Path) -> Snapshot:
+        """What an arm will see of a commit. Using the same `scratch` again saves writing most files."""
+        folder = check_out(self.folder, commit, scratch) if commit else self.folder
+        return take_snapshot(folder, include=self._corpus.include, exclude=self._corpus.exclude)[0]
 
     @cached_property
     def code(self) -> dict[str, Role]:

@@ -166,6 +166,7 @@ class Mined:
     total: int
     skipped: Mapping[str, str]  # why a family gave none
     notes: Sequence[str]
+    left_out: Mapping[str, int]  # changes that made no edit task, by reason
 
 
 class _Options(TypedDict, total=False):
@@ -246,10 +247,13 @@ def mine(
     tasks: int = DEFAULT_TASKS,
     test_command: str | Sequence[str] = (),
     seed: int = 0,
+    trust: bool = False,
 ) -> Mined:
     """Write a set from a repository, or add tasks to one, as `armlab mine` does."""
     source = None if repo is None else Path(repo)
-    mining = Mining(Path(folder), source, kind=kind, tasks=tasks, test_command=test_command, seed=seed)
+    mining = Mining(
+        Path(folder), source, kind=kind, tasks=tasks, test_command=test_command, seed=seed, trust=trust
+    )
     return Mined(**vars(_wait(mining.run())))
 
 

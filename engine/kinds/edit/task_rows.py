@@ -1,7 +1,8 @@
 """Edit tasks: rows with SWE-bench's fields, or a folder for each task."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from armlab.engine.core.errors import InputError
@@ -14,7 +15,7 @@ from armlab.engine.text.decoding import decode_source
 from armlab.engine.text.diffs import untrimmed
 from armlab.engine.text.strings import one_line, split_lines, storable, suggest
 from armlab.engine.userfiles.files import missing_fix, read_text
-from armlab.engine.userfiles.notes import at
+from armlab.engine.userfiles.notes import Notes, at
 from armlab.engine.userfiles.rows import Columns, Row
 from armlab.engine.userfiles.tables import read_rows
 
@@ -31,13 +32,15 @@ COLUMNS: Columns = {
     "repo": (),
     "category": (),
     "title": (),
+    "mined_from": (),
+    "reviewed": (),
 }
 _PROMPT, _HIDDEN, _FIX = "prompt.md", "hidden", "fix.patch"
 _USUAL_NAMES = ("tasks", "tasks.jsonl")
 _LITTER = {"__pycache__", ".pytest_cache", ".DS_Store"}
 
 
-def _hidden_files(folder: Path, files: SetFiles) -> dict[str, bytes]:
+def _hidden_files(folder: Path, files: "SetFiles | RowReader") -> dict[str, bytes]:
     found = {}
     for file in sorted(folder.rglob("*")):
         path = file.relative_to(folder)
@@ -82,7 +85,7 @@ def _read_patch(file: Path) -> str:
     return _as_git_wrote(decode_source(file.read_bytes()) or "")
 
 
-def _test_names(row: Row, column: str, file: Path, files: SetFiles) -> tuple[str, ...]:
+def _test_names(row: Row, column: str, files: "RowReader") -> tuple[str, ...]:
     """A name may hold commas, so only lines divide plain text."""
     value = row.cells.get(column, [])
     if isinstance(value, str):
@@ -93,39 +96,43 @@ def _test_names(row: Row, column: str, file: Path, files: SetFiles) -> tuple[str
     if isinstance(value, str) and not value.startswith("["):
         value = split_lines(value)
     if not isinstance(value, list) or not all(isinstance(name, str) for name in value):
-        files.notes.error(file, row.line, f'{column} must be a list, such as ["tests/test_a.py::test_b"].')
+        files.notes.error(
+            files.path, row.line, f'{column} must be a list, such as ["tests/test_a.py::test_b"].'
+        )
         return ()
     return tuple(dict.fromkeys(storable(name).strip() for name in value if name.strip()))
 
 
-def _corpus_of(row: Row, files: SetFiles) -> str:
+def _corpus_of(row: Row, files: "RowReader") -> str:
     """SWE-bench's `owner/name` means the set's corpus `name`, if it has one."""
     name = row.text("repo").rpartition("/")[2]
-    return row.text("corpus") or (name if name in files.spec.corpora else DEFAULT_CORPUS)
+    return row.text("corpus") or (name if name in files.corpora else DEFAULT_CORPUS)
 
 
-def _from_row(row: Row, number: int, file: Path, files: SetFiles) -> Task:
+def _from_row(row: Row, number: int, files: "RowReader") -> Task:
     def text(column: str) -> str:
         found = as_text(row.cells.get(column, ""))
         if found is None:
-            files.notes.error(file, row.line, f"The {column} must be text.")
+            files.notes.error(files.path, row.line, f"The {column} must be text.")
         return storable(found or "")
 
     hidden = {}
     if written := row.text("hidden"):
-        files.claimed.append(resolve_path(file.parent, written))
+        files.claimed.append(resolve_path(files.path.parent, written))
         hidden = _hidden_files(files.claimed[-1], files)
     tests = HiddenTests(
         patch=_as_git_wrote(text("test_patch")),
         files=hidden,
-        fail_to_pass=_test_names(row, "FAIL_TO_PASS", file, files),
-        pass_to_pass=_test_names(row, "PASS_TO_PASS", file, files),
+        fail_to_pass=_test_names(row, "FAIL_TO_PASS", files),
+        pass_to_pass=_test_names(row, "PASS_TO_PASS", files),
     )
     if "problem_statement" not in row.cells:
-        files.notes.error(file, row.line, "This row has no problem_statement. Add one, or remove the row.")
+        files.notes.error(
+            files.path, row.line, "This row has no problem_statement. Add one, or remove the row."
+        )
     for header in row.other:
         if (hint := suggest(header, COLUMNS)).startswith("Did") and number == 1:
-            files.notes.warn(file, row.line, f"The column '{one_line(header, 60)}' is not read. {hint}")
+            files.notes.warn(files.path, row.line, f"The column '{one_line(header, 60)}' is not read. {hint}")
     return Task(
         id=text("instance_id").strip() or str(number),
         prompt=text("problem_statement"),
@@ -136,7 +143,22 @@ def _from_row(row: Row, number: int, file: Path, files: SetFiles) -> Task:
         line=row.line,
         tests=tests if tests.patch or tests.files or tests.fail_to_pass else None,
         fix=_as_git_wrote(text("patch")),
+        mined_from=row.text("mined_from"),
+        reviewed=row.text("reviewed").lower() in ("true", "yes"),
     )
+
+
+@dataclass
+class RowReader:
+    """Reads the rows of a file, which need not belong to a set yet."""
+
+    path: Path
+    notes: Notes
+    corpora: Container[str] = ()
+    claimed: list[Path] = field(default_factory=list)
+
+    def tasks(self, rows: Iterable[Row]) -> list[Task]:
+        return [_from_row(row, number, self) for number, row in enumerate(rows, 1)]
 
 
 def read_edit_tasks(files: SetFiles) -> tuple[Task, ...]:
@@ -154,7 +176,7 @@ def read_edit_tasks(files: SetFiles) -> tuple[Task, ...]:
         tasks = tuple(_from_folders(path, files))
     else:
         rows = read_rows(path, COLUMNS, ("problem_statement",))
-        tasks = tuple(_from_row(row, number, path, files) for number, row in enumerate(rows, 1))
+        tasks = tuple(RowReader(path, files.notes, files.spec.corpora, files.claimed).tasks(rows))
     if not tasks:
         fix = f"A task is a row with SWE-bench's fields, or a folder with {_PROMPT} and {_HIDDEN}/."
         raise InputError(at(path, 0, "There are no tasks here."), fix)

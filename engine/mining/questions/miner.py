@@ -51,6 +51,7 @@ class QuestionMiner:
             CALLERS: callers.agreed_callers(repository, beside, self._chance(CALLERS)),
             ABSENT: absent.absent_names(repository, history, self._changes, self._chance(ABSENT)),
         }
+        self.set_values: dict[str, str] = {}
         self._reasons: dict[str, str] = {}  # why a family has no more to give
 
     def _chance(self, family: str) -> random.Random:

@@ -1,0 +1,1 @@
+"""Mining edit tasks: changes of the history, proved by their own tests."""
