@@ -1,4 +1,7 @@
-"""Reviewing the tasks of a Markdown task file. Each function changes only the lines that it must."""
+"""Reviewing the tasks of a file: questions in Markdown, or edit tasks in YAML.
+
+Each function changes only the lines that it must.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,13 +9,19 @@ from pathlib import Path
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.task import Task
 from armlab.engine.mining.candidates import listed
+from armlab.engine.mining.edits.row_file import RowFile
 from armlab.engine.mining.task_file import TaskFile, code_spans, quoted
 from armlab.engine.tasks.markdown.parts import Part
 from armlab.engine.text.strings import split_lines, suggest
+from armlab.engine.userfiles.tables import YAML_SUFFIXES
+
+
+def _holds_rows(path: Path) -> bool:
+    return path.suffix.lower() in YAML_SUFFIXES
 
 
 def list_tasks(path: Path) -> list[Task]:
-    return TaskFile(path).tasks
+    return RowFile(path).tasks if _holds_rows(path) else TaskFile(path).tasks
 
 
 def _find(file: TaskFile, task_id: str) -> tuple[Task, Part]:
@@ -40,6 +49,8 @@ def _set_field(file: TaskFile, task_id: str, label: str, value: str) -> None:
 
 def keep_task(path: Path, task_id: str, *, reviewed: bool = True) -> Task:
     """Mark a task as reviewed, or take the mark back."""
+    if _holds_rows(path):
+        return RowFile(path).set_fields(task_id, reviewed=reviewed)
     file = TaskFile(path)
     _set_field(file, task_id, "Reviewed", " yes" if reviewed else " no")
     file.save()
@@ -48,6 +59,9 @@ def keep_task(path: Path, task_id: str, *, reviewed: bool = True) -> Task:
 
 def drop_task(path: Path, task_id: str) -> None:
     """Delete a task. Mining will not bring it back."""
+    if _holds_rows(path):
+        RowFile(path).drop(task_id)
+        return
     file = TaskFile(path)
     _, part = _find(file, task_id)
     file.change(part.heading.number - 1, file.end_of(part), [])
@@ -63,6 +77,13 @@ def edit_task(
     answer: str | None = None,
 ) -> Task:
     """Change a task, and mark it as reviewed. New `names` also set its files, and by default its answer."""
+    if _holds_rows(path):
+        if names or answer:
+            raise InputError(
+                "An edit task is graded by its tests, and has no answer.", "Nothing was changed."
+            )
+        reworded = {} if prompt is None else {"problem_statement": prompt.strip()}
+        return RowFile(path).set_fields(task_id, **reworded, reviewed=True)
     file = TaskFile(path)
     before, ids = _find(file, task_id)[0], [task.id for task in file.tasks]
     fields = {"Reviewed": " yes"}

@@ -44,7 +44,6 @@ def _field(key: str, value: Value, indent: str = "  ") -> list[str]:
         return [f"{key}: [{', '.join(map(_quoted, value))}]"]
     if "\n" not in value or _NOT_IN_A_BLOCK.search(value):
         return [f"{key}: {_quoted(value)}"]
-    # A patch that is written so may lose its last empty line, which the reader gives back.
     header = "|" + ("2" if value[0].isspace() else "") + ("" if value.endswith("\n") else "-")
     return [f"{key}: {header}", *(f"{indent}  {line}" if line else "" for line in split_lines(value))]
 
