@@ -38,7 +38,7 @@ _REASONS: dict[Cause, str] = {
 }
 _OF_THE_ENVIRONMENT = (_UNFINISHED, _FAILS_AFTER, _ELSEWHERE)
 # Failures in a row, after which the environment is taken not to suit the code: at all, or from so long ago.
-_PATIENCE_AT_FIRST, _PATIENCE = 6, 15
+_PATIENCE = 15
 
 
 class EditMiner:
@@ -117,7 +117,7 @@ class EditMiner:
                     self._failures.append(left_out.detail)
             if self._added == self._options.tasks:
                 return ""
-            if len(self._failures) == (_PATIENCE if self._rows.tasks else _PATIENCE_AT_FIRST):
+            if len(self._failures) == _PATIENCE:
                 return (
                     f"Stopped, since the tests of {len(self._failures)} changes in a row do not work in this "
                     f"environment. The last: {self._failures[-1]}"

@@ -4,6 +4,7 @@ import json
 import re
 import textwrap
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -95,7 +96,7 @@ class RowFile:
             root = yaml.compose(self._text, yaml.CSafeLoader)
         except yaml.YAMLError:
             root = yaml.ScalarNode("", "")
-        rows = root.value if isinstance(root, yaml.SequenceNode) else [root] if root else []
+        rows: list[Any] = root.value if isinstance(root, yaml.SequenceNode) else [root] if root else []
         is_plain = all(
             isinstance(row, yaml.MappingNode)
             and not row.flow_style

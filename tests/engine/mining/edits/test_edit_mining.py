@@ -113,7 +113,7 @@ def test_tests_that_load_the_checkout_prove_nothing(repo):
 
 
 def test_an_environment_that_runs_no_test_ends_the_mining_early(repo, monkeypatch):
-    monkeypatch.setattr(miner, "_PATIENCE_AT_FIRST", 2)
+    monkeypatch.setattr(miner, "_PATIENCE", 2)
     rises(repo, 4)
     with pytest.raises(InputError, match=r"tests of 2 changes in a row.*No module named absent"):
         mine(repo, test_command=[sys.executable, "-m", "absent", "{junit}"])
@@ -167,7 +167,7 @@ def test_the_seed_decides_which_tasks_are_taken(repo):
         mine(repo, tasks=1, seed=seed)
         return (repo.set / "tasks.yaml").read_text()
 
-    assert mined(1, "a") == mined(1, "b") != mined(3, "c")
+    assert mined(1, "a") == mined(1, "b") != mined(0, "c")
 
 
 async def test_an_interrupt_keeps_what_was_proved(repo):
