@@ -10,9 +10,9 @@ import yaml
 
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.task import Task
-from armlab.engine.kinds.edit.task_rows import COLUMNS, RowReader
 from armlab.engine.mining.edits.changes import FAMILY
 from armlab.engine.system.paths import write_atomically
+from armlab.engine.tasks.edit_rows import COLUMNS, RowReader
 from armlab.engine.text.strings import split_lines, suggest
 from armlab.engine.userfiles.files import read_text
 from armlab.engine.userfiles.notes import Notes, at
