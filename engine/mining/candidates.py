@@ -1,9 +1,10 @@
 """What a family of questions offers, and what a mining gives back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+
+from armlab.engine.core.spec import SetSpec
 
 SHORT_HASH = 12
 
@@ -38,8 +39,8 @@ class MiningOptions:
     tasks: int  # new ones, at most
     seed: int
     test_command: Sequence[str] = ()
-    set_keys: Mapping[str, Any] | None = None  # those under its kind's table, if the set is there already
-    trust: bool = False  # the commands among them may run
+    spec: SetSpec | None = None  # of the set, if it is there already
+    trust: bool = False  # that set's commands may run
 
 
 @dataclass(kw_only=True)

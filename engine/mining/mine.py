@@ -94,7 +94,7 @@ class Mining:
         if spec.corpus is None or own is None or (is_repo_given and own != self._repo):
             raise InputError(f"The corpus of the set in {folder} is not the folder {self._repo}.", fix)
         self._corpus, self._repo = spec.corpus, repo_folder(own)
-        self._options = replace(self._options, set_keys=spec.settings)
+        self._options = replace(self._options, spec=spec)
         usual = self._task_file
         self._task_file = resolve_path(folder, spec.tasks or usual.name)
         if self._task_file.suffix.lower() != usual.suffix:

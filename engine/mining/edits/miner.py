@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import json
 import random
 from collections import Counter
@@ -19,10 +20,11 @@ from armlab.engine.mining.candidates import Mined, MiningOptions
 from armlab.engine.mining.edits import changes, fairness
 from armlab.engine.mining.edits.changes import FAMILY, ChangeReader, LeftOut, Unproved
 from armlab.engine.mining.edits.row_file import RowFile
-from armlab.engine.mining.edits.settings import settings_for
+from armlab.engine.mining.edits.settings import sandbox_for, settings_for
 from armlab.engine.mining.history import BATCH, History
 from armlab.engine.mining.repository import Repository
 from armlab.engine.text.strings import one_line
+from armlab.engine.workspace.context import RunContext
 from armlab.engine.workspace.copies import scratch_folder
 
 _REPEATED = "that repeat a task"
@@ -45,6 +47,7 @@ class EditMiner:
     def __init__(self, repository: Repository, file: Path, options: MiningOptions, mined: Mined) -> None:
         self._repository, self._file, self._options, self._mined = repository, file, options, mined
         self._settings = settings_for(options, repository)
+        self._sandbox = sandbox_for(options, repository, mined.path)
         self._history = History(repository)
         self._rows = RowFile(file)
         self._left_out: Counter[str] = Counter()
@@ -90,7 +93,9 @@ class EditMiner:
         unproved = reader.read(place)
         if any(task.prompt == unproved.task.prompt for task in self._rows.tasks):  # as a cherry-pick's does
             raise LeftOut(_REPEATED)
-        task = await self._proved(unproved, environment)
+        run = RunContext(sandbox=self._sandbox)  # Its own, so that the copies of its commit go with it.
+        async with run.stack:
+            task = await self._proved(unproved, dataclasses.replace(environment, run=run))
         self._rows = RowFile(self._file)  # The user may have edited it meanwhile.
         if not self._rows.has_mined(task.mined_from):
             self._rows.add(task)
@@ -102,7 +107,8 @@ class EditMiner:
         # A task that takes half of the deadline here would time out on a busier machine.
         hurried = replace(self._settings, deadline=self._settings.deadline / 2)
         corpus = self._repository.snapshot if hurried.prepare else EMPTY
-        environment = await open_environment(hurried, self._mined.path, corpus, self._repository.progress)
+        run = RunContext(progress=self._repository.progress, sandbox=self._sandbox)
+        environment = await open_environment(hurried, self._mined.path, corpus, run)
         for done, place in enumerate(self._places(), 1):
             self._tell(f"Reading change {done:,} of {len(self._history.changes):,}")
             await asyncio.sleep(0)  # lets an interrupt in

@@ -1,15 +1,19 @@
-"""The [edit] keys under which tasks are proved: those of the set, as it is or as it will be written."""
+"""What tasks are proved under: the [edit] keys and the sandbox of the set, as it is or as it will be."""
 
 import shlex
 from collections.abc import Sequence
+from pathlib import Path
 
 import msgspec
 
 from armlab.engine.core.errors import InputError
+from armlab.engine.core.spec import SetSpec
 from armlab.engine.hidden_tests.settings import EditSettings
 from armlab.engine.mining.candidates import MiningOptions, Skipped
 from armlab.engine.mining.repository import Repository
 from armlab.engine.mining.test_command import command_in_copy
+from armlab.engine.planning.sandboxing import is_sandboxed
+from armlab.engine.workspace.sandbox import Sandbox
 
 DEADLINE = 120  # seconds for one run of a task's test files
 _PYTEST_ARGUMENTS = ("--junitxml={junit}", "{tests}")
@@ -33,11 +37,11 @@ def _for_the_set(command: Sequence[str], repository: Repository) -> tuple[str, .
 def settings_for(options: MiningOptions, repository: Repository) -> EditSettings:
     """A set may come from anyone, so its commands run only if the user typed them too, or trusts it."""
     given = _for_the_set(options.test_command, repository) if options.test_command else ()
-    if options.set_keys is None:
+    if options.spec is None:
         if not given:
             raise InputError("Edit tasks are proved by running their tests.", _EXAMPLE)
         return EditSettings(test_command=given, deadline=DEADLINE)
-    own = msgspec.convert(options.set_keys, EditSettings)
+    own = msgspec.convert(options.spec.settings, EditSettings)
     if not own.test_command:
         raise InputError("The set has no test command.", "Add `test_command` under [edit] in its set.toml.")
     if given and given != own.test_command:
@@ -52,3 +56,10 @@ def settings_for(options: MiningOptions, repository: Repository) -> EditSettings
             f"Mining into this set would run {commands}{variables}.", "Pass --trust to allow it."
         )
     return own
+
+
+def sandbox_for(options: MiningOptions, repository: Repository, folder: Path) -> Sandbox | None:
+    """A test that needs the network must not be required of a patch that is graded without it."""
+    if not is_sandboxed(options.spec or SetSpec(kind="edit")):
+        return None
+    return Sandbox.hiding(filter(Path.is_dir, (repository.folder, folder)), ())

@@ -15,10 +15,18 @@ from armlab.engine.mining.edits import miner, settings
 from armlab.engine.mining.mine import Mining
 from armlab.engine.mining.repository import Repository
 from armlab.engine.mining.review import drop_task, edit_task, list_tasks
+from armlab.engine.planning.sandboxing import is_sandboxed
 from tests.support.edits import UNITTEST
+from tests.support.programs import needs_sandbox
 
 HEAD = "import os, time, unittest\nimport shop\n\nclass Shop(unittest.TestCase):\n"
 SAID = "Charge two coins for each order at checkout"
+
+
+@pytest.fixture(autouse=True)
+def no_sandbox(monkeypatch):
+    """Some of the mined tests count their runs in a file outside their copy."""
+    monkeypatch.setattr(settings, "is_sandboxed", lambda spec: False)
 
 
 def suite(**bodies):
@@ -93,6 +101,14 @@ def test_a_change_that_makes_no_fair_task_is_left_out_and_counted(repo, monkeypa
     with pytest.raises(InputError, match=reason):
         mine(repo)
     assert not repo.set.exists()
+
+
+def test_a_test_that_cannot_pass_in_gradings_sandbox_is_not_required(repo, monkeypatch):
+    needs_sandbox()
+    monkeypatch.setattr(settings, "is_sandboxed", is_sandboxed)
+    change(repo, fee="assert shop.fee() == 2", outside=f"open('{repo.folder}/shop.py').close()")
+    mine(repo)
+    assert tasks_of(repo)[0].tests.pass_to_pass == ("tests/test_shop.py::Shop::test_old",)
 
 
 def test_a_test_that_needs_the_fix_only_at_times_is_flaky(repo, tmp_path):
