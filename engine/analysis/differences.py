@@ -1,5 +1,6 @@
 """Where each arm differs from the baseline: all that a difference in results can be put down to."""
 
+from armlab.engine.arms.briefs import split_brief
 import os
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -45,8 +46,20 @@ def excerpts(before: str, after: str, width: int) -> tuple[str, str]:
     return one_line(mark + before[start:], width), one_line(mark + after[start:], width)
 
 
+def _brief_bodies(before: str | None, after: str | None) -> tuple[str | None, str | None]:
+    """Without their front matter, unless that is all that differs."""
+    old, new = (split_brief(brief or "") for brief in (before, after))
+    part = 0 if old[1] == new[1] else 1
+    return old[part] or None, new[part] or None
+
+
 def _summary(path: Sequence[str], before: Any, after: Any) -> str:
     key = ".".join(path)
+    if key == "brief":
+        before, after = _brief_bodies(before, after)
+    elif key == "steps":
+        names = [[step["name"] for step in steps or ()] for steps in (before, after)]
+        return f"steps: {_show(names[0])} → {_show(names[1])}" if names[0] != names[1] else "steps: their briefs"
     # A server with no `tools` offers them all, so its first list is no addition.
     is_a_set = key in ("tools", *_NAMED) or (path[-1] in ("tools", "env") and before and after)
     if is_a_set:

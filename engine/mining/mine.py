@@ -44,6 +44,10 @@ _KINDS = {
 }
 
 
+def mined_kinds() -> list[str]:
+    return list(_KINDS)
+
+
 def _words(command: str | Sequence[str]) -> list[str]:
     try:
         words = shlex.split(command) if isinstance(command, str) else list(command)

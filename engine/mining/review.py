@@ -3,7 +3,12 @@
 Each function changes only the lines that it must.
 """
 
-from collections.abc import Sequence
+from armlab.engine.system.paths import write_atomically
+from armlab.engine.userfiles.files import read_bytes
+from armlab.engine.core.limits import USER_FILE_BYTES
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from armlab.engine.core.errors import InputError
@@ -12,12 +17,20 @@ from armlab.engine.mining.candidates import listed
 from armlab.engine.mining.edits.row_file import RowFile
 from armlab.engine.mining.task_file import TaskFile, code_spans, quoted
 from armlab.engine.tasks.markdown.parts import Part
-from armlab.engine.text.strings import split_lines, suggest
+from armlab.engine.text.strings import one_line, split_lines, suggest
 from armlab.engine.userfiles.tables import YAML_SUFFIXES
 
 
 def _holds_rows(path: Path) -> bool:
     return path.suffix.lower() in YAML_SUFFIXES
+
+
+class BadName(InputError):
+    """An expected name is not written as `path::Qualified.name`."""
+
+
+def can_review(path: Path) -> bool:
+    return path.suffix.lower() in (".md", ".markdown")
 
 
 def list_tasks(path: Path) -> list[Task]:
@@ -84,14 +97,32 @@ def edit_task(
             )
         reworded = {} if prompt is None else {"problem_statement": prompt.strip()}
         return RowFile(path).set_fields(task_id, **reworded, reviewed=True)
-    file = TaskFile(path)
+    return _edit(TaskFile(path), task_id, prompt, names, answer)
+
+
+def add_task(path: Path, prompt: str, *, names: Sequence[str] | None = None, answer: str | None = None) -> Task:
+    """Put a task at the end of the file, which is made if there is none."""
+    file = TaskFile(path, new_text="# Tasks\n")
+    group = file.tasks[-1].id.rpartition(".")[0] if file.tasks else ""
+    ids = (f"{group if group.isdigit() else 1}.{number}" for number in count(1))
+    task_id = next(each for each in ids if each not in file.used_ids)
+    level = _find(file, file.tasks[-1].id)[1].heading.level if file.tasks else 3
+    title = one_line(" ".join(prompt.split()[:8]), 60)
+    lines = ["", f"{'#' * level} {task_id} {title}", "", f"**Prompt**:{quoted(split_lines(prompt.strip()))}"]
+    file.change(len(file.lines), len(file.lines), lines)
+    return _edit(file, task_id, None, names, answer)
+
+
+def _edit(
+    file: TaskFile, task_id: str, prompt: str | None, names: Sequence[str] | None, answer: str | None
+) -> Task:
     before, ids = _find(file, task_id)[0], [task.id for task in file.tasks]
     fields = {"Reviewed": " yes"}
     if prompt is not None:
         fields["Prompt"] = quoted(split_lines(prompt.strip()))
     if names is not None and tuple(names) != before.names:
         if wrong := [name for name in names if "`" in name or "\n" in name or not all(name.partition("::"))]:
-            raise InputError(f"'{wrong[0]}' is not a name.", "Write it as path::Qualified.name.")
+            raise BadName(f"'{wrong[0]}' is not a name.", "Write it as path::Qualified.name.")
         fields["Names"] = f" {code_spans(names) or 'none'}"
         fields["Canonical answer"] = f"\n{listed(names)}" if names else " There are none."
         if names:
@@ -104,8 +135,38 @@ def edit_task(
         _set_field(file, task_id, label, value)
     after = _find(file, task_id)[0]
     is_misread = answer is not None and (after.answer or "").split() != answer.split()
-    if is_misread or not after.answer or ids != [task.id for task in file.tasks]:
+    if is_misread or (before.reference and not after.reference) or ids != [task.id for task in file.tasks]:
         cause = "That answer is empty, or holds a line that would be read as a heading or a field."
         raise InputError(cause, "Nothing was changed.")
     file.save()
     return _find(file, task_id)[0]
+
+
+class History:
+    """The changes made to a task file, so that they can be taken back, the latest first."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._steps: list[tuple[str, bytes, bytes]] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._steps)
+
+    @contextmanager
+    def changing(self, task_id: str) -> Iterator[None]:
+        before = read_bytes(self._path, USER_FILE_BYTES)
+        yield
+        self._steps.append((task_id, before, read_bytes(self._path, USER_FILE_BYTES)))
+
+    def undo(self) -> str:
+        """Gives the id of the task whose change was taken back."""
+        task_id, before, after = self._steps[-1]
+        if read_bytes(self._path, USER_FILE_BYTES) != after:
+            cause = f"{self._path.name} has been edited elsewhere since then, and an undo would lose that."
+            raise InputError(cause, "Nothing was changed.")
+        try:
+            write_atomically(self._path.resolve(), before)
+        except OSError as error:
+            raise InputError(f"Cannot write {self._path}: {error.strerror}.") from None
+        self._steps.pop()
+        return task_id

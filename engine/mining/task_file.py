@@ -69,9 +69,9 @@ def _task_text(task_id: str, task: Candidate) -> str:
 
 
 class TaskFile:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, new_text: str = _NEW_FILE) -> None:
         self.path = path
-        self._read(read_text(path) if path.exists() else _NEW_FILE)
+        self._read(read_text(path) if path.exists() else new_text)
 
     def _read(self, text: str) -> None:
         notes = Notes()
@@ -82,6 +82,11 @@ class TaskFile:
         self.parts = cut_parts(self.path, outline(self.path, text), Notes())
         self._ledger = {mark: each for found in _LEDGER.findall(text) for each, mark in _ENTRY.findall(found)}
         self._ledger |= {_mark(task.mined_from): task.id for task in tasks if task.mined_from}
+
+    @property
+    def used_ids(self) -> set[str]:
+        """Those of its tasks, and of the mined ones that were deleted."""
+        return {*self._ledger.values(), *(task.id for task in self.tasks)}
 
     def has_mined(self, mined_from: str) -> bool:
         """Whether the file holds that task, or once did."""
@@ -107,7 +112,7 @@ class TaskFile:
         self.save()
 
     def _add_to(self, category: str, candidates: Sequence[Candidate]) -> None:
-        used = [*self._ledger.values(), *(task.id for task in self.tasks)]
+        used = self.used_ids
         ids = [tuple(map(int, each.split("."))) for each in used if re.fullmatch(r"\d+\.\d+", each)]
         headings = [(part, _CATEGORY_NUMBER.match(part.heading.heading)) for part in self.parts]
         numbered = [(part, int(found[1])) for part, found in headings if found and part.heading.level == 2]

@@ -5,7 +5,7 @@ import itertools
 import os
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import msgspec
@@ -29,8 +29,8 @@ def _anchored(word: str) -> str:
     return os.path.abspath(word) if is_script or word.startswith("../") else word  # noqa: PTH100 (keeps links)
 
 
-def _command_line(flag: str, text: str, example: str) -> tuple[tuple[str, ...], list[str]]:
-    """The variables that it sets, and its words."""
+def _command_line(flag: str, text: str, example: str, keep: Collection[str]) -> tuple[tuple[str, ...], list[str]]:
+    """The variables that it sets, and its words. Those in `keep` are as a set wrote them, and stay so."""
     try:
         words = shlex.split(text)
     except ValueError:
@@ -41,17 +41,17 @@ def _command_line(flag: str, text: str, example: str) -> tuple[tuple[str, ...], 
         raise InputError(f"{flag} is not a command line: '{text}'.", fix)
     if found := _SHELL_WORDS.intersection(words):
         raise InputError(f"{flag} holds {min(found)}, but no shell reads it.", "Wrap it in sh -c '...'.")
-    return env, [_anchored(word) for word in words[len(env) :]]
+    return env, [word if word in keep else _anchored(word) for word in words[len(env) :]]
 
 
-def _server(text: str) -> McpSpec:
+def typed_server(text: str, keep: Collection[str] = ()) -> McpSpec:
     if text.startswith(("http://", "https://")):
         return McpSpec(url=text, own_name=True)
-    env, (command, *args) = _command_line("--mcp", text, "my-server --stdio")
+    env, (command, *args) = _command_line("--mcp", text, "my-server --stdio", keep)
     return McpSpec(command=command, args=tuple(args), env=env, own_name=True)
 
 
-def _server_file(text: str | None) -> Path | None:
+def typed_server_file(text: str | None) -> Path | None:
     """`--mcp "srv --config a.json"` is a command, and a mistyped name of a file is none."""
     if text is None or text.startswith(("http://", "https://")):
         return None
@@ -68,7 +68,7 @@ def _is_harmless(server: McpSpec) -> bool:
 
 def with_server_file(loaded: LoadedSet, options: RunOptions) -> tuple[LoadedSet, dict[str, McpSpec]]:
     """The servers of `--mcp FILE`. The user did not type their commands, so they need trust as a set's do."""
-    file, notes = _server_file(options.mcp), Notes()
+    file, notes = typed_server_file(options.mcp), Notes()
     if file is None:
         return loaded, {}
     servers = read_servers(file, notes)
@@ -85,9 +85,13 @@ def _with_setup(arm: ArmSpec, text: str) -> ArmSpec:
     if arm.setup:
         fix = "Write the arm with the server in set.toml, with one `setup` that does both."
         raise InputError("The baseline has a `setup` of its own, which --setup would replace.", fix)
-    env, words = _command_line("--setup", text, "my-server index .")
+    return replace(arm, setup=typed_setup(text))
+
+
+def typed_setup(text: str, keep: Collection[str] = ()) -> tuple[str, ...]:
+    env, words = _command_line("--setup", text, "my-server index .", keep)
     # Through `env`, so that the variables reach this command and not the agent.
-    return replace(arm, setup=("env", *env, *words) if env else tuple(words))
+    return ("env", *env, *words) if env else tuple(words)
 
 
 def _with_scorer(arm: ArmSpec, name: str) -> ArmSpec:
@@ -121,7 +125,7 @@ def with_shortcuts(
     if options.mcp:
         baseline, arm = next(iter(changed.items()))
         name = "mcp" if baseline != "mcp" else "mcp-2"
-        served = replace(arm, description="", mcp={**arm.mcp, **(servers or {name: _server(options.mcp)})})
+        served = replace(arm, description="", mcp={**arm.mcp, **(servers or {name: typed_server(options.mcp)})})
         return {baseline: arm, name: _with_setup(served, options.setup) if options.setup else served}
     if options.setup:
         raise InputError("--setup goes with --mcp.", "For any other arm, write `setup` in set.toml.")

@@ -54,7 +54,7 @@ def _set_folders() -> Iterator[Path]:
         yield from sorted(file.parent for file in root.glob(f"*/{SET_FILE}"))
 
 
-def _is_bundled(folder: Path) -> bool:
+def is_bundled(folder: Path) -> bool:
     return folder.parent == package_dir() / "sets"
 
 
@@ -62,7 +62,7 @@ def list_sets() -> list[SetListing]:
     """Those under ./sets, then the bundled ones. Reads only each set.toml."""
     found = []
     for folder in _set_folders():
-        listing = SetListing(name=folder.name, path=folder, bundled=_is_bundled(folder))
+        listing = SetListing(name=folder.name, path=folder, bundled=is_bundled(folder))
         try:
             spec, _ = read_set_file(folder / SET_FILE)
             found.append(replace(listing, kind=spec.kind, description=spec.description))
@@ -137,9 +137,9 @@ def _read_task_file(file: Path, repo: Path | None, notes: Notes) -> LoadedSet:
     return fold_set(loaded, notes)
 
 
-def _read_set_folder(file: Path, repo: Path | None, other_tasks: Path | None, notes: Notes) -> LoadedSet:
+def _read_set_folder(file: Path, repo: Path | None, other_tasks: Path | None, notes: Notes, text: str | None = None) -> LoadedSet:
     folder = file.parent
-    spec, source = read_set_file(file)
+    spec, source = read_set_file(file, text)
     if repo is not None:
         only = next(iter(spec.corpora)) if len(spec.corpora) == 1 and not spec.corpus else DEFAULT_CORPUS
         own = spec.corpora.get(only, spec.corpus) or CorpusSpec()
@@ -160,7 +160,7 @@ def _read_set_folder(file: Path, repo: Path | None, other_tasks: Path | None, no
         tasks=tasks,
         task_file=files.task_file,
         own_files=(file, *files.claimed, *filter(None, [other_tasks])),
-        trusted=_is_bundled(folder),
+        trusted=is_bundled(folder),
     )
     return fold_set(loaded, notes)
 
@@ -182,6 +182,14 @@ def load_set(ref: str, *, repo: Path | None = None, task_file: Path | None = Non
     """
     notes = Notes()
     loaded = read_set(ref, repo, notes, task_file)
+    notes.raise_errors()
+    return loaded
+
+
+def load_set_text(file: Path, text: str) -> LoadedSet:
+    """The set as it would be if its file held this text."""
+    notes = Notes()
+    loaded = _read_set_folder(file, None, None, notes, text)
     notes.raise_errors()
     return loaded
 

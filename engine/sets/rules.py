@@ -16,7 +16,7 @@ from armlab.engine.userfiles.files import missing_fix
 from armlab.engine.userfiles.toml_keys import KeyPath, Source, dotted
 
 _NAME = re.compile(r"\w[\w.+=-]{0,63}")
-_NAME_RULE = "Use up to 64 letters, digits and . _ + = -, starting with a letter or a digit."
+NAME_RULE = "Use up to 64 letters, digits and . _ + = -, starting with a letter or a digit."
 _NEEDS_A_MODEL = (
     *("model", "base_url", "system", "append_system", "prompt_prefix", "temperature", "thinking"),
     *("max_tokens", "max_turns", "extra", "agent", "tools", "extensions", "shell", "write", "forbid"),
@@ -37,6 +37,12 @@ def _given(table: msgspec.Struct) -> Iterator[str]:
 def misplaced_key(source: Source, keys: KeyPath, kind: str, owner: str) -> InputError:
     cause = f"'{dotted(keys)}' does not apply to a {kind} set."
     return source.error(keys, cause, f'Remove it, or set kind = "{owner}".')
+
+
+def takes_key(kind: str, key: str) -> bool:
+    """Whether an arm of a set of this kind may have the key."""
+    is_anothers = any(key in other.arm_keys for other in KINDS.values() if other.name != kind)
+    return not is_anothers and (KINDS[kind].calls_models or key not in _NEEDS_A_MODEL)
 
 
 def _check_kind(source: Source, keys: KeyPath, table: SetSpec | ArmSpec, kind: str) -> None:
@@ -81,7 +87,7 @@ def _check_server(source: Source, keys: KeyPath, server: McpSpec) -> None:
 def check_arm(source: Source, name: str, arm: ArmSpec, spec: SetSpec) -> None:
     keys = ("arms", name)
     if not is_name(name):
-        raise source.error(keys, f"'{name}' cannot be an arm's name.", _NAME_RULE)
+        raise source.error(keys, f"'{name}' cannot be an arm's name.", NAME_RULE)
     _check_kind(source, keys, arm, spec.kind)
     if arm.tools and len(set(arm.tools)) < len(arm.tools):
         raise source.error((*keys, "tools"), f"Arm '{name}' lists a tool twice.", "Keep one.")
@@ -110,7 +116,7 @@ def check_spec(source: Source, spec: SetSpec, folder: Path) -> None:
         )
     for name, corpus in spec.corpora.items():
         if not is_name(name):
-            raise source.error(("corpora", name), f"'{name}' cannot be a corpus's name.", _NAME_RULE)
+            raise source.error(("corpora", name), f"'{name}' cannot be a corpus's name.", NAME_RULE)
         _check_corpus(source, ("corpora", name), corpus, folder)
     _check_marks(source, spec.marks or ())
     usual_arm = KINDS[spec.kind].usual_arm

@@ -19,11 +19,15 @@ def _templates(root: Path) -> dict[str, str]:
     return {file.relative_to(root).with_suffix("").as_posix(): file.read_text("utf-8") for file in files}
 
 
+def written_path(path: Path, folder: Path) -> str:
+    """Relative where it lies together with the set's folder, so that the set can be committed."""
+    relative = Path(os.path.relpath(path, folder))
+    together = folder.is_relative_to(path) or relative.parts.count("..") <= 2
+    return (relative if together else path).as_posix()
+
+
 def corpus_key(repo: Path, folder: Path) -> str:
-    """Relative where the two lie together, so that the set can be committed."""
-    relative = Path(os.path.relpath(repo, folder))
-    together = folder.is_relative_to(repo) or relative.parts.count("..") <= 2
-    return json.dumps((relative if together else repo).as_posix(), ensure_ascii=False)
+    return json.dumps(written_path(repo, folder), ensure_ascii=False)
 
 
 def _contents(kind: Kind, folder: Path, repo: Path | None) -> dict[str, str]:

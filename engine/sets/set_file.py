@@ -30,8 +30,8 @@ def _homes() -> Homes:
     }
 
 
-def read_set_file(file: Path) -> tuple[SetSpec, Source]:
-    written, source = read_keys(file, _file_type(*KINDS.values()), _homes())
+def read_set_file(file: Path, text: str | None = None) -> tuple[SetSpec, Source]:
+    written, source = read_keys(file, _file_type(*KINDS.values()), _homes(), text)
     keys = msgspec.structs.asdict(written)
     tables = {name: msgspec.to_builtins(keys.pop(name)) for name in KINDS}
     for name, table in tables.items():
