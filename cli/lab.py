@@ -1,4 +1,4 @@
-"""The commands that open the lab: `watch`, `replay` and `grade`."""
+"""The commands that open the lab: `watch`, `replay`, `grade` and `review`."""
 
 import os
 import sys
@@ -19,6 +19,7 @@ def open_lab(
     store_path: Path | None,
     screen: Literal["home", "watch", "replay", "grade", "pairs"] = "home",
     reference: str | None = None,
+    review: Path | None = None,
     *,
     mask: bool = False,
 ) -> None:
@@ -41,7 +42,7 @@ def open_lab(
             store.runs.set_masked(run, True)
     from armlab.tui.app import run_lab
 
-    run_lab(stores.store_path(store_path), screen, run)
+    run_lab(stores.store_path(store_path), screen, run, review)
 
 
 @click.command()
@@ -91,3 +92,16 @@ def grade(
         for line in (*imported.warnings, str(imported)):
             common.warn(line)
         common.print_report(store, run, format_)
+
+
+@click.command()
+@click.argument("set_", metavar="SET")
+@common.store_option
+def review(set_: str, store_path: Path | None) -> None:
+    """Open the lab on a set's tasks, to keep, drop or edit each."""
+    from armlab.engine.mining.review import file_to_review
+    from armlab.engine.sets.loading import load_set
+
+    loaded = load_set(set_)
+    file_to_review(loaded)
+    open_lab(store_path, review=Path(set_) if Path(set_).is_file() else loaded.folder)

@@ -17,7 +17,7 @@ from armlab.engine.core.errors import ArmlabError, FatalError
 COMMANDS = {
     str(command.name): command
     for command in (
-        *(sets.sets, sets.init, mine.mine, sets.check),
+        *(sets.sets, sets.init, mine.mine, lab.review, sets.check),
         *(run.try_, run.run, run.resume, tokens.tokens, briefs.briefs),
         *(runs.runs, lab.watch, lab.replay, lab.grade, judge.judge, regrade.regrade),
         *(report.report, report.show, report.compare),

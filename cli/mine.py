@@ -23,7 +23,8 @@ def _summary(mined: "Mined", folder: Path) -> str:
             *lines,
             *mined.left_out_lines(),
             "",
-            "Read the tasks, and edit or delete any. Next:",
+            "Keep, drop or edit each task in the lab, and then run them:",
+            f"  armlab review {shlex.quote(str(folder))}",
             f"  armlab run {shlex.quote(str(folder))}",
         ]
     )

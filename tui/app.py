@@ -31,8 +31,16 @@ class Lab(LabContext, inherit_bindings=False):
     CSS_PATH = "lab.tcss"
     BINDINGS = keys.bind(*keys.group("go"), "lab.help", "lab.command_palette", "lab.switch_theme", "lab.quit")
 
-    def __init__(self, store_path: Path, start: Start = "home", run: str | None = None) -> None:
+    def __init__(
+        self, store_path: Path, start: Start = "home", run: str | None = None, review: Path | None = None
+    ) -> None:
+        """`review` is a set whose tasks it opens on."""
         super().__init__(store_path, run)
+        self._review = review
+        if review:
+            from armlab.tui.picking import locate
+
+            self.choices.pick(locate(str(review)))
         self._start = "sets" if start == "home" else start
         self._typeahead = Typeahead(self, self._deliver)
         self._kept = KeptScreens(self)
@@ -49,6 +57,8 @@ class Lab(LabContext, inherit_bindings=False):
         self.theme_changed_signal.subscribe(self, self._remember_theme)
         first = screen_for(self, self._start, self._kept) or screen_for(self, "sets", self._kept)
         self.push_screen(first or Screen())
+        if self._review:
+            self.call_after_refresh(keys.perform, self, "pick.review")
         for complaint in self._complaints:
             self.tell(f"{settings_path().name}: {complaint}", warning=True)
 
@@ -139,10 +149,12 @@ class Lab(LabContext, inherit_bindings=False):
             await leave(self)
 
 
-def run_lab(store_path: Path, screen: Start = "home", run_id: str | None = None) -> None:
+def run_lab(
+    store_path: Path, screen: Start = "home", run_id: str | None = None, review: Path | None = None
+) -> None:
     gc.disable()  # until the first screen is up: starting makes many objects and little garbage
     try:
-        lab = Lab(store_path, screen, run_id)
+        lab = Lab(store_path, screen, run_id, review)
         lab.run()
     finally:
         gc.enable()

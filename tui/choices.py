@@ -15,10 +15,7 @@ class SetChoices(Struct, omit_defaults=True):
     arms_off: list[str] = field(default_factory=list)
     tasks_off: list[str] = field(default_factory=list)
     baseline: str = ""
-    repetitions: str = ""
-    parallel: str = ""
-    mcp: str = ""
-    setup: str = ""
+    options: dict[str, str] = field(default_factory=dict)  # as they were typed
 
 
 class Choices(Struct, omit_defaults=True):
@@ -32,6 +29,14 @@ class Choices(Struct, omit_defaults=True):
     judge_base_url: str = ""
     masked: bool = False  # how the next run starts; each run then keeps its own
     theme: str = ""
+
+    def of_set(self, path: Path) -> SetChoices:
+        return self.sets.setdefault(str(path), SetChoices())
+
+    def pick(self, path: Path) -> None:
+        """Have Sets list this set, from whatever folder, and open on it."""
+        self.last_set = str(path)
+        self.opened = list(dict.fromkeys([self.last_set, *self.opened]))[:12]
 
     def save(self) -> None:
         with suppress(OSError, UnicodeEncodeError):

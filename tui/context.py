@@ -33,7 +33,6 @@ class LabContext(App[None]):
         self.choices = load_choices()
         self.current_run: Run | None = self.store.runs.get(run) if run else None
         self.started: set[str] = set()  # runs that this lab started, and so asks about on quitting
-        self.reusing: dict[str, str] = {}  # by the path of a set, the run that its next run reuses
         self._keys, self._complaints = keys.read_keymap(self.settings.keys)
 
     @cached_property

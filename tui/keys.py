@@ -21,6 +21,8 @@ class Action(NamedTuple):
 
 GROUPS = {
     "pick": "Sets",
+    "review": "Review",
+    "form": "Forms",
     "runs": "Runs",
     "watch": "Watch",
     "wall": "Wall",
@@ -38,12 +40,28 @@ GROUPS = {
 
 # The key bar shows as many as fit, in this order.
 ACTIONS = {
-    "pick.start": Action("s,ctrl+s", "Start", "Start the run"),
+    "pick.start": Action("s,ctrl+s", "Start", "Start the run, after a look at its cost"),
+    "pick.new": Action("n", "New", "Build a new experiment, step by step"),
+    "pick.trial": Action("t", "Try", "Try one task on every arm"),
     "pick.tick": Action("space", "Tick", "Tick or untick an arm or a task"),
     "pick.tick_all": Action("a", "All", "Tick all, or none"),
+    "pick.add_arm": Action("A", "Add", "Add an arm"),
+    "pick.change_arm": Action("e", "Edit", "Change this arm"),
+    "pick.copy_arm": Action("c", "Copy", "Copy this arm"),
+    "pick.remove_arm": Action("d", "", "Remove this arm"),
+    "pick.review": Action("v", "Review", "Review the tasks: keep, drop, edit or add"),
+    "pick.mine": Action("M", "Mine", "Mine more tasks"),
+    "pick.editor": Action("E", "Editor", "Open set.toml in $EDITOR, or from Tasks the task file"),
     "pick.baseline": Action("B", "Baseline", "Make this arm the baseline"),
     "pick.open": Action("o", "Open", "Open a set from any folder"),
     "pick.reload": Action("ctrl+r", "", "Read the sets' files again"),
+    "review.keep": Action("space,1", "Keep", "Keep the task, and go on to the next"),
+    "review.edit": Action("e,2", "Edit", "Edit the task, which also keeps it"),
+    "review.drop": Action("d,3", "Drop", "Drop the task; mining will not bring it back"),
+    "review.undo": Action("u", "Undo", "Take back the last change"),
+    "review.add": Action("a", "Add", "Add a task"),
+    "review.editor": Action("E", "Editor", "Open the task in $EDITOR"),
+    "form.save": Action("ctrl+s", "", "Confirm a form, also from a field of several lines"),
     "runs.search": Action("slash", "Search", "Search runs, answers and tool calls"),
     "runs.compare": Action("c", "Compare", "Compare two runs: press it on the baseline, then on the other"),
     "runs.name": Action("N", "Name", "Give the run a name"),

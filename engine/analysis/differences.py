@@ -1,6 +1,5 @@
 """Where each arm differs from the baseline: all that a difference in results can be put down to."""
 
-from armlab.engine.arms.briefs import split_brief
 import os
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from armlab.engine.arms.briefs import split_brief
 from armlab.engine.core.manifest import Design, Manifest
 from armlab.engine.text.strings import one_line
 
@@ -59,7 +59,9 @@ def _summary(path: Sequence[str], before: Any, after: Any) -> str:
         before, after = _brief_bodies(before, after)
     elif key == "steps":
         names = [[step["name"] for step in steps or ()] for steps in (before, after)]
-        return f"steps: {_show(names[0])} → {_show(names[1])}" if names[0] != names[1] else "steps: their briefs"
+        return (
+            f"steps: {_show(names[0])} → {_show(names[1])}" if names[0] != names[1] else "steps: their briefs"
+        )
     # A server with no `tools` offers them all, so its first list is no addition.
     is_a_set = key in ("tools", *_NAMED) or (path[-1] in ("tools", "env") and before and after)
     if is_a_set:

@@ -3,21 +3,22 @@
 Each function changes only the lines that it must.
 """
 
-from armlab.engine.system.paths import write_atomically
-from armlab.engine.userfiles.files import read_bytes
-from armlab.engine.core.limits import USER_FILE_BYTES
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 from armlab.engine.core.errors import InputError
+from armlab.engine.core.limits import USER_FILE_BYTES
+from armlab.engine.core.loaded_set import LoadedSet
 from armlab.engine.core.task import Task
 from armlab.engine.mining.candidates import listed
 from armlab.engine.mining.edits.row_file import RowFile
 from armlab.engine.mining.task_file import TaskFile, code_spans, quoted
+from armlab.engine.system.paths import write_atomically
 from armlab.engine.tasks.markdown.parts import Part
 from armlab.engine.text.strings import one_line, split_lines, suggest
+from armlab.engine.userfiles.files import read_bytes
 from armlab.engine.userfiles.tables import YAML_SUFFIXES
 
 
@@ -29,8 +30,20 @@ class BadName(InputError):
     """An expected name is not written as `path::Qualified.name`."""
 
 
-def can_review(path: Path) -> bool:
+class BadAnswer(InputError):
+    """The file would not give this answer back as it was typed."""
+
+
+def is_markdown(path: Path) -> bool:
     return path.suffix.lower() in (".md", ".markdown")
+
+
+def file_to_review(loaded: LoadedSet) -> Path:
+    file = loaded.task_file
+    if file and (is_markdown(file) or (_holds_rows(file) and all(task.tests for task in loaded.tasks))):
+        return file
+    cause = f"The tasks of the set '{loaded.name}' cannot be reviewed here."
+    raise InputError(cause, "That takes questions in Markdown, or edit tasks in YAML.")
 
 
 def list_tasks(path: Path) -> list[Task]:
@@ -100,7 +113,9 @@ def edit_task(
     return _edit(TaskFile(path), task_id, prompt, names, answer)
 
 
-def add_task(path: Path, prompt: str, *, names: Sequence[str] | None = None, answer: str | None = None) -> Task:
+def add_task(
+    path: Path, prompt: str, *, names: Sequence[str] | None = None, answer: str | None = None
+) -> Task:
     """Put a task at the end of the file, which is made if there is none."""
     file = TaskFile(path, new_text="# Tasks\n")
     group = file.tasks[-1].id.rpartition(".")[0] if file.tasks else ""
@@ -137,7 +152,7 @@ def _edit(
     is_misread = answer is not None and (after.answer or "").split() != answer.split()
     if is_misread or (before.reference and not after.reference) or ids != [task.id for task in file.tasks]:
         cause = "That answer is empty, or holds a line that would be read as a heading or a field."
-        raise InputError(cause, "Nothing was changed.")
+        raise BadAnswer(cause, "Nothing was changed.")
     file.save()
     return _find(file, task_id)[0]
 

@@ -1,4 +1,4 @@
-"""Adding, copying, changing and removing the arms of a set.toml. A change is saved only if the set can run."""
+"""Adding, copying, changing and removing the arms of a set.toml. Only a sound change is saved."""
 
 import copy
 from collections.abc import Callable, Collection, Mapping
@@ -49,7 +49,9 @@ def _with_arms_written(file: Path) -> SetDocument:
 def _written(document: SetDocument, name: str) -> dict[str, Any]:
     keys: dict[str, Any] | None = document.get(("arms", name))
     if keys is None:
-        raise InputError(f"The arm '{name}' is not written in {document.path.name}: it comes with the set's kind.")
+        raise InputError(
+            f"The arm '{name}' is not written in {document.path.name}: it comes with the set's kind."
+        )
     return keys
 
 
@@ -72,11 +74,15 @@ def remove_arm(file: Path, name: str) -> None:
 class ArmEdit:
     """One arm in a form. It starts as the arm `like`, or else empty, and takes the place of `replaces`.
 
+    With `alone`, it and `like` become the set's only arms.
     `options` supply a model and an agent to check the set with, where it names none.
     """
 
-    def __init__(self, file: Path, options: RunOptions, *, like: str = "", replaces: str = "") -> None:
+    def __init__(
+        self, file: Path, options: RunOptions, *, like: str = "", replaces: str = "", alone: bool = False
+    ) -> None:
         self._file, self._options, self._like, self._replaces = file, options, like, replaces
+        self._alone = alone
         document = _with_arms_written(file)
         kind = kind_named(str(document.get(("kind",)) or DEFAULT_KIND).lower())
         arm = self._arm(document)
@@ -92,8 +98,17 @@ class ArmEdit:
 
     def _apply(self, name: str, changes: Mapping[str, str]) -> tuple[SetDocument, Problems]:
         document, problems = _with_arms_written(self._file), Problems()
+        if self._alone:
+            for other in document.data["arms"].keys() - {self._like}:
+                document.put(("arms", other), None)
+            names_an_agent = changes.get("agent") or changes.get(f"{EVERY_ARM}agent")
+            if names_an_agent and not document.get(("append_system",)):  # `system` would replace its own
+                document.put(("append_system",), document.get(("system",)))
+                document.put(("system",), None)
         if not is_name(name):
-            problems[NAME] = InputError("That cannot be an arm's name." if name else "It needs a name.", NAME_RULE)
+            problems[NAME] = InputError(
+                "That cannot be an arm's name." if name else "It needs a name.", NAME_RULE
+            )
         elif name != self._replaces and name in document.data["arms"]:
             problems[NAME] = InputError(f"The set has an arm '{name}' already.")
         for field, text in changes.items():

@@ -29,7 +29,9 @@ def _anchored(word: str) -> str:
     return os.path.abspath(word) if is_script or word.startswith("../") else word  # noqa: PTH100 (keeps links)
 
 
-def _command_line(flag: str, text: str, example: str, keep: Collection[str]) -> tuple[tuple[str, ...], list[str]]:
+def _command_line(
+    flag: str, text: str, example: str, keep: Collection[str]
+) -> tuple[tuple[str, ...], list[str]]:
     """The variables that it sets, and its words. Those in `keep` are as a set wrote them, and stay so."""
     try:
         words = shlex.split(text)
@@ -125,7 +127,9 @@ def with_shortcuts(
     if options.mcp:
         baseline, arm = next(iter(changed.items()))
         name = "mcp" if baseline != "mcp" else "mcp-2"
-        served = replace(arm, description="", mcp={**arm.mcp, **(servers or {name: typed_server(options.mcp)})})
+        served = replace(
+            arm, description="", mcp={**arm.mcp, **(servers or {name: typed_server(options.mcp)})}
+        )
         return {baseline: arm, name: _with_setup(served, options.setup) if options.setup else served}
     if options.setup:
         raise InputError("--setup goes with --mcp.", "For any other arm, write `setup` in set.toml.")

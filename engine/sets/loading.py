@@ -137,7 +137,9 @@ def _read_task_file(file: Path, repo: Path | None, notes: Notes) -> LoadedSet:
     return fold_set(loaded, notes)
 
 
-def _read_set_folder(file: Path, repo: Path | None, other_tasks: Path | None, notes: Notes, text: str | None = None) -> LoadedSet:
+def _read_set_folder(
+    file: Path, repo: Path | None, other_tasks: Path | None, notes: Notes, text: str | None = None
+) -> LoadedSet:
     folder = file.parent
     spec, source = read_set_file(file, text)
     if repo is not None:

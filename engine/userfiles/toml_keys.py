@@ -221,7 +221,9 @@ def convert_keys(data: object, wanted: type[S], keys: KeyPath, homes: Homes) -> 
     return _table(Source(homes=homes), keys, data, wanted)
 
 
-def read_keys(path: Path, wanted: type[S], homes: Homes | None = None, text: str | None = None) -> tuple[S, Source]:
+def read_keys(
+    path: Path, wanted: type[S], homes: Homes | None = None, text: str | None = None
+) -> tuple[S, Source]:
     """`text` stands in for what the file holds."""
     text = unfenced(read_text(path, _TOML_BYTES)) if text is None else text
     source = Source(path, text, homes or {})

@@ -5,6 +5,7 @@ import contextlib
 import time
 
 from textual.geometry import Offset
+from textual.widgets import TextArea
 
 from armlab.tui.app import Lab
 
@@ -37,7 +38,8 @@ class User:
 
     async def type(self, text):
         """As a paste, which is far quicker than a press for each letter."""
-        self.lab.focused.insert_text_at_cursor(text)
+        field = self.lab.focused
+        field.insert(text) if isinstance(field, TextArea) else field.insert_text_at_cursor(text)
         await self.pilot.pause()
 
     async def until(self, condition, seconds=60):

@@ -11,16 +11,23 @@ def never_launch(monkeypatch):
     Choices(**NEVER_CALLED).save()
 
 
+async def agree(user):
+    await user.sees("Try one task first")
+    await user.press("y")
+
+
 async def test_a_run_is_picked_watched_graded_and_replayed_after_a_restart(store, folder):
     with ScriptedServer(READ_THEN_ANSWER) as server:
         async with open_lab(store) as user:
             await user.sees("4 = 2 tasks × 2 arms")
             await user.press("m", "tab")
             await user.type("openai/scripted")
-            await user.press("tab")
+            await user.press("down")
             await user.type(server.url)
             await user.sees("goes to 127.0.0.1", "append_system", "cannot give a verdict")
             await user.press("enter", "enter")
+            await user.sees("Start demo?")
+            await user.press("y")
             await user.sees("4 of 4", "masked")
             await user.press("g")
             await user.sees("0 of 4 graded", "It makes 3 attempts", "Canonically 3 attempts")
@@ -57,14 +64,15 @@ async def test_ticks_and_numbers_change_the_plan_and_are_remembered(store, folde
 async def test_a_server_and_its_setup_are_options(store, folder):
     async with open_lab(store) as user:
         await user.sees("4 = 2 tasks")
-        await user.click("MCP ")
+        await user.press("tab", *["down"] * 5)
         await user.type("srv")
-        await user.sees("mcp: + mcp (srv)", "builds its index")
+        await user.sees("mcp: + mcp (srv)", "builds an index")
         await user.press("down")
         await user.type("idx")
-        await user.sees("→ idx", "Run setup afresh")
-        await user.press("down", "space")
-        await user.sees("x▌ Run setup afresh", " ▌ Mask")
+        await user.sees("→ idx")
+        await user.press("escape")
+        await user.sees("MCP       srv", "Setup     idx")  # What is set stays in view.
+        assert "Judge" not in user.text
 
 
 async def test_a_set_opens_from_any_folder_and_a_broken_one_says_why(store, tmp_path):
@@ -81,7 +89,7 @@ async def test_a_set_opens_from_any_folder_and_a_broken_one_says_why(store, tmp_
         await user.press("o")
         await user.type("no/such")
         await user.press("enter")
-        await user.sees("There is no set or task file at no/such")
+        await user.sees("Open a set", "There is no set or task file at no/such")
 
 
 async def test_a_missing_key_is_named_and_no_run_is_made(store, folder):
@@ -102,6 +110,8 @@ async def test_a_set_that_names_an_endpoint_runs_only_once_trusted(store, tmp_pa
             await user.press("s")
             await user.sees("Trust this set?", "/own/v1")
             await user.press(answer)
+            if runs:
+                await agree(user)
             await user.sees("0 of 4" if runs else "Before you start")
             assert store.runs.count() == runs
 
@@ -114,6 +124,7 @@ async def test_bare_questions_run_only_as_cost_only(store, tmp_path, monkeypatch
         await user.press("s")
         await user.sees("No canonical answer")
         await user.press("y")
+        await agree(user)
         await user.sees("0 of 4")
     assert store.runs.manifest(store.runs.find("last")).cost_only
 
@@ -125,6 +136,7 @@ async def test_changed_expectations_need_a_reason(store, tmp_path, monkeypatch):
     async with open_lab(store) as user:
         await user.sees("4 = 2 tasks")
         await user.press("s")
+        await agree(user)
         await user.sees("Amended expectations")
         await user.type("the code changed")
         await user.press("enter")

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from armlab.engine.core import blocks
 from armlab.tui.drawing.code import listing
 from armlab.tui.drawing.plots import draw_bars, draw_curves, draw_intervals
+from armlab.tui.drawing.problems import in_lab_words
 from armlab.tui.drawing.rows import row, width_of
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.drawing.tables import draw_table
@@ -25,9 +26,11 @@ def draw_blocks(sheet: Sheet, parts: Iterable[blocks.Block]) -> None:
             case blocks.Heading():
                 sheet.heading(block.text)
             case blocks.Paragraph(tone="alert"):
-                sheet.line((block.text, "warn"), bullet=ALERT)
+                sheet.line((in_lab_words(block.text), "warn"), bullet=ALERT)
+            case blocks.Paragraph(tone="note"):
+                sheet.text(in_lab_words(block.text), "muted")
             case blocks.Paragraph():
-                sheet.text(block.text, "muted" if block.tone == "note" else "")
+                sheet.text(block.text)
             case blocks.Listing():
                 if block.sessions:
                     sheet.stop(block.sessions, 0, min(width_of(row(block.title)), sheet.width))

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 from armlab.engine.core.loaded_set import LoadedSet
 from armlab.engine.sets.loading import SetListing
 from armlab.engine.text.strings import plural
+from armlab.tui.drawing.problems import in_lab_words
 from armlab.tui.drawing.rows import Fragment, row, wrap
 from armlab.tui.drawing.sheet import Sheet
 
 if TYPE_CHECKING:
     from armlab.engine.planning.draft import Draft
+    from armlab.engine.planning.forecast import Forecast
 
 
 def _fact(sheet: Sheet, label: str, *parts: str | Fragment) -> None:
@@ -26,19 +28,38 @@ def draw_set(sheet: Sheet, listing: SetListing, loaded: LoadedSet | None) -> Non
             sheet.bullet(limit, "muted")
 
 
-def draw_plan(sheet: Sheet, draft: "Draft", reuse: Sequence[str] = ()) -> None:
+def _draw_size(sheet: Sheet, draft: "Draft", ahead: "Forecast | None") -> None:
     design = draft.design
     tasks = plural(len(design.tasks), "task") if design.tasks else "shards"
     repeats = f" × {design.spec.repetitions}" if design.spec.repetitions > 1 else ""
     count = (f"{draft.sessions:,} = ", "bold") if draft.sessions else ""
     _fact(sheet, "Sessions", count, f"{tasks} × {plural(len(design.arms), 'arm')}{repeats}")
-    for index, line in enumerate(reuse):
-        _fact(sheet, "" if index else "Reuse", (line.strip(), "muted" if index else "accent"))
+    if ahead and ahead.reuse:
+        reuse = ahead.reuse
+        _fact(
+            sheet,
+            "Reused",
+            (f"{reuse.reused:,}", "good bold"),
+            f" from run {reuse.run}; {reuse.to_run:,} to run",
+        )
+    if ahead and ahead.whole.sessions and ahead.whole.seconds is not None:
+        tokens, cost, time = ahead.whole.figures
+        spent: list[str | Fragment] = (
+            [] if ahead.whole.tokens is None else [(f"cost {cost}", "bold"), f" · {tokens} tokens · "]
+        )
+        _fact(sheet, "Estimate", *spent, time)
     if draft.hosts:
         _fact(sheet, "Corpus", "goes to ", (", ".join(draft.hosts), "warn bold"))
     else:
         _fact(sheet, "Corpus", "stays on this machine")
-    differences = draft.differences
+
+
+def draw_plan(
+    sheet: Sheet, draft: "Draft", ahead: "Forecast | None" = None, prices: Sequence[str] = ()
+) -> None:
+    """`ahead` and `prices` are slow to work out, so the plan is first drawn without them."""
+    _draw_size(sheet, draft, ahead)
+    design, differences = draft.design, draft.differences
     for index, (baseline, arm) in enumerate(design.pairs):
         changes = "; ".join(each.summary for each in differences if each.arm == arm)
         detail = (changes, "accent") if changes else (f"the same as {baseline}", "warn")
@@ -49,7 +70,27 @@ def draw_plan(sheet: Sheet, draft: "Draft", reuse: Sequence[str] = ()) -> None:
         _fact(sheet, "" if index else "It would", (command, "warn"))
     if sheet.width > 70:
         sheet.gap()
+    for notice in prices:
+        sheet.bullet(notice, "warn")
     for notice in draft.notices:
-        sheet.bullet(notice)
+        sheet.bullet(in_lab_words(notice))
     for label in design.labels:
         sheet.bullet(label, "muted")
+
+
+def draw_bill(sheet: Sheet, draft: "Draft", ahead: "Forecast", prices: Sequence[str]) -> None:
+    """What the user agrees to by starting."""
+    _draw_size(sheet, draft, ahead)
+    if models := dict.fromkeys(arm.model_label for arm in draft.design.arms.values() if arm.model_label):
+        _fact(sheet, "Model", ", ".join(models))
+    if draft.options.max_cost:
+        _fact(sheet, "Cap", f"${draft.options.max_cost:g}")
+    sheet.gap()
+    for notice in prices:
+        sheet.bullet(notice, "warn")
+    estimates = list(ahead.estimate_lines())
+    # The first line of each is a total, which stands above if it is known.
+    for line in (*list(ahead.reuse_lines())[1:], *(estimates[1:] or estimates)):
+        sheet.bullet(in_lab_words(line.strip()), "muted")
+    for notice in draft.kind.notices(draft.design):
+        sheet.bullet(notice, "muted")

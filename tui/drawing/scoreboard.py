@@ -7,6 +7,7 @@ from armlab.engine.core.blocks import Badge
 from armlab.engine.text.strings import plural
 from armlab.tui.drawing.blocks import ALERT, BLOCKED
 from armlab.tui.drawing.folds import Fold, Folds
+from armlab.tui.drawing.problems import in_lab_words
 from armlab.tui.drawing.rows import TextRow, clip, fit, prose, row, width_of, wrap
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.drawing.states import badge_state
@@ -50,7 +51,7 @@ class Scoreboard:
             self._standing(sheet, folds, standing, is_spelled_out=is_spelled_out)
         if self._reservations and (standings or self._reservations not in report.headline):
             sheet.line((self._reservations, "warn"), bullet=ALERT)
-        _notes(sheet, folds, "alert", report.other_alerts, "warn")
+        _notes(sheet, folds, "alert", list(map(in_lab_words, report.other_alerts)), "warn")
         _notes(sheet, folds, "caveat", report.labels, "muted")
 
     def _standing(self, sheet: Sheet, folds: Folds, standing: "Standing", *, is_spelled_out: bool) -> None:
@@ -96,7 +97,7 @@ def draw_headline(sheet: Sheet, report: "Report", *, labels: bool) -> None:
     sheet.text(report.subtitle, "muted", 2)
     sheet.gap()
     for alert in report.other_alerts:
-        sheet.line((alert, "warn"), bullet=ALERT)
+        sheet.line((in_lab_words(alert), "warn"), bullet=ALERT)
     if labels:
         sheet.text(" ".join(report.labels), "muted")
 

@@ -4,8 +4,9 @@ import asyncio
 
 from armlab.engine.core.errors import ArmlabError
 from armlab.tui.context import LabContext
-from armlab.tui.widgets.dialogs import Busy, Field, Form, Option, confirm
-from armlab.tui.widgets.options import MODEL_NAMES
+from armlab.tui.widgets.dialogs import Busy, Option, confirm
+from armlab.tui.widgets.fields import MODEL_NAMES, Field
+from armlab.tui.widgets.forms import Form
 
 _ABOUT = (
     "A model rules on each answer against the canonical answer and criteria, blind to the arm. Your grades "

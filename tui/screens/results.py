@@ -22,8 +22,10 @@ from armlab.tui.keys import bind, group
 from armlab.tui.screens.base import TALL, WIDE, LabScreen
 from armlab.tui.screens.judge_dialogs import judge
 from armlab.tui.screens.session_list import SessionListScreen
-from armlab.tui.widgets.dialogs import Field, Form, Option, Paths, confirm
+from armlab.tui.widgets.dialogs import Option, confirm
 from armlab.tui.widgets.document import Document, Fitted
+from armlab.tui.widgets.fields import Field, Paths
+from armlab.tui.widgets.forms import Form
 from armlab.tui.widgets.lists import RowList
 from armlab.tui.widgets.matrix import TaskMatrix
 

@@ -9,7 +9,9 @@ from armlab.engine.sets.loading import SET_FILE, list_sets, load_set
 from armlab.engine.store.records import Run
 from armlab.engine.text.strings import one_line, plural
 from armlab.tui.context import LabContext
-from armlab.tui.widgets.dialogs import Field, Form, Option, confirm
+from armlab.tui.widgets.dialogs import Option, confirm
+from armlab.tui.widgets.fields import Field
+from armlab.tui.widgets.forms import Form
 
 _LONGEST_NAME = 200
 
@@ -60,9 +62,8 @@ def reuse_run(lab: LabContext, run: Run) -> None:
         choices.model = model or ""
         if "[key:" not in (url or ""):  # The store holds no key, so such a URL is the user's to give again.
             choices.base_url = url or ""
-    choices.opened = list(dict.fromkeys([path, *choices.opened]))
-    choices.last_set = path
-    lab.reusing = {path: run.id}
+    choices.pick(Path(path))
+    choices.of_set(Path(path)).options["reuse"] = run.id
     lab.action_go("sets")
 
 

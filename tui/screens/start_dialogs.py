@@ -1,6 +1,7 @@
 """Starting a run, and the questions to ask first."""
 
 import asyncio
+import dataclasses
 from functools import partial
 
 from msgspec.structs import replace
@@ -8,10 +9,17 @@ from msgspec.structs import replace
 from armlab.engine.core.errors import ArmlabError
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
 from armlab.engine.core.protocols import Progress
+from armlab.engine.models.providers import require_key
 from armlab.engine.planning.draft import Draft, MissingAnswers, draft_run
 from armlab.engine.store.store import Store
+from armlab.engine.text.strings import plural
 from armlab.tui.context import LabContext
-from armlab.tui.widgets.dialogs import Busy, Field, Form, Option, confirm
+from armlab.tui.drawing.plan import draw_bill
+from armlab.tui.picking import look_ahead
+from armlab.tui.screens.trial_dialogs import try_one_task
+from armlab.tui.widgets.dialogs import Busy, Option, ask, confirm
+from armlab.tui.widgets.fields import Field
+from armlab.tui.widgets.forms import Form
 
 
 async def _create(store: Store, draft: Draft, progress: Progress) -> str:
@@ -40,7 +48,7 @@ async def _draft(loaded: LoadedSet, options: RunOptions) -> Draft | None:
         text = f"The set '{draft.loaded.name}' would:\n" + "\n".join(f"  • {each}" for each in draft.commands)
         choices = (
             Option("n", "Do not run it"),
-            Option("y", "Trust it and start", "asked again if these change"),
+            Option("y", "Trust it and go on", "asked again if these change"),
         )
         if not await confirm("Trust this set?", text, *choices):
             return None
@@ -48,32 +56,59 @@ async def _draft(loaded: LoadedSet, options: RunOptions) -> Draft | None:
     if draft.download_bytes:
         size = draft.download_bytes / 1e9
         text = f"The embedded model is downloaded once, from the model hub: {size:.2f} GB."
-        choices = Option("y", "Download it and start"), Option("n", "Go back", "local/tiny is the smallest")
+        choices = Option("y", "Download it and go on"), Option("n", "Go back", "local/tiny is the smallest")
         if not await confirm("Download the model?", text, *choices):
             return None
     return draft
 
 
-async def start_run(lab: LabContext, loaded: LoadedSet, options: RunOptions) -> None:
-    """Raises ArmlabError."""
+async def _agree(lab: LabContext, draft: Draft, *, try_first: bool) -> str | None:
+    """Enter alone never starts the whole run."""
+    ahead, prices = await asyncio.to_thread(look_ahead, lab.store_path, draft)
+    count = f" {plural(ahead.whole.sessions, 'session')}" if draft.sessions else ""
+    back, start = Option("n", "Go back"), Option("y", f"Start{count}")
+    trial = Option("t", "Try one task first", "once on each arm, to see what is sent and what it costs")
+    options = (trial, start, back) if try_first else (back, trial, start)
+    return await ask(
+        f"Start {draft.loaded.name}?", lambda sheet: draw_bill(sheet, draft, ahead, prices), *options
+    )
+
+
+async def _launch(lab: LabContext, draft: Draft) -> str | None:
     from armlab.engine.planning.amendments import AmendmentNeeded
 
-    while draft := await _draft(loaded, options):
-        busy = Busy(f"Preparing {loaded.name}", partial(_create, lab.store, draft))
+    while True:
+        busy = Busy(f"Preparing {draft.loaded.name}", partial(_create, lab.store, draft))
         finished = await lab.push_screen_wait(busy)
-        if finished is None:
-            return
         if isinstance(finished, AmendmentNeeded):
             text = f"{finished.cause} Say why; the report will name the amended tasks."
             reason = await lab.push_screen_wait(Form("Amended expectations", text, Field("Reason")))
             if not reason:
-                return
-            options = replace(draft.options, amend=reason[0])
+                return None
+            draft = dataclasses.replace(draft, options=replace(draft.options, amend=reason[0]))
         elif isinstance(finished, ArmlabError):
             raise finished
         else:
-            lab.started.add(finished)
-            lab.store.runs.set_masked(finished, lab.choices.masked)
-            lab.reusing.clear()
-            lab.open_run(finished, "watch")
-            return
+            return finished
+
+
+async def start_run(
+    lab: LabContext, loaded: LoadedSet, options: RunOptions, *, trial: bool = False, is_new: bool = False
+) -> str | None:
+    """Gives the run, if one was started. With `trial`, one task is tried at once. Raises ArmlabError."""
+    draft = await _draft(loaded, options)
+    if draft is None:
+        return None
+    for endpoint in draft.design.called_endpoints:
+        require_key(endpoint)
+    answer = "t" if trial else await _agree(lab, draft, try_first=is_new)
+    while answer == "t":
+        tried = await _launch(lab, dataclasses.replace(draft, trial=True))
+        if not tried or not await try_one_task(lab, tried):
+            return None
+        answer = await _agree(lab, draft, try_first=False)
+    run = await _launch(lab, draft) if answer == "y" else None
+    if run:
+        lab.started.add(run)
+        lab.store.runs.set_masked(run, lab.choices.masked)
+    return run

@@ -12,6 +12,7 @@ from armlab.engine.grading.gradable import graded
 from armlab.engine.running.live_checks import LiveChecks
 from armlab.engine.store.records import Ruling, SessionRecord
 from armlab.engine.text.strings import plural
+from armlab.tui.drawing.problems import in_lab_words
 from armlab.tui.drawing.rows import TextRow, clip, joined, plain, row, width_of, wrap
 from armlab.tui.drawing.states import STATES, meter, roughly
 from armlab.tui.keys import bind, group
@@ -142,7 +143,7 @@ class WatchScreen(WallScreen):
         text, role = self._activity if self.wall.panes else "", "muted"
         if run.resumable:
             how = self._instead_of_resuming() or f"Press {self.lab.key('watch.resume')} to resume."
-            text, role = f"{run.reason} {how}".strip(), "warn"
+            text, role = f"{in_lab_words(run.reason)} {how}".strip(), "warn"
         elif self._request == "pause":
             text = "Sessions that are running will finish; no others start."
         return wrap(row((text, role)), self.status.room)[:4] if text else []

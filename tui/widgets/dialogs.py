@@ -1,22 +1,18 @@
-"""Dialogs: a page to read, a question, a form, and slow work that can be cancelled."""
+"""Dialogs: a page to read, a question, and slow work that can be cancelled."""
 
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine, Mapping, Sequence
-from contextlib import suppress
-from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from textual import events
 from textual.app import ComposeResult
-from textual.containers import Horizontal, Vertical
+from textual.containers import Vertical
 from textual.screen import ModalScreen
-from textual.suggester import Suggester
-from textual.widgets import Input, Label
 
 from armlab.engine.core.errors import ArmlabError
 from armlab.engine.core.protocols import Progress
-from armlab.tui.drawing.problems import advice
+from armlab.tui.drawing.problems import advice, cause, in_lab_words
 from armlab.tui.drawing.rows import TextRow, joined, row
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.keys import ACTIONS, GROUPS, bind
@@ -90,7 +86,7 @@ class Question(Dialog[str]):
     AUTO_FOCUS = "RowList"
     closing = "cancel"
 
-    def __init__(self, name: str, text: str, *options: Option) -> None:
+    def __init__(self, name: str, text: Callable[[Sheet], None] | str, *options: Option) -> None:
         super().__init__(name, text)
         self.options = RowList(self._draw, id="options")
         self.options.items = options
@@ -112,58 +108,15 @@ class Question(Dialog[str]):
         self.close(self.options.items[self.options.cursor].key)
 
 
+async def ask(name: str, text: Callable[[Sheet], None] | str, *options: Option) -> str | None:
+    """The key of the option that was chosen."""
+    question = Question(name, text, *options)
+    return await question.app.push_screen_wait(question)
+
+
 async def confirm(name: str, text: str, *options: Option) -> bool:
     """Whether the option with the key `y` was chosen."""
-    question = Question(name, text, *options)
-    return await question.app.push_screen_wait(question) == "y"
-
-
-class Field(NamedTuple):
-    label: str
-    value: str = ""
-    hint: str = ""
-    suggester: Suggester | None = None
-
-
-class Paths(Suggester):
-    def __init__(self) -> None:
-        super().__init__(use_cache=False, case_sensitive=True)
-
-    async def get_suggestion(self, value: str) -> str | None:
-        folder, slash, start = value.rpartition("/")
-        with suppress(OSError, RuntimeError, ValueError):
-            for path in sorted(Path(folder + slash).expanduser().iterdir()):
-                hidden = not start and path.name.startswith(".")
-                if path.name.startswith(start) and path.name.isprintable() and not hidden:
-                    return folder + slash + path.name + ("/" if path.is_dir() else "")
-        return None
-
-
-class Form(Dialog[Sequence[str]]):
-    """Gives the text of each field."""
-
-    AUTO_FOCUS = "Input"
-    closing = "cancel · enter confirm"
-
-    def __init__(self, name: str, text: str, *fields: Field) -> None:
-        super().__init__(name, text)
-        self.fields = fields
-        self.page.can_focus = False
-
-    def compose_body(self) -> ComposeResult:
-        for label, value, hint, suggester in self.fields:
-            with Horizontal(classes="field"):
-                yield Label(title(label))
-                yield Input(value, hint, suggester=suggester, compact=True)
-
-    def key_up(self) -> None:
-        self.focus_previous()
-
-    def key_down(self) -> None:
-        self.focus_next()
-
-    def on_input_submitted(self) -> None:
-        self.close([each.value.strip() for each in self.query(Input)])
+    return await ask(name, text, *options) == "y"
 
 
 class Busy(Dialog[T | ArmlabError]):
@@ -192,7 +145,7 @@ class Busy(Dialog[T | ArmlabError]):
 
     def _spin(self) -> None:
         self._frame += 1
-        activity = "Cancelling" if self._cancelled.is_set() else self._activity
+        activity = "Cancelling" if self._cancelled.is_set() else in_lab_words(self._activity)
         self._line.show(row((f"{self._SPINNER[self._frame % len(self._SPINNER)]} ", "accent"), activity))
 
     async def _attempt(self) -> T | ArmlabError | None:
@@ -222,7 +175,7 @@ class Busy(Dialog[T | ArmlabError]):
 
 def problem(error: ArmlabError) -> PageDialog:
     def draw(sheet: Sheet) -> None:
-        sheet.text(error.cause.rstrip(), "bad")
+        sheet.text(cause(error), "bad")
         if error.fix:
             sheet.gap()
             sheet.text(advice(error))

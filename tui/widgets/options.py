@@ -1,90 +1,111 @@
-"""The model, the numbers, the mask and the start button."""
+"""The options of a run, the mask and the start button. With the focus, it unfolds to show every option."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Mapping
 
-from textual import events
 from textual.app import ComposeResult
-from textual.containers import Horizontal, Vertical
-from textual.suggester import SuggestFromList
-from textual.widgets import Button, Checkbox, Input, Label
+from textual.containers import Vertical, VerticalScroll
+from textual.widget import Widget
+from textual.widgets import Button
 
-from armlab.engine.core.errors import InputError
-from armlab.engine.models.providers import PRESETS
-from armlab.tui.choices import Choices
-from armlab.tui.widgets.lines import title
+from armlab.engine.core.errors import ArmlabError
+from armlab.tui.run_options import RUN_OPTIONS, USUAL, tick
+from armlab.tui.widgets.fields import AGENT_NAMES, MODEL_NAMES, Field, FieldRow, Paths, Tick
 
-Number = TypeVar("Number", int, float)
-MODEL_NAMES = SuggestFromList(
-    ["local", "local/tiny", *(f"{name}/" for name in PRESETS)], case_sensitive=False
-)
-
-
-class Tick(Checkbox):
-    """Its mark is absent when it is off, where the usual one only changes colour."""
-
-    def watch_value(self) -> None:
-        self.BUTTON_INNER = "x" if self.value else " "
-        super().watch_value()
+_SUGGESTERS = {
+    **dict.fromkeys(("model", "judge"), MODEL_NAMES),
+    **dict.fromkeys(("mcp", "repo", "task_set"), Paths()),
+    "agent": AGENT_NAMES,
+}
 
 
 class Options(Vertical):
-    def __init__(self, choices: Choices, default_model: str) -> None:
+    def __init__(self, masked: bool) -> None:
         super().__init__()
         self.border_title = "Options"
-        self.model = Input(choices.model, default_model, suggester=MODEL_NAMES, compact=True, id="model")
-        self.base_url = Input(choices.base_url, "the provider's own", compact=True, id="url")
-        self.repetitions = Input(restrict=r"[0-9]{0,7}", compact=True, id="repetitions")
-        self.parallel = Input(restrict=r"[0-9]{0,4}", compact=True, id="parallel")
-        self.max_cost = Input(choices.max_cost, "no cap", restrict=r"[0-9.]{0,9}", compact=True, id="cost")
-        self.mcp = Input(placeholder="command, URL, file", compact=True, id="mcp")
-        self.setup = Input(placeholder="builds its index", compact=True, id="setup")
-        self.fresh_setup = Tick(title("Run setup afresh"), compact=True)
-        self.fresh_setup.BUTTON_INNER = " "
-        self.mask = Tick(title("Mask, to grade blind"), choices.masked, compact=True)
-        self.mask.BUTTON_INNER = "x" if choices.masked else " "
+        self.rows = {
+            each.name: FieldRow(
+                Field(
+                    each.label,
+                    "",
+                    each.hint,
+                    _SUGGESTERS.get(each.name),
+                    "tick" if each.read is tick else "line",
+                )
+            )
+            for each in RUN_OPTIONS
+        }
+        self.mask = Tick("Mask, to grade blind", masked)
+        self.start = Button("Start", variant="primary", compact=True, id="start")
+        self._defaults: Mapping[str, str] = {}  # of the options that apply to the set
+        for name, row in self.rows.items():
+            row.display = name in USUAL
 
     def compose(self) -> ComposeResult:
-        for fields in (
-            {"Model": self.model},
-            {"URL": self.base_url},
-            {"Reps": self.repetitions, "Parallel": self.parallel},
-            {"Max $": self.max_cost},
-            {"MCP": self.mcp},
-            {"Setup": self.setup},
-        ):
-            with Horizontal(classes="field"):
-                for label, field in fields.items():
-                    yield Label(label, classes=label.split()[0].lower())
-                    yield field
-        yield self.fresh_setup
+        yield VerticalScroll(*self.rows.values(), can_focus=False)
         yield self.mask
-        yield Button("Start", variant="primary", compact=True, id="start")
+        yield self.start
 
-    def show_those_that_apply(self, has_setup: bool) -> None:
-        """Rows are scarce in a small terminal. `has_setup` is whether an arm of the set has one."""
-        has_server = bool(self.mcp.value.strip())
-        self.setup.query_ancestor(Horizontal).display = has_server
-        self.fresh_setup.display = has_setup or (has_server and bool(self.setup.value.strip()))
+    @property
+    def typed(self) -> dict[str, str]:
+        """The options that apply, and that are not left to the set."""
+        texts = {name: self.rows[name].text for name in self._defaults}
+        ticks = {name for name in texts if self.rows[name].field.shape == "tick"}
+        return {
+            name: text
+            for name, text in texts.items()
+            if text != (self._defaults[name] if name in ticks else "")
+        }
+
+    def fill(self, typed: Mapping[str, str], defaults: Mapping[str, str]) -> None:
+        """`defaults` has each option that applies, with what it means to leave it alone."""
+        self._defaults = defaults
+        for name, default in defaults.items():
+            row = self.rows[name]
+            row.fill(typed.get(name, default if row.field.shape == "tick" else ""), default)
+        self._fold()
+
+    def show_problems(self, problems: Mapping[str, ArmlabError]) -> None:
+        for name, row in self.rows.items():
+            row.problem.show(problems.get(name))
+            if name in problems and row.editor.has_focus:
+                self.call_after_refresh(self._bring_into_view)
+
+    def _bring_into_view(self) -> None:
+        for row in self.rows.values():
+            if row.editor is self.screen.focused:
+                self.query_one(VerticalScroll).scroll_to_region(
+                    row.virtual_region, animate=False, immediate=True
+                )
+
+    def _fold(self) -> None:
+        is_open = any(row.editor is self.screen.focused for row in self.rows.values())
+        self.screen.set_class(is_open, "-options")
+        shown = {*self._defaults} if is_open else {*USUAL, *self.typed}.intersection(self._defaults)
+        for name, row in self.rows.items():
+            row.display = name in shown
+        hidden = len(self._defaults) - len(shown)
+        self.border_subtitle = f"{hidden} more" if hidden else None
+
+    def on_descendant_focus(self) -> None:
+        if not any(each.has_focus for each in (self.mask, self.start)):  # a click must not move what it hits
+            self._fold()
+
+    def on_descendant_blur(self) -> None:
+        if self.screen.focused not in (self.mask, self.start):
+            self._fold()
+
+    def stops(self) -> list[Widget]:
+        return [*(self.rows[name].editor for name in self._defaults), self.mask, self.start]
+
+    def _step(self, way: int) -> None:
+        stops, here = self.stops(), self.screen.focused
+        if here in stops:
+            stop = stops[(stops.index(here) + way) % len(stops)]
+            self.screen.set_focus(stop, scroll_visible=False)
+            self.call_after_refresh(self._bring_into_view)
 
     def key_up(self) -> None:
-        self.screen.focus_previous()
+        self._step(-1)
 
     def key_down(self) -> None:
-        self.screen.focus_next()
-
-    def on_click(self, event: events.Click) -> None:
-        label = event.widget
-        if isinstance(label, Label) and label.parent:
-            fields = list(label.parent.children)
-            fields[fields.index(label) + 1].focus()
-
-    @staticmethod
-    def number(field: Input, read: Callable[[str], Number], name: str) -> Number | None:
-        try:
-            value = read(field.value) if field.value else None
-        except ValueError:
-            value = read("0")
-        if value == 0:
-            raise InputError(f"{name} must be a number above 0.", "Leave it empty for the set's own value.")
-        return value
+        self._step(1)
