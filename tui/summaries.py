@@ -46,24 +46,20 @@ class Summaries:
         summary = self.known[run.id]
         if summary.badge or run.live or run.planned > LARGEST:
             return False
-        from armlab.engine.reports.build import build_report
-
         try:
-            self.known[run.id] = _with_verdict(summary, build_report(self._store, run.id, lean=True))
+            self.report(run)
         except ArmlabError as error:
             self.known[run.id] = replace(summary, badge=Badge("unreadable", "none"), headline=error.cause)
         return True
 
-    def learn(self, report: "Report") -> None:
-        """From a report that has just been made anyway."""
-        run = report.results.run
+    def report(self, run: Run) -> "Report":
+        """Make a run's report, and keep its verdict."""
+        from armlab.engine.reports.build import build_report
+        from armlab.engine.reports.standings import overall
+
+        self.count(run)  # first, so that a grade given meanwhile counts as a change
+        summary, report = self.known[run.id], build_report(self._store, run.id, lean=True)
         if not run.live:
-            self.count(run)
-            self.known[run.id] = _with_verdict(self.known[run.id], report)
-
-
-def _with_verdict(summary: Summary, report: "Report") -> Summary:
-    from armlab.engine.reports.standings import overall
-
-    blocked = [f"Blocked: {message}" for message in report.blocking[:1]]
-    return replace(summary, badge=overall(report), headline="\n".join([*blocked, report.headline]))
+            lines = [*(f"Blocked: {message}" for message in report.blocking[:1]), report.headline]
+            self.known[run.id] = replace(summary, badge=overall(report), headline="\n".join(lines))
+        return report

@@ -7,10 +7,10 @@ from itertools import zip_longest
 from typing import Literal
 
 from armlab.engine.core import events as ev
-from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.transcript import Call, Transcript
 from armlab.engine.grading.citations import Citation, CorpusFiles
-from armlab.engine.store.records import Grade, SessionRecord
+from armlab.engine.kinds.registry import kind_named
+from armlab.engine.store.records import Grade, Results, SessionRecord
 from armlab.engine.store.store import Store
 
 Contact = Literal["read", "returned", "seen, not read", "missed", "unknown"]
@@ -23,12 +23,14 @@ class Account:
     returned: ev.Retrieved | None  # by a pipeline
     patch: str | None
     evaluated: ev.Evaluated | None
+    findings: tuple[ev.Detail, ...]  # the claims of its answer that code scores
     files: dict[str, Contact]  # the task's relevant files
     citations: list[Citation]
     grades: list[Grade]  # each grader's that stands
 
 
-def account_of(store: Store, manifest: Manifest, session: SessionRecord) -> Account:
+def account_of(store: Store, results: Results, session: SessionRecord) -> Account:
+    manifest = results.manifest
     session = store.sessions.get(session.id) or session  # with its answer and its latest grade
     task = manifest.task_by_id[session.task]
     entries = Transcript(stored.event for stored in store.events.of_session(session.id)).entries
@@ -37,6 +39,7 @@ def account_of(store: Store, manifest: Manifest, session: SessionRecord) -> Acco
     is_visible = session.has_result and bool(returned or manifest.arms[session.arm].shows_its_work)
     corpus = CorpusFiles(store, manifest.snapshot_id(task, session.arm))
     patch = next((entry.patch for entry in entries if isinstance(entry, ev.Changed)), None)
+    is_scored = session.gradable and not results.run.live  # findings give the expectations away
     latest = {(g.grader, g.judge, g.by_code): g for g in store.grades.history(session.id)}
     return Account(
         session=session,
@@ -44,6 +47,7 @@ def account_of(store: Store, manifest: Manifest, session: SessionRecord) -> Acco
         returned=returned,
         patch=patch,
         evaluated=next((entry for entry in entries if isinstance(entry, ev.Evaluated)), None),
+        findings=kind_named(results.run.kind).findings(task, session.answer) if is_scored else (),
         files={path: _contact(path, calls, returned) if is_visible else "unknown" for path in task.files},
         # After an edit, an answer cites lines that the snapshot does not have.
         citations=[] if returned or patch else corpus.citations(session.answer),

@@ -3,13 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from armlab.engine.analysis.comparisons import Finding
-from armlab.engine.analysis.figures import GRADE
+from armlab.engine.analysis.comparisons import Finding, shared_tasks
+from armlab.engine.analysis.figures import GRADE, GRADE_METRICS
 from armlab.engine.core.blocks import Badge
 from armlab.engine.reports import caveats, wording
 from armlab.engine.reports.build import qualify
 from armlab.engine.reports.headline import headline
 from armlab.engine.reports.report import Report
+from armlab.engine.store.records import PREFERENCE
 
 BLOCKED = Badge("blocked", "bad")
 _VERDICTS = {
@@ -50,8 +51,8 @@ def _badge(finding: Finding) -> Badge:
     c = finding.comparison
     if finding.blocked_by:
         return BLOCKED
-    if c.effect is None and c.metric == GRADE and finding.arm.sessions:
-        return Badge("not graded", "none")
+    if c.effect is None and shared_tasks(finding.baseline, finding.arm):
+        return Badge("not graded" if c.metric in (*GRADE_METRICS, PREFERENCE) else "no figures", "none")
     if c.no_worse and c.verdict == "unclear" and not c.withheld:
         return Badge("no worse", "good")
     return _VERDICTS[c.verdict]

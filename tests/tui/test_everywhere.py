@@ -122,7 +122,7 @@ async def test_the_theme_switches_and_is_remembered(store, run):
 async def test_every_screen_survives_another_theme_and_a_tiny_terminal(store, run, theme, size):
     Choices(theme=theme).save()
     async with open_lab(store, size=size) as user:
-        for key in ("b", "w", "enter", "c", "g", "c", "r", "p", "?", "escape", "g"):
+        for key in ("b", "w", "enter", "c", "g", "c", "r", "enter", "escape", "f", "p", "?", "escape", "g"):
             await user.press(key)
         await user.pilot.resize_terminal(*LARGE)
         await user.sees("Canonically 3 attempts.", "0 of 4 graded")

@@ -30,7 +30,7 @@ from armlab.tui.drawing.rows import (
 )
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.drawing.states import meter, state_of
-from armlab.tui.drawing.task import draw_expectations, draw_grades
+from armlab.tui.drawing.task import draw_expectations, draw_findings, draw_grades
 
 NARROWEST = 36  # of a column
 _BETWEEN = (" │ ", "rule")
@@ -41,6 +41,7 @@ _PIECES = 50
 
 class Column(NamedTuple):
     name: str
+    colour: str
     account: Account
 
 
@@ -100,10 +101,10 @@ class SideBySide:
 
     def _names(self, sheet: Sheet) -> None:
         cells = []
-        for at, (name, account) in enumerate(self.columns):
+        for at, (name, colour, account) in enumerate(self.columns):
             left = at * (self._width + 3)
             sheet.stop(account.session, left, left + self._width)
-            cells.append(spread(row((name, "bold")), state_of(account.session).row, self._width))
+            cells.append(spread(row((name, colour)), state_of(account.session).row, self._width))
         self.names, self.names_at = styled(self._join(cells), "chosen"), sheet.height
         sheet.add([self.names])
 
@@ -126,6 +127,7 @@ class SideBySide:
         if broken := [(each.text, each.problem) for each in account.citations if each.problem]:
             sheet.line((f"{len(broken)} of {plural(len(account.citations), 'citation')} broken", "bad"))
             _listed(sheet, broken, "bad")
+        draw_findings(sheet, account.findings)
         draw_grades(sheet, [grade for grade in account.grades if not grade.by_code])
 
     def _answer(self, sheet: Sheet, account: Account, *, raw: bool) -> None:
@@ -140,7 +142,7 @@ class SideBySide:
         elif account.session.answer.strip():
             sheet.add((prose if raw else markdown)(account.session.answer, sheet.width))
         else:
-            sheet.line(("No answer." if account.session.has_result else "It has no result.", "muted"))
+            sheet.line(("It said nothing." if account.session.has_result else "It has no result.", "muted"))
 
     def _calls(self, sheet: Sheet) -> None:
         ids = tuple(account.session.id for account in self._accounts)

@@ -1,6 +1,7 @@
 """Results: the scoreboard of a run, or of two, and its report, with the sessions behind each figure."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -54,6 +55,7 @@ class ResultsScreen(LabScreen):
         self._scoreboard: Scoreboard | None = None
         self._folds = Folds()
         self._building = False
+        self._state: object = None
 
     @property
     def _on_figures(self) -> bool:
@@ -91,14 +93,18 @@ class ResultsScreen(LabScreen):
         self.set_class(0 < len(self.matrix.items) <= self.size.height - 21, "-few")
 
     def on_screen_resume(self) -> None:
-        self._rebuild()
+        with suppress(ArmlabError):  # the timer explains it
+            self._look()
 
     def _look(self) -> None:
-        if self.report and self.lab.store.runs.get(self.run) != self.report.results.run:
+        """A large run's report is slow to make, so it is made again only when something has changed."""
+        store = self.lab.store
+        state = store.runs.get(self.run), store.grades.revision()
+        if state != self._state and not self._building:
+            self._state = state
             self._rebuild()
 
     def _build(self) -> tuple["Report", Scoreboard, list["TaskResult"]]:
-        from armlab.engine.reports.build import build_report
         from armlab.engine.reports.task_matrix import task_matrix
         from armlab.engine.reports.two_runs import compare_runs
 
@@ -106,8 +112,7 @@ class ResultsScreen(LabScreen):
         if self.baseline:
             report = compare_runs(store, self.baseline, self.run)
         else:
-            report = build_report(store, self.run, lean=True)
-            self.lab.summaries.learn(report)
+            report = self.lab.summaries.report(store.runs.get(self.run))
         _ = report.blocks  # they are made on first use, which must be off the screen's thread
         return report, Scoreboard(report), task_matrix(report)
 
@@ -124,9 +129,8 @@ class ResultsScreen(LabScreen):
         finally:
             self._building = False
         first, self.report = not self.report, report
-        self.verdict.name_panel(
-            " · ".join(filter(None, [report.results.run.name, report.title])), report.subtitle
-        )
+        name = "" if self.baseline else report.results.run.name
+        self.verdict.name_panel(f"{name} · {report.title}" if name else report.title, report.subtitle)
         self.page.name_panel("Figures")
         self.labels.show(partial(draw_labels, report=report))
         self.matrix.fill(report, tasks)
@@ -184,17 +188,23 @@ class ResultsScreen(LabScreen):
             self.page.land_below(part[0])
 
     def on_row_list_selected(self, selected: RowList.Selected) -> None:
-        from armlab.tui.screens.task import TaskScreen
-
-        matrix = self.matrix
         if selected.source is self.contents:
             self.page.focus()
         elif self.report:
-            self.app.push_screen(TaskScreen(self.report, matrix.items, matrix.cursor, self._point_at))
+            self._open_task(self.report)
+
+    @work(exclusive=True)
+    async def _open_task(self, report: "Report") -> None:
+        from armlab.tui.screens.task import TaskScreen, may_unmask
+
+        tasks, at = self.matrix.items, self.matrix.cursor
+        if await may_unmask(report):
+            self.app.push_screen(TaskScreen(report, tasks, at, self._point_at))
 
     def _point_at(self, result: "TaskResult") -> None:
         ids = [each.task.id for each in self.matrix.items]
-        self.matrix.show(self.matrix.items, ids.index(result.task.id))
+        if result.task.id in ids:
+            self.matrix.show(self.matrix.items, ids.index(result.task.id))
 
     def action_figures(self) -> None:
         self.toggle_class("-figures")

@@ -124,7 +124,8 @@ class RunsScreen(LabScreen):
         """The arm shows only where no blind grade is still to come."""
         known = not record.gradable or (record.grade and not record.judged)
         arm = (record.arm, "bold") if known else ("…", "faint")
-        line = row((f"{record.run[:7]} ", "muted")) + fit(row(record.task), 9) + fit(row(arm), 13)
+        cells = row((record.run[:7], "muted")), fit(row(record.task), width // 9), fit(row(arm), width // 7)
+        line = [part for cell in cells for part in (*cell, ("  ", ""))]
         found = self._words.search(record.answer)
         if not found:
             grades = reversed(self.lab.store.grades.history(record.id))

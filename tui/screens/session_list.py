@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from armlab.engine.analysis.figures import GRADE, figure
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.store.records import SessionRecord
-from armlab.tui.drawing.rows import TextRow, fit, row
+from armlab.tui.drawing.rows import TextRow, fit, joined, row, width_of
 from armlab.tui.drawing.states import session_name, state_of
 from armlab.tui.keys import bind
 from armlab.tui.playback.board import Board
@@ -31,8 +31,9 @@ class SessionListScreen(LabScreen):
             m for m in kind_named(manifest.spec.kind).metrics if m.name != GRADE and m.name in known
         ]
         self._manifest = manifest
-        self._task_width = min(max(len(record.task) for record in records), 24) + 6
-        self._arm_width = min(max(len(record.arm) for record in records), 24) + 3
+        self._task_width = min(max(len(record.task) for record in records), 24) + 4
+        self._arm_width = min(max(len(record.arm) for record in records), 24) + 1
+        self._state_width = max(12, *(width_of(state_of(record).row) for record in records))
 
     @property
     def key_labels(self) -> dict[str, str]:
@@ -50,8 +51,9 @@ class SessionListScreen(LabScreen):
     def _columns(
         self, task: TextRow, arm: TextRow, state: TextRow, figures: Sequence[str], width: int
     ) -> TextRow:
-        line = fit(task, self._task_width) + fit(arm, self._arm_width) + fit(state, 13)
-        width -= self._task_width + self._arm_width + 13
+        cells = fit(task, self._task_width), fit(arm, self._arm_width), fit(state, self._state_width)
+        line = joined(cells, ("  ", ""))
+        width -= width_of(line)
         for metric, text in zip(self._metrics, figures, strict=True):
             column = max(len(metric.label), 9) + 2
             width -= column

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from textual.app import ComposeResult
 
 from armlab.engine.analysis.comparisons import Side
+from armlab.engine.grading.gradable import graded
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.reports.report import Report
 from armlab.engine.reports.session_account import account_of
@@ -15,10 +16,28 @@ from armlab.tui.drawing.folds import Fold, Folds
 from armlab.tui.drawing.rows import TextRow
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.drawing.side_by_side import NARROWEST, Column, SideBySide
-from armlab.tui.drawing.states import CLASSES
+from armlab.tui.drawing.states import CLASSES, arm_colour
 from armlab.tui.keys import bind, group
 from armlab.tui.screens.base import LabScreen
+from armlab.tui.widgets.dialogs import Option, confirm
 from armlab.tui.widgets.document import Document
+
+
+async def may_unmask(report: Report) -> bool:
+    """Whoever masked a run means to grade it blind, so they are asked while any answer waits."""
+    waiting = sum(
+        session.gradable and (session.judged or not session.grade)
+        for results in report.runs
+        if results.run.masked and graded(results.manifest)
+        for session in results.sessions
+    )
+    if not waiting:
+        return True
+    text = (
+        f"This run is masked, with {plural(waiting, 'answer')} still to grade. A task shows which arm gave "
+        "which answer, so your grades of the tasks that you open will not be blind."
+    )
+    return await confirm("Show the arms?", text, Option("n", "Stay blind"), Option("y", "Show them"))
 
 
 class Columns(Document):
@@ -97,17 +116,15 @@ class TaskScreen(LabScreen):
 
     def _column(self, side: Side, session: SessionRecord) -> Column:
         if session.id not in self._read:
-            manifest = next(each.manifest for each in self.report.runs if each.run.id == side.run)
-            account = account_of(self.lab.store, manifest, session)
+            results = next(each for each in self.report.runs if each.run.id == side.run)
+            account = account_of(self.lab.store, results, session)
             record = account.session
             if record.status != "pending":
-                is_new = self.lab.rulings.expose(manifest, [record], "opened")
+                is_new = self.lab.rulings.expose(results.manifest, [record], "opened")
                 if is_new and record.gradable and not record.grade:
-                    self.lab.tell(
-                        "You have seen these arms, so your grades of these answers will not be blind."
-                    )
+                    self.lab.tell("Your grades of these answers will not be blind.")
             name = f"{side.name} #{session.repetition}" if self._repetitions > 1 else side.name
-            self._read[session.id] = Column(name, account)
+            self._read[session.id] = Column(name, arm_colour(side.arm, results.run.arms), account)
         return self._read[session.id]
 
     def _draw(self, sheet: Sheet) -> None:

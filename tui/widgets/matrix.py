@@ -9,8 +9,8 @@ from armlab.engine.analysis.figures import GRADE, figure, mean
 from armlab.engine.core.metrics import Metric
 from armlab.engine.store.records import SessionRecord
 from armlab.engine.text.strings import plural
-from armlab.tui.drawing.rows import TextRow, fit, row, styled, width_of
-from armlab.tui.drawing.states import CLASSES, STATES, state_of
+from armlab.tui.drawing.rows import TextRow, fit, row, width_of
+from armlab.tui.drawing.states import CLASSES, STATES, arm_colour, state_of
 from armlab.tui.widgets.lists import RowList
 
 if TYPE_CHECKING:
@@ -56,6 +56,7 @@ class TaskMatrix(RowList["TaskResult"]):
         super().__init__(self._row, id="matrix")
         self.empty = "No task has a result."
         self._sides: Sequence[Side] = ()
+        self._arms: Sequence[str] = ()
         self._metric: Metric | None = None
         self._has_tokens = False
         self._skipped = 0  # arms after the first that are scrolled out of view
@@ -65,9 +66,11 @@ class TaskMatrix(RowList["TaskResult"]):
     def fill(self, report: "Report", results: Sequence["TaskResult"]) -> None:
         """The cursor stays on its task, wherever new grades have moved that."""
         self._sides = report.sides
+        self._arms = [arm for results in report.runs[::-1] for arm in results.run.arms]
         self._metric = report.metrics[0] if report.metrics else None
         others = [metric.name for metric in report.metrics[1:]]
-        self._has_tokens = len(report.sides) == 2 and _TOKENS in others
+        is_known = all(mean(side.sessions, _TOKENS) is not None for side in report.sides)
+        self._has_tokens = len(report.sides) == 2 and _TOKENS in others and is_known
         self._ids = min(max((width_of(row(each.task.id)) for each in results), default=0), 22)
         letters = Counter(each.letter for each in results)
         self._counts = " · ".join(f"{letters[x]:,} {CLASSES[x].word}" for x in ("c", "a", "b") if letters[x])
@@ -115,9 +118,12 @@ class TaskMatrix(RowList["TaskResult"]):
             return super().row_at(y)
         shown, cell = self._layout(self._room - 2)
         is_last = y == self._above - 1
-        names = [row((_two_lines(side.name, cell)[is_last], "bold")) for side in shown]
-        title, tokens = (row("  task"), row("tokens")) if is_last else ([], [])
-        return [(" ", ""), *styled(self._columns(title, names, tokens, self._room - 2), "muted")]
+        names = [
+            row((_two_lines(side.name, cell)[is_last], f"{arm_colour(side.arm, self._arms)} bold"))
+            for side in shown
+        ]
+        title, tokens = (row(("  task", "muted")), row(("tokens", "muted"))) if is_last else ([], [])
+        return [(" ", ""), *self._columns(title, names, tokens, self._room - 2)]
 
     def _row(self, result: "TaskResult", width: int) -> TextRow:
         mark = CLASSES[result.letter] if result.letter else None

@@ -204,3 +204,28 @@ def test_csv_rows_carry_the_alerts_and_the_limits(store):
 )
 def test_markdown_escapes_only_what_could_act(text, escaped):
     assert markdown.escape(text) == (escaped or text)
+
+
+def test_html_renders_an_answers_layout_and_nothing_that_could_act(store):
+    answer = (
+        "# Verdict\n\n**Bold** __init__ a*b*c <script>x()</script> ![i](http://a.example/i.png) "
+        '<http://a.example> [l](javascript:x)\n\n```"><img src=x>\n<b>code</b>\n```\n\n- item'
+    )
+    text = render(report_of(store, lambda *_: {"answer": answer}, tasks=1), "html", store)
+    shown = re.search(r'<div class="answer">(<h5>.*?)</div>', text, re.DOTALL)[1]
+    page = Page(shown)
+    assert page.tags == {"h5", "p", "strong", "pre", "code", "ul", "li"}
+    assert [name for name, _ in page.attributes] == ["class"]
+    assert "Bold __init__ a*b*c <script>x()</script> ![i](http://a.example/i.png)" in page.text
+
+
+def test_html_lists_its_parts_and_sets_each_repetitions_arms_side_by_side(store):
+    def outcome(task, arm, repetition):
+        return {"grade": "wrong" if (task, arm) == (1, "ranked") else "correct"}
+
+    text = render(report_of(store, outcome, tasks=2, reps=2), "html", store)
+    contents = words(Page(text[text.index("<nav") : text.index("</nav>")]).text)
+    assert "Verdict ranked against baseline Arms" in contents
+    assert contents.endswith("hurt t1 Q1? t0 Q0?")
+    rows = [re.findall(r"<b>(\w+)</b> #(\d)", part) for part in text.split('<div class="beside">')[1:]]
+    assert rows == [[("baseline", n), ("ranked", n)] for n in "1212"]
