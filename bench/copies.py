@@ -1,7 +1,7 @@
-"""What an edit session on Django 5.2.5 spends on its copy: an overlay in the sandbox, and a plain copy.
+"""What a session on Django 5.2.5 spends on its copy: an overlay in the sandbox, and a plain copy.
 
 A session appends one line to one file. Its time runs from asking for the copy to having removed it, and so
-holds the git repository, starting the command and taking the patch.
+holds starting the command. With --edit it also holds the git repository and taking the patch.
 """
 
 import argparse
@@ -33,18 +33,24 @@ async def session(executor, job):
         root = Path(ended.answer).parent
         used = subprocess.run(["du", "-sk", root], capture_output=True, check=False).stdout.split()[0]
         started += time.monotonic() - paused
-    [patch] = [event.patch for event in events if isinstance(event, Changed)]
-    assert patch.count("diff --git") == 1 and "+# edited" in patch
+    patch = "".join(event.patch for event in events if isinstance(event, Changed))
+    assert not job.base or (patch.count("diff --git") == 1 and "+# edited" in patch)
     return time.monotonic() - started, int(used) * 1024 / 1e6
 
 
-async def main(rounds):
+async def main(rounds, edit):
     folder = fetch("pypi django==5.2.5")
     snapshot, _ = take_snapshot(folder)
     script = "echo '# edited' >> django/db/models/query.py; pwd"
     arm = ExternalArm(name="a", agent="command", command=("sh", "-c", script), folder=str(folder))
     job = Job(
-        arm=arm, prompt="", corpus="django", snapshot=snapshot.id, base=snapshot.id, seed=0, deadline=60
+        arm=arm,
+        prompt="",
+        corpus="django",
+        snapshot=snapshot.id,
+        base=snapshot.id if edit else None,
+        seed=0,
+        deadline=60,
     )
     sandboxed = RunContext(sandbox=Sandbox.hiding([folder], []))
     async with (
@@ -73,4 +79,5 @@ async def main(rounds):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=7)
-    asyncio.run(main(parser.parse_args().rounds))
+    parser.add_argument("--edit", action="store_true")
+    asyncio.run(main(**vars(parser.parse_args())))
