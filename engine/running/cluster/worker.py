@@ -35,12 +35,13 @@ _decode_event = msgspec.json.Decoder(Event).decode
 @asynccontextmanager
 async def connect(address: str) -> AsyncIterator[Client]:
     """TLS is set up in Dask's own configuration."""
+    client = Client(address, asynchronous=True, set_as_default=False, timeout=_CONNECT_SECONDS)
     try:
-        client = await Client(address, asynchronous=True, set_as_default=False, timeout=_CONNECT_SECONDS)
-    except (OSError, RuntimeError, TypeError, ValueError) as error:
-        cause = f"Cannot reach a Dask scheduler at {address}: {error}"
-        raise InputError(f"{cause.rstrip('.')}.", "Check the address, and Dask's TLS settings.") from None
-    try:
+        try:
+            await client
+        except (OSError, RuntimeError, TypeError, ValueError) as error:
+            cause = f"Cannot reach a Dask scheduler at {address}: {error}"
+            raise InputError(f"{cause.rstrip('.')}.", "Check the address, and Dask's TLS settings.") from None
         yield client
     finally:
         with suppress(OSError):
