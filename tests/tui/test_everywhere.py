@@ -92,7 +92,7 @@ async def test_remapped_keys_work_and_show_in_the_key_bar_and_help(store, run):
         await user.sees("z Correct")
         assert "Did you mean 'rule.correct'?" in user.told
         await user.press("1", "z")
-        await user.sees("1 of 4 graded")
+        await user.sees("2 of 4 graded")  # The answers to a task are identical.
         await user.press("?")
         await user.until(lambda: re.search(r"z +Rule the answer correct", user.text))
         assert "Pause" not in user.lab.screen.page.text  # only the keys of this screen
@@ -150,8 +150,11 @@ async def test_keys_typed_ahead_go_where_they_would_have_gone_one_by_one(store, 
     async with open_lab(store, "watch", run) as user:
         await user.sees("4 of 4")
         burst(user, "g", "n", "1", "s", "t", "enter", "3", "n", "2", "enter", "1")
-        await user.sees("2 of 4 graded")
-    assert [(g.ruling, g.note) for g in store.grades.standing(run)] == [("wrong", "1st"), ("correct", "2")]
+        await user.sees("4 of 4 graded")
+    assert [(g.ruling, g.note) for g in store.grades.standing(run)] == [
+        *[("wrong", "1st")] * 2,
+        *[("correct", "2")] * 2,
+    ]
 
 
 async def test_a_double_click_beside_the_palette_closes_only_the_palette(store, run):
