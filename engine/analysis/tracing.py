@@ -16,15 +16,19 @@ from armlab.engine.core.spec import FILE_TOOLS
 from armlab.engine.core.trace import CallTrace, ReplyKind, Trace
 from armlab.engine.store.records import Results, SessionRecord
 from armlab.engine.store.store import Store
+from armlab.engine.system.scratch import WORK_PREFIX
 from armlab.engine.text.tokens import count_tokens
 
 BASIC_TOOLS = (*FILE_TOOLS, "bash", "edit", "write", "skill")
 SKILL_FILE = re.compile(r"skills/(?:[\w.-]+/)*?([\w.-]+)/SKILL\.md")
 _CALLS_KEPT = 4  # of each tool
-_STATUS_LENGTH = 400  # A longer reply is data, whatever words it holds.
+_STATUS_LENGTH = 400  # A longer reply is data, unless it opens with a status and goes on to advise.
+_ADVICE_LENGTH = 2000
+_WORK_FOLDER = re.compile(rf"{WORK_PREFIX}\w+")
 _UNREADY = re.compile(
     r"warming up|still (?:indexing|loading|starting|building)|(?:indexing|index build) (?:is )?in progress"
     r"|\bno (?:active |current )?(?:project|index|repository|workspace|codebase)\b(?! (?:match|nam))"
+    r"|\bno \w+ (?:project|index|repo\w*|workspace) (?:is |was |has been )?(?:loaded|open|set|found|built)\b"
     r"|(?:project|index|repo\w*|workspace|codebase|server|graph)\b[^\n]{0,60}"
     r"(?:\bnot|n't) (?:yet |been |yet been )?(?:set|loaded|indexed|initiali[sz]ed|ready|built|configured)\b",
     re.IGNORECASE,
@@ -76,16 +80,22 @@ def fill_traces(store: Store, results: Results, overlays: Overlays) -> None:
 
 
 def _hash(text: str) -> int:
-    return zlib.crc32(text.encode(errors="replace"))
+    """Each copy of the corpus has its own path, which would make one reply look like many."""
+    return zlib.crc32(_WORK_FOLDER.sub("", text).encode(errors="replace"))
 
 
 def reply_kind(result: ev.ToolReturned) -> ReplyKind:
-    is_status = len(result.text) <= _STATUS_LENGTH and not _SOURCE_LINE.search(result.text)
-    if is_status and _UNREADY.search(result.text):
+    text = result.text
+    is_prose = len(text) <= _ADVICE_LENGTH and not _SOURCE_LINE.search(text)
+    is_status = is_prose and len(text) <= _STATUS_LENGTH
+    opening = text.lstrip().partition("\n")[0][:_STATUS_LENGTH]
+    if is_status and _UNREADY.search(text):
+        return "unready"
+    if is_prose and "```" not in text and _UNREADY.search(opening):
         return "unready"
     if result.outcome != "ok":
         return "failed"
-    return "nothing" if is_status and _NOTHING.search(result.text) else "data"
+    return "nothing" if is_status and _NOTHING.search(text) else "data"
 
 
 def _calls(events: Sequence[ev.Event]) -> Iterator[CallTrace]:

@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from pathlib import Path
 
 MODE = sys.argv[1]
 NAMES = ["search", *(f"other_{n}" for n in range(16)), "set_root"] if MODE == "many" else ["search"]
@@ -17,7 +18,9 @@ def called(name, query):
         time.sleep(0.4)
     if name == "set_root":
         return "ok"
-    return f"src/retry.py:1: {query}" if MODE in ("works", "many", "cold") else MODE.format(query=query)
+    if MODE in ("works", "many", "cold"):
+        return f"src/retry.py:1: {query}"
+    return MODE.format(query=query, folder=Path.cwd(), advice="\nPass the path of a folder." * 30)
 
 
 def result(method, params):

@@ -12,6 +12,7 @@ from tests.support.lab import armlab, armlab_json, model_flags, write_set
     [
         ("Warming up", "tool-not-ready"),
         ("No project is loaded, so {query} cannot be looked up", "tool-not-ready"),
+        ("No Acme project is loaded for {query}.{advice}", "tool-not-ready"),
         ("Please come back later", "tool-same-reply"),
         ("No results for {query}", "tool-same-reply"),
         ("fails", "tool-failed"),
@@ -22,6 +23,19 @@ def test_replies_that_ignore_the_query_block_and_are_quoted(tmp_path, server, re
     report = run_report(tmp_path, server, tasks=8, arms=with_server(reply))
     assert raised(report) == [(check, "candidate", "blocking")]
     assert reply.partition("{")[0] in report["alerts"][0]
+
+
+def test_a_reply_that_differs_only_in_the_path_of_the_copy_is_one_reply(tmp_path, server):
+    server.script = searching("search")
+    arms = with_server("Nobody has looked at {folder}", shared=False)
+    report = run_report(tmp_path, server, "run", "--parallel", 3, arms=arms)
+    assert raised(report) == [("tool-same-reply", "candidate", "blocking")]
+
+
+def test_a_long_result_that_mentions_a_status_is_data(tmp_path, server):
+    server.script = searching("search")
+    arms = with_server("Results for {query}{advice}\nraise Error('no project is loaded')")
+    assert raised(run_report(tmp_path, server, arms=arms)) == []
 
 
 def test_a_blocked_run_keeps_its_figures_and_has_no_verdict_in_any_format_or_gate(tmp_path, server):
