@@ -92,10 +92,15 @@ def worst_case(c: Comparison) -> str:
             return f"a rise of {amount(c.high, c)} is not ruled out"
         return ""
     size = amount(c.worst_case, c)
+    # The bound is one-sided, so it can clear zero where the verdict does not. It must not claim a gain then.
+    gains = c.worst_case > 0 and c.verdict == "better"
     if c.margin is not None and c.no_worse:
-        bound = f"a loss of {size}" if c.worst_case < 0 else f"a gain of {size}"
+        bound = f"a gain of {size}" if gains else f"a loss of {size}" if c.worst_case < 0 else "no loss"
         return f"it is no worse by {points(c.margin)} (at worst {bound})"
-    text = f"a loss of {size} is not ruled out" if c.worst_case < 0 else f"at worst it gains {size}"
+    if c.worst_case < 0:
+        text = f"a loss of {size} is not ruled out"
+    else:
+        text = f"at worst it gains {size}" if gains else "at worst it loses nothing"
     if c.margin is None:
         return text
     if c.margin_tasks:

@@ -4,6 +4,7 @@ from time import monotonic, thread_time
 
 _FEWEST_TICKS = 20
 _BUSY = 0.85  # of one core, which is all that the event loop can use
+_MOSTLY_IDLE = 0.25  # Fewer sessions at once would hardly help.
 _LATE = 0.05  # seconds
 
 
@@ -30,6 +31,8 @@ class LoadMeter:
         busy, late = self._cpu / self._wall, self._wall / self._ticks - self._tick
         if busy < _BUSY and late < _LATE:
             return None
+        if busy < _MOSTLY_IDLE:
+            return f"A busy machine stretched the session times: armlab ran {late * 1000:.0f} ms late."
         return (
             f"armlab's own load stretched the session times: its event loop was {busy:.0%} busy and ran "
             f"{late * 1000:.0f} ms late on average. Lower --parallel before comparing times."

@@ -13,7 +13,7 @@ from armlab.engine.reports.formats.plots import bars_table, curves_table, number
 from armlab.engine.reports.report import Report
 from armlab.engine.text.strings import printable, split_lines
 
-_MOST_ROWS, _SAMPLE_ROWS = 400, 30
+_MOST_ROWS, _SAMPLE_ROWS = 100, 30
 _MOST_LISTINGS = 6
 _FILLS = "█▒▓░#=+:*o"
 _TONES = {"plain": ("", ""), "note": ("- ", ""), "alert": ("! ", "yellow")}

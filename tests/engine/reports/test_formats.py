@@ -173,10 +173,10 @@ def test_only_html_reads_events(store, monkeypatch):
 
 def test_text_points_to_other_formats_for_what_would_bury_the_verdict(store):
     listings = tuple(b.Listing(f"Plant {n}", "- old") for n in range(7))
-    report = dataclasses.replace(report_of(store, by_arm({}, {}), tasks=201), closing=listings)
+    report = dataclasses.replace(report_of(store, by_arm({}, {}), tasks=51), closing=listings)
     text, markdown = render(report, "text", store), render(report, "markdown", store)
-    assert "7 listings are shown" in text and "372 more rows" in text
-    assert "Plant 6" in markdown and "| t200 |" in markdown
+    assert "7 listings are shown" in text and "72 more rows" in text
+    assert "Plant 6" in markdown and "| t50 |" in markdown
 
 
 def test_html_says_what_it_had_no_room_for(store, monkeypatch):

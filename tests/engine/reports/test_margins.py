@@ -108,3 +108,15 @@ def test_the_margin_can_be_given_to_report_compare_and_the_api():
     report = api.report(new, margin=10)
     assert (report.comparisons[0].no_worse, api.report(new).comparisons[0].no_worse) == (True, False)
     assert json.loads(report.render("json"))["comparisons"][0]["margin"] == 10
+
+
+def test_a_change_that_could_be_chance_is_not_called_a_gain_at_worst(store):
+    def outcome(task, arm, repetition):
+        is_wrong = task < 9 if arm == "baseline" else 9 <= task < 11
+        return WRONG if is_wrong else RIGHT
+
+    run = store_run(store, outcome, tasks=40)
+    for margin in (None, 10):
+        report = build_report(store, run, margin=margin)
+        assert comparison(report, "grade").worst_case > 0
+        assert "could be chance" in report.headline and "gain" not in report.headline

@@ -255,3 +255,4 @@ def test_a_busy_or_late_event_loop_is_reported(monkeypatch, wall, cpu, warned):
         monkeypatch.setattr("armlab.engine.running.load_meter.thread_time", lambda tick=tick: tick * cpu)
         meter.tick(running=8)
     assert bool(meter.warning()) == warned
+    assert ("--parallel" in (meter.warning() or "")) == (cpu > wall / 2)
