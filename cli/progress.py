@@ -75,7 +75,7 @@ class Tally:
     def _tell_looks(self) -> None:
         for look in looks_taken(self._store.runs.notes(self._run))[self._looks_told :]:
             self._looks_told += 1
-            warn(f"{look_line(look)} {next_look_line(self._manifest, self._ended)}")
+            warn(f"{look_line(look)} {next_look_line(self._manifest, [look])}")
 
     def _check(self) -> None:
         for check in self._checks.look(self._ended):

@@ -22,7 +22,8 @@ def _row(run: "Run") -> tuple[str, ...]:
     if run.name:
         name += f": {one_line(run.name)}"
     sessions, models = f"{run.finished}/{run.planned}", ", ".join(run.models or run.arms)
-    return run.id, started, name, run.status, sessions, models
+    status = "done, stopped early" if run.stopped_early else run.status
+    return run.id, started, name, status, sessions, models
 
 
 @click.command()

@@ -1,6 +1,7 @@
 """Freezing a draft: its snapshots and manifest are stored before any session starts."""
 
 import asyncio
+import dataclasses
 import functools
 import hashlib
 from collections.abc import Iterable
@@ -12,7 +13,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from armlab.engine.core.facts import ArmFacts
-from armlab.engine.core.manifest import Manifest
+from armlab.engine.core.manifest import Design, Manifest
 from armlab.engine.core.protocols import Progress, no_progress
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import first_tasks
@@ -116,6 +117,15 @@ async def _make_manifest(
     return manifest, list(snapshots.values())
 
 
+def _for_a_trial(design: Design) -> Design:
+    """Freezing the revisions of tasks that will not run could take longer than the trial itself."""
+    if not design.tasks:
+        return design
+    first = design.task_by_id[next(iter(design.task_order))]
+    kept = tuple(task for task in design.tasks if task.revision_key == first.revision_key)
+    return replace(design, tasks=kept, tasks_left_out=len(design.tasks) - len(kept))
+
+
 async def create_run(
     store: Store, draft: Draft, progress: Progress = no_progress, describe: Describe = describe_arms
 ) -> str:
@@ -124,6 +134,8 @@ async def create_run(
         raise untrusted(draft.loaded.name, draft.commands)
     for endpoint in draft.design.endpoints_called_here:
         require_key(endpoint)
+    if draft.trial:
+        draft = dataclasses.replace(draft, design=_for_a_trial(draft.design))
     earlier = draft.run_to_reuse(store)
     run, max_cost = new_run_id(), draft.options.max_cost
     manifest, snapshots = await _make_manifest(store, draft, run, progress, describe)
@@ -137,6 +149,9 @@ async def create_run(
     matching = match_sessions(store, earlier, stored, draft.options.rerun) if earlier else None
     if matching and stored.looks:
         stored = replace(stored, first_tasks=matching.whole_tasks(stored))
+        # The same shuffle makes it the same test, where another would count as one more look.
+        if stored.first_tasks and draft.options.seed is None and stored.spec.seed is None:
+            stored = replace(stored, seed=matching.earlier.seed)
     sessions = islice(plan(stored), len(stored.arms) if draft.trial else None)
     sample = sample_of(store, stored, len(draft.loaded.tasks), matching)
     with store.atomic():

@@ -70,7 +70,8 @@ def estimate_run(
     design: Design, bases: Mapping[str, Basis], reuse: Reuse | None = None
 ) -> tuple[Estimate, dict[str, Estimate]]:
     """For all the sessions that are not reused, and for each arm's."""
-    counts = dict.fromkeys(design.arms, len(design.tasks) * design.spec.repetitions)
+    tasks = len(design.tasks) + design.tasks_left_out
+    counts = dict.fromkeys(design.arms, tasks * design.spec.repetitions)
     for each in reuse.arms if reuse else ():
         counts[each.arm] -= each.reused
     at_once = max(1, min(design.spec.parallel, sum(counts.values())))

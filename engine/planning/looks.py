@@ -73,11 +73,21 @@ def _reused_pairs(manifest: Manifest, reuse: Matching) -> Iterator[tuple[str, li
     old_names = {arm: old.arm for (_, arm, _), old in reuse.taken.items()}
     planned = len(manifest.tasks) * manifest.spec.repetitions
     same_size = planned == len(reuse.earlier.tasks) * reuse.earlier.spec.repetitions
-    same_test = not (manifest.looks or reuse.earlier.looks)
-    for baseline, arm in manifest.pairs:
-        if taken[baseline] and taken[arm]:
-            is_unchanged = same_size and same_test and taken[baseline] == taken[arm] == planned
-            yield arm, [old_names[baseline], old_names[arm]] if is_unchanged else []
+    same_test = same_size and _schedule(manifest) == _schedule(reuse.earlier)
+    for pair in manifest.pairs:
+        if all(taken[arm] for arm in pair):
+            # Planned looks already allow for the sessions that a stop left out.
+            whole = [reuse.finished[old_names[arm]] if manifest.looks else planned for arm in pair]
+            is_unchanged = same_test and [taken[arm] for arm in pair] == whole
+            yield pair[1], [old_names[arm] for arm in pair] if is_unchanged else []
+
+
+def _schedule(manifest: Manifest) -> object:
+    """What a run that may stop early tests, and when."""
+    if not manifest.looks:
+        return None
+    questions = [manifest.task_by_id[task].question for task in manifest.task_order]
+    return manifest.looks, manifest.primary, questions
 
 
 def _asked(manifest: Manifest, task: Task) -> tuple[object, ...]:

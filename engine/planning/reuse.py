@@ -33,6 +33,7 @@ class Matching:
     earlier: Manifest
     taken: dict[Slot, Finished]
     summary: Reuse
+    finished: Counter[str]  # the earlier run's sessions, by arm
 
     def whole_tasks(self, design: Design) -> tuple[str, ...]:
         """Those of which nothing is left to run."""
@@ -137,7 +138,9 @@ def match_sessions(store: Store, run: str, manifest: Manifest, rerun: Collection
             return reason
         if (prints.of(task, arm), repetition) in served:
             return "it is a copy of another arm or task"
-        return "the repetition is new" if repetition > earlier.spec.repetitions else "it had not finished"
+        return (
+            "the repetition is new" if repetition > earlier.spec.repetitions else "that run did not finish it"
+        )
 
     reasons = {arm: Counter[str]() for arm in manifest.arms}
     taken = {}
@@ -154,7 +157,7 @@ def match_sessions(store: Store, run: str, manifest: Manifest, rerun: Collection
         arms=tuple(ArmReuse(arm, reused[arm], dict(counts)) for arm, counts in reasons.items()),
         notes=tuple(_notes(earlier, manifest, taken)),
     )
-    return Matching(earlier, taken, summary)
+    return Matching(earlier, taken, summary, Counter(old.arm for old in finished))
 
 
 def _notes(earlier: Manifest, manifest: Manifest, taken: dict[Slot, Finished]) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """The looks of a run that may stop early, in words and as narrowing intervals."""
 
+from collections.abc import Sequence
+
 from armlab.engine.analysis.comparisons import Comparison
 from armlab.engine.analysis.planned_looks import Look, looks_taken
 from armlab.engine.core.blocks import Interval, Intervals
@@ -22,9 +24,10 @@ def look_line(look: Look) -> str:
     return f"At {look.tasks:,} tasks: {seen}{blocked}."
 
 
-def next_look_line(manifest: Manifest, finished: int) -> str:
-    """`finished` counts sessions."""
-    tasks = finished // (len(manifest.arms) * manifest.spec.repetitions)
+def next_look_line(manifest: Manifest, taken: Sequence[Look]) -> str:
+    """A count of sessions would not tell, since those that are reused may lie beyond it."""
+    # The looks among the tasks that are reused whole are passed over.
+    tasks = max([len(manifest.first_tasks) - 1, *(each.tasks for each in taken)])
     look = next((each for each in manifest.looks if each > tasks), manifest.looks[-1])
     return f"{'The last' if look == manifest.looks[-1] else 'Next'} look at {look:,} tasks."
 

@@ -9,6 +9,7 @@ from armlab.engine.analysis.checks.evidence import Evidence
 from armlab.engine.analysis.figures import counted_sessions
 from armlab.engine.core import events as ev
 from armlab.engine.core.blocks import Badge, Block, Heading, Listing, Paragraph, Table
+from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.messages import ToolSpec
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.kinds.base import Section
@@ -38,13 +39,16 @@ class Tried(Struct, frozen=True, kw_only=True):
     first_replies: dict[str, str]  # by tool
 
     def lines(self) -> list[str]:
-        tools = [
-            f"{tool.name}({', '.join(tool.parameters.get('properties', ()))}): "
-            f"{one_line(tool.description, 2000)}"
-            for tool in self.tools
-        ]
-        parts = {"system": self.system, "tools": "\n".join(tools), "prompt": self.prompt}
+        tools = "\n".join(map(_tool_line, self.tools))
+        parts = {"system": self.system, "tools": tools, "prompt": self.prompt}
         return [line for name, text in parts.items() if text for line in (f"[{name}]", *text.split("\n"))]
+
+
+def _tool_line(tool: ToolSpec) -> str:
+    if not (tool.description or tool.parameters):  # An external agent tells only the names of its own.
+        return tool.name
+    arguments = ", ".join(tool.parameters.get("properties", ()))
+    return f"{tool.name}({arguments}): {one_line(tool.description, 2000)}"
 
 
 def _tried(store: Store, session: SessionRecord) -> Tried:
@@ -72,11 +76,13 @@ def _listing(title: str, lines: list[str], language: str, tried: Tried) -> Listi
     return Listing(title, "\n".join(shown), language, (tried.session,))
 
 
-def _sent(tried: list[Tried]) -> Iterator[Block]:
-    first, *others = tried
+def _sent(tried: list[Tried], manifest: Manifest) -> Iterator[Block]:
+    first, *others = sorted(tried, key=lambda each: list(manifest.arms).index(each.arm))
     yield _listing(f"What {first.arm} was sent", first.lines(), "text", first)
     for other in others:
-        title = f"How {other.arm} differs"
+        title, model = f"How {other.arm} differs", manifest.arms[other.arm].model
+        if model and model != manifest.arms[first.arm].model:
+            title += f", besides using {model}"
         if diff := list(difflib.unified_diff(first.lines(), other.lines(), lineterm="", n=0))[2:]:
             yield _listing(title, [line for line in diff if not line.startswith("@@")], "diff", other)
         else:
@@ -131,7 +137,7 @@ def trial_report(store: Store, run_id: str) -> Report:
     note = (
         "Scaled up from one task, so expect it to be off: tasks differ, and later ones may find a warm cache."
     )
-    blocks = [*_sent(tried), *_replies(tried), _sessions(sessions, tried)] if tried else []
+    blocks = [*_sent(tried, results.manifest), *_replies(tried), _sessions(sessions, tried)] if tried else []
     blocks.append(
         Table("Estimate for the whole run", ("arm", "sessions", "tokens", "cost", "time"), rows, 1, note)
     )

@@ -1,4 +1,5 @@
 import gzip
+import re
 import shutil
 import sqlite3
 from collections import Counter
@@ -202,7 +203,7 @@ def test_a_failure_is_reused_and_a_lost_session_is_not(run, tmp_path, server):
     assert armlab("run", write_set(tmp_path), *model_flags(server)).exit_code == 3
     server.script = working
     report = run("--reuse", "last")
-    assert reasons(report)["baseline"] == {"it had not finished": 1}
+    assert reasons(report)["baseline"] == {"that run did not finish it": 1}
     assert [session["grade"] for session in report["sessions"]] == ["wrong", "wrong", None, None]
 
 
@@ -258,6 +259,25 @@ def test_a_grown_run_can_stop_early(run):
     report = run("--reuse", "last", "--stop-early", "--seed", 1, tasks=40, top=top)
     assert (report["run"]["stopped_early"], report["requests"]) == (True, 2 * (12 - 5))
     assert (comparison(report)["tasks"], comparison(report)["looks"]) == (12, 2)
+
+
+def test_reusing_a_run_that_stopped_early_is_the_same_look_until_it_grows(run):
+    keys = {"tasks": 30, "top": 'primary = "total_tokens"\nstop_early = true'}
+    first = run("--seed", 1, **keys)
+    assert first["run"]["stopped_early"] and "done, stopped early" in armlab("runs").stdout
+    for _ in range(2):
+        again = run("--reuse", "last", **keys)
+        assert (again["requests"], again["run"]["look"]) == (0, 1)
+        assert comparison(again)["p"] == comparison(first)["p"]
+    assert comparison(run("--reuse", "last", "--no-stop-early", **keys))["looks"] == 2
+
+
+def test_progress_names_the_next_look_though_reused_sessions_are_ahead_of_it(run, tmp_path, server):
+    keys = {"tasks": 30, "top": 'primary = "tool_calls"'}
+    run(**keys)
+    folder = write_set(tmp_path, arms=ARMS.replace("brief", "terse"), **keys)
+    said = armlab("run", folder, "--reuse", "last", "--stop-early", *model_flags(server)).stderr
+    assert re.findall(r"At (\d+) tasks.* look at (\d+)", said)[:2] == [("12", "17"), ("17", "24")]
 
 
 def test_the_plan_prices_what_will_run_and_says_from_what(run, tmp_path, server):

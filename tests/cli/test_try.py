@@ -1,3 +1,6 @@
+import json
+import subprocess
+
 import armlab as api
 from tests.support.checked import raised, run_report, searching, with_server
 from tests.support.lab import armlab, armlab_json, model_flags, write_set
@@ -49,3 +52,25 @@ def test_a_trial_of_a_contest_promotes_nobody(tmp_path, server, store):
 def test_a_program_can_make_a_trial(tmp_path, server):
     report = api.trial(write_set(tmp_path, tasks=5), model="openai/scripted", base_url=server.url)
     assert (len(report.sessions), report.comparisons, report.data["estimate"]["sessions"]) == (2, (), 10)
+
+
+def test_a_trial_reads_only_the_revision_of_its_task_and_still_prices_them_all(tmp_path, server, store):
+    folder = tmp_path / "project"
+    folder.mkdir()
+    git = ["git", "-C", folder, "-c", "user.name=A", "-c", "user.email=a@example.com"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    for number in range(3):
+        (folder / "a.py").write_text(f"LIMIT = {number}\n")
+        subprocess.run([*git, "add", "."], check=True)
+        subprocess.run([*git, "commit", "-qm", "Change the limit"], check=True)
+    rows = [{"prompt": f"What is limit {n}?", "answer": "1", "rev": f"HEAD~{n}"} for n in range(3)]
+    (tmp_path / "tasks.json").write_text(json.dumps(rows))
+    report = armlab_json("try", tmp_path / "tasks.json", "--repo", folder, *model_flags(server))
+    assert len(store.runs.manifest(report["run"]["id"]).snapshots) == 1
+    assert (len(report["sessions"]), report["estimate"]["sessions"]) == (2, 6)
+
+
+def test_a_trial_of_two_models_names_the_model_that_differs(tmp_path, server):
+    flags = ["--models", "openai/small,openai/big", "--base-url", server.url]
+    text = armlab("try", write_set(tmp_path), *flags).stdout
+    assert "How baseline+big differs, besides using openai/big" in text

@@ -94,13 +94,13 @@ class WatchScreen(WallScreen):
         from armlab.engine.analysis.planned_looks import looks_taken
         from armlab.engine.reports.looks import look_line, next_look_line
 
-        # Which arm leads would tell a blind grader something.
-        taken = [] if self.masked else looks_taken(self.board.store.runs.notes(run.id))[-3:]
+        looks = looks_taken(self.board.store.runs.notes(run.id))
+        taken = [] if self.masked else looks[-3:]  # Which arm leads would tell a blind grader something.
         lines = [row((look_line(look), "muted" if look is not taken[-1] else "")) for look in taken]
         if run.stopped_early:
             lines.append(row(("Stopped early: the answer is in.", "good")))
         elif run.live:
-            lines.append(row((next_look_line(manifest, run.finished), "accent")))
+            lines.append(row((next_look_line(manifest, looks), "accent")))
         return [clip(line, self.status.room) for line in lines]
 
     def _fault(self) -> list[TextRow]:
