@@ -117,7 +117,8 @@ class EmbeddedModel:
             sent = self._with_defaults(request)
             self._last = request
             try:
-                return replace(await self._client.reply(sent, on_delta), cost_usd=0.0)
+                # The server names its file, which is no other model than the one that was asked for.
+                return replace(await self._client.reply(sent, on_delta), cost_usd=0.0, model="")
             except asyncio.CancelledError:
                 # Otherwise the next session would spend its own time waiting for this one's work to end.
                 await self.server.idle()

@@ -71,7 +71,7 @@ async def test_sessions_start_cold_follow_their_seed_and_cost_nothing(gguf_file)
     assert later.tokens.cache_read > 0 and retried.tokens.cache_read > 0
     assert again.tokens.cache_read == other.tokens.cache_read == 0
     assert first.message.text == again.message.text != other.message.text
-    assert first.cost_usd == 0
+    assert (first.cost_usd, first.model) == (0, "")  # The name of its file would pass for another model.
 
 
 async def test_an_abandoned_request_has_stopped_before_the_next_starts(gguf_file):
