@@ -19,7 +19,7 @@ from armlab.engine.workspace.patches import make_patch, with_part
 
 FAMILY = "edit"
 _MOST_LINES = 200  # of the fix
-_MANUALS = ("docs/", "doc/")
+_NO_PART_OF_A_FIX = ("docs/", "doc/", ".github/")
 
 # Why a change is left out, to follow a count.
 CHORE = "chores"
@@ -84,14 +84,18 @@ class ChangeReader:
 
         hidden = [file.path for file in files if self._is_hidden(file)]
         others = (file.path for file in files if not self._is_hidden(file))
-        fixed = [path for path in others if not prompts.is_changelog(path) and not path.startswith(_MANUALS)]
+        fixed = [
+            path
+            for path in others
+            if not prompts.is_changelog(path) and not path.startswith(_NO_PART_OF_A_FIX)
+        ]
         base, after = (self._repository.at(each, self._scratch) for each in (change.parent, change.commit))
         fix = make_patch(base, with_part(base, after, fixed))
         if sum(role in ("added", "removed") for role, _ in diff_lines(fix)) > _MOST_LINES:
             raise LeftOut(TOO_LARGE)
         test_patch = make_patch(base, with_part(base, after, hidden))
         description = prompts.without_answer(description, fix, test_patch)
-        if not messages.says_enough(description):
+        if not prompts.is_specific(description):
             raise LeftOut(UNDESCRIBED)
 
         prompt = printable("\n\n".join([prompts.OPENING, *description]))

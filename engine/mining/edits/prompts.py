@@ -23,6 +23,7 @@ _STATEMENT = re.compile(
     r"(?:return|if|elif|while|raise|throw|const|let) .*|[\w.\[\]]+ [:+|-]?= .*|[\w.]+\(.+\)"
 )
 _TEST_NAME = re.compile(r"\b(?:def|func|fn|void) +([tT]est\w{4,})")
+_FEWEST_PLAIN_WORDS = 12
 _MOST_ENTRIES = 3  # More are a release's notes, or those of several changes.
 _TELLING_LINE = 12  # characters of code, spaces aside, that a description does not hold by chance
 
@@ -69,6 +70,13 @@ def describe(message: str, entries: Sequence[str]) -> list[str]:
     # An entry tells what users will see. Below its subject, a message mostly tells how it was done.
     subject = [each for each in said[:1] if not any(messages.repeats(each, entry) for entry in entries)]
     return [*entries, *subject]
+
+
+def is_specific(paragraphs: list[str]) -> bool:
+    """A few words, as in "Fix broken completion", are enough only if they name some code."""
+    text = " ".join(paragraphs)
+    names_code = "`" in text or bool(messages.code_words(text))
+    return messages.says_enough(paragraphs) and (names_code or len(text.split()) >= _FEWEST_PLAIN_WORDS)
 
 
 def _squeezed(text: str) -> str:

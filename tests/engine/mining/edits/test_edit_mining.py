@@ -20,7 +20,7 @@ from tests.support.edits import UNITTEST
 from tests.support.programs import needs_sandbox
 
 HEAD = "import os, time, unittest\nimport shop\n\nclass Shop(unittest.TestCase):\n"
-SAID = "Charge two coins for each order at checkout"
+SAID = "Make `fee` two coins for each order"
 
 
 @pytest.fixture(autouse=True)
@@ -42,7 +42,7 @@ def change(repo, source="def fee():\n    return 2\n", message=SAID, **bodies):
 def rises(repo, count):
     for fee in range(count + 1):
         files = {"shop.py": f"FEE = {fee}\n", "tests/test_shop.py": suite(fee=f"assert shop.FEE == {fee}")}
-        repo.commit(f"Charge {fee} coins for each order at checkout", files)
+        repo.commit(f"Make `FEE` {fee} coins for each order", files)
 
 
 def mine(repo, **options):
@@ -82,7 +82,7 @@ def test_the_lists_hold_only_tests_that_the_real_fix_passes_every_time(repo, tmp
     ("written", "reason"),
     [
         ({"message": "Refactor how the fee of an order is found"}, "1 chores"),
-        ({"message": "Raise the fee"}, "1 described too briefly"),
+        ({"message": "Fix the broken charge on some orders"}, "1 described too briefly"),
         ({"fee": "assert shop.fee() > 0"}, "1 with tests that pass before"),
         ({"fee": "assert shop.fee() == 3"}, "1 with tests that do not pass with the real fix"),
         ({"fee": "time.sleep(0 if shop.fee() == 2 else 60)"}, "1 with tests that hang"),
