@@ -68,6 +68,8 @@ def draw_mined(sheet: Sheet, mined: Mined) -> None:
         sheet.line(f"{number:,}", bullet=(f"{family:9}", "muted"))
     for family, reason in mined.skipped.items():
         sheet.line((f"skipped. {in_lab_words(reason)}", "muted"), bullet=(f"{family:9}", "muted"))
+    for line in mined.left_out_lines():
+        sheet.text(line, "muted")
     for note in mined.notes:
         sheet.bullet(in_lab_words(note), "warn")
 

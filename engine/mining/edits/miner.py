@@ -66,14 +66,12 @@ class EditMiner:
             chance.shuffle(places)
             yield from places
 
-    def _tell(self, activity: str) -> None:
-        self._repository.progress(f"{self._added:,} of {self._options.tasks:,} proved. {activity}")
-
     async def _proved(self, unproved: Unproved, environment: Environment) -> Task:
         """Raises LeftOut, at the first round that shows why."""
         task = unproved.task
         assert task.tests
-        self._tell(f"Testing {task.id}: {task.title}")
+        count = f"{self._added:,} of {self._options.tasks:,} proved"
+        self._repository.progress(f"{count}. Testing {task.id}: {task.title}")
         async with contextlib.aclosing(
             proof_by_round(unproved.base, task.tests, task.fix, environment)
         ) as rounds:
@@ -110,7 +108,7 @@ class EditMiner:
         run = RunContext(progress=self._repository.progress, sandbox=self._sandbox)
         environment = await open_environment(hurried, self._mined.path, corpus, run)
         for done, place in enumerate(self._places(), 1):
-            self._tell(f"Reading change {done:,} of {len(self._history.changes):,}")
+            self._repository.progress(f"Reading change {done:,} of {len(self._history.changes):,}")
             await asyncio.sleep(0)  # lets an interrupt in
             is_known = self._rows.has_mined(changes.mined_from(self._history.changes[place].commit))
             if is_known or not reader.touches_source_and_tests(place):
