@@ -55,11 +55,14 @@ class Summaries:
     def report(self, run: Run) -> "Report":
         """Make a run's report, and keep its verdict."""
         from armlab.engine.reports.build import build_report
-        from armlab.engine.reports.standings import overall
+        from armlab.engine.reports.standings import overall, reservations
 
         self.count(run)  # first, so that a grade given meanwhile counts as a change
         summary, report = self.known[run.id], build_report(self._store, run.id, lean=True)
         if not run.live:
             lines = [*(f"Blocked: {message}" for message in report.blocking[:1]), report.headline]
+            remarks = [each for each in reservations(report).split("; ") if each not in report.headline]
+            if remarks:
+                lines.insert(0, f"[{'; '.join(remarks)}]")
             self.known[run.id] = replace(summary, badge=overall(report), headline="\n".join(lines))
         return report
