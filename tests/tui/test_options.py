@@ -137,3 +137,22 @@ def test_a_brief_differs_by_its_words_and_not_its_front_matter():
     contest = draft_run(loading.load_set(str(package_dir() / "sets" / "httpx-briefs")), RunOptions())
     summary = next(each.summary for each in contest.differences if each.arm == "checklist")
     assert "→ Review the code against this list." in summary
+
+
+async def test_reusing_from_runs_fills_in_the_option(store, run):
+    async with open_lab(store) as user:
+        await user.sees("4 = 2 tasks")
+        await user.press("b")
+        await user.sees(run[:8])
+        await user.press("u")
+        await user.sees(f"Reuse     {run}", f"from run {run}")
+
+
+async def test_another_task_file_is_read_as_it_is_typed(store, folder, tmp_path):
+    (tmp_path / "a b.csv").write_text("prompt,answer\nWhy?,Because.\n")
+    async with open_lab(store) as user:
+        await user.sees("4 = 2 tasks")
+        await user.press("tab", *["up"] * 7, *"a b")
+        await user.sees("no such file")
+        await user.press(*".csv")
+        await user.sees("2 = 1 task", "Why?")

@@ -34,7 +34,7 @@ async def test_pick(store, folder, size, snapshot, monkeypatch):
     monkeypatch.setattr(sets, "package_dir", lambda: folder.parents[1])  # bundled, so its path is not shown
     Choices(**NEVER_CALLED).save()
     async with open_lab(store, size=size) as user:
-        assert await settled(user, "4 = 2 tasks") == snapshot(name="sets")
+        assert await settled(user, "4 = 2 tasks", "No price is known") == snapshot(name="sets")
         await user.press("?")
         assert await settled(user, "Start the run") == snapshot(name="help")
 

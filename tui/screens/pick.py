@@ -32,19 +32,19 @@ class PickScreen(PickPanels):
 
     @property
     def key_labels(self) -> dict[str, str]:
-        labels = {"move.select": "", "wall.mask": "", "lab.back": "Back"}
+        """Each panel's own keys get the room. The others still work, and help lists them."""
         if self.focused is self.sets:
-            return {"move.select": "", "wall.mask": "", "pick.add_arm": "", "pick.mine": ""}
-        if self.focused is self.arms:
-            return labels | dict.fromkeys(
-                ("pick.new", "pick.trial", "pick.review", "pick.tick_all", "pick.mine", "pick.open"), ""
-            )
-        select = "Preview" if self.focused is self.tasks else ""
-        return (
-            labels
-            | {"move.select": select}
-            | dict.fromkeys(("pick.new", "pick.trial", "pick.add_arm", "pick.open"), "")
-        )
+            hidden = ["add_arm", "mine"]
+        elif self.focused is self.arms:
+            hidden = ["new", "trial", "review", "tick_all", "mine", "open"]
+        else:
+            hidden = ["new", "trial", "add_arm", "open"]
+        return {
+            **{f"pick.{name}": "" for name in hidden},
+            "move.select": "Preview" if self.focused is self.tasks else "",
+            "wall.mask": "",
+            "lab.back": "" if self.focused is self.sets else "Back",
+        }
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in _OF_AN_ARM:

@@ -48,6 +48,7 @@ class PickPanels(LabScreen):
         self.picked: picking.Picked | None = None
         self.ready = asyncio.Event()  # the set under the cursor has been read, well or not
         self._shown: SetListing | None = None  # whose arms, tasks and options are in the panels
+        self._filled_for: LoadedSet | None = None  # the same, if it could be read
 
     @property
     def loaded(self) -> LoadedSet | None:
@@ -120,6 +121,7 @@ class PickPanels(LabScreen):
         defaults = picking.option_defaults(loaded, self.lab.settings.model or "local")
         self.options.fill(picking.recall(self.lab.choices, listing.path, loaded), defaults)
         self.options.show_problems(problems)
+        self._filled_for = loaded
         self.description.name_panel(listing.name)
         self.description.show(lambda sheet: draw_set(sheet, listing, loaded))
         self._preview()
@@ -145,7 +147,7 @@ class PickPanels(LabScreen):
 
     def on_field_row_changed(self, changed: FieldRow.Changed) -> None:
         if self._shown and self._shown is self.sets.current:
-            picking.remember(self.lab.choices, self._shown.path, self.loaded, self.options.typed)
+            picking.remember(self.lab.choices, self._shown.path, self._filled_for, self.options.typed)
             if any(changed.row is self.options.rows[name] for name in READ_WITH_THE_SET):
                 self._choose()
             else:
@@ -178,17 +180,19 @@ class PickPanels(LabScreen):
             self.options.show_problems(problems)
             if draft:
                 await asyncio.sleep(_SETTLING)
-                await self._forecast(draft)
+                await self._forecast(loaded, draft)
 
-    async def _forecast(self, draft: "Draft") -> None:
+    async def _forecast(self, loaded: LoadedSet, draft: "Draft") -> None:
+        problems = {}
         try:
             ahead, prices = await asyncio.to_thread(picking.look_ahead, self.lab.store_path, draft)
+            draw = partial(draw_plan, draft=draft, ahead=ahead, prices=prices)
         except ArmlabError as error:
-            self.options.show_problems({"reuse": error} if draft.options.reuse else {})
-            self.plan.show(partial(draw_problem, error=error))
-        else:
-            if self.picked:
-                self.plan.show(partial(draw_plan, draft=draft, ahead=ahead, prices=prices))
+            draw = partial(draw_problem, error=error)
+            problems = {"reuse": error} if draft.options.reuse else {}
+        if loaded is self.loaded:
+            self.plan.show(draw)
+            self.options.show_problems(problems)
 
     def on_checkbox_changed(self) -> None:
         self.lab.choices.masked = self.options.mask.value

@@ -67,7 +67,7 @@ async def _agree(lab: LabContext, draft: Draft, *, try_first: bool) -> str | Non
     ahead, prices = await asyncio.to_thread(look_ahead, lab.store_path, draft)
     count = f" {plural(ahead.whole.sessions, 'session')}" if draft.sessions else ""
     back, start = Option("n", "Go back"), Option("y", f"Start{count}")
-    trial = Option("t", "Try one task first", "once on each arm, to see what is sent and what it costs")
+    trial = Option("t", "Try one task first", "to see what is sent, and what it costs")
     options = (trial, start, back) if try_first else (back, trial, start)
     return await ask(
         f"Start {draft.loaded.name}?", lambda sheet: draw_bill(sheet, draft, ahead, prices), *options

@@ -75,7 +75,13 @@ class Paragraphs(TextArea):
 
 
 class ProblemLine(Static):
+    def __init__(self) -> None:
+        super().__init__()
+        self.display = False
+
     def show(self, error: ArmlabError | None) -> None:
+        if error is None and not self.display:
+            return
         self.display = error is not None
         self.update(Content(printable(f"! {cause(error)} {advice(error)}".strip()) if error else ""))
 
@@ -131,3 +137,7 @@ class FieldRow(Vertical):
 
     def on_click(self, event: events.Click) -> None:
         self.editor.focus()
+
+
+class FieldList(Vertical):
+    """It scrolls with the focus. Textual's scrolling containers would take the arrows for themselves too."""

@@ -6,13 +6,12 @@ from contextlib import contextmanager
 from typing import Generic, TypeVar
 
 from textual.app import ComposeResult
-from textual.containers import VerticalScroll
 from textual.widgets import TextArea
 
 from armlab.engine.core.errors import ArmlabError
 from armlab.tui.keys import active_keys, bind
 from armlab.tui.widgets.dialogs import Dialog
-from armlab.tui.widgets.fields import Field, FieldRow, ProblemLine
+from armlab.tui.widgets.fields import Field, FieldList, FieldRow, ProblemLine
 from armlab.tui.widgets.lines import title
 
 T = TypeVar("T")
@@ -33,7 +32,7 @@ class _Fields(Dialog[T], Generic[T]):
         self.page.display = bool(text)
 
     def compose_body(self) -> ComposeResult:
-        yield VerticalScroll(*self.rows, self.problem, id="fields", can_focus=False)
+        yield FieldList(*self.rows, self.problem)
 
     def on_descendant_focus(self) -> None:
         key = active_keys(self).get("form.save", [""])[0] if isinstance(self.focused, TextArea) else "enter"

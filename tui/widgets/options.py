@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 
 from textual.app import ComposeResult
-from textual.containers import Vertical, VerticalScroll
+from textual.containers import Vertical
 from textual.widget import Widget
 from textual.widgets import Button
 
 from armlab.engine.core.errors import ArmlabError
-from armlab.tui.run_options import RUN_OPTIONS, USUAL, tick
-from armlab.tui.widgets.fields import AGENT_NAMES, MODEL_NAMES, Field, FieldRow, Paths, Tick
+from armlab.tui.run_options import READ_WITH_THE_SET, RUN_OPTIONS, USUAL, tick
+from armlab.tui.widgets.fields import AGENT_NAMES, MODEL_NAMES, Field, FieldList, FieldRow, Paths, Tick
 
 _SUGGESTERS = {
     **dict.fromkeys(("model", "judge"), MODEL_NAMES),
@@ -37,11 +37,10 @@ class Options(Vertical):
         self.mask = Tick("Mask, to grade blind", masked)
         self.start = Button("Start", variant="primary", compact=True, id="start")
         self._defaults: Mapping[str, str] = {}  # of the options that apply to the set
-        for name, row in self.rows.items():
-            row.display = name in USUAL
+        self._mounted = set(USUAL)  # The others wait until they are shown, so that the lab opens sooner.
 
     def compose(self) -> ComposeResult:
-        yield VerticalScroll(*self.rows.values(), can_focus=False)
+        yield FieldList(*(self.rows[name] for name in USUAL))
         yield self.mask
         yield self.start
 
@@ -61,6 +60,8 @@ class Options(Vertical):
         self._defaults = defaults
         for name, default in defaults.items():
             row = self.rows[name]
+            if name in READ_WITH_THE_SET and row.editor.has_focus:  # Typing there has caused this.
+                continue
             row.fill(typed.get(name, default if row.field.shape == "tick" else ""), default)
         self._fold()
 
@@ -73,16 +74,19 @@ class Options(Vertical):
     def _bring_into_view(self) -> None:
         for row in self.rows.values():
             if row.editor is self.screen.focused:
-                self.query_one(VerticalScroll).scroll_to_region(
-                    row.virtual_region, animate=False, immediate=True
-                )
+                self.query_one(FieldList).scroll_to_region(row.virtual_region, animate=False, immediate=True)
 
     def _fold(self) -> None:
         is_open = any(row.editor is self.screen.focused for row in self.rows.values())
         self.screen.set_class(is_open, "-options")
         shown = {*self._defaults} if is_open else {*USUAL, *self.typed}.intersection(self._defaults)
+        place = 0
         for name, row in self.rows.items():
             row.display = name in shown
+            if row.display and name not in self._mounted:
+                self._mounted.add(name)
+                self.query_one(FieldList).mount(row, after=place - 1)
+            place += name in self._mounted
         hidden = len(self._defaults) - len(shown)
         self.border_subtitle = f"{hidden} more" if hidden else None
 

@@ -51,4 +51,5 @@ class TaskList(TickList[Task]):
 
     @staticmethod
     def _row(task: Task, width: int) -> TextRow:
-        return row((f"{task.id} ", "primary"), one_line(task.prompt, max(width, 8)))
+        text = task.title if task.mined_from and task.title else task.prompt  # Mined prompts start alike.
+        return row((f"{task.id} ", "primary"), one_line(text, max(width, 8)))
