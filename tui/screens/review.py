@@ -34,9 +34,9 @@ class ReviewScreen(LabScreen):
         self.file = file
         self.tasks = RowList(self._row, id="queue")
         self.tasks.items = review.list_tasks(file)
-        self.prompt, self.expected = Fitted(id="prompt"), Fitted(id="expected")
+        self.prompt, self.expected = Fitted(), Fitted()
         self.prompt.share = 0.3
-        self.evidence = Document(id="evidence")
+        self.evidence = Document()
         self._history = review.History(file)
         self._leaving = leaving
         self._news = ""
@@ -46,7 +46,7 @@ class ReviewScreen(LabScreen):
         return {"move.select": "", "lab.back": self._leaving}
 
     def compose_body(self) -> ComposeResult:
-        yield StatusLine(id="progress")
+        yield StatusLine()
         with Horizontal():
             yield self.tasks
             with Vertical():
