@@ -4,12 +4,21 @@ import hashlib
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
+from typing import Protocol
 
 from armlab.engine.text.decoding import decode_source
 from armlab.engine.text.strings import split_lines
 
 Contents = Callable[[str], bytes]
 """Gives a file's bytes by their SHA-256."""
+
+
+class Archive(Protocol):
+    """Contents that were kept before, by their SHA-256."""
+
+    def lacking(self, hashes: Iterable[str]) -> list[str]: ...
+
+    def content(self, content: str) -> bytes: ...
 
 
 class _Files(Mapping[str, bytes]):
@@ -36,23 +45,25 @@ class Snapshot:
     A file is read when it is asked for, from contents that any number of snapshots can share.
     """
 
-    def __init__(self, hashes: Mapping[str, str], contents: Contents, executable: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        hashes: Mapping[str, str],
+        contents: Contents,
+        executable: Iterable[str] = (),
+        uncached: Contents | None = None,
+    ) -> None:
+        """`uncached` gives the same as `contents`, for a pass over all files that would flood its cache."""
+        self.uncached = uncached or contents
         self.hashes = {sys.intern(path): sys.intern(hashes[path]) for path in sorted(hashes)}
         self.contents = contents
         self.files: Mapping[str, bytes] = _Files(self.hashes, contents)
         self.executable = frozenset(executable).intersection(self.hashes)
 
     @classmethod
-    def of(
-        cls, files: Mapping[str, bytes], executable: Iterable[str] = (), pool: dict[str, bytes] | None = None
-    ) -> "Snapshot":
-        """One held in memory. Those given the same `pool` keep each distinct content once."""
-        pool = {} if pool is None else pool
-        hashes = {}
-        for path, data in files.items():
-            hashes[path] = hashlib.sha256(data).hexdigest()
-            pool.setdefault(hashes[path], data)
-        return cls(hashes, pool.__getitem__, executable)
+    def of(cls, files: Mapping[str, bytes], executable: Iterable[str] = ()) -> "Snapshot":
+        """One held in memory."""
+        hashes = {path: hashlib.sha256(data).hexdigest() for path, data in files.items()}
+        return cls(hashes, {hashes[path]: data for path, data in files.items()}.__getitem__, executable)
 
     @cached_property
     def id(self) -> str:
@@ -77,7 +88,10 @@ class Snapshot:
         def contents(content: str) -> bytes:
             return added.contents(content) if content in new else self.contents(content)
 
-        return Snapshot(kept | added.hashes, contents, self.executable | added.executable)
+        def uncached(content: str) -> bytes:
+            return added.uncached(content) if content in new else self.uncached(content)
+
+        return Snapshot(kept | added.hashes, contents, self.executable | added.executable, uncached)
 
 
 EMPTY = Snapshot.of({})

@@ -1,23 +1,20 @@
 """Freezing a folder into a snapshot."""
 
+import hashlib
 import os
-import re
-import stat
-from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
 from armlab.engine.core import limits
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.snapshot import Snapshot
+from armlab.engine.core.snapshot import Archive, Snapshot
 from armlab.engine.corpus import private
-from armlab.engine.corpus.patterns import Ignores, Patterns, inherited, is_ignored, with_file
+from armlab.engine.corpus.file_stamps import FileStamps
+from armlab.engine.corpus.folder_walk import Walk
+from armlab.engine.corpus.patterns import Patterns
+from armlab.engine.system.content_pool import ContentPool
 from armlab.engine.system.links import real
 from armlab.engine.text.strings import one_line, plural
-
-_LITTER = frozenset({"__pycache__", ".DS_Store"})  # would make two copies of one corpus differ
-_UNUSABLE_NAME = re.compile("[\x00-\x1f\ud800-\udfff]")
-_NARROW = "Point the corpus at a smaller folder, or list what it does not need under `exclude`."
 
 
 def take_snapshot(
@@ -26,21 +23,27 @@ def take_snapshot(
     include: Iterable[str] = (),
     exclude: Iterable[str] = (),
     leave_out: Iterable[Path] = (),
-    pool: dict[str, bytes] | None = None,
+    pool: ContentPool | None = None,
+    archive: Archive | None = None,
 ) -> tuple[Snapshot, list[str]]:
     """The folder's files, and a warning for each kind of file that a user might miss.
 
     `include` takes ignored files all the same. It brings back nothing else: not the files and
     folders of `leave_out`, a store, a saved report, history or a likely secret.
-    `pool` is as for `Snapshot.of`.
+    Snapshots that are given the same `pool` keep each distinct content once. A file that is unchanged
+    since `archive` got it is not read: the snapshot has it from there.
     """
     root = real(folder)
     if not root.is_dir():
         problem = "is not a folder" if root.exists() else "does not exist"
         raise InputError(f"The corpus {folder} {problem}.", "Point `corpus` or --repo at a folder of code.")
-    walk = _Walk(root, Patterns(include, "include"), Patterns(exclude, "exclude"), leave_out)
-    snapshot = walk.run(pool)
-    warnings = [left_out_warning(reason, sorted(paths)) for reason, paths in sorted(walk.skipped.items())]
+    stamps = FileStamps(root)
+    walk = Walk(root, Patterns(include, "include"), Patterns(exclude, "exclude"), leave_out)
+    walk.run()
+    reader = _Reader(walk, ContentPool() if pool is None else pool, archive)
+    snapshot = reader.run(stamps.unchanged(walk.files, archive) if archive else {})
+    stamps.keep(walk.files, snapshot.hashes)
+    warnings = reader.warnings()
     if not snapshot.files:
         raise InputError(
             " ".join([f"The corpus {folder} has no files that an arm may see.", *warnings]),
@@ -55,118 +58,86 @@ def left_out_warning(reason: str, paths: list[str]) -> str:
     return f"Left {plural(len(paths), 'path')} out of the corpus ({reason}): {names}{more}."
 
 
-class _Walk:
-    def __init__(self, root: Path, include: Patterns, exclude: Patterns, leave_out: Iterable[Path]) -> None:
-        self.root = root
-        self.include = include
-        self.exclude = exclude
-        self.skipped: dict[str, list[str]] = defaultdict(list)
-        self._files: dict[str, bytes] = {}
-        self._executable: set[str] = set()
-        self._links: list[str] = []
-        self._bytes = 0
-        self._own_names: dict[Path, set[str]] = defaultdict(set)
-        self._own_inodes: set[tuple[int, int]] = set()  # catches hard links and other spellings
-        for given in leave_out:
-            for path in (Path(os.path.realpath(given)), Path(os.path.realpath(given.parent), given.name)):
-                self._own_names[path.parent].add(path.name)
-            if given.exists() and (found := given.stat()).st_ino:
-                self._own_inodes.add((found.st_dev, found.st_ino))
+class _Reader:
+    """Takes those files of a walk whose content allows it."""
 
-    def run(self, pool: dict[str, bytes] | None) -> Snapshot:
-        pending = [("", inherited(self.root), False)]
-        while pending:
-            pending += self._folder(*pending.pop())
-        for link in self._links:
-            self._link(link)
-        return Snapshot.of(self._files, self._executable, pool)
+    def __init__(self, walk: Walk, pool: ContentPool, archive: Archive | None) -> None:
+        self._walk = walk
+        self._pool = pool
+        self._hashes: dict[str, str] = {}
+        self._stores: list[tuple[str, str]] = []  # each one's folder, with a slash, and its name
 
-    def _folder(self, prefix: str, ignores: Ignores, ignored: bool) -> list[tuple[str, Ignores, bool]]:
-        """Take a folder's files, and return its folders."""
-        folder = self.root / prefix
-        try:
-            with os.scandir(folder) as listing:
-                entries = {entry.name: entry for entry in listing}
-        except OSError:
-            self.skipped["unreadable"].append(prefix or ".")
-            return []
-        if ".gitignore" in entries:
-            ignores = with_file(ignores, folder)
-        own = self._own_names.get(folder, set())
-        databases = {name for name in entries if private.is_open_database(name, entries)}
-        withheld = own | databases
-        base = folder.as_posix().rstrip("/") + "/"
-        folders = []
-        for name, entry in sorted(entries.items()):
-            path = prefix + name
-            if private.is_hidden(path) or any(
-                name == of or private.is_companion(name, of) for of in withheld
-            ):
+        def contents(content: str) -> bytes:  # Not a method, which would keep the walk alive.
+            return pool[content] if content in pool or archive is None else archive.content(content)
+
+        self._contents = contents
+
+    def run(self, unchanged: dict[str, str]) -> Snapshot:
+        for path in self._walk.files:
+            if self._stores and self._belongs_to_a_store(path):
                 continue
-            is_folder = entry.is_dir(follow_symlinks=False)
-            if self.exclude.decide(path, is_folder):
-                continue
-            passed_over = ignored or name in _LITTER or is_ignored(ignores, base + name, is_folder)
-            if passed_over and not (self.include if is_folder else self.include.covers(path)):
+            if path in unchanged:
+                self._hashes[path] = unchanged[path]
                 continue
             try:
-                found = entry.stat(follow_symlinks=False)
-                if (found.st_dev, found.st_ino) in self._own_inodes:
-                    continue
-                if _UNUSABLE_NAME.search(name):
-                    self.skipped["name is not plain text"].append(path)
-                elif is_folder:
-                    folders.append((path + "/", ignores, passed_over))
-                elif self._file(path, entry.path, found):
-                    withheld.add(name)  # Sorted order puts its companions after it.
+                self._file(path)
             except OSError:
-                self.skipped["unreadable"].append(path)
-        return folders
+                self._walk.skipped["unreadable"].append(path)
+        for link in self._walk.links:
+            if not self._belongs_to_a_store(link):
+                self._link(link)
+        return Snapshot(self._hashes, self._contents, self._walk.executable)
 
-    def _file(self, path: str, on_disk: str, found: os.stat_result) -> bool:
-        """Take a file, or note why not. Says whether it is a store."""
-        if stat.S_ISLNK(found.st_mode):
-            self._links.append(path)
-            return False
-        if not stat.S_ISREG(found.st_mode):
-            self.skipped["not a regular file"].append(path)
-            return False
-        too_large = found.st_size > limits.CORPUS_FILE_BYTES
-        with open(on_disk, "rb") as file:  # noqa: PTH123 (a Path for each file costs as much as the read)
-            data = file.read(4096 if too_large else found.st_size)
+    def warnings(self) -> list[str]:
+        warnings = []
+        for reason, paths in sorted(self._walk.skipped.items()):
+            if missed := sorted(path for path in paths if not self._belongs_to_a_store(path)):
+                warnings.append(left_out_warning(reason, missed))
+        return warnings
+
+    def _belongs_to_a_store(self, path: str) -> bool:
+        """As its journal or its lease folder does. Sorted order puts those after the store."""
+        return any(
+            path.startswith(folder) and private.is_companion(path[len(folder) :].partition("/")[0], name)
+            for folder, name in self._stores
+        )
+
+    def _file(self, path: str) -> None:
+        """Take a file, or note why not. It may have become a link or a pipe since the walk."""
+        skipped = self._walk.skipped
+        with open(self._walk.base + path, "rb", opener=_open_plainly) as file:
+            size = os.fstat(file.fileno()).st_size
+            too_large = size > limits.CORPUS_FILE_BYTES
+            data = file.read(4096 if too_large else size)
         if private.is_store(data):
-            return True
-        if private.is_report(data[:4096]):
-            self.skipped["saved by armlab, and may hold answers"].append(path)
+            folder, slash, name = path.rpartition("/")
+            self._stores.append((folder + slash, name))
+        elif private.is_report(data[:4096]):
+            skipped["saved by armlab, and may hold answers"].append(path)
         elif too_large:
-            most = limits.CORPUS_FILE_BYTES // limits.MIB
-            self.skipped[f"over the limit of {most} MiB a file"].append(path)
+            skipped[f"over the limit of {limits.CORPUS_FILE_BYTES // limits.MIB} MiB a file"].append(path)
         elif private.is_secret(path, data):
-            self.skipped["likely secret"].append(path)
+            skipped["likely secret"].append(path)
         else:
-            self._add(path, data, bool(found.st_mode & stat.S_IXUSR))
-        return False
+            self._hashes[path] = hashlib.sha256(data).hexdigest()
+            self._pool.add(self._hashes[path], data)
 
     def _link(self, path: str) -> None:
         """A link stands for its target only if that is in the snapshot, so no link gets round a rule."""
-        target = real(self.root / path)
-        if not target.is_relative_to(self.root):
-            self.skipped["link that leaves the folder"].append(path)
-        elif (name := target.relative_to(self.root).as_posix()) in self._files:
-            if private.is_secret(path, self._files[name]):
-                self.skipped["likely secret"].append(path)
-            else:
-                self._add(path, self._files[name], name in self._executable)
+        walk = self._walk
+        target = real(walk.root / path)
+        if not target.is_relative_to(walk.root):
+            walk.skipped["link that leaves the folder"].append(path)
+        elif (name := target.relative_to(walk.root).as_posix()) in self._hashes:
+            data = self._contents(self._hashes[name])
+            if private.is_secret(path, data):
+                walk.skipped["likely secret"].append(path)
+                return
+            walk.count(len(data))
+            self._hashes[path] = self._hashes[name]
+            if name in walk.executable:
+                walk.executable.add(path)
 
-    def _add(self, path: str, data: bytes, executable: bool) -> None:
-        self._files[path] = data
-        self._bytes += len(data)
-        if executable:
-            self._executable.add(path)
-        if len(self._files) > limits.CORPUS_FILES:
-            raise InputError(
-                f"The corpus {self.root} is over the limit of {limits.CORPUS_FILES:,} files.", _NARROW
-            )
-        if self._bytes > limits.CORPUS_BYTES:
-            most = limits.CORPUS_BYTES // limits.MIB
-            raise InputError(f"The corpus {self.root} is over the limit of {most:,} MiB.", _NARROW)
+
+def _open_plainly(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)

@@ -49,6 +49,10 @@ def is_hidden(path: str) -> bool:
     return path.rpartition("/")[2] in _HISTORY or f"/{path}".endswith("/.claude/graph-memory")
 
 
+def long_keys() -> list[bytes]:
+    return [os.fsencode(key) for key in secrets.spellings() if _LONG_KEY.match(key)]
+
+
 def is_secret(path: str, data: bytes) -> bool:
     source = _SOURCE.search(path)
     if _SECRET_PATH.search(path) and not source and not _EXAMPLE.search(path):
@@ -57,7 +61,7 @@ def is_secret(path: str, data: bytes) -> bool:
         return True
     if path.endswith((".npmrc", ".yarnrc", ".yarnrc.yml")) and _REGISTRY_TOKEN.search(data):
         return True
-    if any(_LONG_KEY.match(key) and os.fsencode(key) in data for key in secrets.spellings()):
+    if any(key in data for key in long_keys()):
         return True  # one of this run's own keys
     if b"PRIVATE KEY" in data and _PRIVATE_KEY.search(data):
         return not (source and _FIXTURE.search(path))

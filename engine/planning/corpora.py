@@ -9,13 +9,14 @@ from armlab.engine.core.errors import InputError
 from armlab.engine.core.loaded_set import LoadedSet
 from armlab.engine.core.manifest import Design
 from armlab.engine.core.protocols import Progress
-from armlab.engine.core.snapshot import Snapshot
+from armlab.engine.core.snapshot import Archive, Snapshot
 from armlab.engine.core.spec import CorpusSpec
 from armlab.engine.core.task import Task
 from armlab.engine.corpus.answer_copies import without_answers
 from armlab.engine.corpus.folder_snapshot import take_snapshot
 from armlab.engine.corpus.overlay import arm_snapshots, input_snapshots, with_inputs
 from armlab.engine.corpus.sources import check_out, locate, revision_of
+from armlab.engine.system.content_pool import ContentPool
 from armlab.engine.workspace.copies import scratch_folder
 
 # An agent could start the servers in them, or read their keys, in an arm that is meant to have none.
@@ -28,6 +29,7 @@ def snapshot_corpora(
     progress: Progress,
     store: Path | None = None,
     names: Iterable[str] = (),
+    archive: Archive | None = None,
 ) -> tuple[dict[str, Snapshot], list[str]]:
     """The snapshots that the tasks see, and those of `names`, with warnings of what was left out."""
     # What an arm adds to its own copy must not reach the others through the corpus.
@@ -40,16 +42,17 @@ def snapshot_corpora(
     leave_out = [*own_files, *added, *loaded.input_files.values()]
     wanted = {name: (name, "") for name in sorted(names)}
     wanted |= {task.revision_key: (task.corpus, task.rev) for task in tasks}
-    pool: dict[str, bytes] = {}
+    pool = ContentPool()
     snapshots, warnings = {}, []
     with scratch_folder() as scratch:
         for key, (name, rev) in wanted.items():
             spec = loaded.spec.corpora[name]
             folder = locate(_at_revision(name, spec, rev), loaded.folder, progress)
             progress(f"Taking a snapshot of {folder}" + (f" at {rev}" if rev else ""))
-            hidden = leave_out
+            hidden, kept = leave_out, archive
             if rev and spec.path:  # The set's own files may have been committed.
                 root, folder = folder.resolve(), check_out(folder, rev, scratch)
+                kept = None  # Its files are new each time.
                 hidden = [folder / path.relative_to(root) for path in leave_out if path.is_relative_to(root)]
             snapshots[key], found = take_snapshot(
                 folder,
@@ -57,6 +60,7 @@ def snapshot_corpora(
                 exclude=(*_SERVER_FILES, *spec.exclude),
                 leave_out=hidden,
                 pool=pool,
+                archive=kept,
             )
             # All of the set's tasks, so that a run of some of them sees the same corpus.
             own_tasks = [task for task in loaded.tasks if task.revision_key == key]

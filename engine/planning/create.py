@@ -60,7 +60,7 @@ async def _make_manifest(
     only_the_tasks = design.tasks and not draft.kind.needs_whole_corpora(design.spec)
     every_corpus = () if only_the_tasks else loaded.spec.corpora
     corpora, left_out = await asyncio.to_thread(
-        snapshot_corpora, loaded, design.tasks, progress, store.path, every_corpus
+        snapshot_corpora, loaded, design.tasks, progress, store.path, every_corpus, store.snapshots
     )
     own_files = [*loaded.own_files, store.path]
     sandbox = await asyncio.to_thread(sandbox_for, design, store.path)

@@ -102,7 +102,7 @@ def forecast_at(path: str | Path | None, draft: Draft) -> Forecast:
 def _likely_manifest(store: Store, draft: Draft, earlier: Manifest) -> Manifest:
     """What only starting an arm would tell is taken to be as it was."""
     loaded, design = draft.loaded, draft.design
-    corpora, _ = snapshot_corpora(loaded, design.tasks, no_progress, store.path)
+    corpora, _ = snapshot_corpora(loaded, design.tasks, no_progress, store.path, archive=store.snapshots)
     snapshots = with_arm_snapshots(corpora, loaded, design, design.tasks, store.path)
     bare = Manifest(
         **asdict(design),

@@ -1,5 +1,8 @@
 """Bytes into text."""
 
+import functools
+from pathlib import Path
+
 # The encodings that editors save today. Among all that chardet knows, it takes plain source for EBCDIC or
 # UTF-7, and short Western text for a DOS or Mac code page.
 _ENCODINGS = (
@@ -8,6 +11,14 @@ _ENCODINGS = (
 )
 _REMEMBERED = 200_000
 _by_content: dict[int, str] = {}  # by hash, so that no file's bytes are kept alive
+
+
+@functools.cache
+def edition() -> str:
+    """Changes with whatever decides a file's text, so that a cache never gives text of another reading."""
+    import chardet
+
+    return chardet.__version__ + Path(__file__).read_text(encoding="utf-8")
 
 
 def encoding_of(data: bytes) -> str:

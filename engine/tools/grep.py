@@ -17,6 +17,7 @@ from armlab.engine.text.patterns import compile_pattern
 from armlab.engine.text.strings import split_lines
 from armlab.engine.tools.base import Arguments
 from armlab.engine.tools.listing import SECONDS, Listing, fit, glob_filter, listing_of
+from armlab.engine.tools.needles import needles_of
 
 _LINE_CHARACTERS = 500
 _SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
@@ -126,7 +127,9 @@ def grep(arguments: GrepArguments, session: Session) -> ToolOutput:
     search = _searcher(arguments)
     by_line = not arguments.literal and bool(_SEES_PAST_THE_LINE.search(arguments.pattern))
     limit = min(arguments.limit, session.tool_bytes // 4)  # No more than that could be shown.
-    found = ((path, *match) for path in paths for match in _matches(listing.text(path), search, by_line))
+    needles = needles_of(arguments.pattern, literal=arguments.literal, any_case=arguments.ignore_case)
+    texts = listing.texts(paths, needles)
+    found = ((path, *match) for path, text in texts for match in _matches(text, search, by_line))
     try:
         hits = list(itertools.islice(found, limit + 1))
     except (TimeoutError, MemoryError):

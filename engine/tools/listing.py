@@ -7,14 +7,18 @@ import posixpath
 import re
 import time
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from armlab.engine.core.errors import InvalidCall, ToolError
+from armlab.engine.core.limits import MIB
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.corpus.patterns import Patterns
-from armlab.engine.text.decoding import decode_source
+from armlab.engine.tools.needles import Needles
+from armlab.engine.tools.text_blocks import TextBlock, plain_text, text_blocks
 
 SECONDS = 10.0  # for one search
+CACHED_BYTES = 8 * MIB  # A corpus with more text leaves it in the cache, so that it is decoded only once.
+HELD_BYTES = 64 * MIB  # One with more than this reads it from there, and holds none in memory.
 _HINT_BYTES = 90  # kept free for the line that says how to go on
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 _MOST_GLOBS = 256
@@ -28,6 +32,9 @@ class Listing:
         self.files = snapshot.files
         self.paths = list(snapshot.files)
         self._texts: dict[str, str] = {}
+        self._blocks: dict[str, TextBlock] = {}  # by path, for the files whose text is not in memory
+        self._is_decoded = False
+        self._snapshot = weakref.ref(snapshot)  # A strong one would keep it in `_listings` for ever.
 
     def under(self, path: str) -> list[str]:
         """The file itself, or every file below the folder."""
@@ -42,12 +49,42 @@ class Listing:
     def text(self, path: str) -> str:
         """With plain line ends, and empty for a binary file."""
         if path not in self._texts:
-            self._texts[path] = (decode_source(self.files[path]) or "").replace("\r\n", "\n")
+            if block := self._blocks.get(path):
+                return next(block.texts([path]))[1]
+            self._texts[path] = plain_text(self.files[path])
         return self._texts[path]
 
+    def texts(self, paths: Sequence[str], needles: Needles | None) -> Iterator[tuple[str, str]]:
+        """Each of the sorted paths with its text. One that holds none of the needles may be left out."""
+        if not self._blocks:
+            return zip(paths, map(self.text, paths), strict=True)
+        return itertools.chain.from_iterable(
+            block.texts(list(group), needles) if block else ((path, self.text(path)) for path in group)
+            for block, group in itertools.groupby(paths, self._blocks.get)
+        )
+
+    @property
+    def is_on_disk(self) -> bool:
+        return bool(self._blocks)
+
     def decode_all(self) -> None:
-        for path in self.paths:
-            self.text(path)
+        snapshot = self._snapshot()
+        if self._is_decoded or snapshot is None:
+            return
+        blocks, size = [], 0
+        for block in text_blocks(snapshot):
+            blocks.append(block)
+            size += block.size
+            if size > CACHED_BYTES:
+                block.put_away()
+        for block in blocks:
+            if size > CACHED_BYTES:
+                block.put_away()
+            if size > HELD_BYTES:
+                self._blocks.update(dict.fromkeys(block.paths, block))
+            else:
+                self._texts.update(block.texts(block.paths))
+        self._is_decoded = True
 
     def resolve(self, given: str) -> str:
         """The file or folder that a model means; "" is the top. Raises ToolError."""
@@ -78,9 +115,10 @@ def listing_of(snapshot: Snapshot) -> Listing:
 
 def hand_on_texts(before: Snapshot, after: Snapshot) -> None:
     """So that a search after an edit decodes only what changed."""
-    texts = dict(listing_of(before)._texts)
-    same = (path for path in texts if after.hashes.get(path) == before.hashes[path])
-    listing_of(after)._texts.update((path, texts[path]) for path in same)
+    old, new = listing_of(before), listing_of(after)
+    changed = {path for path, content in before.hashes.items() if after.hashes.get(path) != content}
+    new._texts.update((path, text) for path, text in dict(old._texts).items() if path not in changed)
+    new._blocks = {path: block for path, block in old._blocks.items() if path not in changed}
 
 
 def _alternatives(glob: str) -> list[str]:

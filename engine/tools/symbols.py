@@ -17,11 +17,12 @@ from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Span
 from armlab.engine.corpus.index.index import SOURCE_LINES, Symbol, SymbolIndex, build_index
-from armlab.engine.corpus.index.lookup import is_under, occurrences, resolve
+from armlab.engine.corpus.index.lookup import is_under, name_parts, occurrences, resolve
 from armlab.engine.corpus.index.ranking import search
 from armlab.engine.text.strings import plural
 from armlab.engine.tools.base import A, Arguments, TypedTool, in_thread
 from armlab.engine.tools.listing import fit, listing_of
+from armlab.engine.tools.needles import needles_of
 from armlab.engine.workspace.context import AnyContext
 
 _LINE_WIDTH = 2000
@@ -119,7 +120,12 @@ def get_symbol_source(index: SymbolIndex, arguments: SourceArguments, budget: in
 
 
 def find_usages(index: SymbolIndex, arguments: UsagesArguments, budget: int) -> ToolOutput:
-    every = occurrences(index, _needed(arguments.symbol, "symbol"), _under(index.snapshot, arguments.path))
+    name, under = _needed(arguments.symbol, "symbol"), _under(index.snapshot, arguments.path)
+    listing, among = listing_of(index.snapshot), None
+    if listing.is_on_disk:
+        needles = needles_of(name_parts(name)[-1], literal=True)
+        among = {path for path, _ in listing.texts(listing.under(under), needles)}
+    every = occurrences(index, name, under, among)
     found = list(itertools.islice(every, min(arguments.limit, budget) + 1))
     if not found:
         return ToolOutput("No usages found.")
@@ -155,6 +161,8 @@ async def open_index(context: AnyContext) -> SymbolIndex:
 
 async def open_tools(context: AnyContext) -> list[Tool]:
     index = await open_index(context)
+    if index.evidence.streams.is_large:  # Otherwise `find_usages` would unpack every file at each call.
+        await asyncio.to_thread(listing_of(index.snapshot).decode_all)
     index_after_edits = functools.lru_cache(maxsize=context.run.parallel)(build_index)
 
     def tool(run: Callable[[SymbolIndex, A, int], ToolOutput], arguments: type[A], description: str) -> Tool:

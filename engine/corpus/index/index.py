@@ -1,5 +1,6 @@
 """A snapshot's symbols."""
 
+import sys
 import threading
 from collections import Counter, defaultdict
 
@@ -36,6 +37,7 @@ class SymbolIndex:
     """Symbols are numbered file by file. Once built it never changes, so threads may share it."""
 
     def __init__(self, snapshot: Snapshot, outlines: dict[str, Outline], parsed: int) -> None:
+        """Empties `outlines`, so that their terms are not in memory twice."""
         self.snapshot = snapshot
         self.parsed = parsed  # files that were not in the cache
         self.skipped = Counter(outline.skipped for outline in outlines.values() if outline.skipped)
@@ -50,6 +52,7 @@ class SymbolIndex:
         self.roles = np.array([roles[path] for path in self.paths], np.int8)
         self.named: dict[str, list[int]] = defaultdict(list)  # by own name, in lower case
         for number, definition in enumerate(self.definitions):
+            definition.kind = sys.intern(definition.kind)
             if definition.name:
                 self.named[own_name(definition).lower()].append(number)
         parents = np.array([definition.parent for definition in self.definitions], np.intp)
@@ -57,6 +60,8 @@ class SymbolIndex:
 
         text = Streams([each.text for each in kept], [size for each in kept for size in each.text_sizes])
         names = Streams([each.names for each in kept], [size for each in kept for size in each.name_sizes])
+        kept.clear()
+        outlines.clear()
         self.evidence = Evidence(self.paths, self.definitions, self.file_of, text, names)
 
     def symbol(self, number: int) -> Symbol:
@@ -78,14 +83,16 @@ def build_index(snapshot: Snapshot, stop: threading.Event | None = None) -> Symb
     cache, vocabulary = OutlineCache(), Vocabulary()
     keys = {path: (content, language_of(path)) for path, content in snapshot.hashes.items()}
     known = {key: outline for key in set(keys.values()) if (outline := cache.get(*key))}
-    missing = {key: snapshot.files[path] for path, key in keys.items() if key not in known}
-    jobs = [(*key, data) for key, data in missing.items()]
-    with shared_out(jobs) as ordered:
-        for content, language, data in ordered:
+    jobs = [key for key in dict.fromkeys(keys.values()) if key not in known]
+    with shared_out(jobs, snapshot.uncached) as ordered:
+        for content, language in ordered:
             if stop and stop.is_set():
                 raise InterruptedError
             if (outline := cache.get(content, language)) is None:
-                outline = outline_file(data, language, vocabulary)
+                outline = outline_file(snapshot.uncached(content), language, vocabulary)
                 cache.put(content, language, outline)
             known[content, language] = outline
-    return SymbolIndex(snapshot, {path: known[key] for path, key in keys.items()}, len(jobs))
+    outlines = {path: known[key] for path, key in keys.items()}
+    known.clear()
+    vocabulary.clear()
+    return SymbolIndex(snapshot, outlines, len(jobs))

@@ -1,7 +1,7 @@
 """Finding symbols by name or place, and the lines that use a name."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from msgspec import Struct
 
@@ -57,16 +57,23 @@ def is_qualified_by(symbol: Symbol, qualifiers: Sequence[str]) -> bool:
     return all(qualifier.lower() in scopes for qualifier in qualifiers)
 
 
-def occurrences(index: SymbolIndex, name: str, under: str = "") -> Iterator[Occurrence]:
-    """Lines that hold the last part of a name as a whole word: source first, then tests, then the rest."""
+def occurrences(
+    index: SymbolIndex, name: str, under: str = "", among: Container[str] | None = None
+) -> Iterator[Occurrence]:
+    """Lines that hold the last part of a name as a whole word: source first, then tests, then the rest.
+
+    `among` spares reading the files that are known not to hold it.
+    """
     word = name_parts(name)[-1]
     pattern = re.compile(rf"(?<![\w$]){re.escape(word)}(?![\w$])")
     needle = word.encode(errors="replace") if word.isascii() else b""
     for file in index.roles.argsort(kind="stable").tolist():
         path = index.paths[file]
+        if not is_under(path, under) or (among is not None and path not in among):
+            continue
         data = index.snapshot.files[path]
         is_utf16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
-        if not is_under(path, under) or not (is_utf16 or needle in data):
+        if not (is_utf16 or needle in data):
             continue
         text = index.snapshot.text(path) or ""
         if not pattern.search(text):

@@ -1,6 +1,6 @@
 """BM25 over hashed terms, held in flat arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,28 +18,82 @@ def _starts(values: NDArray[np.uint32] | NDArray[np.uint64]) -> NDArray[np.intp]
     return np.flatnonzero(changes)
 
 
-class Postings:
-    """Which documents hold each term, with the term's weight in each worked out beforehand."""
+def _offsets(sizes: Numbers) -> NDArray[np.intp]:
+    offsets = np.zeros(len(sizes) + 1, np.intp)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
 
-    def __init__(
-        self, terms: Terms, owners: Numbers, count: int, *, k1: float = 1.2, b: float = 0.75
-    ) -> None:
-        """`owners` says in which of `count` documents each term occurs. With k1=0 every weight is 1."""
+
+class _Batch:
+    """How often each term occurs in each document, by term and then by document."""
+
+    def __init__(self, terms: Terms, owners: Numbers) -> None:
         keys = terms.astype(np.uint64)
         keys <<= np.uint64(32)
         keys |= owners.view(np.uint32)
         keys.sort()
         starts = _starts(keys)
-        frequencies = np.diff(starts).astype(np.float32)
+        frequencies = np.diff(starts)
+        self.frequencies = frequencies.astype(np.min_scalar_type(frequencies.max(initial=0)))
         keys = keys[starts[:-1]]
-        self.count = count
-        self._documents = keys.astype(np.uint32).view(np.int32)
+        self.documents = keys.astype(np.uint32).view(np.int32)
         keys >>= np.uint64(32)
-        self._offsets = _starts(keys)
-        self._terms = keys[self._offsets[:-1]].astype(np.uint32)
-        lengths = np.bincount(self._documents, frequencies, count)
-        damping = k1 * (1 - b + b * lengths * max(1, int(np.count_nonzero(lengths))) / max(1, len(terms)))
-        self._weights = frequencies / (frequencies + damping.astype(np.float32)[self._documents])
+        starts = _starts(keys)
+        self.terms = keys[starts[:-1]].astype(np.uint32)
+        self.holders = np.diff(starts).astype(np.int32)
+        self.size = len(terms)
+
+
+class Postings:
+    """Which documents hold each term, with the term's weight in each worked out beforehand."""
+
+    def __init__(
+        self, parts: Iterable[tuple[Terms, Numbers]], count: int, *, k1: float = 1.2, b: float = 0.75
+    ) -> None:
+        """Each part has terms, and in which of `count` documents each occurs. With k1=0 every weight is 1.
+
+        A part's documents all come after those of the part before. Sorting takes several times the memory
+        of what is sorted, so a large corpus comes in many parts.
+        """
+        self.count = count
+        batches = [_Batch(*part) for part in parts]
+        lengths = np.zeros(count)
+        for batch in batches:
+            lengths += np.bincount(batch.documents, batch.frequencies, count)
+        size = sum(batch.size for batch in batches)
+        damping = k1 * (1 - b + b * lengths * max(1, int(np.count_nonzero(lengths))) / max(1, size))
+        narrow = damping.astype(np.float32)
+
+        def weigh(batch: _Batch) -> NDArray[np.float32]:
+            frequencies = batch.frequencies.astype(np.float32)
+            return frequencies / (frequencies + narrow[batch.documents])
+
+        if len(batches) > 1:
+            self._merge(batches, weigh)
+        else:
+            (batch,) = batches
+            self._terms, self._offsets = batch.terms, _offsets(batch.holders)
+            self._documents, self._weights = batch.documents, weigh(batch)
+
+    def _merge(self, batches: list[_Batch], weigh: Callable[[_Batch], NDArray[np.float32]]) -> None:
+        every = np.concatenate([batch.terms for batch in batches])
+        every.sort()
+        self._terms = every[_starts(every)[:-1]]
+        del every
+        holders = np.zeros(len(self._terms), np.int32)
+        for batch in batches:
+            holders[np.searchsorted(self._terms, batch.terms)] += batch.holders
+        self._offsets = _offsets(holders)
+        self._documents = np.empty(self._offsets[-1], np.int32)
+        self._weights = np.empty(self._offsets[-1], np.float32)
+        ends = self._offsets[1:].copy()  # of the room that each term has left, which fills from the back
+        while batches:
+            batch = batches.pop()
+            numbers = np.searchsorted(self._terms, batch.terms)
+            ends[numbers] -= batch.holders
+            places = np.repeat(ends[numbers] - _offsets(batch.holders)[:-1], batch.holders)
+            places += np.arange(len(places))
+            self._documents[places], self._weights[places] = batch.documents, weigh(batch)
 
     def _ranges(self, terms: Terms) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         first = self._offsets[np.searchsorted(self._terms, terms)]

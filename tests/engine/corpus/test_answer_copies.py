@@ -4,6 +4,7 @@ import pytest
 
 from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import Task
+from armlab.engine.corpus import answer_copies
 from armlab.engine.corpus.answer_copies import without_answers
 
 CODE = {"src/retry.py": b"", "src/auth.py": b"", "src/old.py": b"", "docs/faq.md": b""}
@@ -72,3 +73,12 @@ def test_a_file_that_a_task_expects_stays_with_a_warning():
     kept, (warning,) = left(QUESTIONS, "docs/faq.md", json.dumps(FIRST))
     assert kept
     assert "docs/faq.md holds a task's prompt and canonical answer" in warning
+
+
+def test_a_file_is_searched_once_for_the_same_tasks(monkeypatch):
+    monkeypatch.setattr(answer_copies, "_FEWEST_REMEMBERED", 0)
+    assert left(QUESTIONS[1:], "old.json", json.dumps(FIRST))[0]
+    first = left(QUESTIONS, "old.json", json.dumps(FIRST))
+    monkeypatch.setattr(answer_copies, "_holding", lambda *_: pytest.fail("searched again"))
+    assert left(QUESTIONS, "old.json", json.dumps(FIRST)) == first
+    assert not first[0]

@@ -6,6 +6,7 @@ import pytest
 
 from armlab.engine.core import limits
 from armlab.engine.core.errors import InputError
+from armlab.engine.corpus import folder_snapshot
 from armlab.engine.corpus.folder_snapshot import take_snapshot
 from armlab.engine.reports.build import build_report
 from armlab.engine.reports.render import render
@@ -132,7 +133,8 @@ def test_links_special_files_odd_names_and_huge_files(repo, tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize("limit", ["CORPUS_FILES", "CORPUS_BYTES"])
-def test_a_corpus_past_a_limit_is_refused(repo, monkeypatch, limit):
+def test_a_corpus_past_a_limit_is_refused_before_it_is_read(repo, monkeypatch, limit):
+    monkeypatch.setattr(folder_snapshot, "_open_plainly", lambda *_: pytest.fail("a file was opened"))
     monkeypatch.setattr(limits, limit, 1)
     with pytest.raises(InputError, match="over the limit"):
         take_snapshot(repo({"b.py": "x"}))

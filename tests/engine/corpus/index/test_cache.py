@@ -46,11 +46,12 @@ def test_a_cache_that_cannot_be_written_is_done_without():
 def test_workers_fill_the_cache_with_what_the_indexer_would_make(monkeypatch):
     monkeypatch.setattr(workers, "BYTES_A_PROCESS", 1)
     monkeypatch.setattr(workers, "_cores", lambda: 2)
-    jobs = [(f"{n}" * 64, "python", f"def f{n}(): ...".encode()) for n in range(4)]
-    with workers.shared_out(jobs) as ordered:
+    sources = {f"{n}" * 64: f"def f{n}(): ...".encode() for n in range(4)}
+    jobs = [(content, "python") for content in sources]
+    with workers.shared_out(jobs, sources.__getitem__) as ordered:
         assert ordered == [jobs[0], jobs[2], jobs[3], jobs[1]]
-        made = wait_for(lambda: OutlineCache().get(*jobs[3][:2]))
-    assert made == outline_file(jobs[3][2], "python", Vocabulary())
+        made = wait_for(lambda: OutlineCache().get(*jobs[3]))
+    assert made == outline_file(sources[jobs[3][0]], "python", Vocabulary())
     assert search(index_of(SHOP), "RetryPolicy", 1)[0].symbol.name == "RetryPolicy"
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from armlab.engine.corpus.index import evidence
 from armlab.engine.corpus.index.ranking import search
 from armlab.engine.corpus.index.roles import Role, role_of, roles_of
 from armlab.engine.corpus.index.words import is_identifier, keywords
@@ -96,3 +97,14 @@ def test_one_name_is_an_identifier_and_anything_else_is_natural_language():
 def test_keywords_leave_out_stop_words_and_keep_names_first():
     assert keywords("How does the cache expire in get_page or the Cache?", 2) == ["Cache", "get_page"]
     assert keywords("g", 5) == ["g"]
+
+
+@pytest.mark.parametrize("part", [1, 40])
+def test_an_index_that_is_sorted_in_parts_gives_the_same_scores(monkeypatch, part):
+    whole = index_of(SHOP)
+    monkeypatch.setattr(evidence, "LARGE_TERMS", 0)
+    monkeypatch.setattr(evidence, "PART_TERMS", part)
+    parted = index_of(SHOP)
+    assert len(list(parted.evidence.streams.parts(parted.file_of))) > 1
+    for query in SHOP.values():
+        assert search(parted, query, 100) == search(whole, query, 100)
