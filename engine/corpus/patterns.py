@@ -17,13 +17,13 @@ class Patterns:
 
     def __init__(self, lines: Iterable[str], key: str = "") -> None:
         """A bad pattern is an error if it comes from the set's `key`. In a file, git skips it."""
-        self._rules: list[tuple[GitIgnoreSpecPattern, bool]] = []
+        self._rules: list[tuple[re.Pattern[str], bool, bool]] = []
         for line in lines:
             folders_only = line.rstrip().endswith("/")
             try:
                 pattern = GitIgnoreSpecPattern(line.rstrip().removesuffix("/") if folders_only else line)
-                if pattern.include is not None:
-                    self._rules.insert(0, (pattern, folders_only))
+                if pattern.include is not None and pattern.regex is not None:
+                    self._rules.insert(0, (pattern.regex, pattern.include, folders_only))
             except (ValueError, re.error):
                 if key:
                     raise InputError(
@@ -35,11 +35,11 @@ class Patterns:
 
     def decide(self, path: str, is_folder: bool) -> bool | None:
         """Whether this very path matches, or None if no pattern speaks of it."""
-        for pattern, folders_only in self._rules:
-            found = pattern.match_file(path) if is_folder or not folders_only else None
+        for regex, include, folders_only in self._rules:
+            found = regex.search(path) if is_folder or not folders_only else None
             # A pattern also matches what lies under a match, and then captures the slash between them.
-            if found and not any(found.match.groups()):
-                return pattern.include
+            if found and not any(found.groups()):
+                return include
         return None
 
     def covers(self, file: str) -> bool:

@@ -41,11 +41,13 @@ def add_listing(
     if db.execute("select 1 from snapshots where id = ?", (id,)).fetchone():
         return
     root: dict[str, Any] = {}
+    folder, place = root, ""
     for path, content in hashes.items():
-        *parents, name = path.split("/")
-        folder = root
-        for parent in parents:
-            folder = folder.setdefault(parent, {})
+        parents, _, name = path.rpartition("/")
+        if parents != place:
+            folder, place = root, parents
+            for parent in parents.split("/") if parents else ():
+                folder = folder.setdefault(parent, {})
         folder[name] = ("executable" if path in executable else "file", content)
     folders: dict[str, list[_Entry]] = {}
     pending = [_hash_folder(root, folders)]
@@ -81,6 +83,7 @@ class Snapshots:
         self._cache: dict[str, bytes] = {}  # by hash, for every snapshot that is loaded
         self._cached_bytes = 0
         self._lock = threading.Lock()
+        self._just_added: dict[str, tuple[dict[str, str], frozenset[str]]] = {}  # which a run loads next
 
     def lacking(self, hashes: Iterable[str]) -> list[str]:
         query = "select value from json_each(?) where not exists (select 1 from blobs where hash = value)"
@@ -103,9 +106,12 @@ class Snapshots:
             db.executemany("insert into blobs values (?, ?)", self.pack(*snapshots).items())
             for snapshot in snapshots:
                 add_listing(db, snapshot.id, snapshot.hashes, snapshot.executable)
+        self._just_added = {each.id: (each.hashes, each.executable) for each in snapshots[:1]}
 
     def load(self, snapshot: str) -> Snapshot:
         """Its list of files. Each is read from the store when it is asked for."""
+        if (listed := self._just_added.pop(snapshot, None)) and self.has(snapshot):
+            return Snapshot(listed[0], self._cached, listed[1], self.content)
         files = self._db.rows(_ENTRIES, (snapshot,))
         executable = [path for path, type, _ in files if type == "executable"]
         return Snapshot({path: content for path, _, content in files}, self._cached, executable, self.content)
