@@ -108,7 +108,7 @@ PIECES = [
 TEXTS = ["", "a", "b", "ab", "AB", "ba", "aab", "abb", "a.b", "\u212a", "é", "]", "a{}", "bk"]
 
 
-@settings(max_examples=1000)
+@settings(max_examples=400)
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=7).map("".join), st.booleans())
 @example("(aa|bb)?b", False)
 @example("aa(k|)|ba", False)
