@@ -109,4 +109,7 @@ def print_report(store: "Store", run: str, format_: str) -> None:
     from armlab.cli.report import show_report
     from armlab.engine.reports.build import build_report
 
-    show_report(build_report(store, run, lean=True), store, format_)
+    built = build_report(store, run, lean=True)
+    show_report(built, store, format_)
+    if format_ == "text" and sys.stdout.isatty():  # The top of the report has scrolled away by now.
+        warn("\n".join(["", *(f"Blocked: {message}" for message in built.blocking), built.headline]))

@@ -27,7 +27,7 @@ def amount(value: float, comparison: Comparison, *, signed: bool = False, unit: 
 
 def hundredths(size: float) -> str:
     """A bound just clear of zero must not be written as zero."""
-    return f"{size * 100:,.0f}" if size >= 0.0095 or size == 0 else f"{max(size * 100, 0.001):.1g}"
+    return f"{size * 100:,.0f}" if size >= 0.0095 or size == 0 else f"{max(size * 100, 0.1):.1g}"
 
 
 def interval(comparison: Comparison, *, signed: bool = True) -> str:

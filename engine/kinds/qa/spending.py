@@ -8,6 +8,7 @@ from armlab.engine.analysis.figures import ByArm, figure, ids, mean
 from armlab.engine.core.blocks import Bars, Block, Cell, Table
 from armlab.engine.core.metrics import Metric, format_figure
 from armlab.engine.store.records import SessionRecord
+from armlab.engine.text.strings import plural
 
 _MOST_TOOLS = 6  # a stacked bar has ten colours
 
@@ -134,7 +135,7 @@ def _why(before: Sequence[SessionRecord], after: Sequence[SessionRecord]) -> str
         source = "tool results counted on every turn" if part.startswith("tool.") else source_name(part)
         gains[source] += now.get(part, 0) - was.get(part, 0)
     largest = sorted((source for source in gains if gains[source] >= 1), key=lambda source: -gains[source])
-    causes = [f"{source}, by about {gains[source]:,.0f} tokens" for source in largest[:3]]
+    causes = [f"{source}, by about {plural(round(gains[source]), 'token')}" for source in largest[:3]]
     others = [_TURNS, _OUTPUT, _NESTED_COST]
     if not _rise(before, after, _TOTAL):
         others.append(_UNCACHED)
