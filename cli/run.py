@@ -74,6 +74,7 @@ def _print_plan(draft: "Draft", store_path: Path | None, format_: str) -> None:
     "--stop-early/--no-stop-early", default=None, help="Stop at a planned look, once the answer is in."
 )
 @click.option("--cluster", metavar="ADDRESS", help="Run the sessions on this Dask scheduler's workers.")
+@click.option("--margin", type=float, metavar="POINTS", help="The loss in a score that would matter.")
 @click.option("--scorer", metavar="NAME", help="For ranked_search: lexical, cross-encoder or jev.")
 @click.option("--plants", type=int, metavar="K", help="For a finder set: how many defects to plant.")
 @common.format_option(*common.REPORT_FORMATS)

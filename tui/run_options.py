@@ -50,6 +50,7 @@ RUN_OPTIONS = (
     RunOption("judge", "Judge", "model or agent"),
     RunOption("reuse", "Reuse", "last, or an id", kept="one run"),
     RunOption("rerun", "Rerun", "arms to redo", _names, "one run"),
+    RunOption("margin", "Margin", "points", _number),
     RunOption("deadline", "Deadline", read=_number),
     RunOption("seed", "Seed", "a new one", whole_number),
     RunOption("scorer", "Scorer", "a reranker"),

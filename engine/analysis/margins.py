@@ -16,13 +16,17 @@ from armlab.engine.stats.thresholds import MIN_TASKS
 from armlab.engine.store.records import CRITERIA_MET
 
 
+def check_margin(points: float) -> None:
+    if not LEAST_MARGIN <= points < 100:
+        cause = f"A margin must be at least {LEAST_MARGIN} and under 100, not {points:g}."
+        raise InputError(cause, "It is in points of a score: 10 means a loss of 0.10.")
+
+
 def with_margin(findings: Sequence[Finding], points: float | None, *, finished: bool) -> list[Finding]:
     """Apply a margin to every score. An arm whose verdict is withheld is not shown to be within it."""
     if points is None:
         return list(findings)
-    if not LEAST_MARGIN <= points < 100:
-        cause = f"A margin must be at least {LEAST_MARGIN} and under 100, not {points:g}."
-        raise InputError(cause, "It is in points of a score: 10 means a loss of 0.10.")
+    check_margin(points)
     scores = [finding for finding in findings if finding.comparison.worst_case is not None]
     judged = {}
     for arms in grouped(scores, lambda finding: finding.metric.name).values():

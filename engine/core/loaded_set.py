@@ -51,3 +51,4 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     cluster: str | None = None
     judge: str | None = None
     stop_early: bool | None = None
+    margin: float | None = None

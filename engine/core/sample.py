@@ -8,6 +8,9 @@ SAMPLE_NOTE = "sample"
 class Sample(Struct, frozen=True, kw_only=True):
     set_tasks: int = 0  # how many the set has, of which the run may take some
     run_before: int = 0  # of the run's tasks, those that already had a result
+    only_tasks_run: bool = (
+        False  # No other task of the set had one, so these were not picked from among them.
+    )
     earlier_looks: tuple[str, ...] = ()  # the runs that compared the same arms on any of these tasks
     looks: dict[str, int] = {}  # by arm: which look this is at its comparison
     multipliers: dict[str, int] = {}  # by arm: what p is multiplied by, where reuse grew the comparison

@@ -80,3 +80,16 @@ def amendment_of(
             'Say why with --amend "reason"; the report will name the amended tasks.',
         )
     return Amendment(reason.strip(), changed)
+
+
+def carried_over(
+    earlier: Amendment | None, tasks: Mapping[str, str], own: Amendment | None
+) -> Amendment | None:
+    """Reused answers keep the mark of an amendment. `tasks` are those reused, by their old ids."""
+    still = [tasks[task] for task in earlier.tasks if task in tasks] if earlier else []
+    if not earlier or not still:
+        return own
+    if not own:
+        return Amendment(earlier.reason, tuple(still))
+    reason = "; ".join(dict.fromkeys((earlier.reason, own.reason)))
+    return Amendment(reason, tuple(dict.fromkeys((*still, *own.tasks))))

@@ -19,7 +19,7 @@ from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.core.task import first_tasks
 from armlab.engine.kinds.base import Preparation
 from armlab.engine.models.providers import require_key
-from armlab.engine.planning.amendments import amendment_of, expectation_rows
+from armlab.engine.planning.amendments import amendment_of, carried_over, expectation_rows
 from armlab.engine.planning.corpora import corpus_commits, snapshot_corpora, with_arm_snapshots
 from armlab.engine.planning.describing import Describe, describe_arms
 from armlab.engine.planning.draft import Draft, check_plan_size
@@ -28,7 +28,7 @@ from armlab.engine.planning.hidden_keys import hide_keys
 from armlab.engine.planning.looks import sample_of
 from armlab.engine.planning.plan import plan
 from armlab.engine.planning.pricing import check_cost_cap, prices_for
-from armlab.engine.planning.reuse import match_sessions
+from armlab.engine.planning.reuse import Matching, match_sessions
 from armlab.engine.planning.sandboxing import sandbox_for
 from armlab.engine.planning.taking_over import take_over
 from armlab.engine.planning.trust import untrusted
@@ -126,6 +126,16 @@ def _for_a_trial(design: Design) -> Design:
     return replace(design, tasks=kept, tasks_left_out=len(design.tasks) - len(kept))
 
 
+def _after_reuse(manifest: Manifest, matching: Matching, seed: int | None) -> Manifest:
+    tasks = {old.task: task for (task, _, _), old in matching.taken.items()}
+    amendment = carried_over(matching.earlier.amendment, tasks, manifest.amendment)
+    first_tasks = matching.whole_tasks(manifest) if manifest.looks else ()
+    # The same shuffle makes it the same test, where another would count as one more look.
+    if first_tasks and seed is None and manifest.spec.seed is None:
+        manifest = replace(manifest, seed=matching.earlier.seed)
+    return replace(manifest, amendment=amendment, first_tasks=first_tasks)
+
+
 async def create_run(
     store: Store, draft: Draft, progress: Progress = no_progress, describe: Describe = describe_arms
 ) -> str:
@@ -147,11 +157,8 @@ async def create_run(
     graded = draft.kind.graded and not draft.trial
     stored = hide_keys(manifest, run)
     matching = match_sessions(store, earlier, stored, draft.options.rerun) if earlier else None
-    if matching and stored.looks:
-        stored = replace(stored, first_tasks=matching.whole_tasks(stored))
-        # The same shuffle makes it the same test, where another would count as one more look.
-        if stored.first_tasks and draft.options.seed is None and stored.spec.seed is None:
-            stored = replace(stored, seed=matching.earlier.seed)
+    if matching:
+        stored = _after_reuse(stored, matching, draft.options.seed)
     sessions = islice(plan(stored), len(stored.arms) if draft.trial else None)
     sample = sample_of(store, stored, len(draft.loaded.tasks), matching)
     with store.atomic():

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from armlab.engine.analysis.differences import Difference, differences
 from armlab.engine.analysis.figures import GRADE_METRICS
+from armlab.engine.analysis.margins import check_margin
 from armlab.engine.arms import reach
 from armlab.engine.arms.context_files import any_changes_a_guide
 from armlab.engine.arms.defaults import with_defaults
@@ -148,6 +149,8 @@ def _check_options(loaded: LoadedSet, options: RunOptions) -> None:
         if value is not None and not 0 < value <= most:
             bound = f" and at most {most:,}" if most != math.inf else ""
             raise InputError(f"{flag} must be above 0{bound}, not {value}.")
+    if options.margin is not None:
+        check_margin(options.margin)
 
 
 def _check_known(noun: str, chosen: Collection[str], known: Collection[str], loaded: LoadedSet) -> None:
@@ -229,6 +232,7 @@ def draft_run(
             repetitions=options.repetitions or spec.repetitions,
             parallel=parallel,
             deadline=options.deadline or spec.deadline,
+            margin=options.margin or spec.margin,
         ),
         tasks=tasks,
         seed=next(seed for seed in seeds if seed is not None),

@@ -18,11 +18,15 @@ def sample_of(store: Store, manifest: Manifest, set_tasks: int, reuse: Matching 
     asked = {_asked(manifest, task) for task in manifest.tasks}
     identities = _identities(manifest)
     looks = {arm: 1 for _, arm in manifest.pairs}
-    seen, earlier_runs = set(), []
+    fresh_looks: Counter[str] = (
+        Counter()
+    )  # Runs of an older armlab, or another store, did not count each other.
+    seen, earlier_runs, others_ran = set(), [], False
     reused = [reuse.summary.run] if reuse else []
     for run in dict.fromkeys([*store.runs.looked_at(manifest.spec.kind, _RUNS_SEARCHED), *reused]):
         earlier = store.runs.manifest(run)
         if questions.isdisjoint(task.question for task in earlier.tasks):
+            others_ran |= earlier.set_name == manifest.set_name
             continue
         finished = [earlier.task_by_id[task] for task in store.sessions.tasks_with_results(run)]
         seen |= {task.question for task in finished}
@@ -35,7 +39,10 @@ def sample_of(store: Store, manifest: Manifest, set_tasks: int, reuse: Matching 
             # Each run carries its count, so the looks of runs that were deleted are not forgotten.
             before = store.runs.sample(run)
             for arm, old_pair in repeated:
-                looks[arm] = max(looks[arm], 1 + max(before.looks.get(name, 1) for name in old_pair))
+                if before.multipliers.keys().isdisjoint(old_pair):
+                    fresh_looks[arm] += 1
+                counted = max(before.looks.get(name, 1) for name in old_pair)
+                looks[arm] = max(looks[arm], 1 + counted, 1 + fresh_looks[arm])
             if questions < {task.question for task in earlier.tasks}:  # The others were deleted since.
                 set_tasks = max(set_tasks, len(earlier.tasks))
     multipliers = {}
@@ -51,6 +58,7 @@ def sample_of(store: Store, manifest: Manifest, set_tasks: int, reuse: Matching 
     return Sample(
         set_tasks=set_tasks,
         run_before=sum(task.question in seen for task in manifest.tasks),
+        only_tasks_run=seen == questions and not others_ran,
         earlier_looks=tuple(reversed(earlier_runs)),
         looks=looks,
         multipliers=multipliers,

@@ -164,8 +164,8 @@ def _notes(earlier: Manifest, manifest: Manifest, taken: dict[Slot, Finished]) -
     arms = {arm for _, arm, _ in taken}
     if unseen := [name for name, arm in manifest.arms.items() if name in arms and has_unseen_code(arm)]:
         yield (
-            f"armlab cannot see inside all that {some_names(unseen)} runs, such as an installed package or a "
-            f"remote server. If that changed, pass --rerun {','.join(unseen)}, or list its `sources`."
+            f"armlab cannot see inside all the code of {some_names(unseen)}, such as a package or a "
+            f"remote server. If that changed, pass --rerun {','.join(unseen)}, or list it under `sources`."
         )
     if taken and earlier.armlab_hash != manifest.armlab_hash:
         yield "The reused sessions ran on another build of this version of armlab."

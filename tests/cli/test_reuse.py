@@ -156,6 +156,22 @@ def test_an_amended_task_keeps_its_answers_and_no_grade(run, store):
     assert (report["requests"], {session["grade"] for session in report["sessions"]}) == (0, {None})
 
 
+def test_reusing_amended_answers_again_does_not_hide_the_amendment(run):
+    run()
+    amendment = run("--reuse", "last", "--amend", "A typo.", answer="Four.")["amendment"]
+    assert run("--reuse", "last", answer="Four.")["amendment"] == amendment
+    assert amendment["reason"] == "A typo."
+    assert run("--reuse", "last", "--rerun", "baseline,candidate", answer="Four.")["amendment"] is None
+
+
+def test_a_margin_given_to_run_is_the_runs_own(run, tmp_path):
+    for session in run("--margin", 15, tasks=6, top="margin = 5")["sessions"]:
+        api.grade(session["id"], "correct")
+    assert comparison(armlab_json("report", "last"), "grade")["margin"] == 15
+    refused = armlab("run", tmp_path / "demo", "--margin", 100)
+    assert refused.exit_code == 2 and "margin" in refused.stderr
+
+
 def test_grades_by_code_come_along_unless_the_names_changed(tmp_path, server):
     server.script = Say("```answer\nsrc/a.py::one\n```")
     folder = write_set(tmp_path, corpus={"src/a.py": "def one(): ...\ndef two(): ...\n"})
@@ -301,3 +317,12 @@ def test_the_plan_prices_what_will_run_and_says_from_what(run, tmp_path, server)
         api.plan(folder, reuse="last", model="openai/scripted", base_url=server.url)["estimate"]["cost_usd"]
         == 0
     )
+
+
+def test_runs_that_did_not_count_each_other_are_each_a_look(run, tmp_path):
+    for name in ("one", "two"):
+        elsewhere = ["--store", tmp_path / f"{name}.sqlite"]
+        run(*elsewhere)
+        armlab("export", "last", tmp_path / f"{name}.armlab", *elsewhere)
+        armlab("import", tmp_path / f"{name}.armlab")
+    assert run()["run"]["look"] == 3

@@ -23,10 +23,10 @@ def _decided(evidence: Evidence) -> list[Finding]:
 
 
 def chosen_tasks(evidence: Evidence) -> Iterator[Check]:
-    """A part of a set that is new, such as a quick first run, was not chosen by its results."""
+    """A part that is new, such as a quick first run, or all that has run, was not chosen by its results."""
     results = evidence.runs[-1]
-    subset = subset_words(results)
-    if subset and results.sample.run_before == len(results.manifest.tasks) and not results.run.trial:
+    subset, sample = subset_words(results), results.sample
+    if subset and sample.run_before == len(results.manifest.tasks) and not sample.only_tasks_run:
         yield Check(
             "chosen-tasks",
             None,

@@ -43,6 +43,7 @@ class _Options(TypedDict, total=False):
     cluster: str
     judge: str
     stop_early: bool
+    margin: float
     scorer: str
     plants: int
 

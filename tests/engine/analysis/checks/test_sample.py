@@ -27,6 +27,9 @@ async def test_a_part_of_the_set_says_so_and_warns_once_it_could_have_been_picke
     folder, some = write_set(tmp_path, tasks=5), ("1.1", "1.2")
     fresh = won(store, await run_set(store, folder, server, tasks=some))
     assert (failed(fresh), fresh.headline.endswith("[2 of 5 tasks]")) == ([], True)
+    assert failed(won(store, await run_set(store, folder, server, tasks=some))) == []
+    await run_set(store, folder, server, tasks=("1.3", "1.4"))
+    assert failed(won(store, await run_set(store, folder, server, tasks=some))) == ["chosen-tasks"]
     await run_set(store, folder, server)
     again = won(store, await run_set(store, folder, server, tasks=some))
     assert failed(again) == ["chosen-tasks"]
