@@ -19,7 +19,7 @@ from armlab.engine.workspace.patches import make_patch, with_part
 
 FAMILY = "edit"
 _MOST_LINES = 200  # of the fix
-_NO_PART_OF_A_FIX = ("docs/", "doc/", ".github/")
+_NO_PART_OF_A_FIX = ("docs/", "doc/", ".github/", "AGENTS.md", "CLAUDE.md")
 
 # Why a change is left out, to follow a count.
 CHORE = "chores"
