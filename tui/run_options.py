@@ -53,6 +53,7 @@ RUN_OPTIONS = (
     RunOption("margin", "Margin", "points", _number),
     RunOption("deadline", "Deadline", read=_number),
     RunOption("seed", "Seed", "a new one", whole_number),
+    RunOption("cluster", "Cluster", "Dask's address"),
     RunOption("scorer", "Scorer", "a reranker"),
     RunOption("plants", "Plants", "the set's", whole_number),
     RunOption("repo", "Corpus", "the set's"),
