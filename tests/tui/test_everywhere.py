@@ -59,7 +59,7 @@ async def test_text_stays_text_on_every_screen(store, tmp_path):
         await shows(f"▏ {SHOWN}", "enter", "o")
         await shows(f"┃ {SHOWN}", "o")
         await shows("set[bold] · run", "r")
-        await shows(f"• {MARKUP[:30]}")
+        await shows(f"caveats  {MARKUP[:30]}")
         await shows(SHOWN, "p", "$")
         await shows("set[bold]", "b", "/")
         await user.type("INST")

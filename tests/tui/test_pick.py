@@ -31,12 +31,12 @@ async def test_a_run_is_picked_watched_graded_and_replayed_after_a_restart(store
             await user.sees("4 of 4", "masked")
             await user.press("g")
             await user.sees("0 of 4 graded", "It makes 3 attempts", "Canonically 3 attempts")
-            await user.press("1", "1", "2", "3")
+            await user.press("1", "3")  # A task's identical answers are ruled on once.
             await user.sees("Every answer is graded")
             await user.press("r")
             await user.sees("Too few tasks")
     sessions = store.sessions.of_run(store.runs.find("last"))
-    assert sorted(each.grade for each in sessions) == ["correct", "correct", "partial", "wrong"]
+    assert sorted(each.grade for each in sessions) == ["correct", "correct", "wrong", "wrong"]
     assert all(each.blind and each.graded_by == "tester" for each in sessions)
 
     async with open_lab(store) as user:  # the server is gone
