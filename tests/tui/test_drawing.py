@@ -5,12 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from armlab.engine.core import blocks
+from armlab.engine.core import events as ev
+from armlab.engine.core.task import Span, Task
+from armlab.engine.core.transcript import Transcript
 from armlab.tui.drawing.blocks import draw_blocks
 from armlab.tui.drawing.code import excerpt
 from armlab.tui.drawing.highlights import as_rendered, highlighted
 from armlab.tui.drawing.markdown import markdown
 from armlab.tui.drawing.rows import Flow, fit, plain, prose, row, safe, unwrapped, width_of, wrap
 from armlab.tui.drawing.sheet import Sheet
+from armlab.tui.drawing.transcript import TranscriptPage
 
 TEXT = st.text("ab 漢é\n\r\t\x1b[/", max_size=80)
 
@@ -108,6 +112,21 @@ def test_an_excerpt_that_starts_at_the_end_of_a_docstring_is_coloured_as_in_its_
     lines = ["def f():", '    """About.', '    """', "    return 1"]
     closing, code = excerpt(lines, "a.py", range(3, 5), 40, range(4, 5))
     assert (closing[-1][1], dict(code)["return"]) == ("good", "secondary")
+
+
+def test_what_a_session_read_or_retrieved_is_coloured_as_in_its_file():
+    source = ["def f():", '    """About.', '    """', "    return 1"]
+    transcript = Transcript()
+    for event in (
+        ev.ToolCalled("1", "read", "{}"),
+        ev.ToolReturned("1", "read", '3:     """\n4:     return 1', "ok", 0, opened=(Span("a.py", 3, 4),)),
+        ev.Retrieved(stage="search", pieces=(ev.Piece("a.py", 3, 4),)),
+    ):
+        transcript.add(event)
+    page, sheet = TranscriptPage(Task(id="1", prompt="?"), {"a.py": source}.get), Sheet(60)
+    page.unfolded = True
+    page.draw(sheet, transcript)
+    assert [role for line in sheet for text, role in line if "return" in text] == ["secondary"] * 2
 
 
 def test_a_match_is_lit_across_a_line_break_and_rendered_marks():

@@ -52,15 +52,22 @@ def _role(token: str) -> str:
     return next((role for kind, role in _ROLES.items() if token.startswith(f"Token.{kind}")), "")
 
 
-def highlight(text: str, language: str) -> list[TextRow]:
-    """One row for each line. `language` is a name or a file's path."""
+def _is_light(lines: Sequence[str], most: int) -> bool:
+    return sum(map(len, lines)) <= most and all(len(line) <= _LONGEST_LINE for line in lines)
+
+
+def highlight(text: str, language: str, above: Sequence[str] = ()) -> list[TextRow]:
+    """One row for each line. `language` is a name or a file's path.
+
+    The lines `above` it in its file are coloured too, and left out: they may open a string or a comment.
+    """
     text = safe(text)
     lines = split_lines(text)
-    light = len(text) <= _MOST and all(len(line) <= _LONGEST_LINE for line in lines)
-    lexer = _lexer(language) if light else None
+    lexer = _lexer(language) if _is_light(lines, _MOST) and _is_light(above, _MOST_ABOVE) else None
     if not lexer:
         return [[(line, "")] for line in lines]
-    return list(islice(_lexed(text, lexer), len(lines)))
+    before = "".join(safe(line).replace("\n", " ") + "\n" for line in above)
+    return list(islice(_lexed(before + text, lexer), len(above), len(above) + len(lines)))
 
 
 def _lexed(text: str, lexer: "Lexer") -> Iterator[TextRow]:
@@ -82,9 +89,7 @@ def _lexed_so_far(text: str, lexer: "Lexer") -> tuple[list[TextRow], Iterator[Te
 
 def excerpt(lines: Sequence[str], path: str, shown: range, width: int, pointed: range) -> Sequence[TextRow]:
     """Numbered lines of a file. They are coloured from its top, as they may start inside a string."""
-    above = lines[: shown.stop]
-    is_light = sum(map(len, above)) <= _MOST_ABOVE and all(len(line) <= _LONGEST_LINE for line in above)
-    lexer = _lexer(path) if is_light else None
+    lexer = _lexer(path) if _is_light(lines[: shown.stop], _MOST_ABOVE) else None
     rows = [[(safe(line), "")] for line in lines[shown.start - 1 : shown.stop - 1]]
     if lexer:
         lexed, rest = _lexed_so_far("\n".join(safe(line).replace("\n", " ") for line in lines), lexer)
@@ -123,11 +128,12 @@ def listing(
     prefix: Sequence[Fragment] = (),
     *,
     start: int = 0,
+    above: Sequence[str] = (),
 ) -> Sequence[TextRow]:
     """With `start`, the lines are numbered from it."""
     if len(text) > _MOST:
         return prose(text, width, prefix=prefix)
-    return _numbered(highlight(text, language), width, prefix, start, range(0))
+    return _numbered(highlight(text, language, above), width, prefix, start, range(0))
 
 
 def _numbered(

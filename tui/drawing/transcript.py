@@ -23,13 +23,13 @@ _PIECES = 200  # shown of one stage until the rest are unfolded
 
 
 class TranscriptPage:
-    def __init__(self, task: Task, source: Callable[[ev.Piece], str]) -> None:
+    def __init__(self, task: Task, lines_of: Callable[[str], Sequence[str] | None]) -> None:
         self.task = task
         self.unfolded = False  # the state of every fold that is not in `flipped`
         self.flipped: set[Fold] = set()
         self.raw = False
         self.answer_at = 0  # the row at which the answer starts
-        self._source = source
+        self._lines_of = lines_of  # a file of the snapshot, by its path
         self._flows = entries.Flows()
         self._bodies: dict[tuple[Fold, int], Sequence[TextRow]] = {}
 
@@ -148,7 +148,8 @@ class TranscriptPage:
             return
         self._body(sheet, (index, 1), lambda: listing(call.call.arguments, "json", width, _BAR))
         if result and result.opened:
-            self._body(sheet, (index, 2), lambda: listing(result.text, result.opened[0].path, width, _BAR))
+            span = result.opened[0]
+            self._body(sheet, (index, 2), lambda: self._excerpt(result.text, span.path, span.start, width))
         elif result:
             role = "muted" if result.outcome == "ok" else "bad"
             self._body(sheet, (index, 2), lambda: prose(result.text, width, role, _BAR, _PLACES))
@@ -178,9 +179,19 @@ class TranscriptPage:
         for name, value in piece.detail.items():
             line = row((f"{name} ", "faint"), msgspec.json.encode(value).decode())
             sheet.add(wrap(line, sheet.width, _BAR, _BAR))
-        start = 0 if piece.text else piece.start or 1
-        self._body(
-            sheet,
-            fold,
-            lambda: listing(piece.text or self._source(piece), piece.path, sheet.width, _BAR, start=start),
-        )
+        self._body(sheet, fold, lambda: self._piece_rows(piece, sheet.width))
+
+    def _piece_rows(self, piece: ev.Piece, width: int) -> Sequence[TextRow]:
+        if piece.text:
+            return self._excerpt(piece.text, piece.path, piece.start, width)
+        lines = self._lines_of(piece.path)
+        if lines is None:
+            return prose("(This file is not in the store.)", width, "muted", _BAR)
+        text = "\n".join(lines[piece.start - 1 : piece.end] if piece.start else lines)
+        return self._excerpt(text, piece.path, piece.start or 1, width, numbered=True)
+
+    def _excerpt(
+        self, text: str, path: str, start: int, width: int, *, numbered: bool = False
+    ) -> Sequence[TextRow]:
+        above = (self._lines_of(path) or ())[: start - 1] if start > 1 else ()
+        return listing(text, path, width, _BAR, start=start if numbered else 0, above=above)

@@ -134,7 +134,7 @@ class GradeScreen(RulingScreen[GradingQueue]):
         if is_new_task:
             self._list_tasks()
         self.tasks.refresh()
-        self._page = TranscriptPage(card.task, lambda _: "")
+        self._page = TranscriptPage(card.task, card.files.lines)
         self.answer.show(lambda sheet: self._draw_answer(sheet, card))
         self.cited.name_panel("Cited lines" if card.patch is None else "Tests")
         self.cited.show(lambda sheet: drawn.draw_cited_lines(sheet, card, self._reveal))

@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections.abc import Callable
 
-from armlab.engine.core.events import Piece
 from armlab.engine.grading.citations import CorpusFiles
 from armlab.engine.store.records import SessionRecord
 from armlab.tui.drawing.matches import Matches, folds_with
@@ -27,7 +26,7 @@ class SessionView(Document):
         self._epilogue = epilogue
         self._key = key  # that goes back to following
         self.asked = board.manifest.task_by_id[record.task]
-        self.transcript = TranscriptPage(self.asked, self._source)
+        self.transcript = TranscriptPage(self.asked, self._lines_of)
         self.follows = self.following = board.replay or record.status in ("pending", "running")
         self._drawn: object = None
         self._opened = self.follows  # false until a finished session has been scrolled to its answer
@@ -44,12 +43,9 @@ class SessionView(Document):
     def record(self) -> SessionRecord:
         return self.board.as_of_now(self.followed.record)
 
-    def _source(self, piece: Piece) -> str:
+    def _lines_of(self, path: str) -> list[str] | None:
         snapshot = self.board.manifest.snapshot_id(self.asked, self._record.arm)
-        lines = CorpusFiles(self.board.store, snapshot).lines(piece.path)
-        if lines is None:
-            return "(This file is not in the store.)"
-        return "\n".join(lines[piece.start - 1 : piece.end] if piece.start else lines)
+        return CorpusFiles(self.board.store, snapshot).lines(path)
 
     def _draw_session(self, sheet: Sheet) -> None:
         self.transcript.draw(sheet, self.followed.transcript)
