@@ -73,6 +73,7 @@ def build_report(
     labels = [*caveats.labels(results, graded=graded), *section.labels]
     labels += caveats.margin_labels(margin, manifest)
     labels += [OTHER_BASELINE.format(baseline)] if other_baseline else exploratory(findings)
+    labels += caveats.preference_left_out(planned) if other_baseline else []
     remarks = ["exploratory pairing"] if other_baseline else []
     return Report(
         results=results,

@@ -98,6 +98,12 @@ def sample_remarks(results: Results) -> list[str]:
     return [words for words in (subset_words(results), look_words(results), reused) if words]
 
 
+def preference_left_out(*runs: Results) -> Iterator[str]:
+    """For a report that pairs the sessions in another way than their answers were compared."""
+    if any(results.pairs for results in runs):
+        yield "Preference is left out: answers were compared only with their own run's planned baseline."
+
+
 def margin_labels(margin: float | None, manifest: Manifest) -> Iterator[str]:
     if margin is not None and margin != manifest.spec.margin:
         written = f"has {points(manifest.spec.margin)}" if manifest.spec.margin else "has none"

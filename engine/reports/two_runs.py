@@ -85,6 +85,7 @@ def compare_runs(store: Store, first: str, second: str, *, margin: float | None 
             *_by_run(*labels),
             *_pairing_labels(left_out, pairs, graded),
             *unseen,
+            *caveats.preference_left_out(*runs),
             *caveats.margin_labels(margin, planned),
             *exploratory(findings),
         ),

@@ -7,6 +7,7 @@ from armlab.engine.exchange import export_run, import_runs
 from armlab.engine.grading.pair_queue import PairQueue
 from armlab.engine.grading.rulings import PREFERS, read_reply
 from armlab.engine.reports.build import build_report
+from armlab.engine.reports.two_runs import compare_runs
 from armlab.engine.store.store import Store
 from tests.support.lab import ARMS, armlab, model_flags
 from tests.support.rulings import by_arm, judged, open_questions
@@ -120,3 +121,12 @@ async def test_preferences_travel_with_an_export_and_go_with_their_run(store, tm
 def test_only_one_clear_preference_is_read(reply, read):
     ruled = read_reply(PREFERS, reply)
     assert (ruled and ruled.ruling) == read
+
+
+async def test_a_report_that_pairs_sessions_otherwise_says_that_preference_is_left_out(store, tmp_path):
+    run, later = [await open_questions(store, tmp_path, tasks=2) for _ in range(2)]
+    prefer_all(PairQueue(store, run), "3 attempts")
+    assert "Preference is left out" not in " ".join(build_report(store, run).labels)
+    for report in (build_report(store, run, baseline="candidate"), compare_runs(store, run, later)):
+        assert preference(report.data) == {}
+        assert "Preference is left out" in " ".join(report.labels)
