@@ -1,4 +1,4 @@
-"""Draws the pictures in docs/images from the recorded pilot run: python -m bench.tui_pictures"""
+"""Draws the pictures in docs/images from the recordings: python -m bench.tui_pictures"""
 
 import asyncio
 import os
@@ -6,7 +6,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from armlab.engine.exchange import add_recording
+from armlab.engine.recordings import add_recording
 from armlab.engine.store.store import Store
 from tests.support.screens import open_lab
 
@@ -23,8 +23,9 @@ async def save(user, name, *texts):
     )  # fetches nothing
 
 
-async def draw(store):
-    add_recording(store)
+async def draw_pilot(store):
+    """Its sessions have tool calls and citations, which the code map's lack."""
+    add_recording(store, "pilot")
     async with open_lab(store, size=SIZE) as user:
         await save(user, "sets", "stays on this machine")
         await user.press("g")
@@ -33,25 +34,39 @@ async def draw(store):
             if "no citations" in user.text:
                 await user.press("s")
         await save(user, "grade", "Canonical answer")
-        await user.press("r")
-        await save(user, "results", "caveats")
         await user.pilot.resize_terminal(SIZE[0], 38)
+        await user.press("r")
+        await user.sees("caveats")
         await user.press("enter")
         await save(user, "task", "Answers")
-        await user.press("p")
+
+
+async def draw_code_map(store):
+    async with open_lab(store, "replay", add_recording(store, "code-map"), (SIZE[0], 38)) as user:
         await user.sees("idle skipped")
         await user.press("space")
-        await user.press("j", "j", "l")
-        telling = user.lab.screen.grid.current
-        user.lab.screen.player.seek(telling.ended_at - telling.started_at + 0.1)
-        await save(user, "watch", "1.3 #1 ranked")
+        player = user.lab.screen.player
+        player.seek(player.start + 0.75 * player.length)
+        await save(user, "watch", "paused")
+        await user.pilot.resize_terminal(*SIZE)
+        await user.press("r")
+        await save(user, "results", "caveats")
+
+
+async def draw_tokens(store):
+    async with open_lab(store, "replay", add_recording(store, "armlab-tokens"), SIZE) as user:
+        await user.press("r")
+        await user.sees("caveats")
+        await user.press("v")
+        await save(user, "plots", "log scale")
 
 
 def main():
     IMAGES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch, Store(Path(scratch, "store.sqlite")) as store:
         os.environ.update(ARMLAB_HOME=scratch, ARMLAB_GRADER="you")
-        asyncio.run(draw(store))
+        for draw in (draw_pilot, draw_code_map, draw_tokens):
+            asyncio.run(draw(store))
 
 
 if __name__ == "__main__":

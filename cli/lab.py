@@ -26,11 +26,12 @@ def open_lab(
     from armlab.engine.store import store as stores
 
     run = None
-    if reference == "recording":
-        from armlab.engine.exchange import add_recording
+    word, _, set_name = (reference or "").partition(":")
+    if word == "recording":
+        from armlab.engine.recordings import FIRST, add_recording
 
         with stores.Store(store_path) as store:
-            run = add_recording(store)
+            run = add_recording(store, set_name or FIRST)
     elif reference:
         with common.open_run(store_path, reference) as (_, run):
             pass
@@ -61,7 +62,8 @@ def watch(reference: str, store_path: Path | None, mask: bool = False) -> None:
 def replay(reference: str, store_path: Path | None, mask: bool = False) -> None:
     """Open the lab on a run's replay.
 
-    `armlab replay recording` plays the pilot run that ships with armlab.
+    `armlab replay recording` plays a run that ships with armlab. So do `recording:armlab-tokens`
+    and `recording:pilot`.
     """
     open_lab(store_path, "replay", reference, mask=mask)
 

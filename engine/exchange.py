@@ -14,11 +14,9 @@ from armlab.engine.grading.citations import CorpusFiles
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.store.store import Store
 from armlab.engine.store.transfer import copy_run, seal
-from armlab.engine.system.paths import package_dir
 from armlab.engine.system.scratch import WORK_PREFIX, temporary_folder
 from armlab.engine.text.strings import suggest
 
-RECORDING = package_dir() / "sets" / "pilot" / "recording.armlab"
 _JSONL_START = b'{"record":"manifest",'
 
 
@@ -155,8 +153,3 @@ def import_runs(store: Store, file: Path) -> dict[str, bool]:
     if not found:
         raise InputError(f"{file} holds no run.", "Import a file that `armlab export` wrote.")
     return found
-
-
-def add_recording(store: Store) -> str | None:
-    """Put the shipped pilot run into a store, once, and give its id."""
-    return next(iter(import_runs(store, RECORDING))) if RECORDING.exists() else None

@@ -55,8 +55,7 @@ class Lab(LabContext, inherit_bindings=False):
     def on_mount(self) -> None:
         self.set_keymap(self._keys)
         self.theme_changed_signal.subscribe(self, self._remember_theme)
-        first = screen_for(self, self._start, self._kept) or screen_for(self, "sets", self._kept)
-        self.push_screen(first or Screen())
+        self.push_screen(screen_for(self, self._start, self._kept))
         if self._review:
             self.call_after_refresh(keys.perform, self, "pick.review")
         for complaint in self._complaints:
@@ -96,10 +95,22 @@ class Lab(LabContext, inherit_bindings=False):
         top = self.screen
         if len(self.screen_stack) == 2 and isinstance(top, LabScreen) and top.view == view:
             return
-        if screen := screen_for(self, view, self._kept):
-            while len(self.screen_stack) > 2:
-                self.pop_screen()
-            self.switch_screen(screen)
+        self._show(view)
+
+    def _show(self, view: str) -> None:
+        screen = screen_for(self, view, self._kept)
+        while len(self.screen_stack) > 2:
+            self.pop_screen()
+        self.switch_screen(screen)
+
+    @work(exclusive=True, group="recording")
+    async def action_recording(self) -> None:
+        from armlab.tui.screens.recording_dialog import choose_recording
+
+        with self.explaining():
+            if run := await choose_recording(self):
+                self.current_run = self.store.runs.get(run)
+                self._show("replay")
 
     def open_sessions(
         self,

@@ -69,7 +69,6 @@ ACTIONS = {
     "runs.reuse": Action("u", "Reuse", "Start a run that reuses this one's unchanged sessions"),
     "runs.status": Action("f", "Status", "Filter by status"),
     "runs.kind": Action("t", "Kind", "Filter by kind of set"),
-    "runs.recording": Action("R", "", "Add the recorded pilot run to this store"),
     "grade.met": Action("space", "Met", "This criterion is met; on to the next", "tick(True)"),
     "grade.unmet": Action("x", "Not met", "This criterion is not met; on to the next", "tick(False)"),
     "grade.untick": Action("backspace", "", "Go back one criterion, and clear it"),
@@ -95,6 +94,7 @@ ACTIONS = {
     "grade.previous": Action("left_square_bracket", "", "The previous answer, graded or not", "turn(-1)"),
     "grade.judge": Action("J", "Judge", "Have a model judge the answers"),
     "results.figures": Action("f", "Figures", "Switch between the scoreboard and all the figures"),
+    "results.plots": Action("v", "Plots", "Go to the next plot"),
     "results.caveats": Action("c", "Caveats", "Unfold or fold the caveats"),
     "results.previous_part": Action(
         "left_square_bracket", "Parts", "Go to the previous table or plot", "turn(-1)"
@@ -141,6 +141,7 @@ ACTIONS = {
     "go.pairs": Action("A", "", "Compare the run's answers in pairs", "go('pairs')"),
     "go.results": Action("r", "", "See the run's results", "go('results')"),
     "go.replay": Action("p", "", "Replay the run", "go('replay')"),
+    "go.recording": Action("R", "", "Replay one of the recorded runs that ship with armlab"),
     "lab.back": Action("escape", "", "Go back"),
     "lab.copy": Action("y", "", "Copy to the clipboard"),
     "lab.help": Action("question_mark,f1", "", "Show the keys"),
@@ -163,7 +164,7 @@ ACTIONS = {
 _EARLIER_NAMES = {  # which users' settings may still have
     f"grade.mark_{name}": f"grade.mark_{number}"
     for number, name in enumerate(("facts", "conditions", "archived", "citations"), 1)
-}
+} | {"runs.recording": "go.recording"}
 
 MOVES = [f"move.{way}" for way in ("up", "down", "left", "right", "page_up", "page_down", "top", "bottom")]
 

@@ -142,6 +142,6 @@ def test_sets_lists_the_users_and_the_bundled(tmp_path):
     assert "Mine ␛[2J" in armlab("sets").stdout
 
 
-@pytest.mark.parametrize("name", ["pilot", "pilot-ranking"])
-def test_the_pilot_sets_are_clean(name):
+@pytest.mark.parametrize("name", ["pilot", "pilot-ranking", "code-map"])
+def test_the_small_bundled_sets_are_clean(name):
     assert armlab_json("check", name)["warnings"] == []

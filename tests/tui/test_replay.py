@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from armlab.engine.core.events import Text
+from armlab.engine.recordings import add_recording
 from armlab.tui.playback.board import Board
 from armlab.tui.playback.player import IDLE, Player
 from tests.support.screens import LARGE, open_lab
@@ -87,15 +88,37 @@ async def test_the_wall_replays_by_key_without_the_corpus(store, folder, run):
         await user.sees("64×", "idle skipped", "■ ended   0:34", "1.2 candidate")
 
 
-async def test_a_newcomer_replays_and_grades_the_recording_from_the_first_screen(tmp_path):
+async def test_a_newcomer_gets_from_the_first_screen_to_a_verdict_a_grade_and_plots(tmp_path):
     async with open_lab(SimpleNamespace(path=tmp_path / "new.sqlite")) as user:
         await user.sees("New here?")
         await user.press("p")
-        await user.sees("recording", "idle skipped", "all start together")
+        await user.sees("code-map", "all start together", "r shows the verdict", "g grades", "R has more")
+        await user.press("r")
+        await user.sees("described", "caveats")
         await user.press("g")
-        await user.sees("0 of", "Canonical answer")
+        await user.sees("0 of 24", "Canonical answer")
         await user.press("3")
-        await user.sees("1 of")
+        await user.sees_no("0 of 24")
+        await user.press("R")
+        await user.sees("Replay a recording")
+        await user.press("2")
+        await user.sees("armlab-tokens", "r shows the verdict")
+        assert "g grades" not in user.text and "all start together" not in user.text
+        await user.press("r")
+        await user.sees("symbols returns a median", "v Plots")
+        await user.press("v")
+        await user.sees("Recall against the token budget", "┤")
+
+
+async def test_a_store_that_holds_the_pilots_recording_opens_on_it_and_takes_another(store):
+    pilot = add_recording(store, "pilot")
+    async with open_lab(store, "replay", "") as user:
+        await user.sees("pilot · r shows the verdict")
+        await user.press("R")
+        await user.sees("Replay a recording")
+        await user.press("1")
+        await user.sees("code-map · r shows the verdict")
+    assert (store.runs.count(), store.runs.get(pilot).planned) == (2, 16)
 
 
 async def test_two_arms_replay_side_by_side_on_one_clock(store, run):

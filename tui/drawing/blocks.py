@@ -44,6 +44,8 @@ def _figure(
     sheet: Sheet, block: blocks.Table | blocks.Bars | blocks.Curves | blocks.Intervals, *, titled: bool
 ) -> None:
     """`titled` says that it stands right under a heading."""
+    if not isinstance(block, blocks.Table):
+        sheet.plots.append(sheet.headings[-1][0] if titled else sheet.height)
     if block.title and titled:
         sheet.line((block.title, "bold"))
     elif block.title:

@@ -21,6 +21,7 @@ class Sheet:
         self.height = 0
         self.stops: list[CursorStop] = []  # in reading order
         self.headings: list[tuple[int, str]] = []
+        self.plots: list[int] = []  # the row on which each starts
         self._starts: list[int] = []
         self._chunks: list[Sequence[TextRow]] = []
 

@@ -3,16 +3,14 @@
 import asyncio
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from textual import work
 from textual.app import ComposeResult
 from textual.containers import Container, Vertical
 
-from armlab.engine.core.errors import ArmlabError, InputError
+from armlab.engine.core.errors import ArmlabError
 from armlab.engine.grading.gradable import graded, has_pairs
-from armlab.engine.system.paths import write_atomically
 from armlab.tui.drawing.blocks import draw_blocks
 from armlab.tui.drawing.folds import Fold, Folds
 from armlab.tui.drawing.problems import draw_problem
@@ -22,19 +20,15 @@ from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.keys import bind, group
 from armlab.tui.screens.base import TALL, WIDE, LabScreen
 from armlab.tui.screens.judge_dialogs import judge
+from armlab.tui.screens.save_dialog import FORMATS, save_report
 from armlab.tui.screens.session_list import SessionListScreen
-from armlab.tui.widgets.dialogs import Option, confirm
 from armlab.tui.widgets.document import Document, Fitted
-from armlab.tui.widgets.fields import Field, Paths
-from armlab.tui.widgets.forms import Form
 from armlab.tui.widgets.lists import RowList
 from armlab.tui.widgets.matrix import TaskMatrix
 
 if TYPE_CHECKING:
     from armlab.engine.reports.report import Report
     from armlab.engine.reports.task_matrix import TaskResult
-
-_FORMATS = {".html": "html", ".md": "markdown", ".json": "json", ".csv": "csv", ".txt": "text"}
 
 
 class ResultsScreen(LabScreen):
@@ -54,6 +48,7 @@ class ResultsScreen(LabScreen):
         self.report: Report | None = None
         self._scoreboard: Scoreboard | None = None
         self._folds = Folds()
+        self._awaits_plot = False  # a hidden page has none until it is drawn
         self._building = False
         self._state: object = None
 
@@ -147,7 +142,7 @@ class ResultsScreen(LabScreen):
             return bool(self.report and graded(self.report.results.manifest))
         if action == "caveats":
             return not self._on_figures
-        return action != "save" or self.report is not None
+        return action not in ("save", "plots") or self.report is not None
 
     def on_document_selected(self, selected: Document.Selected) -> None:
         if isinstance(selected.value, Fold):
@@ -172,6 +167,9 @@ class ResultsScreen(LabScreen):
             if self._on_figures:
                 draw_headline(sheet, self.report, labels=self.size.width < WIDE)
             draw_blocks(sheet, self.report.blocks)
+            if self._awaits_plot:
+                self._awaits_plot = False
+                self.call_after_refresh(self._show_next_plot)
             self.contents.show(sheet.headings)
             self.contents.styles.height = len(sheet.headings) + 2
 
@@ -184,8 +182,11 @@ class ResultsScreen(LabScreen):
     def on_row_list_moved(self, moved: RowList.Moved) -> None:
         part = self.contents.current
         if part and moved.source is self.contents:
-            self.page.scroll_to(y=part[0], animate=False)
-            self.page.land_below(part[0])
+            self._show_part(part[0])
+
+    def _show_part(self, top: int) -> None:
+        self.page.scroll_to(y=top, animate=False, force=True)
+        self.page.land_below(top)
 
     def on_row_list_selected(self, selected: RowList.Selected) -> None:
         if selected.source is self.contents:
@@ -212,6 +213,21 @@ class ResultsScreen(LabScreen):
         self.page.redraw()
         self.refresh_bindings()
 
+    def action_plots(self) -> None:
+        if self._on_figures or self.size.width >= WIDE:
+            self._show_next_plot()
+        else:
+            self._awaits_plot = True
+            self.action_figures()
+
+    def _show_next_plot(self) -> None:
+        plots = self.page.sheet.plots
+        if not plots:
+            self.lab.tell("This report has no plots.")
+            return
+        later = [top for top in plots if min(top, self.page.max_scroll_y) > self.page.scroll_y]
+        self._show_part((later or plots)[0])
+
     def action_caveats(self) -> None:
         self._folds.flip_all()
         self.verdict.redraw()
@@ -236,29 +252,12 @@ class ResultsScreen(LabScreen):
 
     @work(exclusive=True)
     async def action_save(self) -> None:
-        endings = ", ".join(_FORMATS)
-        field = Field("File", f"armlab-{self.run}.html", suggester=Paths())
-        form = Form("Save the report", f"Its ending sets the format: {endings}.", field)
-        typed = await self.app.push_screen_wait(form)
-        if not typed or not typed[0]:
-            return
-        with self.lab.explaining():
-            try:
-                path = Path(typed[0]).expanduser()
-                if path.suffix not in _FORMATS:
-                    raise InputError(f"'{path.name}' names no format.", f"End it in one of: {endings}.")
-                options = Option("n", "Keep it"), Option("y", "Replace")
-                if not path.exists() or await confirm("It exists", f"Replace {path}?", *options):
-                    text = await asyncio.to_thread(self._rendered, path.suffix)
-                    await asyncio.to_thread(write_atomically, path, text.encode())
-                    self.lab.tell(f"Saved {path}.")
-            except (OSError, RuntimeError, ValueError) as error:
-                raise InputError(f"Cannot write {typed[0]}: {error}.", "Choose another file.") from None
+        await save_report(self.lab, self.run, self._rendered)
 
     def _rendered(self, ending: str) -> str:
         from armlab.engine.reports.render import render
 
-        return render(self.report, _FORMATS[ending], self.lab.store) if self.report else ""
+        return render(self.report, FORMATS[ending], self.lab.store) if self.report else ""
 
     def to_copy(self) -> tuple[str, str]:
         return "the report as Markdown", self._rendered(".md")

@@ -8,14 +8,14 @@ from armlab.tui.screens.base import LabScreen
 from armlab.tui.screens.kept import KeptScreens
 
 
-def _run(lab: LabContext) -> str | None:
-    """The run last opened, or else the newest, or else for a newcomer the recording."""
+def _run(lab: LabContext) -> str:
+    """The run last opened, or else the newest, or else for a newcomer a recording."""
     if lab.current_run:
         with suppress(InputError):  # another command may have deleted it
             return lab.store.runs.find(lab.current_run.id)
     if lab.store.runs.count():
         return lab.store.runs.find("last")
-    from armlab.engine.exchange import add_recording
+    from armlab.engine.recordings import add_recording
 
     return add_recording(lab.store)
 
@@ -27,13 +27,10 @@ def _has_only_pairs(lab: LabContext, run: str) -> bool:
     return manifest.cost_only and has_pairs(manifest)
 
 
-def screen_for(lab: LabContext, view: str, kept: KeptScreens) -> LabScreen | None:
+def screen_for(lab: LabContext, view: str, kept: KeptScreens) -> LabScreen:
     if view in ("sets", "runs"):
         return kept.get(view, lambda: _new_screen(lab, view, ""))
     run = _run(lab)
-    if not run:
-        lab.tell("There are no runs yet. Pick a set and start one.")
-        return None
     lab.current_run = lab.store.runs.get(run)
     if view == "grade" and _has_only_pairs(lab, run):
         view = "pairs"

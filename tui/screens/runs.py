@@ -162,7 +162,7 @@ class RunsScreen(LabScreen):
             "No run matches by its id, name, set, arms or models."
             if status or kind or text
             else f"\nThis store has no runs yet.\n\nPress {key('go.sets')} to pick a set and start one, "
-            f"or {key('runs.recording')} to add a recorded pilot run."
+            f"or {key('go.recording')} to replay a recorded one."
         )
         self.runs.cursor = _index(runs, before)
         self.runs.show(runs)
@@ -259,13 +259,6 @@ class RunsScreen(LabScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         return action not in ("name", "delete", "reuse") or bool(self.runs.current and self.runs.has_focus)
-
-    def action_recording(self) -> None:
-        from armlab.engine.exchange import add_recording
-
-        if not add_recording(self.lab.store):
-            self.lab.tell("This copy of armlab has no recording.")
-        self._list()
 
     def action_back(self) -> None:
         if self.search.value or self.search.has_focus:

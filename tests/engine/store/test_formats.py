@@ -7,7 +7,6 @@ from contextlib import closing
 import pytest
 
 from armlab.engine.core.events import Ended
-from armlab.engine.exchange import add_recording
 from armlab.engine.store.connection import STORE_VERSION
 from armlab.engine.store.store import Store
 from tests.support.format_fixture import FORMATS, contents
@@ -63,12 +62,3 @@ def test_an_older_store_that_cannot_be_written_is_read_and_left_as_it_is(tmp_pat
     monkeypatch.setattr(os, "access", lambda file, mode: not mode & os.W_OK)  # root may write anything
     assert armlab_json("report", "last", "--store", path)["sessions"]
     assert path.read_bytes() == before
-
-
-def test_the_recording_is_a_whole_ungraded_run_and_says_what_it_is(store):
-    run = add_recording(store)
-    assert (add_recording(store), store.runs.count()) == (run, 1)
-    report = armlab_json("report", run)
-    assert [(each["status"], each["grade"]) for each in report["sessions"]] == [("done", None)] * 16
-    assert "recording" in " ".join(report["labels"])
-    assert len(store.snapshots.load(store.runs.manifest(run).snapshots["default"]).files) == 44
