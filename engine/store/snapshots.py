@@ -87,7 +87,10 @@ class Snapshots:
 
     def lacking(self, hashes: Iterable[str]) -> list[str]:
         query = "select value from json_each(?) where not exists (select 1 from blobs where hash = value)"
-        return [content for (content,) in self._db.rows(query, (json.dumps(list(hashes)),))]
+        given = list(hashes)
+        # Sorted, they are looked up in one pass over the index.
+        found = {content for (content,) in self._db.rows(query, (json.dumps(sorted(given)),))}
+        return [content for content in given if content in found]
 
     def has(self, snapshot: str) -> bool:
         return bool(self._db.value("select 1 from snapshots where id = ?", (snapshot,)))

@@ -61,7 +61,7 @@ def without_expectations(manifest: Manifest) -> Manifest:
 def _parcel(snapshot: Snapshot, contents: Iterator[str]) -> dict[str, bytes]:
     packed, size = {}, 0
     for content in contents:
-        packed[content] = zlib.compress(snapshot.contents(content), 3)
+        packed[content] = zlib.compress(snapshot.uncached(content), 3)
         size += len(packed[content])
         if size > _PARCEL_BYTES:
             break
