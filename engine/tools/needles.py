@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+
+import regex
 
 # The syntax that is understood. A pattern with anything else, such as a flag or a lookahead, has no needles.
 _TOKEN = re.compile(
@@ -15,10 +16,8 @@ _FOLDS_ODDLY = re.compile("[iks\x80-\U0010ffff]", re.ASCII | re.IGNORECASE)  # T
 _MOST = 16  # Each is one more pass over the text.
 _DEEPEST = 50
 
-
-class Needles(NamedTuple):
-    choices: Sequence[bytes]  # A match holds one of them at least.
-    any_case: bool  # whether to look for them in text whose ASCII letters were lowered
+Needles = Sequence[regex.Pattern[bytes]]
+"""Each finds a plain text in UTF-8. A match holds one of them at least."""
 
 
 def needles_of(pattern: str, *, literal: bool, any_case: bool = False) -> Needles | None:
@@ -31,11 +30,12 @@ def needles_of(pattern: str, *, literal: bool, any_case: bool = False) -> Needle
         choices = _required(iter(tokens), any_case)
     if not all(choices) or len(choices) > _MOST:
         return None
-    return Needles([choice.encode(errors="surrogatepass") for choice in choices], any_case)
+    flags = regex.IGNORECASE if any_case else 0
+    return [regex.compile(regex.escape(text.encode(errors="surrogatepass")), flags) for text in choices]
 
 
 def _safe_part(text: str, any_case: bool) -> str:
-    return max(_FOLDS_ODDLY.split(text), key=len).lower() if any_case else text
+    return max(_FOLDS_ODDLY.split(text), key=len) if any_case else text
 
 
 def _required(tokens: Iterator[str], any_case: bool) -> list[str]:

@@ -82,7 +82,7 @@ class TextBlock:
         data = self._bytes(skip, starts[last])
         numbers: Iterable[int] = range(first, last)
         if needles:
-            numbers = sorted(self._holding(data.lower() if needles.any_case else data, skip, needles))
+            numbers = sorted(self._holding(data, skip, needles))
         wanted, view = set(paths), memoryview(data)
         for number in numbers:
             if self.paths[number] in wanted:
@@ -91,12 +91,12 @@ class TextBlock:
 
     def _holding(self, data: bytes, skip: int, needles: Needles) -> set[int]:
         numbers = set()
-        for needle in needles.choices:
-            at = data.find(needle)
-            while at >= 0:
-                following = bisect.bisect_right(self._starts, skip + at)
+        for needle in needles:
+            found = needle.search(data)
+            while found:
+                following = bisect.bisect_right(self._starts, skip + found.start())
                 numbers.add(following - 1)
-                at = data.find(needle, self._starts[following] - skip)
+                found = needle.search(data, self._starts[following] - skip)
         return numbers
 
 

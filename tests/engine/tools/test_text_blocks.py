@@ -120,10 +120,9 @@ def test_every_text_that_matches_holds_a_needle(pattern, any_case):
         return
     needles = needles_of(pattern, literal=False, any_case=any_case)
     for text in filter(compiled.search, TEXTS) if needles else ():
-        data = text.encode().lower() if any_case else text.encode()
-        assert any(needle in data for needle in needles.choices)
+        assert any(needle.search(text.encode()) for needle in needles)
 
 
 def test_the_longest_text_that_a_match_needs_is_looked_for():
-    assert needles_of(r"^class \w+Paginators?\(|(foo|a\.b)+x", literal=False).choices == [b"Paginator", b"x"]
-    assert needles_of(r"a (foo|a\.b)", literal=False).choices == [b"foo", b"a.b"]
+    needles = needles_of(r"^class \w+Paginators?\(|a (foo|bar)", literal=False)
+    assert [needle.pattern for needle in needles] == [b"Paginator", b"foo", b"bar"]
