@@ -12,6 +12,12 @@ from armlab.engine.store.records import Grade, Judgement
 
 _FIELDS = "s.id, grader, ruling, judge, blind, note, marks, at, g.id, by_code, criteria"
 _NOTED = "not judge and not by_code and (note != '' or marks != '[]')"
+_PAIR_NOTES = """select s.id, note from preferences p cross join sessions s on s.key in (p.first, p.second)
+where not judge and note != '' and prefer is not null and not exists (
+    select 1 from preferences later
+    where later.first in (p.first, p.second) and later.second in (p.first, p.second)
+    and later.grader = p.grader and not later.judge and (later.at, later.key) > (p.at, p.key)
+)"""
 
 
 def _grade(row: Sequence[Any]) -> Grade:
@@ -78,15 +84,17 @@ class Grades:
         """People's standing grades that have a note or marks."""
         return self._select("standing_grades", f"s.run = {RUN_KEY} and {_NOTED}", run)
 
-    def mentioning(self, words: Sequence[str], run: str | None = None) -> list[str]:
-        """The sessions on which a person's note and marks hold every word."""
+    def mentioning(self, words: Sequence[str], run: str | None = None) -> dict[str, str]:
+        """By session, a person's note and marks that hold every word. A note on a pair is on both."""
+        of_run = f"(? is null or s.run = {RUN_KEY})"
         rows = self._db.rows(
             f"""select s.id, note, marks from standing_grades g cross join sessions s on s.key = g.session
-            where {_NOTED} and (? is null or s.run = {RUN_KEY})""",
+            where {_NOTED} and {of_run}""",
             (run, run),
         )
-        texts = ((id, " ".join((note, *msgspec.json.decode(marks))).casefold()) for id, note, marks in rows)
-        return [id for id, text in texts if all(word.casefold() in text for word in words)]
+        texts = [(id, " ".join((note, *msgspec.json.decode(marks))).strip()) for id, note, marks in rows]
+        texts += self._db.rows(f"{_PAIR_NOTES} and {of_run}", (run, run))
+        return {id: text for id, text in texts if all(word.casefold() in text.casefold() for word in words)}
 
     def revision(self) -> tuple[int, int]:
         """It changes with any new grade or preference in the store, and costs next to nothing."""

@@ -195,7 +195,7 @@ class Sessions:
                 where session_search match ? and (? is null or s.run = {RUN_KEY})
                 order by f.rowid desc limit ?
             ) or id in (select value from json_each(?)) order by key desc limit ?""",
-            (query, run, run, limit, to_json(Grades(self._db).mentioning(words, run)), limit),
+            (query, run, run, limit, to_json(list(Grades(self._db).mentioning(words, run))), limit),
         )
 
     def write(self, run: str, batch: Batch) -> None:

@@ -54,3 +54,18 @@ async def test_watching_a_cost_only_run_costs_its_pairs_their_blindness(store, t
         await user.sees("It retries.")
         await user.press("A")
         await user.sees("◉ not blind")
+
+
+async def test_a_search_finds_a_note_on_a_pair_until_its_ruling_is_taken_back(store, tmp_path):
+    run = await open_questions(store, tmp_path, tasks=2)
+    async with open_lab(store, "pairs", run) as user:
+        await user.sees("0 of 2 compared")
+        await user.press("n", "z", "z", "enter", "1")
+        await user.sees("1 of 2 compared")
+        assert len(store.sessions.search("zz")) == 2
+        await user.press("u")
+        await user.sees("0 of 2 compared")
+        assert store.sessions.search("zz") == []
+        await user.press("2", "b", "/")
+        await user.type("zz")
+        await user.sees("noted: zz")

@@ -43,7 +43,7 @@ class RunsScreen(LabScreen):
     def __init__(self) -> None:
         super().__init__()
         self.search = Input(
-            placeholder="name, set, arm or model; any words of an answer or a tool call", compact=True
+            placeholder="name, set, arm or model; words of an answer, tool call or note", compact=True
         )
         self.runs = RowList(self._run_row, head_row, id="runs")
         self.summary = Document(self._draw_summary, id="summary")
@@ -54,6 +54,7 @@ class RunsScreen(LabScreen):
         self._limit = _PAGE
         self._baseline: Run | None = None
         self._words = re.compile("$^")
+        self._notes: dict[str, str] = {}  # by session, those that hold the words
         self._manifest = functools.lru_cache(maxsize=64)(self.lab.store.runs.manifest)
 
     @property
@@ -128,9 +129,7 @@ class RunsScreen(LabScreen):
         line = [part for cell in cells for part in (*cell, ("  ", ""))]
         found = self._words.search(record.answer)
         if not found:
-            grades = reversed(self.lab.store.grades.history(record.id))
-            notes = (" ".join((grade.note, *grade.marks)).strip() for grade in grades if grade.by_person)
-            if note := next(filter(self._words.search, notes), ""):
+            if note := self._notes.get(record.id):
                 shown = marked(safe(one_line(note, width)), "", [(self._words, "warn bold")])
                 return [*line, ("noted: ", "muted italic"), *shown]
             return [*line, ("in a tool call", "muted italic")]
@@ -196,9 +195,11 @@ class RunsScreen(LabScreen):
         with self.lab.explaining():
             self._list()
             hits = await asyncio.to_thread(self.lab.store.sessions.search, text, limit=_HITS)
-            self._words = re.compile("|".join(re.findall(r"\w+", text)) or "$^", re.IGNORECASE)
+            words = re.findall(r"\w+", text)
+            self._notes = await asyncio.to_thread(self.lab.store.grades.mentioning, words) if hits else {}
+            self._words = re.compile("|".join(words) or "$^", re.IGNORECASE)
             self.set_class(bool(text.strip()), "-searching")
-            self.hits.empty = "No answer or tool call has all these words."
+            self.hits.empty = "No answer, tool call or note has all these words."
             self.hits.name_panel(
                 "Answers and tool calls", f"the newest {_HITS}" if len(hits) == _HITS else str(len(hits))
             )
