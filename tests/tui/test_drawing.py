@@ -14,6 +14,7 @@ from armlab.tui.drawing.highlights import as_rendered, highlighted
 from armlab.tui.drawing.markdown import markdown
 from armlab.tui.drawing.rows import Flow, fit, plain, prose, row, safe, unwrapped, width_of, wrap
 from armlab.tui.drawing.sheet import Sheet
+from armlab.tui.drawing.task import draw_expectations
 from armlab.tui.drawing.transcript import TranscriptPage
 
 TEXT = st.text("ab 漢é\n\r\t\x1b[/", max_size=80)
@@ -136,3 +137,9 @@ def test_a_match_is_lit_across_a_line_break_and_rendered_marks():
         "three",
         "attempts",
     ]
+
+
+def test_a_canonical_answer_is_rendered_like_the_answers_beside_it():
+    sheet = Sheet(40)
+    draw_expectations(sheet, Task(id="1", prompt="?", answer="- `total` in `pkg/__init__.py`"))
+    assert lines(sheet)[-1] == "• total in pkg/__init__.py"

@@ -8,6 +8,7 @@ from armlab.engine.core.metrics import Metric, format_figure
 from armlab.engine.core.task import Task
 from armlab.engine.store.records import Grade, SessionRecord
 from armlab.tui.drawing.code import diff, listing
+from armlab.tui.drawing.markdown import markdown
 from armlab.tui.drawing.rows import row, spread, unwrapped, wrap
 from armlab.tui.drawing.sheet import Sheet
 from armlab.tui.drawing.states import STATES
@@ -22,7 +23,7 @@ def draw_task(sheet: Sheet, task: Task) -> None:
 def draw_expectations(sheet: Sheet, task: Task, *, plants: bool = False) -> None:
     if task.reference:
         sheet.label("Canonical answer")
-        sheet.text(unwrapped(task.reference))
+        sheet.add(markdown(unwrapped(task.reference), sheet.width))
     draw_fix(sheet, task)
     for name, items in (
         ("Inputs", tuple(each.path for each in task.inputs)),
