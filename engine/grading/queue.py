@@ -59,7 +59,8 @@ class GradingQueue:
             together = [*self.answers.get(task, ()), *sessions]
             self.answers[task] = sorted(together, key=lambda id: shuffle_key(self.manifest, self.grader, id))
         self.answers = {task: self.answers[task] for task in self.manifest.task_by_id if task in self.answers}
-        for task in self.answers:
+        # Code has already ruled on tasks with names, so the others need a person more.
+        for task in sorted(self.answers, key=lambda id: self.manifest.task_by_id[id].names is not None):
             for session in new.get(task, ()):
                 self._file(session)
 

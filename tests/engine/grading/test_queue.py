@@ -1,4 +1,5 @@
 import itertools
+import json
 
 import pytest
 
@@ -8,6 +9,7 @@ from armlab.engine.grading.masking import MASK, blind_answer
 from armlab.engine.grading.queue import GradingQueue
 from armlab.engine.store.records import Grade, SessionRecord
 from tests.support.lab import draft, run_set, write_set
+from tests.support.rulings import write_criteria_set
 from tests.support.scripted import Say
 from tests.support.staged import finished_run
 
@@ -195,3 +197,16 @@ def test_citations_resolve_against_the_snapshot(store, answer, found):
     store.snapshots.add(snapshot)
     citations = CorpusFiles(store, snapshot.id).citations(answer)
     assert [(str(citation.span), citation.problem) for citation in citations] == found
+
+
+async def test_tasks_that_code_has_graded_come_last(store, tmp_path):
+    folder = write_criteria_set(tmp_path)
+    rows = [
+        {"id": "by-code", "prompt": "Who retries?", "names": "none"},
+        {"id": "by-hand", "prompt": "How often?", "answer": "Three times."},
+    ]
+    (folder / "tasks.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    run = await finished_run(store, folder, lambda record: f"As {record.position} says.")
+    task_of = store.sessions.answered(run)
+    order = [task_of[session] for session in rule_all(GradingQueue(store, run))]
+    assert order == ["by-hand", "by-hand", "by-code", "by-code"]
