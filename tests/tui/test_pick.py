@@ -45,6 +45,19 @@ async def test_a_run_is_picked_watched_graded_and_replayed_after_a_restart(store
         await user.sees("ended", "It makes 3 attempts")
 
 
+async def test_letters_are_keys_again_after_a_run_is_started_from_an_option(store, folder, monkeypatch):
+    never_launch(monkeypatch)
+    async with open_lab(store) as user:
+        await user.sees("4 = 2 tasks")
+        await user.press("tab", "ctrl+s")
+        await agree(user)
+        await user.sees("0 of 4")
+        await user.press("S")
+        await user.sees("Before you start")
+        await user.press("n")
+        await user.sees("New experiment")
+
+
 async def test_ticks_and_numbers_change_the_plan_and_are_remembered(store, folder):
     async with open_lab(store) as user:
         await user.sees("4 = 2 tasks")

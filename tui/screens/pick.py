@@ -140,6 +140,7 @@ class PickScreen(PickPanels):
                     self.lab, loaded, self.run_options(typed), trial=trial, is_new=is_new
                 ):
                     picking.forget_one_run(choices, listing.path)
+                    self.set_focus(self.sets)  # or an option would swallow the next visit's keys
                     self.lab.open_run(run, "watch")
                 else:
                     self.action_reload()  # a trial may have given an estimate
