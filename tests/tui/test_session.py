@@ -46,7 +46,7 @@ async def test_screens_are_as_they_were_left(store, folder):
     async with open_lab(store, "watch", run) as user:
         left = {}
         for view, ready, moves in (
-            ("r", "Too few tasks", ["pagedown"]),
+            ("r", "Too few tasks", ["f", "pagedown"]),
             ("S", "4 = 2 tasks", ["l", "l", "j"]),
             ("w", "Line 0.", ["j", "l"]),
         ):
