@@ -10,7 +10,7 @@ from tests.support.scripted import Say
 def test_a_trial_runs_one_task_and_shows_what_was_sent_and_what_it_would_take(tmp_path, server):
     server.script = Say("3", usage=(1000, 10))
     folder = write_set(tmp_path, tasks=20, top='[prices."openai/scripted"]\ninput = 2\noutput = 0')
-    text = armlab("try", folder, "--reps", 3, *model_flags(server)).stdout
+    text = " ".join(armlab("try", folder, "--reps", 3, *model_flags(server)).stdout.split())
     assert server.count == 2
     assert "+Be brief." in text and "How many attempts does client 1 make?" in text
     assert "No check failed" in text and "121,200 tokens" in text and "$0.240" in text

@@ -105,7 +105,7 @@ async def test_the_palette_runs_the_screens_own_actions(store, run):
         await user.type("answer partly")
         await user.sees("Rule the answer partly correct")
         await user.press("enter")
-        await user.sees("1 of 4 graded", "◐ partial")
+        await user.sees("2 of 4 graded", "◐ partial")  # The task's two answers are the same.
 
 
 async def test_the_theme_switches_and_is_remembered(store, run):
@@ -167,7 +167,7 @@ async def test_a_double_click_beside_the_palette_closes_only_the_palette(store, 
         for kind in (events.MouseDown, events.MouseUp) * 2:
             user.lab.post_message(kind(None, 9, 47, 0, 0, 1, False, False, False, 9, 47))
         burst(user, "1")
-        await user.sees("1 of 4 graded")
+        await user.sees("2 of 4 graded")
 
 
 async def test_a_file_that_is_no_store_is_explained(tmp_path):

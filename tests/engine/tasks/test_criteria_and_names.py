@@ -61,7 +61,7 @@ def test_a_task_without_them_keeps_the_hashes_that_stores_hold():
 @pytest.mark.parametrize(
     ("before", "after", "shown"),
     [
-        ("**Criteria**: Says thrice", "**Criteria**: Says twice", "- Says thrice"),
+        ("**Criteria**: Says thrice", "**Criteria**: Says twice", "Says thrice"),
         ("**Names**: none", "**Names**: src/retry.py::BACKOFF", "there is none to name"),
     ],
 )
@@ -73,7 +73,10 @@ def test_they_are_expectations(tmp_path, server, before, after, shown):
     assert not any(shown in json.dumps(request.body) for request in server.requests)
     server.script = [ruling("correct")]
     judged = armlab("judge", "last", *model_flags(server))
-    assert "Code has graded" in judged.stderr if "Names" in before else shown in server.requests[-1].prompt
+    if "Names" in before:
+        assert "Code has graded" in judged.stderr
+    else:
+        assert shown in server.requests[-1].prompt
     assert shown in armlab("report", "last", "--format", "html").stdout
     (folder / "tasks.md").write_text(task + after)
     assert "--amend" in armlab("run", folder, *model_flags(server)).stderr

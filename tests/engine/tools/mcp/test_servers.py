@@ -109,7 +109,7 @@ async def test_a_clash_of_names_keeps_both_tools_and_is_flagged(run, store):
     assert "offered as 'toy_read'" in results.sessions[0].flags[0]
 
 
-@pytest.mark.parametrize(("calls", "said"), [(["fail"], "failed"), ([], "never")])
+@pytest.mark.parametrize(("calls", "said"), [(["fail"] * 3, "failed"), ([], "never")])
 async def test_a_tool_that_always_fails_or_is_never_called_is_said_at_the_top(run, store, calls, said):
     results = await run({"base": {}} | with_toy(tools=["fail"]), *calls)
     assert any("fail" in alert and said in alert for alert in build_report(store, results.run.id).alerts)
