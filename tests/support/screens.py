@@ -34,7 +34,9 @@ class User:
         return {part.style.color.triplet for strip in strips for part in strip if text in part.text}
 
     async def press(self, *keys):
-        await self.pilot.press(*keys)
+        """Each key is dealt with before the next, as a person's would be."""
+        for key in keys:
+            await self.pilot.press(key)
 
     async def type(self, text):
         """As a paste, which is far quicker than a press for each letter."""

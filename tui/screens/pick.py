@@ -105,10 +105,10 @@ class PickScreen(PickPanels):
         elif selected.source is self.arms:
             self.action_change_arm()
         else:
-            self.options.start.focus()
+            self.set_focus(self.options.start)
 
     def on_input_submitted(self) -> None:
-        self.options.start.focus()
+        self.set_focus(self.options.start)
 
     def on_button_pressed(self) -> None:
         self.action_start()

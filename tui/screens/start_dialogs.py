@@ -99,7 +99,7 @@ async def start_run(
     draft = await _draft(loaded, options)
     if draft is None:
         return None
-    for endpoint in draft.design.called_endpoints:
+    for endpoint in draft.design.endpoints_called_here:
         require_key(endpoint)
     answer = "t" if trial else await _agree(lab, draft, try_first=is_new)
     while answer == "t":
