@@ -1,6 +1,7 @@
 """The `armlab` command."""
 
 import errno
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -81,6 +82,8 @@ def main(context: click.Context, store_path: Path | None) -> None:
 
     With no command, opens the lab.
     """
+    # At Python's own pace, the collector goes over a large corpus's listing again and again as it is built.
+    gc.set_threshold(50_000)
     if context.invoked_subcommand is None:
         lab.open_lab(store_path)
     elif store_path:

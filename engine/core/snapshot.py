@@ -1,5 +1,6 @@
 """A corpus, frozen."""
 
+import copy
 import hashlib
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -64,6 +65,12 @@ class Snapshot:
         """One held in memory."""
         hashes = {path: hashlib.sha256(data).hexdigest() for path, data in files.items()}
         return cls(hashes, {hashes[path]: data for path, data in files.items()}.__getitem__, executable)
+
+    def read_from(self, contents: Contents, uncached: Contents) -> "Snapshot":
+        """The same files from another source. The two share their listing, which can be long."""
+        other = copy.copy(self)
+        other.contents, other.uncached, other.files = contents, uncached, _Files(self.hashes, contents)
+        return other
 
     @cached_property
     def id(self) -> str:

@@ -83,7 +83,7 @@ class Snapshots:
         self._cache: dict[str, bytes] = {}  # by hash, for every snapshot that is loaded
         self._cached_bytes = 0
         self._lock = threading.Lock()
-        self._just_added: dict[str, tuple[dict[str, str], frozenset[str]]] = {}  # which a run loads next
+        self._just_added: dict[str, Snapshot] = {}  # which a run loads next
 
     def lacking(self, hashes: Iterable[str]) -> list[str]:
         query = "select value from json_each(?) where not exists (select 1 from blobs where hash = value)"
@@ -109,12 +109,12 @@ class Snapshots:
             db.executemany("insert into blobs values (?, ?)", self.pack(*snapshots).items())
             for snapshot in snapshots:
                 add_listing(db, snapshot.id, snapshot.hashes, snapshot.executable)
-        self._just_added = {each.id: (each.hashes, each.executable) for each in snapshots[:1]}
+        self._just_added = {each.id: each.read_from(self._cached, self.content) for each in snapshots[:1]}
 
     def load(self, snapshot: str) -> Snapshot:
         """Its list of files. Each is read from the store when it is asked for."""
-        if (listed := self._just_added.pop(snapshot, None)) and self.has(snapshot):
-            return Snapshot(listed[0], self._cached, listed[1], self.content)
+        if (added := self._just_added.pop(snapshot, None)) and self.has(snapshot):
+            return added
         files = self._db.rows(_ENTRIES, (snapshot,))
         executable = [path for path, type, _ in files if type == "executable"]
         return Snapshot({path: content for path, _, content in files}, self._cached, executable, self.content)

@@ -1,5 +1,6 @@
 """Relevant files that the corpus lacks, worded once for `check` and for a run."""
 
+import bisect
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -12,13 +13,16 @@ _NAMED = 50  # missing paths that get a warning each in a run
 
 def missing_files(tasks: Sequence[Task], snapshot: Snapshot) -> Iterator[tuple[Task, str, str]]:
     """Each task and path, with the end of a sentence that starts with the task."""
+    paths = list(snapshot.files)
     by_name: dict[str, str] = {}
     for task in tasks:
         for path in task.files:
             if path in snapshot.files:
                 continue
-            by_name = by_name or {_name(known): known for known in reversed(list(snapshot.files))}
-            if any(known.startswith(f"{path}/") for known in snapshot.files):
+            by_name = by_name or {_name(known): known for known in reversed(paths)}
+            if bisect.bisect_left(paths, f"{path}/") < bisect.bisect_left(
+                paths, f"{path}0"
+            ):  # "0" follows "/"
                 fix = "Name the files in that folder."
             elif nearest := by_name.get(_name(path)):
                 fix = f"Did you mean '{nearest}'?"

@@ -22,6 +22,8 @@ from armlab.engine.tools.needles import needles_of
 _LINE_CHARACTERS = 500
 _SPECIAL = re.compile(r"[\\.^$*+?{}\[\]|()]")
 _SEES_PAST_THE_LINE = re.compile(r"\(\?[<=!>]|\\[AZzG]|[*+?}]\+")
+# Only patterns in which nothing can qualify the first ^, or match without it.
+_STARTS_A_LINE = re.compile(r"\^(?![*+?{])(?:(?!\(\?[^:]|\(\*|\\[KG])[^|])*")
 
 Search = Callable[[str, int], tuple[int, int] | None]
 """Where the first match in a text starts and ends, from a position on."""
@@ -37,10 +39,9 @@ class GrepArguments(Arguments):
     limit: Annotated[int, Meta(ge=1)] = 100
 
 
-def _compile(arguments: GrepArguments) -> regex.Pattern[str]:
-    pattern = regex.escape(arguments.pattern) if arguments.literal else arguments.pattern
+def _compile(pattern: str, ignore_case: bool) -> regex.Pattern[str]:
     try:
-        return compile_pattern(pattern, regex.MULTILINE | (regex.IGNORECASE if arguments.ignore_case else 0))
+        return compile_pattern(pattern, regex.MULTILINE | (regex.IGNORECASE if ignore_case else 0))
     except ValueError as error:
         raise InvalidCall(f"Bad regular expression: {error}. Set literal to true for plain text.") from None
 
@@ -49,16 +50,32 @@ def _searcher(arguments: GrepArguments) -> Search:
     plain = arguments.pattern
     if not arguments.ignore_case and (arguments.literal or not _SPECIAL.search(plain)):
         return lambda text, at: (found, found + len(plain)) if (found := text.find(plain, at)) >= 0 else None
-    pattern = _compile(arguments)
+    source = regex.escape(plain) if arguments.literal else plain
+    pattern = _compile(source, arguments.ignore_case)
     deadline = time.monotonic() + SECONDS
+    if not _STARTS_A_LINE.fullmatch(source):
+        return _in_time(pattern.search, deadline)
+    # The engine tries ^ at every character, but skips ahead to a line break.
+    first_line = _in_time(pattern.match, deadline)
+    after_a_break = _in_time(_compile(r"\n" + source[1:], arguments.ignore_case).search, deadline)
 
+    def search(text: str, at: int) -> tuple[int, int] | None:
+        if found := first_line(text, at):
+            return found
+        found = after_a_break(text, at)
+        return (found[0] + 1, found[1]) if found else None
+
+    return search
+
+
+def _in_time(find: Callable[..., regex.Match[str] | None], deadline: float) -> Search:
     def search(text: str, at: int) -> tuple[int, int] | None:
         if (left := deadline - time.monotonic()) <= 0:
             raise TimeoutError
         try:  # Giving up the interpreter for each small file would cost more than the search.
-            match = pattern.search(text, at, concurrent=False, timeout=0.01)
+            match = find(text, at, concurrent=False, timeout=0.01)
         except TimeoutError:
-            match = pattern.search(text, at, concurrent=True, timeout=left)
+            match = find(text, at, concurrent=True, timeout=left)
         return match.span() if match else None
 
     return search

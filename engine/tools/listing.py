@@ -136,22 +136,26 @@ def _alternatives(glob: str) -> list[str]:
 
 
 @functools.lru_cache(maxsize=64)
-def _compiled(glob: str) -> Patterns:
+def _compiled(glob: str) -> tuple[Patterns, tuple[str, ...]]:
+    """With the plain endings, of which a path that fits has one."""
     globs = [re.sub(r"^\./", "/", one) for one in _alternatives(re.sub(r"\\(?=[\w*])", "/", glob))]
     if any(len(re.findall(r"\*+", one)) > _MOST_STARS for one in globs):
         raise InvalidCall(f"The glob has over {_MOST_STARS} stars.")
+    endings = tuple(re.split(r"[^\w.]", one)[-1] for one in globs)
     # "src/*.py" finds a `src` at any depth, as it does in Pi.
-    return Patterns(one if one.startswith(("/", "**/")) else f"**/{one}" for one in globs)
+    return Patterns(one if one.startswith(("/", "**/")) else f"**/{one}" for one in globs), endings
 
 
 def glob_filter(glob: str, folder: str) -> Callable[[str], bool]:
     """Whether a file fits a glob, written from the top or from `folder`. `!` reverses it."""
     reverse = glob.startswith("!")
-    patterns = _compiled(glob.strip().removeprefix("!"))
+    patterns, endings = _compiled(glob.strip().removeprefix("!"))
     skip = len(folder) + 1 if folder else 0
     deadline = time.monotonic() + SECONDS
 
     def fits(path: str) -> bool:
+        if not reverse and not path.endswith(endings):
+            return False
         if time.monotonic() > deadline:
             raise ToolError(f"The search took over {SECONDS:g} s. Simplify the glob.")
         if reverse:

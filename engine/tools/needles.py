@@ -1,6 +1,7 @@
 """Plain text that every match of a pattern holds, by which most files are passed over undecoded."""
 
 import re
+import string
 from collections.abc import Iterator, Sequence
 
 import regex
@@ -15,9 +16,26 @@ _LITERAL = re.compile(r"\\[^a-zA-Z0-9]|[^.^$|()*+?]")
 _FOLDS_ODDLY = re.compile("[iks\x80-\U0010ffff]", re.ASCII | re.IGNORECASE)  # The Kelvin sign is a k.
 _MOST = 16  # Each is one more pass over the text.
 _DEEPEST = 50
+_WORD_BYTES = (string.ascii_letters + string.digits + "_").encode()
+_ONLY_WORDS = bytes(byte if byte in _WORD_BYTES else ord(" ") for byte in range(256)).lower()
 
-Needles = Sequence[regex.Pattern[bytes]]
-"""Each finds a plain text in UTF-8. A match holds one of them at least."""
+
+def words_in(data: bytes) -> list[bytes]:
+    """Each once, in lower case. Those of a part of a text are parts of those of the whole."""
+    return list(dict.fromkeys(data.translate(_ONLY_WORDS).split()))
+
+
+class Needle:
+    """Finds a plain text in UTF-8."""
+
+    def __init__(self, text: str, any_case: bool) -> None:
+        data = text.encode(errors="surrogatepass")
+        self.pattern = regex.compile(regex.escape(data), regex.IGNORECASE if any_case else 0)
+        self.words = sorted(words_in(data), key=len, reverse=True)  # A long one is the likeliest to lack.
+
+
+Needles = Sequence[Needle]
+"""A match holds one of them at least."""
 
 
 def needles_of(pattern: str, *, literal: bool, any_case: bool = False) -> Needles | None:
@@ -30,8 +48,7 @@ def needles_of(pattern: str, *, literal: bool, any_case: bool = False) -> Needle
         choices = _required(iter(tokens), any_case)
     if not all(choices) or len(choices) > _MOST:
         return None
-    flags = regex.IGNORECASE if any_case else 0
-    return [regex.compile(regex.escape(text.encode(errors="surrogatepass")), flags) for text in choices]
+    return [Needle(text, any_case) for text in choices]
 
 
 def _safe_part(text: str, any_case: bool) -> str:

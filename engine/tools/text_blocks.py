@@ -2,6 +2,7 @@
 
 A block has the text of some neighbouring files, and is named by their hashes. A file's path decides
 whether a block starts there, so a snapshot with one file changed shares all but one with the last.
+After the text comes each word in it once: a far shorter read, which rules out most blocks of a search.
 """
 
 import bisect
@@ -21,11 +22,11 @@ from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.system.cache_entries import entry_size, read_entry, write_entry
 from armlab.engine.system.paths import cache_dir
 from armlab.engine.text.decoding import decode_source, edition
-from armlab.engine.tools.needles import Needles
+from armlab.engine.tools.needles import Needles, words_in
 
 _USUAL_FILES = 64
 _FULL_BYTES = MIB
-# Where each file's text ends, and all the text. It comes last, so that a part of it can be read alone.
+# Where each file's text ends; then the text and its words. They come last, so that a part can be read alone.
 _DECODER = msgspec.msgpack.Decoder(tuple[list[int], memoryview])
 
 
@@ -47,6 +48,7 @@ class TextBlock:
             ends, self._held = self._decode()
             data = memoryview(self._held)
         self._offset = entry_size((ends, data)) - len(data)  # of the text in the entry
+        self._end = len(data)  # of the words
         self.paths = paths[: len(ends)]
         self.size = ends[-1]
         self._starts = [0, *ends]
@@ -58,7 +60,8 @@ class TextBlock:
             ends.append(len(data))
             if len(data) >= _FULL_BYTES:
                 break
-        return ends, bytes(data)
+        text = bytes(data)
+        return ends, text + b" ".join(words_in(text))
 
     def put_away(self) -> None:
         if self._held is not None and write_entry(self._entry, (self._starts[1:], self._held)):
@@ -77,6 +80,11 @@ class TextBlock:
 
     def texts(self, paths: Sequence[str], needles: Needles | None = None) -> Iterator[tuple[str, str]]:
         """Some of its files, in order, each with its text. With `needles`, only those that hold one."""
+        if needles:
+            words = self._bytes(self.size, self._end)
+            needles = [needle for needle in needles if all(word in words for word in needle.words)]
+            if not needles:
+                return
         first, last = bisect.bisect_left(self.paths, paths[0]), bisect.bisect_right(self.paths, paths[-1])
         starts, skip = self._starts, self._starts[first]
         data = self._bytes(skip, starts[last])
@@ -92,18 +100,19 @@ class TextBlock:
     def _holding(self, data: bytes, skip: int, needles: Needles) -> set[int]:
         numbers = set()
         for needle in needles:
-            found = needle.search(data)
+            found = needle.pattern.search(data)
             while found:
                 following = bisect.bisect_right(self._starts, skip + found.start())
                 numbers.add(following - 1)
-                found = needle.search(data, self._starts[following] - skip)
+                found = needle.pattern.search(data, self._starts[following] - skip)
         return numbers
 
 
 def text_blocks(snapshot: Snapshot) -> Iterator[TextBlock]:
     """All of its files. A block that the cache lacks is decoded, and is in memory until it is put away."""
     paths, hashes = list(snapshot.hashes), list(snapshot.hashes.values())
-    folder = str(cache_dir() / "texts" / digest([edition(), Path(__file__).read_bytes()])[:12])
+    code = [Path(__file__).with_name(name).read_bytes() for name in ("text_blocks.py", "needles.py")]
+    folder = str(cache_dir() / "texts" / digest([edition(), code])[:12])
     cuts = [at for at, path in enumerate(paths) if zlib.crc32(os.fsencode(path)) % _USUAL_FILES == 0]
     for start, end in itertools.pairwise([0, *cuts, len(paths)]):
         while start < end:

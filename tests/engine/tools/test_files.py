@@ -2,6 +2,7 @@ import json
 import re
 
 import pytest
+import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -124,6 +125,15 @@ def test_grep_finds_what_a_search_of_each_line_would(text, parts):
     spans = grep.grep(grep.GrepArguments(pattern), session).shown
     found = [number for span in spans for number in range(span.start, span.end + 1)]
     assert found == [n for n, line in enumerate(split_lines(text), 1) if re.search(pattern, line)]
+
+
+@pytest.mark.parametrize("pattern", ["^a", "^$", "^?a", "^{0}a", "^b|a", r"^\s*a", "^(?:a)+$", "^(?<!b)a"])
+def test_a_pattern_that_starts_a_line_finds_the_first_a_later_and_the_last(pattern):
+    text = "a\n\nba\n a\nb\na"
+    session = Session(prompt="", snapshot=Snapshot.of({"f": text.encode()}), emit=print)
+    spans = grep.grep(grep.GrepArguments(pattern), session).shown
+    found = [number for span in spans for number in range(span.start, span.end + 1)]
+    assert found == [n for n, line in enumerate(split_lines(text), 1) if regex.search(pattern, line)]
 
 
 @pytest.mark.parametrize("pattern", ["(", "a{99999999999}", "((a{999}){999}){999}", "(" * 5000 + ")" * 5000])

@@ -15,7 +15,7 @@ from armlab.engine.tools import listing, text_blocks
 from armlab.engine.tools.files import ReadArguments, read
 from armlab.engine.tools.grep import GrepArguments, grep
 from armlab.engine.tools.listing import hand_on_texts, listing_of
-from armlab.engine.tools.needles import needles_of
+from armlab.engine.tools.needles import needles_of, words_in
 from armlab.engine.tools.symbols import UsagesArguments, find_usages
 
 FILES = {
@@ -29,6 +29,10 @@ SEARCHES = [
     GrepArguments("retry", context=1),
     GrepArguments("retry", glob="*.txt"),
     GrepArguments("retrydef"),
+    GrepArguments("urn ret"),
+    GrepArguments("URN RETRY", ignore_case=True),
+    GrepArguments("Ça coû"),
+    GrepArguments("():", literal=True),
     GrepArguments("retry(2", literal=True, path="src", limit=3),
     GrepArguments(r"f1\d\(|ünd$"),
     GrepArguments("KELVIN|ÇA", ignore_case=True),
@@ -120,9 +124,12 @@ def test_every_text_that_matches_holds_a_needle(pattern, any_case):
         return
     needles = needles_of(pattern, literal=False, any_case=any_case)
     for text in filter(compiled.search, TEXTS) if needles else ():
-        assert any(needle.search(text.encode()) for needle in needles)
+        words = b" ".join(words_in(text.encode()))
+        found = [needle for needle in needles if needle.pattern.search(text.encode())]
+        assert found
+        assert all(word in words for needle in found for word in needle.words)
 
 
 def test_the_longest_text_that_a_match_needs_is_looked_for():
     needles = needles_of(r"^class \w+Paginators?\(|a (foo|bar)", literal=False)
-    assert [needle.pattern for needle in needles] == [b"Paginator", b"foo", b"bar"]
+    assert [needle.pattern.pattern for needle in needles] == [b"Paginator", b"foo", b"bar"]
