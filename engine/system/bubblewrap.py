@@ -51,6 +51,7 @@ class View:
 
     rules: dict[Path, Access] = field(default_factory=dict)  # by real path
     links: dict[Path, str] = field(default_factory=dict)  # to be made again where they are hidden
+    detours: frozenset[Path] = frozenset()  # folders that must exist, though empty where they are hidden
     stand_ins: dict[Path, Path] = field(default_factory=dict)  # the file that is seen in place of another
     tmp: Path | None = None  # the folder that is seen as /tmp
 
@@ -61,12 +62,14 @@ class View:
         """Without the rules that say what the one above them says, and the links that are seen anyway."""
         rules = {path: access for path, access in self.rules.items() if access != self.access(path.parent)}
         links = {link: target for link, target in self.links.items() if self.access(link) == "hidden"}
-        return replace(self, rules=rules, links=links)
+        detours = frozenset(folder for folder in self.detours if self.access(folder) == "hidden")
+        return replace(self, rules=rules, links=links, detours=detours)
 
     def arguments(self) -> list[str]:
         """For a view that is `simplified`."""
         mounts, emptied = list(_SYSTEM), []
-        rules = _guards_in_tmp([*self.links, *self.rules]) | self.rules
+        rules: dict[Path, Access] = dict.fromkeys(self.detours, "hidden")
+        rules |= _guards_in_tmp([*self.links, *self.detours, *self.rules]) | self.rules
         for path, access in sorted(rules.items()):
             if path == _TMP and self.tmp:
                 mounts += ["--bind", str(self.tmp), str(path)]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from armlab.engine.corpus.git import GitError, git
 from armlab.engine.system.bubblewrap import Access, View, isolation
-from armlab.engine.system.links import links_to, real
+from armlab.engine.system.links import detours_to, links_to, real
 from armlab.engine.system.paths import cache_dir, config_dir, data_dir
 from armlab.engine.system.processes import SCRIPTS, find_program
 from armlab.engine.system.scratch import temporary_roots
@@ -79,7 +79,8 @@ class Sandbox:
         rules: dict[Path, Access] = dict.fromkeys(map(real, found), "read")
         rules |= self.view.rules | dict.fromkeys(self.hidden, "hidden")
         links = self.view.links | {link: target for path in found for link, target in links_to(path).items()}
-        return replace(self, view=View(rules, links).simplified())
+        detours = self.view.detours.union(*map(detours_to, found))
+        return replace(self, view=View(rules, links, detours).simplified())
 
     def _in_a_project(self, path: Path) -> bool:
         return not self.projects.isdisjoint((path, *path.parents))

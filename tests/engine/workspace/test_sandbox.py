@@ -120,6 +120,14 @@ async def test_a_script_of_the_set_runs_with_its_code_and_sees_nothing_else_ther
     assert await answer_of(store, folder) == "agent.py helper.py parts words.txt"
 
 
+async def test_an_interpreter_named_by_way_of_a_hidden_folder_runs(store, home, tmp_path):
+    venv.create(home / "env", symlinks=True)
+    private = write(home / "project" / "private", "secret")
+    script = f"#!{home}/project/../env/bin/python\nimport os\nprint(os.listdir('{private.parent}'))"
+    arm = {"agent": "command", "command": [str(write(home / "env/bin/tool", script))]}
+    assert await answer_of(store, set_of(tmp_path, {"a": arm}, top=REQUIRED)) == "[]"
+
+
 async def test_programs_installed_below_the_home_run_and_its_data_stays_hidden(
     store, home, tmp_path, monkeypatch
 ):
