@@ -179,7 +179,7 @@ def bind(*ids: str) -> list[BindingType]:
         area, name = each.split(".")
         keys, label, text, call = ACTIONS[each]
         # Priority bindings run in the order typed. Others may be overtaken, and so grade the wrong session.
-        ordered = area not in ("go", "lab") or name in ("back", "copy")
+        ordered = area not in ("go", "lab") or name in ("back", "copy", "switch_theme")
         bindings.append(Binding(keys, call or name, label, priority=ordered, tooltip=text, id=each))
     return bindings
 

@@ -118,6 +118,15 @@ async def test_the_theme_switches_and_is_remembered(store, run):
     assert load_choices().theme == "armlab-light"
 
 
+async def test_the_theme_switches_in_a_dialog_too(store):
+    async with open_lab(store) as user:
+        await user.press("n")
+        await user.sees("New experiment")
+        await user.press("ctrl+t")
+        await user.until(lambda: load_choices().theme == "armlab-light")
+        await user.sees("New experiment")
+
+
 @pytest.mark.parametrize(("theme", "size"), [("ansi-dark", (20, 6)), ("nord", (41, 13))])
 async def test_every_screen_survives_another_theme_and_a_tiny_terminal(store, run, theme, size):
     Choices(theme=theme).save()
