@@ -108,6 +108,14 @@ async def test_the_palette_runs_the_screens_own_actions(store, run):
         await user.sees("2 of 4 graded", "◐ partial")  # The task's two answers are the same.
 
 
+async def test_a_terminal_that_shrinks_keeps_the_canonical_answer(store, run):
+    async with open_lab(store, "grade", run, (200, 50)) as user:
+        await user.sees("Canonically", "Cited lines")
+        await user.pilot.resize_terminal(80, 24)
+        await user.until(lambda: "Cited lines" not in user.text)
+        await user.sees("Canonically")
+
+
 async def test_the_theme_switches_and_is_remembered(store, run):
     async with open_lab(store, "grade", run) as user:
         await user.sees("Canonically")

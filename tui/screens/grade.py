@@ -91,6 +91,11 @@ class GradeScreen(RulingScreen[GradingQueue]):
         self.revisit()
         self.every(1, self.look)
 
+    def on_resize(self) -> None:
+        """In a small terminal, only cited lines that were asked for cover the canonical answer."""
+        if not self._has_room_for_cited and not self.cited.has_focus:
+            self.remove_class("-cited")
+
     def revisit(self) -> None:
         """Since the queue chose its card, a judge may have disputed another, or this one been watched."""
         self.queue.refresh()
