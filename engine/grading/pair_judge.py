@@ -24,7 +24,7 @@ def pairs_to_judge(store: Store, run_id: str) -> list[Pair]:
     """Raises InputError for a run that has none."""
     manifest = store.runs.manifest(run_id)
     require_pairs(run_id, manifest)
-    pairs = [pair for pair in store.preferences.pairs(run_id, manifest.baseline) if pair.by_rule is None]
+    pairs = [pair for pair in store.preferences.pairs(run_id, manifest.pairs) if pair.by_rule is None]
     if not pairs:
         raise InputError(f"Run {run_id} has no task on which two arms gave different answers.")
     return pairs

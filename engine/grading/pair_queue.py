@@ -46,7 +46,7 @@ class PairQueue:
 
     def reload(self) -> None:
         """Tasks are mixed: side by side, a task's pairs would show which answer is in all of them."""
-        every = self._store.preferences.pairs(self._run, self.manifest.baseline)
+        every = self._store.preferences.pairs(self._run, self.manifest.pairs)
         pairs = {pair.arm_session: pair for pair in every if pair.by_rule is None}
         self.by_rule = len(every) - len(pairs)
         self._pairs = {key: pairs[key] for key in sorted(pairs, key=self._shuffled)}

@@ -67,7 +67,7 @@ def build_report(
         section = section.joined(_ranking_beside(store, manifest.spec.ranking_set))
     if kind.graded:
         section = section.joined(criteria_section(results, sides))
-        section = section.joined(pairs_section(store, results, sides))
+        section = section.joined(pairs_section(store, results, pairs))
         section = section.joined(notes_section(results, sides))
         section = section.joined(judge_section(store, results))
     labels = [*caveats.labels(results, graded=graded), *section.labels]

@@ -18,16 +18,29 @@ _OUTCOMES = {1: "won", -1: "lost", 0: "tied", None: "waiting"}
 _MOST_NOTES = 200
 
 
-def pairs_section(store: Store, results: Results, sides: Sequence[Side]) -> Section:
-    counted = {session for side in sides for session in side.ids}
+def pairs_section(store: Store, results: Results, compared: Sequence[tuple[Side, Side]]) -> Section:
+    counted = {session for _, side in compared for session in side.ids}
     pairs = [pair for pair in results.pairs if pair.arm_session in counted]
     if not pairs:
         return Section()
+    tables, data = [], []
+    for group in grouped(compared, lambda each: each[0].arm).values():
+        table, figures = _against_one_baseline(results, pairs, group)
+        tables.append(table)
+        data += figures
+    blocks = (*tables, *_judges(store, results, pairs), *_notes(pairs))
+    standing = [each for pair in pairs for each in pair.preferences]
+    return Section(labels=tuple(_labels(pairs)), blocks=blocks, data={"pairs": data, "preferences": standing})
+
+
+def _against_one_baseline(
+    results: Results, pairs: Sequence[Pair], compared: Sequence[tuple[Side, Side]]
+) -> tuple[Table, list[dict[str, Any]]]:
     lengths = {session.id: session.value(ANSWER_LENGTH) for session in results.sessions}
-    baseline, *arms = sides
+    baseline = compared[0][0]
     rows: dict[str, list[Cell]] = {}
     data = []
-    for side in arms:
+    for _, side in compared:
         own = [pair for pair in pairs if pair.arm == side.arm]
         figures: dict[str, Any] = {"baseline": baseline.arm, "arm": side.arm}
         for score, outcome in _OUTCOMES.items():
@@ -48,14 +61,12 @@ def pairs_section(store: Store, results: Results, sides: Sequence[Side]) -> Sect
         del rows["waiting"]
     table = Table(
         f"Pairs against {baseline.name}: preference, not correctness",
-        ("", *(side.name for side in arms)),
+        ("", *(side.name for _, side in compared)),
         tuple((name, *cells) for name, cells in rows.items()),
         note="Lengths are in characters; graders tend to favour longer answers. Identical answers tie, and "
         "any answer beats none.",
     )
-    blocks = (table, *_judges(store, results, pairs), *_notes(pairs))
-    standing = [each for pair in pairs for each in pair.preferences]
-    return Section(labels=tuple(_labels(pairs)), blocks=blocks, data={"pairs": data, "preferences": standing})
+    return table, data
 
 
 def _longer_won(pairs: Sequence[Pair], lengths: dict[str, float | None]) -> Iterator[bool]:

@@ -1,7 +1,9 @@
 """Pairs of answers, and which of each is preferred."""
 
+import json
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 
 from armlab.engine.store.connection import RUN_KEY, SESSION_KEY, Connection, new_id
 from armlab.engine.store.encoding import clean, from_row
@@ -49,8 +51,8 @@ class Preferences:
             latest[key] = preference
         return [preference for preference in latest.values() if preference.prefer]
 
-    def pairs(self, run: str, baseline: str) -> list[Pair]:
-        """Those in which both sessions have a result, in plan order."""
+    def pairs(self, run: str, comparisons: Sequence[tuple[str, str]]) -> list[Pair]:
+        """Of each baseline and arm, those in which both sessions have a result, in plan order."""
         standing = defaultdict(list)
         for preference in self.standing(run):
             standing[preference.sessions].append(preference)
@@ -62,8 +64,10 @@ class Preferences:
             select b.task, b.arm, a.id, b.id,
                 case when a.failed or b.failed then a.failed - b.failed when {SAME_ANSWER} then 0 end
             from ended a join ended b on b.task = a.task and b.repetition = a.repetition
-            where a.arm = ? and b.arm != a.arm order by b.position""",
-            (run, baseline),
+            where (a.arm, b.arm) in (
+                select json_extract(value, '$[0]'), json_extract(value, '$[1]') from json_each(?)
+            ) order by b.position""",
+            (run, json.dumps(comparisons)),
         )
         return [
             Pair(

@@ -55,7 +55,7 @@ class Store(AbstractContextManager["Store"]):
             self.sessions.discarded(run),
             ticked=self.grades.ticked(run) if any(task.criteria for task in manifest.tasks) else {},
             noted=self.grades.noted(run),
-            pairs=self.preferences.pairs(run, manifest.baseline) if is_paired else (),
+            pairs=self.preferences.pairs(run, manifest.pairs) if is_paired else (),
         )
         add_ruled_metrics(results)
         return results

@@ -9,8 +9,9 @@ from armlab.engine.grading.rulings import PREFERS, read_reply
 from armlab.engine.reports.build import build_report
 from armlab.engine.reports.two_runs import compare_runs
 from armlab.engine.store.store import Store
-from tests.support.lab import ARMS, armlab, model_flags
+from tests.support.lab import ARMS, armlab, model_flags, write_set
 from tests.support.rulings import by_arm, judged, open_questions
+from tests.support.staged import finished_run
 
 
 def likes_a_count(seen):
@@ -79,6 +80,26 @@ async def test_sides_are_shuffled_and_each_arm_meets_the_baseline(store, tmp_pat
         "candidate": ("better", True),
         "third": ("worse", True),
     }
+
+
+async def test_with_several_models_an_arm_meets_the_baseline_of_its_own(store, tmp_path):
+    answers = {"baseline+a": "1", "candidate+a": "2", "baseline+b": "4", "candidate+b": "3"}
+    folder = write_set(tmp_path, tasks=8, answer="", top='primary = "preference"')
+    options = {"cost_only": True, "model": None, "models": ["openai/a", "openai/b"]}
+    run = await finished_run(store, folder, lambda record: answers[record.arm], **options)
+    queue = PairQueue(store, run)
+    assert queue.total == 16
+    while card := queue.current:
+        queue.prefer("first" if card.left.answer > card.right.answer else "second")
+    report = build_report(store, run).data
+    assert {arm: each["verdict"] for arm, each in preference(report).items()} == {
+        "candidate+a": "better",
+        "candidate+b": "worse",
+    }
+    assert [(each["baseline"], each["arm"], each["won"]) for each in report["pairs"]] == [
+        ("baseline+a", "candidate+a", 8),
+        ("baseline+b", "candidate+b", 0),
+    ]
 
 
 def test_a_person_outranks_the_judge_and_a_clear_lean_blocks_the_verdict(store, tmp_path, server):
