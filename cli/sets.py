@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @common.store_option
 def sets(format_: str, store_path: Path | None) -> None:
     """List the sets under ./sets and the bundled ones."""
-    from armlab.engine.sets.loading import list_sets
+    from armlab.engine.sets.finding import list_sets
 
     found = list_sets()
     if format_ == "json":

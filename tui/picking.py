@@ -12,7 +12,7 @@ from armlab.engine.core.errors import ArmlabError, InputError
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
 from armlab.engine.core.spec import DEFAULT_KIND, ArmSpec
 from armlab.engine.kinds.registry import KINDS, kind_named
-from armlab.engine.sets.loading import SET_FILE, SetListing, find_set, load_set
+from armlab.engine.sets.finding import SET_FILE, SetListing, find_set
 from armlab.tui.choices import Choices
 from armlab.tui.run_options import READ_WITH_THE_SET, RUN_OPTIONS, tick
 
@@ -45,6 +45,8 @@ class Picked:
 
 
 def read_set(path: Path, typed: Mapping[str, str]) -> Picked:
+    from armlab.engine.sets.loading import load_set
+
     repo, task_file = (Path(typed[name]) if name in typed else None for name in READ_WITH_THE_SET)
     try:
         loaded = load_set(str(path), repo=repo, task_file=task_file)

@@ -24,7 +24,8 @@ from armlab.engine.planning.draft import draft_run
 from armlab.engine.planning.sandboxing import is_sandboxed, sandbox_of
 from armlab.engine.planning.trust import is_trusted, kind_powers
 from armlab.engine.planning.verify import run_verify_lines
-from armlab.engine.sets.loading import find_set, read_set
+from armlab.engine.sets.finding import find_set
+from armlab.engine.sets.loading import read_set
 from armlab.engine.tasks.curation import Curation
 from armlab.engine.userfiles.files import read_text
 from armlab.engine.userfiles.notes import Notes

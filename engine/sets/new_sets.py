@@ -6,7 +6,8 @@ from pathlib import Path
 from string import Template
 
 from armlab.engine.core.errors import InputError
-from armlab.engine.sets.loading import SET_FILE, load_set_text
+from armlab.engine.sets.finding import SET_FILE
+from armlab.engine.sets.loading import load_set_text
 from armlab.engine.sets.rules import NAME_RULE, is_name
 from armlab.engine.sets.scaffold import corpus_key
 from armlab.engine.sets.writing import SetDocument

@@ -3,6 +3,7 @@
 import binascii
 import functools
 import gzip
+import io
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,10 +25,12 @@ def encoding(name: str, /) -> "tiktoken.Encoding":
     """`name` is one of ENCODINGS."""
     import tiktoken
 
-    with gzip.open(_VOCABULARIES / f"{name}.gz") as lines:
-        ranks = {binascii.a2b_base64(token): int(rank) for token, rank in map(bytes.split, lines)}
+    lines = io.BytesIO(gzip.decompress((_VOCABULARIES / f"{name}.gz").read_bytes()))
+    ranks = {binascii.a2b_base64(token): int(rank) for token, rank in map(bytes.split, lines)}
     pattern = json.loads((_VOCABULARIES / "patterns.json").read_bytes())[name]
-    return tiktoken.Encoding(name, pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
+    built = tiktoken.Encoding(name, pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
+    ranks.clear()  # It encodes from a copy of its own, and keeps these 10 MB only to be pickled.
+    return built
 
 
 def _pieces(text: str) -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from armlab.engine.core.loaded_set import LoadedSet
-from armlab.engine.sets.loading import SetListing
+from armlab.engine.sets.finding import SetListing
 from armlab.engine.text.strings import plural
 from armlab.tui.drawing.problems import in_lab_words
 from armlab.tui.drawing.rows import Fragment, row, wrap

@@ -12,7 +12,8 @@ from armlab.engine.core.spec import FILE_TOOLS
 from armlab.engine.mining.review import file_to_review
 from armlab.engine.planning.arm_editing import EVERY_ARM, NAME, ArmEdit
 from armlab.engine.planning.arm_fields import existing_path
-from armlab.engine.sets.loading import SET_FILE, list_sets, load_set
+from armlab.engine.sets.finding import SET_FILE, list_sets
+from armlab.engine.sets.loading import load_set
 from armlab.engine.sets.new_sets import free_folder, write_plain_set
 from armlab.engine.tools.registry import SYMBOL_TOOLS
 from armlab.tui.context import LabContext

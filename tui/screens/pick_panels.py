@@ -11,7 +11,7 @@ from textual.containers import Horizontal, Vertical
 
 from armlab.engine.core.errors import ArmlabError, InputError
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
-from armlab.engine.sets.loading import SetListing, list_sets
+from armlab.engine.sets.finding import SetListing, list_sets
 from armlab.tui import picking
 from armlab.tui.drawing.plan import draw_plan, draw_set
 from armlab.tui.drawing.problems import draw_problem

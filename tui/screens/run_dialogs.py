@@ -5,7 +5,8 @@ from pathlib import Path
 
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.manifest import Manifest
-from armlab.engine.sets.loading import SET_FILE, list_sets, load_set
+from armlab.engine.sets.finding import SET_FILE, list_sets
+from armlab.engine.sets.loading import load_set
 from armlab.engine.store.records import Run
 from armlab.engine.text.strings import one_line, plural
 from armlab.tui.context import LabContext

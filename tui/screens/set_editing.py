@@ -8,7 +8,8 @@ from armlab.engine.core.errors import ArmlabError
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
 from armlab.engine.mining.review import file_to_review
 from armlab.engine.planning.arm_editing import remove_arm
-from armlab.engine.sets.loading import SET_FILE, SetListing, load_set
+from armlab.engine.sets.finding import SET_FILE, SetListing
+from armlab.engine.sets.loading import load_set
 from armlab.engine.sets.new_sets import copy_set, free_folder, write_plain_set
 from armlab.tui import picking
 from armlab.tui.context import LabContext

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from armlab.engine.core.spec import ArmSpec
 from armlab.engine.core.task import Task
-from armlab.engine.sets.loading import SetListing
+from armlab.engine.sets.finding import SetListing
 from armlab.engine.store.records import Run
 from armlab.engine.text.strings import one_line
 from armlab.tui.drawing.rows import TextRow, fit, row, spread

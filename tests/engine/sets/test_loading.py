@@ -8,7 +8,8 @@ from armlab.engine.core import spec
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.spec import FILE_TOOLS
 from armlab.engine.kinds.registry import KINDS
-from armlab.engine.sets.loading import list_sets, load_set, load_task_file, with_arm
+from armlab.engine.sets.finding import list_sets
+from armlab.engine.sets.loading import load_set, load_task_file, with_arm
 from armlab.engine.system.paths import package_dir
 from armlab.engine.tools.registry import SYMBOL_TOOLS
 from armlab.engine.userfiles.settings import Settings, load_settings, settings_path
