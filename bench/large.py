@@ -23,6 +23,7 @@ from tests.support.lab import write_set
 from tests.support.scripted import scripted_process
 
 CHANGED = "copy0/django/db/models/query.py"
+RESTARTS = 5
 FILE_CALLS = {
     "read": {"path": CHANGED, "offset": 2700},
     "grep": {"pattern": "def bulk_create"},
@@ -68,8 +69,8 @@ with Store(sys.argv[1]) as store:
 @dataclass
 class Measured:
     first: Cost
-    again: Cost
-    growth: float  # of the store in the second run, in MB
+    again: Cost  # the median restart
+    growth: float  # of the store for each restart, in MB
     symbols: Cost
     greps: list[float]
     results: list[str]
@@ -107,10 +108,12 @@ def measure(program, folder, corpus):
     store, original = folder / "store.sqlite", (corpus / CHANGED).read_bytes()
     time.sleep(max(0, corpus.stat().st_mtime + SETTLED_SECONDS - time.time()))
     first = run(program, folder, corpus, FILE_CALLS)
-    size = store.stat().st_size
-    (corpus / CHANGED).write_bytes(original + b"def added(): ...\n")
-    again = run(program, folder, corpus, FILE_CALLS)
-    growth = (store.stat().st_size - size) / 1e6
+    size, restarts = store.stat().st_size, []
+    for number in range(RESTARTS):
+        (corpus / CHANGED).write_bytes(original + f"def added_{number}(): ...\n".encode())
+        restarts.append(run(program, folder, corpus, FILE_CALLS))
+    again = sorted(restarts, key=lambda cost: cost.cpu)[RESTARTS // 2]
+    growth = (store.stat().st_size - size) / RESTARTS / 1e6
     print(program, first, again, growth, flush=True)
     command = [Path(program).with_name("python"), "-c", TIME_GREPS, store, json.dumps(GREPS)]
     timed = subprocess.check_output(command, cwd=folder, env={"HOME": str(folder)})
