@@ -18,9 +18,7 @@ class LiveJudging:
         self._store = store
         self._run = run
         self._judging = judging
-        made_at = store.runs.get(run).created_at  # Earlier judgements came with reused sessions.
-        own = (each for each in store.grades.judgements(run) if each.at >= made_at)
-        self._spent_before = sum(each.cost_usd or 0 for each in own)
+        self._spent_before = store.grades.spent(run)
         self._owed: set[str] = set()  # the sessions that it has not been able to ask about
 
     @property
@@ -50,9 +48,13 @@ class LiveJudging:
         due = [each for each in self._store.sessions.with_status(self._run, "done") if each.id not in ruled]
         due = [each for each in due if needs_a_judge(each, self._judging.manifest)]
         self._owed.update(each.id for each in due)
+        cap, on_sessions = self._store.runs.get(self._run).max_cost, self._store.sessions.spent(self._run)
 
         async def work(queue: Iterator[SessionRecord]) -> None:
             for record in queue:
+                if cap is not None and (spent := on_sessions + self.cost_usd) >= cap:
+                    cause = f"It reached its cost cap: ${spent:.4f} spent of ${cap:g}."
+                    raise FatalError(cause, "Resume it with a higher --max-cost.")
                 if failure := await self.rule(record):
                     raise FatalError(failure)
 

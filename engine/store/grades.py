@@ -126,6 +126,13 @@ class Grades:
                     (stamped.id, stamped.session, to_json(stamped)),
                 )
 
+    def spent(self, run: str) -> float:
+        """The known cost of judging, in US dollars. What is older than the run came with reused sessions."""
+        query = """select total(json_extract(j.json, '$.cost_usd'))
+        from runs r join sessions s on s.run = r.key join judgements j on j.session = s.key
+        where r.id = ? and json_extract(j.json, '$.at') >= r.created_at"""
+        return float(self._db.value(query, (run,)))
+
     def judgements(self, run: str) -> list[Judgement]:
         rows = self._db.rows(
             f"""select j.json from sessions s join judgements j on j.session = s.key
