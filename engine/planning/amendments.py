@@ -34,6 +34,14 @@ def same_expectations(old: Task, new: Task) -> bool:
     return _expectations(old) == _expectations(new)
 
 
+def criteria_places(old: Task, new: Task) -> list[int]:
+    """Where each criterion stood in a task with the same expectations, of which their order is no part."""
+    places: dict[str, list[int]] = {}
+    for place, criterion in enumerate(old.criteria):
+        places.setdefault(_hash_words(criterion), []).append(place)
+    return [places[_hash_words(criterion)].pop(0) for criterion in new.criteria]
+
+
 def _question(task: Task) -> str:
     """The same prompt about another revision, or other inputs, is another question."""
     inputs = [digest(task.inputs)] if task.inputs else []

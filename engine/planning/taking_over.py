@@ -2,12 +2,16 @@
 
 from msgspec.structs import replace
 
+from armlab.engine.analysis.overlays import Overlays
 from armlab.engine.analysis.session_metrics import measure_session
+from armlab.engine.analysis.tracing import trace_session
 from armlab.engine.core.events import Evaluated
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metrics
 from armlab.engine.core.reuse import REUSE_NOTE
+from armlab.engine.core.trace import Trace
 from armlab.engine.kinds.registry import kind_named
+from armlab.engine.planning.amendments import criteria_places
 from armlab.engine.planning.plan import plan
 from armlab.engine.planning.reuse import Matching, keeps_grades, same_settings
 from armlab.engine.store.records import GRADING_FAILED, GRADING_SECONDS
@@ -18,12 +22,17 @@ from armlab.engine.store.store import Store
 def take_over(store: Store, run: str, manifest: Manifest, matching: Matching) -> None:
     """The run is stored, with every session pending."""
     earlier, moves = matching.earlier, []
+    watched, watching = (Overlays(each, store.snapshots.load) for each in (earlier, manifest))
     for position, (task, arm, repetition) in enumerate(plan(manifest)):
         if old := matching.taken.get((task, arm, repetition)):
             graded = keeps_grades(earlier, old.task, manifest, task)
             is_alike = _measured_alike(earlier, old, manifest, task)
             metrics = None if is_alike else _measure_again(store, old, manifest, task, arm, graded=graded)
-            moves.append(Move(old, position, task, arm, graded, metrics))
+            before, after = earlier.task_by_id[old.task], manifest.task_by_id[task]
+            is_traced = watching.marks(after, arm).keys() <= watched.marks(before, old.arm).keys()
+            trace = None if is_traced else _trace_again(store, old, manifest, watching, task, arm)
+            criteria = criteria_places(before, after) if graded else []
+            moves.append(Move(old, position, task, arm, graded, metrics, trace, criteria))
     copy_sessions(store.connection, matching.summary.run, run, moves)
     store.runs.note(run, REUSE_NOTE, matching.summary)
 
@@ -36,6 +45,16 @@ def _measured_alike(earlier: Manifest, old: Finished, manifest: Manifest, task: 
         and earlier.prices == manifest.prices
         and same_settings(earlier, manifest)
     )
+
+
+def _trace_again(
+    store: Store, old: Finished, manifest: Manifest, overlays: Overlays, task: str, arm: str
+) -> Trace:
+    """A trace tells only of the files that an arm of its own run changed."""
+    record = store.sessions.get(old.id)
+    assert record
+    events = [stored.event for stored in store.events.of_session(old.id)]
+    return trace_session(manifest, overlays, replace(record, task=task, arm=arm), events)
 
 
 def _measure_again(

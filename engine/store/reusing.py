@@ -1,16 +1,20 @@
 """Copying sessions into a newer run. The copies share no row with the originals, which may be deleted."""
 
+import json
 import sqlite3
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from armlab.engine.core.metrics import Metrics
+from armlab.engine.core.trace import Trace
 from armlab.engine.store.connection import RUN_KEY, Connection
 from armlab.engine.store.encoding import clean, to_json
 
 _NEW_ID = "lower(hex(randomblob(8)))"
 _OF_SESSION = "join temp.copies c on c.old = t.session"
-_OF_GRADED = f"{_OF_SESSION} and c.graded"
+_COPIES = """create temp table copies (
+    old integer primary key, old_id text unique, new integer, id text, graded integer, criteria text
+)"""
 
 
 class Finished(NamedTuple):
@@ -29,6 +33,8 @@ class Move(NamedTuple):
     arm: str
     graded: bool  # whether its grades come along
     metrics: Metrics | None  # in place of its own
+    trace: Trace | None  # likewise
+    criteria: Sequence[int]  # the place that each of the task's had before
 
 
 def finished_sessions(connection: Connection, run: str) -> list[Finished]:
@@ -51,21 +57,28 @@ def copy_sessions(connection: Connection, source: str, target: str, moves: Seque
         changed = {"key": "null", "id": _NEW_ID, "cancel": "0"}
         changed |= {name: f":{name}" for name in ("run", "position", "task", "arm", "reused_from")}
         insert = _copying(db, "sessions", changed, "where t.key = :old")
-        db.execute("create temp table copies (old integer primary key, new integer, id text, graded integer)")
+        db.execute(_COPIES)
         for move in moves:
             db.execute("delete from sessions where run = ? and position = ?", (new_run, move.position))
             place = {"run": new_run, "position": move.position, "task": clean(move.task), "arm": move.arm}
             # Attempts that were cut off come too: the checks ask whether the arms lost sessions alike.
-            attempts = "select key from sessions where run = ? and position = ? order by attempt"
-            for (old,) in db.execute(attempts, (old_run, move.old.position)).fetchall():
+            attempts = "select key, id from sessions where run = ? and position = ? order by attempt"
+            for old, old_id in db.execute(attempts, (old_run, move.old.position)).fetchall():
                 new = db.execute(insert, place | {"old": old, "reused_from": source}).lastrowid
-                noting = "insert into temp.copies select ?, key, id, ? from sessions where key = ?"
-                db.execute(noting, (old, move.graded, new))
-            if move.metrics is not None:
-                measured = "update sessions set metrics = ? where run = ? and position = ? and counts"
-                db.execute(measured, (to_json(move.metrics), new_run, move.position))
+                noting = "insert into temp.copies select ?, ?, key, id, ?, ? from sessions where key = ?"
+                db.execute(noting, (old, old_id, move.graded, to_json(move.criteria), new))
+            for column, value in (("metrics", move.metrics), ("trace", move.trace)):
+                if value is not None:
+                    update = f"update sessions set {column} = ? where run = ? and position = ? and counts"
+                    db.execute(update, (to_json(value), new_run, move.position))
         _copy_evidence(db, new_run)
         db.execute("drop table temp.copies")
+
+
+def _in_new_order(ticks: str, places: str) -> str:
+    """Both are JSON lists. A grade need not rule on the criteria."""
+    met, before = json.loads(ticks), json.loads(places)
+    return to_json([met[place] for place in before]) if len(met) == len(before) else ticks
 
 
 def _copy_evidence(db: sqlite3.Connection, run: int) -> None:
@@ -73,16 +86,21 @@ def _copy_evidence(db: sqlite3.Connection, run: int) -> None:
     events = own | {"id": "null", "run": "?"}
     db.execute(_copying(db, "events", events, f"{_OF_SESSION} order by t.id"), (run,))
     db.execute(_copying(db, "exposures", own, _OF_SESSION))
-    db.execute(_copying(db, "grades", own, f"{_OF_GRADED} order by t.key"))
-    judgements = own | {"json": "json_set(t.json, '$.session', c.id)"}
-    db.execute(_copying(db, "judgements", judgements, f"{_OF_GRADED} order by t.rowid"))
+    db.create_function("in_new_order", 2, _in_new_order)
+    grades = own | {"criteria": "in_new_order(t.criteria, c.criteria)"}
+    db.execute(_copying(db, "grades", grades, f"{_OF_SESSION} and c.graded order by t.key"))
+    # A preference rests on no expectation, so it holds wherever both of its answers are kept.
+    both = "join temp.copies a on a.old = t.first join temp.copies b on b.old = t.second order by t.key"
+    db.execute(_copying(db, "preferences", own | {"first": "a.new", "second": "b.new"}, both))
+    rival = "coalesce(json_extract(t.json, '$.rival'), '')"
+    kept = f"""{_OF_SESSION} left join temp.copies r on r.old_id = {rival}
+    where iif({rival} = '', c.graded, r.id is not null) order by t.rowid"""
+    judgements = own | {"json": "json_set(t.json, '$.session', c.id, '$.rival', coalesce(r.id, ''))"}
+    db.execute(_copying(db, "judgements", judgements, kept))
     db.execute(
         """update judgements set json = json_set(json, '$.id', id)
         where session in (select new from temp.copies)"""
     )
-    both = """join temp.copies a on a.old = t.first and a.graded
-    join temp.copies b on b.old = t.second and b.graded order by t.key"""
-    db.execute(_copying(db, "preferences", own | {"first": "a.new", "second": "b.new"}, both))
     db.execute(
         """replace into session_search (rowid, answer, calls)
         select c.new, f.answer, f.calls from temp.copies c cross join session_search f on f.rowid = c.old"""

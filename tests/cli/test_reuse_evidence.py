@@ -1,0 +1,76 @@
+"""What comes along with a reused session, and what it means in the new run."""
+
+import json
+
+import pytest
+
+from tests.support.judging import ruling
+from tests.support.lab import ARMS, armlab, armlab_json, model_flags, write_set
+from tests.support.rulings import CRITERIA, judged, write_criteria_set
+from tests.support.scripted import Say
+
+
+def answer_or_prefer(seen):
+    if "prefer" not in json.dumps(seen.body):
+        return "Three." if "Be " in seen.system else "Five."
+    return json.dumps({"reason": "", "prefer": "12"[seen.prompt.find("Three") > seen.prompt.find("Five")]})
+
+
+@pytest.fixture
+def run(server):
+    return lambda folder, *flags: armlab_json("run", folder, *model_flags(server), *flags)
+
+
+def test_preferences_need_no_expectations_and_outlive_the_older_run(run, tmp_path, server, store):
+    server.script = answer_or_prefer
+    folder = write_set(tmp_path, tasks=3, answer="")
+    first = run(folder, "--cost-only")["run"]["id"]
+    judged(store, first, server, "--pairs")
+    second = run(folder, "--cost-only", "--reuse", first)["run"]["id"]
+    store.runs.delete(first)
+    third = run(write_set(tmp_path, tasks=3), "--reuse", second, "--amend", "Answers are written.")
+    assert [(pair["won"], pair["waiting"]) for pair in third["pairs"]] == [(3, 0)]
+    ids, asked = {each["id"] for each in third["sessions"]}, store.grades.judgements(third["run"]["id"])
+    assert {each.session for each in asked} == {each.rival for each in asked} == ids
+
+
+def test_requests_about_a_pair_stay_behind_with_the_answer_that_ran_again(run, tmp_path, server, store):
+    server.script = answer_or_prefer
+    judged(store, run(write_set(tmp_path))["run"]["id"], server, "--pairs")
+    again = run(write_set(tmp_path, arms=ARMS.replace("brief", "terse")), "--reuse", "last")
+    assert store.grades.judgements(again["run"]["id"]) == []
+
+
+def test_ticks_follow_criteria_that_were_put_in_another_order(run, tmp_path, server):
+    def script(seen):
+        if seen.body["model"] != "judge":
+            return "3"
+        return json.dumps({"reason": "", "met": "yes" if CRITERIA[0] in seen.prompt else "no"})
+
+    server.script, folder = script, write_criteria_set(tmp_path, tasks=1)
+    run(folder, "--judge", "openai/judge")
+    tasks = folder / "tasks.jsonl"
+    tasks.write_text(json.dumps(json.loads(tasks.read_text()) | {"criteria": [*CRITERIA[1:], CRITERIA[0]]}))
+    rows = run(folder, "--reuse", "last")["criteria"]
+    assert {row["ruled"] for row in rows} == {1}
+    assert {row["criterion"] for row in rows if row["met"]} == {CRITERIA[0]}
+
+
+def test_a_reused_baseline_has_seen_the_file_that_a_new_arm_removes(run, tmp_path):
+    run(write_set(tmp_path, arms="[arms.baseline]\n"))
+    arms = '[arms.baseline]\n[arms.without]\nremove = ["src/retry.py"]\n'
+    report = run(write_set(tmp_path, arms=arms), "--reuse", "last")
+    assert (report["reuse"]["reused"], report["checks"]) == (2, [])
+
+
+def test_judging_reused_answers_keeps_to_the_cost_cap(run, tmp_path, server):
+    price = '[prices."openai/{}"]\ninput = {}\noutput = 0\n'
+    prices = price.format("scripted", 0) + price.format("judge", 1e6)
+    server.script = lambda seen: Say(ruling("correct"), usage=(1, 1))
+    folder = write_set(tmp_path, tasks=5, top=prices)
+    run(folder)
+    flags = ["--reuse", "last", "--judge", "openai/judge", "--max-cost", 3]
+    capped = armlab("run", folder, *flags, *model_flags(server))
+    assert (capped.exit_code, server.count) == (3, 10 + 3) and "cost cap" in capped.output
+    resumed = armlab_json("resume", "last", "--max-cost", 10)
+    assert {each["grade"] for each in resumed["sessions"]} == {"correct"}
