@@ -168,7 +168,8 @@ def _grade_labels(sessions: Sequence[SessionRecord]) -> Iterator[str]:
 def alerts(results: Results, *, graded: bool) -> Iterator[str]:
     """What went wrong, for the top of the report."""
     run = results.run
-    if unfinished(results) and not run.live:
+    # With every session in, a run still stops for the rulings that it owes.
+    if (unfinished(results) or run.status == "stopped") and not run.live:
         why = f" {one_line(run.reason, 1000)}" if run.reason else ""
         status = "stopped" if run.status in ("stopped", "done") else f"was {run.status}"
         yield f"The run {status}.{why} {how_to_go_on(run, results.manifest, results.notes)}".rstrip()

@@ -66,11 +66,13 @@ def test_a_reused_baseline_has_seen_the_file_that_a_new_arm_removes(run, tmp_pat
 def test_judging_reused_answers_keeps_to_the_cost_cap(run, tmp_path, server):
     price = '[prices."openai/{}"]\ninput = {}\noutput = 0\n'
     prices = price.format("scripted", 0) + price.format("judge", 1e6)
-    server.script = lambda seen: Say(ruling("correct"), usage=(1, 1))
+    server.script = lambda seen: Say(
+        ruling("correct") if seen.body["model"] == "judge" else "3", usage=(1, 1)
+    )
     folder = write_set(tmp_path, tasks=5, top=prices)
     run(folder)
     flags = ["--reuse", "last", "--judge", "openai/judge", "--max-cost", 3]
     capped = armlab("run", folder, *flags, *model_flags(server))
-    assert (capped.exit_code, server.count) == (3, 10 + 3) and "cost cap" in capped.output
+    assert (capped.exit_code, server.count) == (3, 10 + 3) and "cost cap" in capped.stdout
     resumed = armlab_json("resume", "last", "--max-cost", 10)
     assert {each["grade"] for each in resumed["sessions"]} == {"correct"}
