@@ -38,6 +38,7 @@ class Side:
     originals: Mapping[str, str] = field(default_factory=dict)  # the task that each copy repeats
     design: Design | None = None  # of a run that may stop early
     looks: int = 1  # at its comparison, if reuse has grown that
+    dropped: int = 0  # comparisons that reuse left behind, which count as ones that found nothing
 
     @cached_property
     def by_task(self) -> dict[str, list[SessionRecord]]:
@@ -156,6 +157,7 @@ def compare_sides(pairs: Sequence[tuple[Side, Side]], metric: Metric, *, primary
     tested = [
         min(1.0, e.p * arm.looks) for (_, arm), e in zip(pairs, estimates, strict=True) if e.p is not None
     ]
+    tested += [1.0] * max((arm.dropped for _, arm in pairs), default=0)
     adjusted = iter(holm(tested))
     findings = []
     for (baseline, arm), paired, result in zip(pairs, means, estimates, strict=True):

@@ -30,14 +30,17 @@ def with_margin(findings: Sequence[Finding], points: float | None, *, finished: 
     scores = [finding for finding in findings if finding.comparison.worst_case is not None]
     judged = {}
     for arms in grouped(scores, lambda finding: finding.metric.name).values():
-        level = min(finding.level for finding in arms)
+        dropped = arms[0].arm.dropped
+        level = min(finding.level for finding in arms) / (1 + dropped)
         bounded = within_margin([finding.differences for finding in arms], points / 100, level)
         for finding, is_bounded in zip(arms, bounded, strict=True):
             comparison = replace(
                 finding.comparison,
                 margin=points,
                 no_worse=is_bounded and finished and _is_settled(finding),
-                margin_tasks=None if is_bounded else _tasks_needed(finding, points / 100, len(arms)),
+                margin_tasks=None
+                if is_bounded
+                else _tasks_needed(finding, points / 100, len(arms) + dropped),
             )
             judged[id(finding)] = dataclasses.replace(finding, comparison=comparison)
     return [judged.get(id(finding), finding) for finding in findings]

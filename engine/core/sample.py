@@ -14,6 +14,8 @@ class Sample(Struct, frozen=True, kw_only=True):
     earlier_looks: tuple[str, ...] = ()  # the runs that compared the same arms on any of these tasks
     looks: dict[str, int] = {}  # by arm: which look this is at its comparison
     multipliers: dict[str, int] = {}  # by arm: what p is multiplied by, where reuse grew the comparison
+    dropped: int = 0  # comparisons that stood beside those reused, and that the corrections still count
+    late_margin: bool = False  # it was set after a comparison that is reused had run
 
     @property
     def look(self) -> int:

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from armlab.engine.analysis.figures import GRADE_METRICS
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.sample import Sample
 from armlab.engine.core.task import Task
+from armlab.engine.kinds.registry import kind_named
 from armlab.engine.planning.reuse import Matching
 from armlab.engine.store.store import Store
 from armlab.engine.workspace.identity import arm_identity
@@ -32,7 +34,7 @@ def sample_of(store: Store, manifest: Manifest, set_tasks: int, reuse: Matching 
         seen |= {task.question for task in finished}
         if asked.isdisjoint(_asked(earlier, task) for task in finished):
             continue
-        if earlier.cost_only and not manifest.cost_only:  # It showed nothing of grades.
+        if earlier.cost_only and manifest.primary in GRADE_METRICS:  # It showed nothing of grades.
             continue
         if repeated := list(_repeated_pairs(manifest, identities, _identities(earlier))):
             earlier_runs.append(run)
@@ -45,7 +47,7 @@ def sample_of(store: Store, manifest: Manifest, set_tasks: int, reuse: Matching 
                 looks[arm] = max(looks[arm], 1 + counted, 1 + fresh_looks[arm])
             if questions < {task.question for task in earlier.tasks}:  # The others were deleted since.
                 set_tasks = max(set_tasks, len(earlier.tasks))
-    multipliers = {}
+    multipliers, dropped, late_margin = {}, 0, False
     if reuse:
         before = store.runs.sample(reuse.summary.run)
         for arm, unchanged in _reused_pairs(manifest, reuse):
@@ -55,6 +57,10 @@ def sample_of(store: Store, manifest: Manifest, set_tasks: int, reuse: Matching 
                 multipliers[arm] = max(before.multipliers.get(name, 1) for name in unchanged)
             else:
                 multipliers[arm] = looks[arm]
+        if multipliers and kind_named(manifest.spec.kind).compared:
+            # Or keeping the best of many arms would turn its luck into a verdict.
+            dropped = max(0, len(reuse.earlier.pairs) + before.dropped - len(manifest.pairs))
+            late_margin = before.late_margin or manifest.spec.margin != reuse.earlier.spec.margin
     return Sample(
         set_tasks=set_tasks,
         run_before=sum(task.question in seen for task in manifest.tasks),
@@ -62,6 +68,8 @@ def sample_of(store: Store, manifest: Manifest, set_tasks: int, reuse: Matching 
         earlier_looks=tuple(reversed(earlier_runs)),
         looks=looks,
         multipliers=multipliers,
+        dropped=dropped,
+        late_margin=late_margin and manifest.spec.margin is not None,
     )
 
 
@@ -81,19 +89,21 @@ def _reused_pairs(manifest: Manifest, reuse: Matching) -> Iterator[tuple[str, li
     old_names = {arm: old.arm for (_, arm, _), old in reuse.taken.items()}
     planned = len(manifest.tasks) * manifest.spec.repetitions
     same_size = planned == len(reuse.earlier.tasks) * reuse.earlier.spec.repetitions
-    same_test = same_size and _schedule(manifest) == _schedule(reuse.earlier)
+    same_test = same_size and _test_of(manifest) == _test_of(reuse.earlier)
+    old_pairs = {frozenset(pair) for pair in reuse.earlier.pairs}
     for pair in manifest.pairs:
         if all(taken[arm] for arm in pair):
             # Planned looks already allow for the sessions that a stop left out.
             whole = [reuse.finished[old_names[arm]] if manifest.looks else planned for arm in pair]
-            is_unchanged = same_test and [taken[arm] for arm in pair] == whole
-            yield pair[1], [old_names[arm] for arm in pair] if is_unchanged else []
+            old_pair = [old_names[arm] for arm in pair]
+            was_tested = same_test and frozenset(old_pair) in old_pairs
+            yield pair[1], old_pair if was_tested and [taken[arm] for arm in pair] == whole else []
 
 
-def _schedule(manifest: Manifest) -> object:
-    """What a run that may stop early tests, and when."""
+def _test_of(manifest: Manifest) -> object:
+    """What a run tests, and if it may stop early, when."""
     if not manifest.looks:
-        return None
+        return manifest.primary
     questions = [manifest.task_by_id[task].question for task in manifest.task_order]
     return manifest.looks, manifest.primary, questions
 

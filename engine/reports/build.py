@@ -70,7 +70,7 @@ def build_report(
         section = section.joined(pairs_section(store, results, pairs))
         section = section.joined(notes_section(results, sides))
         section = section.joined(judge_section(store, results))
-    labels = [*caveats.labels(results, graded=graded), *section.labels]
+    labels = [*caveats.labels(results, graded=graded), *caveats.look_labels(results), *section.labels]
     labels += caveats.margin_labels(margin, manifest)
     labels += [OTHER_BASELINE.format(baseline)] if other_baseline else exploratory(findings)
     labels += caveats.preference_left_out(planned) if other_baseline else []
@@ -143,7 +143,7 @@ def qualify(
         remarks.append(f"provisional: {len(runs[0].pairs) - waiting} of {len(runs[0].pairs)} pairs compared")
     if any(caveats.unfinished(results) for results in runs):
         remarks.append("unfinished run")
-    remarks += caveats.sample_remarks(runs[-1])
+    remarks += caveats.sample_remarks(runs)
     if any(session.estimated for session in sessions):
         remarks.append("tokens estimated")
     ending = f" [{'; '.join(remarks)}]" if remarks else ""

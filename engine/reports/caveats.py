@@ -39,9 +39,6 @@ def labels(results: Results, *, graded: bool) -> Iterator[str]:
         yield "A recording that ships with armlab, not a run of yours."
     if subset := subset_words(results):
         yield f"The run takes a part of its set: {subset}."
-    if look := look_words(results):
-        earlier = some_names(results.sample.earlier_looks, 5)
-        yield f"{look.capitalize()} at this comparison: the same arms met these tasks in {earlier}."
     yield from _reuse_labels(results)
     if waiting := unfinished(results):
         ended = len(sessions) - waiting
@@ -89,13 +86,28 @@ def _reuse_labels(results: Results) -> Iterator[str]:
         f"({arms}). They were not interleaved with this run's, so time gets no verdict."
     )
     yield from reuse.notes
-    if grown := [f"{looks} for {arm}" for arm, looks in results.sample.multipliers.items() if looks > 1]:
-        yield f"Tested before it grew, so p is multiplied by the number of looks: {some_names(grown)}."
 
 
-def sample_remarks(results: Results) -> list[str]:
+def look_labels(results: Results) -> Iterator[str]:
+    """These hold of the comparisons within a run, and not of those with another run."""
+    sample = results.sample
+    if look := look_words(results):
+        earlier = some_names(sample.earlier_looks, 5)
+        yield f"{look.capitalize()} at this comparison: the same arms met these tasks in {earlier}."
+    if grown := [f"{looks} for {arm}" for arm, looks in sample.multipliers.items() if looks > 1]:
+        yield f"It reuses sessions of an earlier look, so p is multiplied by the looks: {some_names(grown)}."
+    if sample.dropped:
+        dropped = plural(sample.dropped, "comparison")
+        yield f"The correction for arms still counts {dropped} left out since the reused sessions ran."
+    if sample.late_margin:
+        yield "The run's margin was set after the reused sessions had their results."
+
+
+def sample_remarks(runs: Sequence[Results]) -> list[str]:
+    results = runs[-1]
+    look = look_words(results) if len(runs) == 1 else ""
     reused = "reused sessions" if results.reuse and results.reuse.reused else ""
-    return [words for words in (subset_words(results), look_words(results), reused) if words]
+    return [words for words in (subset_words(results), look, reused) if words]
 
 
 def preference_left_out(*runs: Results) -> Iterator[str]:

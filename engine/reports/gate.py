@@ -104,10 +104,11 @@ def _gap(findings: Sequence[Finding]) -> str | None:
 
 def _could_not_fail(findings: Sequence[Finding]) -> str | None:
     """Why an arm would not be `worse` even if it lost every task that it could."""
-    needed = fewest_tasks(ALPHA / len(findings) / max(finding.arm.looks for finding in findings))
+    comparisons = len(findings) + findings[0].arm.dropped
+    needed = fewest_tasks(ALPHA / comparisons / max(finding.arm.looks for finding in findings))
     takes = f"a verdict takes {needed} tasks that differ"
-    if len(findings) > 1:
-        takes = f"with {len(findings)} comparisons {takes}"
+    if comparisons > 1:
+        takes = f"with {comparisons} comparisons {takes}"
     for finding in findings:
         if finding.comparison.verdict == "better":
             continue

@@ -326,3 +326,51 @@ def test_runs_that_did_not_count_each_other_are_each_a_look(run, tmp_path):
         armlab("export", "last", tmp_path / f"{name}.armlab", *elsewhere)
         armlab("import", tmp_path / f"{name}.armlab")
     assert run()["run"]["look"] == 3
+
+
+TOKENS_FIRST = 'primary = "total_tokens"'
+THIRD = ARMS + '[arms.third]\nappend_system = "Hello."'
+
+
+def test_keeping_only_the_arm_that_won_does_not_shed_the_correction_for_the_others(run):
+    keys = {"tasks": 6, "top": TOKENS_FIRST, "arms": THIRD}
+    first = comparison(run(**keys))
+    for _ in range(2):
+        report = run("--reuse", "last", "--arms", "baseline,candidate", **keys)
+        assert (comparison(report)["p_adjusted"], comparison(report)["verdict"]) == (0.0625, "unclear")
+        assert any("1 comparison" in label for label in report["labels"])
+    assert first["p_adjusted"] == 0.0625
+    assert "could not have failed" in armlab("report", "last", "--fail-if-worse", "total_tokens").stderr
+    afresh = run("--reuse", "last", "--arms", "baseline,candidate", "--rerun", "candidate", **keys)
+    assert comparison(afresh)["verdict"] == "better"
+
+
+def test_nor_does_it_shed_the_correction_of_a_margin(run):
+    keys = {"tasks": 8, "top": "margin = 33", "arms": THIRD}
+    for session in run(**keys)["sessions"]:
+        api.grade(session["id"], "wrong" if session["arm"] == "third" else "correct")
+    first = comparison(armlab_json("report", "last"), "grade")
+    again = comparison(run("--reuse", "last", "--arms", "baseline,candidate", **keys), "grade")
+    assert again["worst_case"] > -0.33 and (first["no_worse"], again["no_worse"]) == (False, False)
+
+
+def test_a_pairing_or_a_primary_metric_chosen_for_old_sessions_is_another_look(run):
+    first = run(tasks=6, arms=THIRD)["run"]["id"]
+    for flags, top in ((["--arms", "third,candidate,baseline"], ""), ([], TOKENS_FIRST)):
+        report = run("--reuse", first, *flags, tasks=6, arms=THIRD, top=top)
+        assert (report["requests"], comparison(report)["looks"] > 1) == (0, True)
+
+
+def test_a_margin_chosen_for_old_sessions_says_so(run):
+    def is_said(*flags):
+        return any("margin was set after" in label for label in run("--reuse", "last", *flags)["labels"])
+
+    run("--margin", 5)
+    assert [is_said("--margin", points) for points in (5, 40, 40)] == [False, True, True]
+    assert not is_said("--margin", 40, "--rerun", "candidate")
+
+
+@pytest.mark.parametrize(("top", "looks"), [(TOKENS_FIRST, 2), ("", 1)])
+def test_a_cost_only_run_is_a_look_at_all_but_grades(run, top, looks):
+    run("--cost-only", tasks=6, top=top)
+    assert comparison(run("--reuse", "last", tasks=7, top=top))["looks"] == looks

@@ -30,9 +30,11 @@ class Evidence:
     def of_run(cls, store: Store, results: Results) -> "Evidence":
         copies = originals(results.manifest.tasks)
         design = results.manifest if results.manifest.looks else None
-        looks = results.sample.multipliers
+        sample = results.sample
         sides = {
-            arm: Side(arm, results.run.id, arm, own, copies, design, looks.get(arm, 1))
+            arm: Side(
+                arm, results.run.id, arm, own, copies, design, sample.multipliers.get(arm, 1), sample.dropped
+            )
             for arm, own in counted_sessions(results).items()
         }
         pairs = [(sides[baseline], sides[arm]) for baseline, arm in results.manifest.pairs]
