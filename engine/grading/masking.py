@@ -56,12 +56,18 @@ def blind_work(session: SessionRecord, manifest: Manifest) -> str:
 def blind_text(text: str, session: SessionRecord, manifest: Manifest) -> str:
     # An agent's extension brings tools that no manifest lists.
     tools = [name.partition(".")[2] for name in session.metrics if name.startswith(("calls.", "offered."))]
-    pattern = _pattern(_telling(manifest, tools), manifest.arms.keys(), manifest.task_by_id[session.task])
+    pattern = _pattern(_telling(manifest, tools), _arm_names(manifest), manifest.task_by_id[session.task])
     return re.sub(pattern, MASK, text, flags=re.IGNORECASE)
 
 
+def _arm_names(manifest: Manifest) -> set[str]:
+    """With those that the arms had in the set, before they were crossed with models."""
+    crossed = manifest.arms if manifest.spec.models else ()
+    return {*manifest.arms, *(name.rpartition("+")[0] for name in crossed)} - {""}
+
+
 def _telling(manifest: Manifest, tools: Iterable[str]) -> set[str]:
-    arms = {name for name in manifest.arms if not _ORDINARY.fullmatch(name)}
+    arms = {name for name in _arm_names(manifest) if not _ORDINARY.fullmatch(name)}
     names = [name for arm in manifest.arms.values() for name in _names(arm)]
     return {*names, *tools, *arms} - {""}
 
@@ -71,7 +77,7 @@ class BlindStream:
 
     def __init__(self, manifest: Manifest, task: Task, tools: Iterable[str]) -> None:
         telling = _telling(manifest, tools)
-        self._pattern = re.compile(_pattern(telling, manifest.arms.keys(), task), re.IGNORECASE)
+        self._pattern = re.compile(_pattern(telling, _arm_names(manifest), task), re.IGNORECASE)
         self._held = max(map(len, (*telling, *manifest.arms))) + _CONTEXT
         self._text = ""
         self._given = 0  # characters of `_text` that are kept only for the pattern to look back on

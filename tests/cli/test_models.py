@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 
 import armlab as api
+from armlab.engine.grading.masking import MASK, blind_answer
 from tests.support.lab import ARMS, armlab, armlab_json, write_set
 from tests.support.scripted import Say
 
@@ -90,3 +91,9 @@ def test_models_that_cannot_be_crossed_are_refused(tmp_path, flags, arms, said):
 def test_a_repeated_model_warns(tmp_path):
     result = armlab("run", write_set(tmp_path), "--model", "openai/a", "--model", "openai/b", "--dry-run")
     assert "only the last counts: openai/b" in result.stderr and "baseline uses openai/b" in result.stdout
+
+
+def test_the_name_that_a_crossed_arm_has_in_its_set_is_masked(tmp_path, server, store):
+    server.script, folder = "Says the candidate.", write_set(tmp_path)
+    run = armlab_json("run", folder, "--models", MODELS, "--base-url", server.url)["run"]["id"]
+    assert blind_answer(store.sessions.of_run(run)[0], store.runs.manifest(run)) == f"Says the {MASK}."
