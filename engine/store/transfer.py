@@ -47,9 +47,15 @@ class _Copy:
         new = mine["key"]
         if mine["status"] != "done" and (row["ended_at"] or 0) > (mine["ended_at"] or 0):
             self.target.execute(
-                "update runs set status = ?, reason = ?, ended_at = ? where key = ?",
-                (status, row["reason"], row["ended_at"], new),
+                "update runs set status = ?, reason = ?, ended_at = ?, stopped_early = ? where key = ?",
+                (status, row["reason"], row["ended_at"], row["stopped_early"], new),
             )
+            # The runner's notes have moved on too. The name is this user's own.
+            for note in _rows(self.source, "select * from run_notes where run = ?", self.old):
+                if note["name"] != "name":
+                    self.target.execute(
+                        "delete from run_notes where run = ? and name = ?", (new, note["name"])
+                    )
         for table in ("manifests", "run_notes", "expectations", "run_snapshots"):
             for each in _rows(self.source, f"select * from {table} where run = ?", self.old):
                 self.add(table, each | {"run": new})
