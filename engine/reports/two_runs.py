@@ -6,8 +6,8 @@ from dataclasses import replace
 import msgspec
 
 from armlab.engine.analysis.checks.evidence import Evidence
-from armlab.engine.analysis.comparisons import Side
-from armlab.engine.analysis.figures import counted_sessions, some_names
+from armlab.engine.analysis.comparisons import Side, shared_tasks
+from armlab.engine.analysis.figures import counted_sessions, ids, some_names
 from armlab.engine.analysis.weighing import weigh
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.task import Task, originals
@@ -18,7 +18,7 @@ from armlab.engine.reports.build import describe, exploratory, metrics_of, notic
 from armlab.engine.reports.headline import headline
 from armlab.engine.reports.report import Report
 from armlab.engine.reports.run_changes import changes_between, changes_block, unseen_changes
-from armlab.engine.store.records import Results
+from armlab.engine.store.records import Results, SessionRecord
 from armlab.engine.store.store import Store
 from armlab.engine.text.strings import plural
 
@@ -53,7 +53,8 @@ def compare_runs(store: Store, first: str, second: str, *, margin: float | None 
         sessions = [session for session in counted_sessions(results)[arm] if session.task in shared]
         return Side(arm, results.run.id, f"{arm} ({when})", sessions, originals(results.manifest.tasks))
 
-    pairs = [(side(before, old, "before"), side(after, new, "after")) for old, new in arms]
+    whole = [(side(before, old, "before"), side(after, new, "after")) for old, new in arms]
+    pairs, repeated = _without_copies(whole, in_order=before.run.created_at <= after.run.created_at)
     sides = [side for pair in pairs for side in pair]
     planned = before.manifest if before.manifest.spec.margin else after.manifest
     margin = planned.spec.margin if margin is None else margin
@@ -79,6 +80,7 @@ def compare_runs(store: Store, first: str, second: str, *, margin: float | None 
         alerts=(
             *(check.message for check in checks),
             *_mismatches(before, after, arms, changes),
+            *repeated,
             *_by_run(*alerts),
         ),
         labels=(
@@ -99,15 +101,55 @@ def compare_runs(store: Store, first: str, second: str, *, margin: float | None 
     )
 
 
+def _copies(older: Side, newer: Side) -> list[SessionRecord]:
+    """A copy keeps the times of its original, through any number of runs."""
+    times = {(session.started_at, session.ended_at) for session in older.sessions}
+    return [each for each in newer.sessions if each.reused_from and (each.started_at, each.ended_at) in times]
+
+
+def _without_copies(
+    pairs: list[tuple[Side, Side]], *, in_order: bool
+) -> tuple[list[tuple[Side, Side]], list[str]]:
+    """A session ties with its copy, which would pass for evidence that nothing got worse."""
+    kept, alerts = [], []
+    for pair in pairs:
+        older, newer = pair if in_order else pair[::-1]
+        copies = _copies(older, newer)
+        if not copies:
+            kept.append(pair)
+            continue
+        copied = set(ids(copies))
+        own = [session for session in newer.sessions if session.id not in copied]
+        emptied = {session.task for session in copies} - {session.task for session in own}
+        older = replace(older, sessions=[each for each in older.sessions if each.task not in emptied])
+        newer = replace(newer, sessions=own)
+        if shared_tasks(older, newer):
+            kept.append((older, newer) if in_order else (newer, older))
+            alerts.append(f"Left out of {newer.name}: {plural(len(copies), 'session')} that both runs hold.")
+        else:
+            alerts.append(f"Both runs hold the same sessions of {newer.arm}, which is left out.")
+    if not kept:
+        cause = (
+            "Both runs hold the same sessions of the tasks that they share, so there is nothing to compare."
+        )
+        raise InputError(cause, "Run an arm again: leave out --reuse, or add --rerun ARM.")
+    return kept, alerts
+
+
 def _essence(task: Task) -> Task:
     """What must be the same for two answers to be compared."""
-    return msgspec.structs.replace(task, title="", category="", line=0, verify=(), absent=())
+    bare = msgspec.structs.replace(task, title="", category="", line=0, verify=(), absent=())
+    bare = msgspec.structs.replace(bare, mined_from="", evidence="", most_changed="", reviewed=False)
+    return msgspec.structs.replace(bare, criteria=tuple(sorted(task.criteria)))
 
 
 def _pair_tasks(before: Results, after: Results) -> tuple[set[str], dict[str, list[str]]]:
     old, new = before.manifest.task_by_id, after.manifest.task_by_id
     if any(results.manifest.cost_only for results in (before, after)):  # No answer is used.
-        old, new = ({i: msgspec.structs.replace(t, answer=None) for i, t in ts.items()} for ts in (old, new))
+        old, new = (
+            {id: msgspec.structs.replace(task, answer=None, criteria=()) for id, task in tasks.items()}
+            for tasks in (old, new)
+        )
     same = {task for task in new if task in old and _essence(old[task]) == _essence(new[task])}
     left_out = {
         "changed": [task for task in new if task in old and task not in same],

@@ -90,3 +90,16 @@ def test_a_cost_only_run_compares_on_cost_alone(store):
 def test_runs_that_cannot_be_paired_are_refused(store, other, cause):
     with pytest.raises(InputError, match=cause):
         compare_runs(store, store_run(store, GOOD), store_run(store, GOOD, **other))
+
+
+def test_a_review_or_the_order_of_criteria_changes_no_task(store):
+    old = tasks(range(2), t0={"criteria": ("A.", "B.")})
+    new = tasks(range(2), t0={"criteria": ("B.", "A.")}, t1={"reviewed": True, "evidence": "More."})
+    report = compare_runs(store, store_run(store, GOOD, tasks=old), store_run(store, GOOD, tasks=new))
+    assert report.data["left_out"]["changed"] == []
+
+
+def test_criteria_written_since_a_cost_only_run_change_no_task(store):
+    bare = store_run(store, by_arm({}, {}), tasks=tasks([0]), cost_only=True, primary="total_tokens")
+    later = store_run(store, GOOD, tasks=tasks([0], t0={"criteria": ("A.",)}))
+    assert compare_runs(store, bare, later).data["left_out"]["changed"] == []
