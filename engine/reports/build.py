@@ -9,7 +9,7 @@ from msgspec import structs
 from armlab.engine.analysis.checks.evidence import Evidence
 from armlab.engine.analysis.comparisons import Finding, Side
 from armlab.engine.analysis.differences import differences
-from armlab.engine.analysis.figures import GRADE, GRADE_METRICS, figure, known, mean
+from armlab.engine.analysis.figures import GRADE, GRADE_METRICS, figure, known, mean, ruled_on
 from armlab.engine.analysis.weighing import weigh
 from armlab.engine.core.blocks import Block, Heading, Paragraph, Table
 from armlab.engine.core.errors import InputError
@@ -29,7 +29,7 @@ from armlab.engine.reports.pairs import pairs_section
 from armlab.engine.reports.report import EXPLORATORY, Report
 from armlab.engine.reports.skill_use import skills_section
 from armlab.engine.reports.trial import trial_report
-from armlab.engine.store.records import PREFERENCE, Results
+from armlab.engine.store.records import CRITERIA_MET, PREFERENCE, Results
 from armlab.engine.store.store import Store
 from armlab.engine.text.strings import plural
 
@@ -62,7 +62,8 @@ def build_report(
     checks += tuple(telling_masks(evidence))  # only ever a warning
     results = replace(results, checks=checks)
     section = kind.section(store, results).joined(skills_section(evidence))
-    section = looks_section(results).joined(section) if manifest.looks else section
+    if manifest.looks:
+        section = looks_section(results, other_baseline=other_baseline).joined(section)
     if manifest.spec.ranking_set:
         section = section.joined(_ranking_beside(store, manifest.spec.ranking_set))
     if kind.graded:
@@ -71,6 +72,7 @@ def build_report(
         section = section.joined(notes_section(results, sides))
         section = section.joined(judge_section(store, results))
     labels = [*caveats.labels(results, graded=graded), *caveats.look_labels(results), *section.labels]
+    labels += caveats.graded_in_turn(store, pairs) if graded else []
     labels += caveats.margin_labels(margin, manifest)
     labels += [OTHER_BASELINE.format(baseline)] if other_baseline else exploratory(findings)
     labels += caveats.preference_left_out(planned) if other_baseline else []
@@ -139,8 +141,13 @@ def qualify(
         remarks.append("quality not measured")
     if graded and done < len(sessions):
         remarks.append(f"provisional: {done} of {len(sessions)} graded")
-    if len(runs) == 1 and (waiting := sum(pair.score is None for pair in runs[0].pairs)):
-        remarks.append(f"provisional: {len(runs[0].pairs) - waiting} of {len(runs[0].pairs)} pairs compared")
+    due, ticked = len(ruled_on(sessions, CRITERIA_MET)), len(known(sessions, CRITERIA_MET))
+    if graded and runs[0].manifest.primary == CRITERIA_MET and ticked < due:
+        remarks.append(f"provisional: criteria ruled on for {ticked} of {due}")
+    counted = {session.id for session in sessions}
+    pairs = [pair for pair in runs[0].pairs if pair.arm_session in counted] if len(runs) == 1 else []
+    if waiting := sum(pair.score is None for pair in pairs):
+        remarks.append(f"provisional: {len(pairs) - waiting} of {len(pairs)} pairs compared")
     if any(caveats.unfinished(results) for results in runs):
         remarks.append("unfinished run")
     remarks += caveats.sample_remarks(runs)

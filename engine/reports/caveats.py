@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from armlab.engine.analysis.comparisons import Side
 from armlab.engine.analysis.discarded import discarded_labels
 from armlab.engine.analysis.figures import counted_sessions, left_out_tasks, some_names
 from armlab.engine.analysis.looks import look_words, subset_words
-from armlab.engine.analysis.planned_looks import STOPPED_EARLY
+from armlab.engine.analysis.planned_looks import STOPPED_EARLY, looks_taken
 from armlab.engine.core.events import LEFT_OUT
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.task import Task
@@ -15,9 +16,11 @@ from armlab.engine.models.providers import EMBEDDED
 from armlab.engine.planning.going_on import how_to_go_on
 from armlab.engine.reports.wording import points
 from armlab.engine.store.records import Results, SessionRecord
+from armlab.engine.store.store import Store
 from armlab.engine.text.strings import one_line, plural
 
 COST_ONLY = "Cost only: quality not measured."
+NO_PREFERENCE = "Preference is left out: answers were compared only with their own run's planned baseline."
 _FAILURES = {
     "timeout": "timed out",
     "turn_limit": "hit the turn limit",
@@ -59,7 +62,12 @@ def labels(results: Results, *, graded: bool) -> Iterator[str]:
     if cancelled := left_out_tasks(results, {"cancelled"}):
         yield f"Left out of every arm's figures because a session was cancelled: {_tasks(cancelled, 200)}."
     skipped = left_out_tasks(results, {"skipped"})
-    if results.run.stopped_early:  # Another label tells of the tasks that were not needed.
+    if results.run.stopped_early:
+        if looks := looks_taken(results.notes):
+            yield (
+                f"Stopped early, at a planned look after {looks[-1].tasks:,} of {len(manifest.tasks):,} "
+                "tasks. An estimate at an early stop runs high."
+            )
         not_needed = {session.task for session in sessions if session.reason == STOPPED_EARLY}
         skipped = [task for task in skipped if task not in not_needed]
     if skipped:
@@ -110,10 +118,26 @@ def sample_remarks(runs: Sequence[Results]) -> list[str]:
     return [words for words in (subset_words(results), look, reused) if words]
 
 
+def graded_in_turn(store: Store, pairs: Sequence[tuple[Side, Side]]) -> Iterator[str]:
+    """A queue that lacks one arm's answers hides less than it seems to."""
+    reusing = [pair for pair in pairs if any(side.reuses for side in pair)]
+    grades = store.grades.standing(reusing[0][0].run) if reusing else []
+    graded_at = {grade.session: grade.at for grade in grades if grade.by_person}
+    for pair in reusing:
+        for old, new in (pair, pair[::-1]):
+            earlier = [graded_at[session] for session in old.ids if session in graded_at]
+            later = [session.ended_at or 0 for session in new.sessions if session.id in graded_at]
+            if earlier and later and max(earlier) < min(later):
+                yield (
+                    f"People graded {old.name} before {new.name} had run, so they could tell that the later "
+                    "answers were not its own. To grade them together, run both again."
+                )
+
+
 def preference_left_out(*runs: Results) -> Iterator[str]:
     """For a report that pairs the sessions in another way than their answers were compared."""
     if any(results.pairs for results in runs):
-        yield "Preference is left out: answers were compared only with their own run's planned baseline."
+        yield NO_PREFERENCE
 
 
 def margin_labels(margin: float | None, manifest: Manifest) -> Iterator[str]:

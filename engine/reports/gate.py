@@ -14,6 +14,7 @@ from armlab.engine.analysis.comparisons import (
     Finding,
     compare_sides,
     counted_differently,
+    schedule_of,
     task_means,
 )
 from armlab.engine.analysis.figures import GRADE
@@ -27,6 +28,7 @@ from armlab.engine.reports.trial import TRIAL
 from armlab.engine.stats.power import fewest_tasks
 from armlab.engine.stats.signflip import ALPHA
 from armlab.engine.stats.thresholds import MIN_TASKS
+from armlab.engine.store.records import PREFERENCE
 from armlab.engine.text.strings import plural, suggest
 
 
@@ -50,13 +52,14 @@ def with_gates(report: Report, metrics: Sequence[str]) -> tuple[Report, list[Gat
 
 def check_gate(report: Report, name: str) -> Gate:
     """Fails if any arm is `worse`, and is not evaluated while evidence for any arm is missing."""
-    offered = {metric.name: metric for metric in kind_named(report.results.manifest.spec.kind).metrics}
+    manifest = report.results.manifest
+    offered = {metric.name: metric for metric in kind_named(manifest.spec.kind).metrics_for(manifest.tasks)}
     if name not in offered:
         raise InputError(f"This set compares no metric '{name}'.", suggest(name, offered))
     if report.results.run.trial:
         return Gate(name, "not_evaluated", TRIAL)
     if offered[name] not in report.metrics:
-        return Gate(name, "not_evaluated", caveats.COST_ONLY)
+        return Gate(name, "not_evaluated", _why_absent(report, name))
     if not report.pairs:
         return Gate(name, "not_evaluated", "Only one arm ran.")
     findings = [finding for finding in report.findings if finding.metric.name == name] or compare_sides(
@@ -84,6 +87,16 @@ def check_gate(report: Report, name: str) -> Gate:
     return Gate(name, "passed", "No arm is detectably worse.")
 
 
+def _why_absent(report: Report, name: str) -> str:
+    if name == PREFERENCE and (report.earlier or report.other_baseline):
+        return caveats.NO_PREFERENCE
+    if name == PREFERENCE:
+        return f"No pair is compared: armlab judge {report.results.run.id} --pairs"
+    if any(results.manifest.cost_only for results in report.runs):
+        return caveats.COST_ONLY
+    return "No task that the runs share has it."
+
+
 def _gap(findings: Sequence[Finding]) -> str | None:
     metric = findings[0].metric
     if missing := {session for finding in findings for session in missing_figures(finding)}:
@@ -105,18 +118,20 @@ def _gap(findings: Sequence[Finding]) -> str | None:
 def _could_not_fail(findings: Sequence[Finding]) -> str | None:
     """Why an arm would not be `worse` even if it lost every task that it could."""
     comparisons = len(findings) + findings[0].arm.dropped
-    needed = fewest_tasks(ALPHA / comparisons / max(finding.arm.looks for finding in findings))
-    takes = f"a verdict takes {needed} tasks that differ"
-    if comparisons > 1:
-        takes = f"with {comparisons} comparisons {takes}"
+    opening = f"with {comparisons} comparisons " if comparisons > 1 else ""
     for finding in findings:
         if finding.comparison.verdict == "better":
             continue
+        metric, arm = finding.metric, finding.arm
+        paired = task_means(finding.baseline, arm, metric.name)
+        schedule = schedule_of(paired, arm)
+        spent = schedule[-1][1] if schedule else 1  # An early stop has only a share of the error rate.
+        needed = fewest_tasks(ALPHA * spent / comparisons / arm.looks)
+        takes = f"{opening}a verdict takes {needed} tasks that differ"
         if finding.comparison.tasks < needed:
-            return f"{takes}, and {finding.arm.name} has {finding.comparison.tasks} in all"
-        if finding.metric.name == GRADE:
-            paired = task_means(finding.baseline, finding.arm, GRADE)
-            scored = {finding.arm.originals.get(task, task) for task in paired if paired[task][0] > 0}
+            return f"{takes}, and {arm.name} has {finding.comparison.tasks} in all"
+        if metric.unit == "score" and metric.better == "higher" and metric.name != PREFERENCE:
+            scored = {arm.originals.get(task, task) for task in paired if paired[task][0] > 0}
             if len(scored) < needed:
                 return f"{takes}, and {finding.baseline.name} scored on only {len(scored)}"
     return None

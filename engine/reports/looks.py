@@ -32,16 +32,11 @@ def next_look_line(manifest: Manifest, taken: Sequence[Look]) -> str:
     return f"{'The last' if look == manifest.looks[-1] else 'Next'} look at {look:,} tasks."
 
 
-def looks_section(results: Results) -> Section:
+def looks_section(results: Results, *, other_baseline: bool) -> Section:
     manifest, looks = results.manifest, looks_taken(results.notes)
     label = f"p and the intervals allow for {len(manifest.looks)} planned looks."
-    if results.run.stopped_early and looks:
-        label = (
-            f"Stopped early, at a planned look after {looks[-1].tasks:,} of {len(manifest.tasks):,} tasks. "
-            "An estimate at an early stop runs high; p and the intervals allow for the looks."
-        )
     rows = []
-    for look in looks:
+    for look in () if other_baseline else looks:  # They were taken against the planned one.
         for c in look.comparisons:
             name = f"{look.tasks:,} tasks" + (f", {c.arm}" if len(look.comparisons) > 1 else "")
             caption = _seen(c) + (f"; blocked by {look.blocked_by}" if look.blocked_by else "")

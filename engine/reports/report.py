@@ -1,7 +1,7 @@
 """A report, before it is given a format."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -91,7 +91,8 @@ class Report:
             return (*self.section.blocks, *self.closing)
         blocks: list[Block] = []
         for side, classes in self.classes.items():
-            blocks += verdict_blocks([finding for finding in self.findings if finding.arm is side], classes)
+            own = zip(self.findings, self.comparisons, strict=True)
+            blocks += verdict_blocks([replace(f, comparison=c) for f, c in own if f.arm is side], classes)
         if self.section.leads:
             return (*self.section.blocks, *blocks, *self.closing)
         blocks += (self._figures.arm_table(), *self._figures.spread_table(), *self._figures.breakdown())

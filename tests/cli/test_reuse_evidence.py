@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import armlab as api
 from tests.support.judging import ruling
 from tests.support.lab import ARMS, armlab, armlab_json, model_flags, write_set
 from tests.support.rulings import CRITERIA, judged, write_criteria_set
@@ -76,3 +77,36 @@ def test_judging_reused_answers_keeps_to_the_cost_cap(run, tmp_path, server):
     assert (capped.exit_code, server.count) == (3, 10 + 3) and "cost cap" in capped.stdout
     resumed = armlab_json("resume", "last", "--max-cost", 10)
     assert {each["grade"] for each in resumed["sessions"]} == {"correct"}
+
+
+def test_compare_never_sets_a_session_against_its_own_copy(run, tmp_path, server):
+    server.script, folder = "3", write_set(tmp_path, tasks=8)
+    first = run(folder)["run"]["id"]
+    run(folder, "--reuse", first)
+    refused = armlab("compare", first, "last", "--fail-if-worse", "total_tokens")
+    assert refused.exit_code == 2 and "same sessions" in refused.stderr
+
+    run(folder, "--reuse", first, "--rerun", "candidate")
+    report = armlab_json("compare", first, "last")
+    assert {c["arm"] for c in report["comparisons"]} == {"candidate"}
+    assert any("same sessions of baseline" in alert for alert in report["alerts"])
+
+    run(folder, "--reuse", first, "--reps", 3)
+    for runs, counts in (((first, "last"), (8, 16)), (("last", first), (16, 8))):
+        report = armlab_json("compare", *runs)
+        tokens = next(c for c in report["comparisons"] if c["metric"] == "total_tokens")
+        assert (tokens["baseline_sessions"], tokens["arm_sessions"]) == counts
+        assert "look" not in " ".join([report["headline"], *report["labels"]])
+
+
+def test_grading_one_arm_after_the_other_was_reused_with_its_grades_is_said(run, tmp_path):
+    def is_said(*flags):
+        for session in run(write_set(tmp_path), *flags)["sessions"]:
+            if not session["grade"]:
+                api.grade(session["id"], "correct")
+        return any("could tell" in label for label in armlab_json("report", "last")["labels"])
+
+    assert not is_said()
+    assert is_said("--reuse", "last", "--rerun", "candidate")
+    assert is_said("--reuse", "last")
+    assert not is_said("--reuse", "last", "--reps", 2)

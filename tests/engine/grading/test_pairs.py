@@ -10,6 +10,7 @@ from armlab.engine.reports.build import build_report
 from armlab.engine.reports.two_runs import compare_runs
 from armlab.engine.store.store import Store
 from tests.support.lab import ARMS, armlab, model_flags, write_set
+from tests.support.reported import report_of
 from tests.support.rulings import by_arm, judged, open_questions
 from tests.support.staged import finished_run
 
@@ -151,3 +152,13 @@ async def test_a_report_that_pairs_sessions_otherwise_says_that_preference_is_le
     for report in (build_report(store, run, baseline="candidate"), compare_runs(store, run, later)):
         assert preference(report.data) == {}
         assert "Preference is left out" in " ".join(report.labels)
+
+
+def test_a_pair_of_a_task_that_is_left_out_keeps_nothing_provisional(store):
+    def outcome(task, arm, repetition):
+        return (
+            {"status": "skipped"} if (task, repetition) == (0, 2) else {"answer": arm if task == 0 else "3"}
+        )
+
+    report = report_of(store, outcome, reps=2, primary="preference", cost_only=True)
+    assert "provisional" not in report.headline

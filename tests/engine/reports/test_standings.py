@@ -1,6 +1,7 @@
 import pytest
 
 from armlab.engine.core.blocks import Badge
+from armlab.engine.core.task import Task
 from armlab.engine.reports.standings import overall, reservations, standings
 from armlab.engine.reports.task_matrix import task_matrix
 from armlab.engine.reports.two_runs import compare_runs
@@ -75,3 +76,13 @@ def test_two_runs_list_only_the_tasks_that_were_paired(store):
     matrix = task_matrix(compare_runs(store, *runs))
     assert [each.task.id for each in matrix] == ["t0", "t1"]
     assert [sessions[0].run for sessions in matrix[0].sessions.values()] == runs * 2
+
+
+def test_a_verdict_on_criteria_is_provisional_until_all_are_ruled_on(store):
+    def outcome(task, arm, repetition):
+        return {"grade": {"ruling": "correct", "criteria": (arm == "ranked",) if task < 7 else ()}}
+
+    tasks = [Task(id=f"t{n}", prompt=f"Q{n}?", criteria=("A.",)) for n in range(10)]
+    report = report_of(store, outcome, tasks=tasks, primary="criteria_met")
+    assert "provisional: criteria ruled on for 14 of 20" in report.headline
+    assert overall(report).text == "better so far"
