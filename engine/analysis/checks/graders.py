@@ -38,22 +38,32 @@ def _is_uneven(before: list[str], after: list[str]) -> bool:
     return False
 
 
+def _tickers(evidence: Evidence, side: Side) -> list[str]:
+    """Who ruled on the criteria, which need not be who gave the grade."""
+    ticked = evidence.results(side).ticked
+    return [ticked[session].grader for session in side.ids if session in ticked]
+
+
 def different_graders(evidence: Evidence) -> Iterator[Check]:
-    def told(side: Side) -> str:
-        counts = Counter(_graders(side)).most_common()
+    def told(side: Side, graders: list[str]) -> str:
+        counts = Counter(graders).most_common()
         return f"{side.name} by {some_names([f'{name} ({count:,})' for name, count in counts], 4)}"
 
     for baseline, side in evidence.pairs:
-        before, after = _graders(baseline), _graders(side)
-        if before and after and _is_uneven(before, after):
-            yield Check(
-                "different-graders",
-                side.arm,
-                "blocking",
-                f"The arms had different graders: {told(baseline)}, and {told(side)}. Have the same "
-                f"grader rule on both: armlab grade {side.run}",
-                GRADE_METRICS,
-            )
+        for before, after, matter, metrics in (
+            (_graders(baseline), _graders(side), "", GRADE_METRICS),
+            (_tickers(evidence, baseline), _tickers(evidence, side), " of criteria", (CRITERIA_MET,)),
+        ):
+            if before and after and _is_uneven(before, after):
+                yield Check(
+                    "different-graders",
+                    side.arm,
+                    "blocking",
+                    f"The arms had different graders{matter}: {told(baseline, before)}, and "
+                    f"{told(side, after)}. Have the same grader rule on both: armlab grade {side.run}",
+                    metrics,
+                )
+                break
 
 
 def _rulings(evidence: Evidence, metric: str) -> tuple[Scores, dict[str, Scores]]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from armlab.engine.core.task import Task
 from armlab.engine.reports.build import build_report
 from armlab.engine.reports.gate import check_gate
 from armlab.engine.reports.render import render
@@ -77,3 +78,19 @@ def test_a_second_judge_that_overturns_the_first_is_shown_beside_it(store):
     assert failed(report) == [("judges-disagree", "warning")]
     both = "first gives baseline 1.00, ranked 0.00; second gives baseline 1.00, ranked 1.00."
     assert any(both in label for label in report.labels)
+
+
+def test_criteria_that_different_graders_ticked_get_no_verdict_though_one_gave_every_grade(store):
+    tasks = [Task(id=f"t{n}", prompt=f"Q{n}?", criteria=("A.",)) for n in range(8)]
+    ticked = {"grade": {"ruling": "wrong", "criteria": (False,)}}
+    run = store_run(store, by_arm(ticked, {"grade": "wrong"}), tasks=tasks)
+    for session in store.sessions.of_run(run):
+        if session.arm == "ranked":
+            store.grades.add(
+                Grade(session=session.id, grader="j", ruling="correct", judge=True, criteria=(True,))
+            )
+    report = build_report(store, run)
+    assert [(check.id, check.metrics) for check in report.checks] == [
+        ("different-graders", ("criteria_met",))
+    ]
+    assert comparison(report, "criteria_met").verdict == "unclear"
