@@ -18,6 +18,13 @@ where not judge and note != '' and prefer is not null and not exists (
     where later.first in (p.first, p.second) and later.second in (p.first, p.second)
     and later.grader = p.grader and not later.judge and (later.at, later.key) > (p.at, p.key)
 )"""
+_EXPOSED = f"select 1 from exposures where session = {SESSION_KEY} and grader = ?"
+# Reuse puts one answer in several runs. Each copy keeps its times, and those are indexed by run.
+_EXPOSED_ELSEWHERE = """select 1 from sessions s cross join runs r
+cross join sessions o on o.run = r.key and o.ended_at = s.ended_at and o.started_at = s.started_at
+cross join exposures e on e.session = o.key
+where s.id = ? and e.grader = ? and o.fingerprint = s.fingerprint
+    and coalesce(s.reused_from, o.reused_from) is not null"""
 
 
 def _grade(row: Sequence[Any]) -> Grade:
@@ -114,8 +121,9 @@ class Grades:
             )
 
     def exposed(self, session: str, grader: str) -> bool:
-        query = f"select 1 from exposures where session = {SESSION_KEY} and grader = ?"
-        return bool(self._db.value(query, (session, clean(grader))))
+        return any(
+            self._db.value(query, (session, clean(grader))) for query in (_EXPOSED, _EXPOSED_ELSEWHERE)
+        )
 
     def add_judgements(self, judgements: Iterable[Judgement]) -> None:
         with self._db.write() as db:

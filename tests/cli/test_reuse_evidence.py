@@ -110,3 +110,16 @@ def test_grading_one_arm_after_the_other_was_reused_with_its_grades_is_said(run,
     assert is_said("--reuse", "last", "--rerun", "candidate")
     assert is_said("--reuse", "last")
     assert not is_said("--reuse", "last", "--reps", 2)
+
+
+def test_seeing_an_answer_in_one_run_unblinds_it_in_the_other(run, tmp_path, store):
+    folder = write_set(tmp_path, tasks=3)
+    reports = run(folder), run(folder, "--reuse", "last", "--rerun", "candidate")
+    for report, task in zip(reports, ("1.1", "1.2"), strict=True):
+        armlab("show", report["run"]["id"], task)
+    seen = [
+        {(s["task"], s["arm"]) for s in report["sessions"] if store.grades.exposed(s["id"], "tester")}
+        for report in reports
+    ]
+    shared = {("1.1", "baseline"), ("1.2", "baseline")}
+    assert seen == [shared | {("1.1", "candidate")}, shared | {("1.2", "candidate")}]
