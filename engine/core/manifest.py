@@ -96,9 +96,9 @@ class Design(Struct, frozen=True, kw_only=True, dict=True):
     @cached_property
     def task_order(self) -> dict[str, int]:
         """Each task's place in the plan. With looks it is shuffled, so that the first are a fair sample."""
-        ids, first = list(self.task_by_id), set(self.first_tasks)
+        ids, first = list(self.task_by_id), {task: place for place, task in enumerate(self.first_tasks)}
         if self.looks:
-            ids.sort(key=lambda task: (task not in first, digest([self.seed, task])))
+            ids.sort(key=lambda task: (first.get(task, len(first)), digest([self.seed, task])))
         return {task: place for place, task in enumerate(ids)}
 
     @property

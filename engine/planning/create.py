@@ -129,11 +129,13 @@ def _for_a_trial(design: Design) -> Design:
 def _after_reuse(manifest: Manifest, matching: Matching, seed: int | None) -> Manifest:
     tasks = {old.task: task for (task, _, _), old in matching.taken.items()}
     amendment = carried_over(matching.earlier.amendment, tasks, manifest.amendment)
-    first_tasks = matching.whole_tasks(manifest) if manifest.looks else ()
+    whole = set(matching.whole_tasks(manifest)) if manifest.looks else set()
     # The same shuffle makes it the same test, where another would count as one more look.
-    if first_tasks and seed is None and manifest.spec.seed is None:
+    if whole and seed is None and manifest.spec.seed is None:
         manifest = replace(manifest, seed=matching.earlier.seed)
-    return replace(manifest, amendment=amendment, first_tasks=first_tasks)
+    kept = [tasks[task] for task in matching.earlier.task_order if task in tasks]
+    order = dict.fromkeys((*(kept if matching.earlier.looks else ()), *manifest.task_order))
+    return replace(manifest, amendment=amendment, first_tasks=tuple(task for task in order if task in whole))
 
 
 async def create_run(

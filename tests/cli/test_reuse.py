@@ -374,3 +374,10 @@ def test_a_margin_chosen_for_old_sessions_says_so(run):
 def test_a_cost_only_run_is_a_look_at_all_but_grades(run, top, looks):
     run("--cost-only", tasks=6, top=top)
     assert comparison(run("--reuse", "last", tasks=7, top=top))["looks"] == looks
+
+
+def test_a_run_that_grew_and_then_stopped_early_is_reused_as_the_same_look(run):
+    run(tasks=5, top=TOKENS_FIRST)
+    grown = run("--reuse", "last", "--stop-early", "--seed", 1, tasks=40, top=TOKENS_FIRST)
+    again = run("--reuse", "last", "--stop-early", tasks=40, top=TOKENS_FIRST)
+    assert (again["requests"], comparison(again)) == (0, comparison(grown))
