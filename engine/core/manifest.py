@@ -47,7 +47,7 @@ class Design(Struct, frozen=True, kw_only=True, dict=True):
     cost_only: bool = False
     tasks_left_out: int = 0  # by a trial, which reads only the corpus and revision of the task that it runs
     looks: tuple[int, ...] = ()  # the tasks done at each point where the run may stop; the last is its end
-    first_tasks: tuple[str, ...] = ()  # with looks: those reused whole, which come before any that runs
+    first_tasks: tuple[str, ...] = ()  # with looks: those reused whole, and any lost among them; in order
     judge_endpoint: Endpoint | None = None  # of `spec.judge`, unless that is an external agent
     sandboxed: bool = False
     own_files: tuple[str, ...] = ()  # the set's, if there is a sandbox to hide them

@@ -133,9 +133,12 @@ def _after_reuse(manifest: Manifest, matching: Matching, seed: int | None) -> Ma
     # The same shuffle makes it the same test, where another would count as one more look.
     if whole and seed is None and manifest.spec.seed is None:
         manifest = replace(manifest, seed=matching.earlier.seed)
-    kept = [tasks[task] for task in matching.earlier.task_order if task in tasks]
-    order = dict.fromkeys((*(kept if matching.earlier.looks else ()), *manifest.task_order))
-    return replace(manifest, amendment=amendment, first_tasks=tuple(task for task in order if task in whole))
+    renamed = {task: tasks.get(task, task) for task in matching.earlier.task_order}
+    # Without those that were lost, the first tasks may be the easy ones, and no sample to stop on.
+    first = whole | {renamed[task] for task in matching.lost} if whole else whole
+    order = dict.fromkeys((*(renamed.values() if matching.earlier.looks else ()), *manifest.task_order))
+    first_tasks = tuple(task for task in order if task in first and task in manifest.task_by_id)
+    return replace(manifest, amendment=amendment, first_tasks=first_tasks)
 
 
 async def create_run(

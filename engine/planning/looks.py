@@ -94,7 +94,8 @@ def _reused_pairs(manifest: Manifest, reuse: Matching) -> Iterator[tuple[str, li
     for pair in manifest.pairs:
         if all(taken[arm] for arm in pair):
             # Planned looks already allow for the sessions that a stop left out.
-            whole = [reuse.finished[old_names[arm]] if manifest.looks else planned for arm in pair]
+            is_open = manifest.looks and not reuse.lost
+            whole = [reuse.finished[old_names[arm]] if is_open else planned for arm in pair]
             old_pair = [old_names[arm] for arm in pair]
             was_tested = same_test and frozenset(old_pair) in old_pairs
             yield pair[1], old_pair if was_tested and [taken[arm] for arm in pair] == whole else []

@@ -9,7 +9,9 @@ from msgspec import json
 from msgspec.structs import replace
 
 from armlab.engine.analysis.figures import some_names
+from armlab.engine.analysis.planned_looks import STOPPED_EARLY
 from armlab.engine.core.errors import InputError
+from armlab.engine.core.events import LEFT_OUT
 from armlab.engine.core.loaded_set import RunOptions
 from armlab.engine.core.manifest import Design, Manifest
 from armlab.engine.core.reuse import ArmReuse, Reuse
@@ -34,6 +36,7 @@ class Matching:
     taken: dict[Slot, Finished]
     summary: Reuse
     finished: Counter[str]  # the earlier run's sessions, by arm
+    lost: frozenset[str]  # its tasks that a provider error, a skip or a cancellation left incomplete
 
     def whole_tasks(self, design: Design) -> tuple[str, ...]:
         """Those of which nothing is left to run."""
@@ -157,7 +160,9 @@ def match_sessions(store: Store, run: str, manifest: Manifest, rerun: Collection
         arms=tuple(ArmReuse(arm, reused[arm], dict(counts)) for arm, counts in reasons.items()),
         notes=tuple(_notes(earlier, manifest, taken)),
     )
-    return Matching(earlier, taken, summary, Counter(old.arm for old in finished))
+    incomplete = store.sessions.with_status(run, "provider_error", *LEFT_OUT)
+    lost = frozenset(session.task for session in incomplete if session.reason != STOPPED_EARLY)
+    return Matching(earlier, taken, summary, Counter(old.arm for old in finished), lost)
 
 
 def _notes(earlier: Manifest, manifest: Manifest, taken: dict[Slot, Finished]) -> Iterator[str]:

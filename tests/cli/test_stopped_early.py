@@ -41,3 +41,15 @@ def test_an_unfinished_import_learns_of_the_stop(tmp_path, server):
         here = armlab_json("resume", "last")
     assert here["run"]["stopped_early"]
     assert armlab_json("report", "last", "--store", "other.sqlite") == here
+
+
+def test_reuse_does_not_stop_on_the_tasks_that_were_left_when_others_were_lost(tmp_path, server):
+    def losing(step):
+        return lambda seen: step if "Be " in seen.system and seen.prompt[-7] in "37" else saves(seen)
+
+    folder, server.script = write_set(tmp_path, tasks=30, top=STOPS), losing(Fail(400))
+    assert armlab("run", folder, *model_flags(server)).exit_code == 3
+    server.script = losing(Say("3", usage=(100_000, 10)))
+    report = armlab_json("run", folder, *model_flags(server), "--reuse", "last")
+    primary = report["comparisons"][0]
+    assert (report["reuse"]["to_run"], primary["verdict"], primary["looks"]) == (6, "unclear", 2)
