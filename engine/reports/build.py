@@ -50,8 +50,6 @@ def build_report(
     results = planned if baseline is None else with_baseline(planned, baseline)
     manifest, other_baseline = results.manifest, results is not planned
     graded = kind.graded and not manifest.cost_only
-    if other_baseline:  # Pairs were made with the planned one.
-        results = replace(results, pairs=())
     is_paired = bool(results.pairs) or (manifest.primary == PREFERENCE and not other_baseline)
     metrics = metrics_of(kind, manifest, graded=graded, paired=is_paired)
     evidence = Evidence.of_run(store, results)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.sample import SAMPLE_NOTE
-from armlab.engine.store.records import Results
+from armlab.engine.store.records import PREFERENCE, Results, SessionRecord
 from armlab.engine.text.strings import suggest
 
 OTHER_BASELINE = "The baseline {} was chosen after the run, so every comparison is exploratory."
@@ -30,4 +30,13 @@ def with_baseline(results: Results, name: str) -> Results:
     looks = results.sample.multipliers
     either = {arm: max(looks.get(arm, 1), looks.get(baseline, 1)) for baseline, arm in paired.pairs}
     notes = results.notes | {SAMPLE_NOTE: to_builtins(replace(results.sample, multipliers=either))}
-    return dataclasses.replace(results, manifest=paired, notes=notes)
+    sessions = [_without_preference(session) for session in results.sessions]
+    return dataclasses.replace(results, manifest=paired, notes=notes, sessions=sessions, pairs=())
+
+
+def _without_preference(session: SessionRecord) -> SessionRecord:
+    """Pairs were made with the planned baseline."""
+    if PREFERENCE not in session.metrics:
+        return session
+    metrics = {name: value for name, value in session.metrics.items() if name != PREFERENCE}
+    return replace(session, metrics=metrics)

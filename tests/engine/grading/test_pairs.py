@@ -162,3 +162,10 @@ def test_a_pair_of_a_task_that_is_left_out_keeps_nothing_provisional(store):
 
     report = report_of(store, outcome, reps=2, primary="preference", cost_only=True)
     assert "provisional" not in report.headline
+
+
+def test_no_session_keeps_a_preference_under_another_baseline(store):
+    run = report_of(store, lambda *_: {}, primary="preference", cost_only=True).results.run.id
+    for baseline, is_kept in ((None, True), ("ranked", False)):
+        sessions = build_report(store, run, baseline=baseline).data["sessions"]
+        assert {"preference" in session["metrics"] for session in sessions} == {is_kept}
