@@ -96,9 +96,12 @@ class ThisMachine:
 async def open_this_machine(
     store: Store, manifest: Manifest, context: RunContext, slots: int, jobs: list[Job]
 ) -> AsyncIterator[ThisMachine]:
-    """`jobs` are the `first_jobs`, or none if no session is left. `context` is closed with it."""
+    """`jobs` are the `first_jobs`, or none if no session is left. `context` is closed with it.
+
+    It is given the run's sandbox, unless it has one.
+    """
     allow_open_files(manifest, slots)
-    context.sandbox = await asyncio.to_thread(sandbox_for, manifest, store.path)
+    context.sandbox = context.sandbox or await asyncio.to_thread(sandbox_for, manifest, store.path)
     corpora = max(len({job.corpus for job in jobs}), 1)
     async with aclosing(Executor(context, store.snapshots.load, corpora)) as executor:
         for job in jobs:

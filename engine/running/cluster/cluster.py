@@ -62,7 +62,7 @@ class Cluster:
             threads = 1
         worker = Worker(self._client, address, name, self._store.snapshots.load, self._context.progress)
         with suppress(MachineLost):
-            await self._stack.enter_async_context(worker.attached(self._manifest))
+            await self._stack.enter_async_context(worker.attached(self._manifest, self._store.path))
             await worker.send([each for job in self._jobs for each in (job.snapshot, job.home)])
             timings = await worker.call(operations.prepare, self._context.name, threads, self._jobs)
             self._context.timings.update(timings | self._context.timings)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import msgspec
 
@@ -36,14 +37,14 @@ def _check_alike(by_worker: Mapping[str, Mapping[str, ArmFacts]]) -> None:
 
 
 async def describe_on_cluster(
-    outline: Manifest, corpora: Sequence[str], snapshots: Mapping[str, Snapshot], run: RunContext
+    store: Path, outline: Manifest, corpora: Sequence[str], snapshots: Mapping[str, Snapshot], run: RunContext
 ) -> dict[str, ArmFacts]:
     outline = hide_keys(outline, run.name)
     by_id = {snapshot.id: snapshot for snapshot in snapshots.values()}
     needed = [name for name in snapshots if name.rpartition("@")[0] in ("~", *corpora) or name in corpora]
 
     async def describe(worker: Worker) -> dict[str, ArmFacts]:
-        async with worker.attached(outline):
+        async with worker.attached(outline, store):
             await worker.send([snapshots[name].id for name in needed])
             text = await worker.call(operations.describe, corpora, needed, run.fresh_setup)
         return msgspec.json.decode(text, type=dict[str, ArmFacts])

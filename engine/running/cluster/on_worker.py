@@ -12,6 +12,7 @@ import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from armlab.engine.core.errors import ArmlabError, FatalError, InputError
@@ -35,12 +36,21 @@ _BATCH = 0.05
 Letter = tuple[str, Literal["event", "progress", "result", "error"], Any]  # The first is its call's id.
 
 
+@dataclass(frozen=True)
+class RunnersFiles:
+    """What the runner's own sandbox would hide. A worker may see the same disk."""
+
+    store: Path
+    folders: tuple[Path, ...]
+
+
 @dataclass
 class Attachment:
     """One runner's use of this worker."""
 
     manifest: Manifest  # with no task, and with this worker's keys
     keys: dict[str, str]
+    runners_files: RunnersFiles
     store: Store  # of snapshots alone. It lasts until `armlab prune`, so that no file is sent twice.
     stack: AsyncExitStack = field(default_factory=AsyncExitStack)
     machine: ThisMachine | None = None
@@ -76,7 +86,7 @@ _attachments: dict[str, Attachment] = {}
 logging.getLogger("distributed.worker").addFilter(lambda record: record.args != ("fetch_mail",))
 
 
-async def attach(token: str, manifest: Manifest) -> None:
+async def attach(token: str, manifest: Manifest, runners_files: RunnersFiles) -> None:
     if missing := missing_keys(manifest):
         raise InputError(f"It lacks {missing}.", "Keys never travel: set it where the worker is started.")
     keys = {variable: os.environ[variable].strip() for variable in manifest.hidden_keys}
@@ -84,7 +94,7 @@ async def attach(token: str, manifest: Manifest) -> None:
     for endpoint in manifest.endpoints.values():
         require_key(endpoint)
     store = await asyncio.to_thread(Store, cache_dir() / "cluster" / "snapshots.sqlite")
-    attachment = _attachments[token] = Attachment(manifest, keys, store)
+    attachment = _attachments[token] = Attachment(manifest, keys, runners_files, store)
     attachment.stack.callback(store.close)
     attachment.watcher = asyncio.create_task(_watch(token, attachment))
 

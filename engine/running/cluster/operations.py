@@ -19,7 +19,9 @@ from armlab.engine.running.cluster.on_worker import Attachment
 from armlab.engine.running.machines import Emit, open_this_machine
 from armlab.engine.store.encoding import to_json
 from armlab.engine.store.records import SessionRecord
+from armlab.engine.system.links import real
 from armlab.engine.workspace.context import RunContext
+from armlab.engine.workspace.sandbox import Sandbox
 from armlab.engine.workspace.source_files import named_scripts
 
 
@@ -44,6 +46,16 @@ def scripts(worker: Attachment) -> dict[str, str]:
     return named_scripts(worker.manifest.arms.values())
 
 
+def _sandbox(worker: Attachment) -> Sandbox | None:
+    theirs = worker.runners_files
+    own_files = (*worker.manifest.own_files, str(theirs.store))
+    sandbox = sandbox_for(replace(worker.manifest, own_files=own_files), worker.store.path)
+    for folder in theirs.folders:
+        if sandbox and real(folder) not in sandbox.hidden:
+            sandbox = sandbox.hiding_too(folder)
+    return sandbox
+
+
 async def describe(
     worker: Attachment, _: Emit, corpora: Sequence[str], held: Sequence[str], fresh_setup: bool
 ) -> str:
@@ -51,7 +63,7 @@ async def describe(
     outline, load = worker.manifest, worker.store.snapshots.load
     snapshots = {name: await asyncio.to_thread(load, outline.snapshots[name]) for name in held}
     context = RunContext(progress=worker.progress, snapshots=snapshots.values(), fresh_setup=fresh_setup)
-    context.sandbox = await asyncio.to_thread(sandbox_for, outline, worker.store.path)
+    context.sandbox = await asyncio.to_thread(_sandbox, worker)
     facts: dict[str, ArmFacts] = await describe_arms(outline, corpora, snapshots, context)
     return to_json(facts)
 
@@ -63,6 +75,7 @@ def _with_keys(worker: Attachment, job: Job) -> Job:
 async def prepare(worker: Attachment, _: Emit, run: str, slots: int, jobs: Sequence[Job]) -> dict[str, float]:
     """Do the one-time work, and give the seconds that it took."""
     context = RunContext(name=run, progress=worker.progress, parallel=slots)
+    context.sandbox = await asyncio.to_thread(_sandbox, worker)
     opening = open_this_machine(
         worker.store, worker.manifest, context, slots, [_with_keys(worker, job) for job in jobs]
     )

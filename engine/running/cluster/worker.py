@@ -7,6 +7,7 @@ import time
 import zlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -24,6 +25,7 @@ from armlab.engine.planning.create import source_hash
 from armlab.engine.running.cluster import on_worker, operations
 from armlab.engine.running.machines import Afterwards, Emit, MachineLost
 from armlab.engine.store.records import SessionRecord
+from armlab.engine.system.paths import cache_dir, config_dir, data_dir
 from armlab.engine.workspace.source_files import named_scripts
 
 _CONNECT_SECONDS = 10
@@ -109,11 +111,12 @@ class Worker:
             raise type(error)(f"Worker {self.name}: {error.cause}", error.fix) from None
 
     @asynccontextmanager
-    async def attached(self, manifest: Manifest) -> AsyncIterator[None]:
+    async def attached(self, manifest: Manifest, store: Path) -> AsyncIterator[None]:
         """Raises InputError if it has another armlab, or lacks a key or a script."""
+        ours = on_worker.RunnersFiles(store, (cache_dir(), config_dir(), data_dir()))
         with self.named():
             await self._check_version()
-            await self._ask(on_worker.attach, self._token, without_expectations(manifest))
+            await self._ask(on_worker.attach, self._token, without_expectations(manifest), ours)
         fetching = asyncio.create_task(self._keep_fetching())
         try:
             with self.named():

@@ -9,7 +9,7 @@ import pytest
 
 from armlab.engine.store.store import Store
 from tests.support.cluster import DaskCluster
-from tests.support.edits import FIXING, shell_arm, swe_bench_row, write_edit_set
+from tests.support.edits import FIXING, shell_arm, swe_bench_row, write_edit_set, write_files
 from tests.support.lab import (
     ARMLAB,
     ARMS,
@@ -20,7 +20,7 @@ from tests.support.lab import (
     wait_for,
     write_set,
 )
-from tests.support.programs import arms_toml, toy
+from tests.support.programs import arms_toml, needs_sandbox, toy
 from tests.support.scripted import Say
 
 KEY = "sk-only-the-workers-have-0123456789"
@@ -230,3 +230,14 @@ def test_an_mcp_server_the_judge_and_an_early_stop_work_as_they_do_here(tmp_path
     report = armlab_json("run", write_set(tmp_path, tasks=20, arms=arms), *model_flags(server), *flags)
     assert (report["run"]["stopped_early"], report["comparisons"][0]["verdict"]) == (True, "better")
     assert sum(each["status"] == "done" for each in report["sessions"]) == 24
+
+
+def test_a_workers_sandbox_hides_the_runners_store_and_cache(tmp_path, cluster, monkeypatch):
+    needs_sandbox()
+    disk = tmp_path / "shared"
+    write_files(disk, {"notes": "", "runs/backup": "", "home/cache/environments/fixed.py": ""})
+    monkeypatch.setenv("ARMLAB_HOME", str(disk / "home"))
+    arms = {"prying": {"agent": "command", "command": ["find", str(disk), "-type", "f"]}}
+    flags = ("--trust", "--cluster", cluster.address, "--store", disk / "runs/store.sqlite")
+    (session,) = armlab_json("run", write_edit_set(tmp_path, arms), *flags)["sessions"]
+    assert session["answer"].split() == [str(disk / "notes")]
