@@ -9,6 +9,7 @@ from pathlib import Path
 
 from armlab.engine.core.errors import ArmlabError
 from armlab.engine.planning.hidden_keys import keys_of
+from armlab.engine.running.local_keys import judge_keys
 from armlab.engine.running.resume import Changes, begin_run
 from armlab.engine.running.runner import execute
 from armlab.engine.store.lease import Lease, lease_path
@@ -18,6 +19,7 @@ from armlab.engine.system.signals import run_interruptibly
 
 def launch(store: Store, run: str) -> None:
     """Start or resume a run. It shows as running when this returns: the child inherits the lease."""
+    manifest = store.runs.manifest(run)
     lease = begin_run(store, run, Changes())
     if lease is None:
         return
@@ -25,7 +27,7 @@ def launch(store: Store, run: str) -> None:
         child = subprocess.Popen(
             # -P: a module in the working directory, which may be the corpus, must not shadow ours.
             [sys.executable, "-P", "-m", __name__, str(store.path), run, str(lease.descriptor)],
-            env=os.environ | keys_of(store.runs.manifest(run), run),
+            env=os.environ | keys_of(manifest, run) | judge_keys(manifest, run),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

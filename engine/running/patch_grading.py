@@ -19,10 +19,11 @@ from armlab.engine.core.snapshot import Snapshot
 from armlab.engine.grading.gradable import require_graded
 from armlab.engine.kinds.base import Evaluation
 from armlab.engine.kinds.registry import kind_named
-from armlab.engine.planning.hidden_keys import keys_of, learn_keys, with_keys
+from armlab.engine.planning.hidden_keys import with_keys
 from armlab.engine.planning.sandboxing import is_sandboxed, sandbox_for
 from armlab.engine.planning.trust import is_trusted, kind_powers, untrusted
 from armlab.engine.running.executor import first_cause
+from armlab.engine.running.local_keys import grading_keys
 from armlab.engine.running.recorder import grade_by_code, last_evaluation
 from armlab.engine.store.lease import take_lease
 from armlab.engine.store.records import GRADING_FAILED, GRADING_SECONDS, REGRADED_NOTE, Ruling, SessionRecord
@@ -100,7 +101,7 @@ def _to_grade_with(store: Store, run: str, loaded: LoadedSet | None, trust: bool
         # Whoever made a run here has trusted its commands.
         if not trust and store.runs.get(run).origin != "local":
             raise untrusted(stored.set_name, kind.powers(stored.spec))
-        return with_keys(stored, keys_of(stored, run))
+        return with_keys(stored, grading_keys(stored, run))
     if loaded.spec.kind != kind.name:
         raise InputError(f"The set '{loaded.name}' is of the kind '{loaded.spec.kind}', not '{kind.name}'.")
     if not trust and not is_trusted(loaded, kind_powers(loaded.spec)):
@@ -110,8 +111,7 @@ def _to_grade_with(store: Store, run: str, loaded: LoadedSet | None, trust: bool
     )
     own_files = (*stored.own_files, *map(str, loaded.own_files))
     mended = replace(mended, sandboxed=is_sandboxed(loaded.spec), own_files=own_files)
-    learn_keys(mended)
-    return mended
+    return with_keys(mended, grading_keys(mended, run))
 
 
 async def regrade(

@@ -13,6 +13,7 @@ from armlab.engine.models.providers import EMBEDDED, require_key
 from armlab.engine.planning.clusters import checked_address
 from armlab.engine.planning.hidden_keys import keys_of, with_keys
 from armlab.engine.planning.pricing import check_cost_cap
+from armlab.engine.running.local_keys import judge_keys
 from armlab.engine.running.recorder import Recorder, measure
 from armlab.engine.store.lease import Lease, take_lease
 from armlab.engine.store.records import (
@@ -82,6 +83,7 @@ def _check_runnable(state: Run, manifest: Manifest, functions: Collection[str]) 
             f'Go on from Python: armlab.resume("{state.id}", functions=[{", ".join(needed)}])',
         )
     check_arms(with_keys(manifest, keys_of(manifest, state.id)), functions)
+    judge_keys(manifest, state.id)
     for endpoint in manifest.endpoints_called_here:
         require_key(endpoint)
 

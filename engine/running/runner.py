@@ -22,6 +22,7 @@ from armlab.engine.running.executor import first_cause
 from armlab.engine.running.failure_streak import FailureStreak
 from armlab.engine.running.jobs import job_for
 from armlab.engine.running.load_meter import LoadMeter
+from armlab.engine.running.local_keys import judge_keys
 from armlab.engine.running.machines import Machine, MachineLost, Machines, first_jobs, open_this_machine
 from armlab.engine.running.patch_grading import awaiting_tests, grade_stored
 from armlab.engine.running.recorder import Recorder, SessionLog
@@ -121,7 +122,8 @@ class Runner:
             opening = open_this_machine(store, manifest, context, parallel, jobs)
         async with opening as machines:
             if manifest.spec.judge and not self._run.trial:
-                self._judging = await open_live_judging(store, run, manifest, context)
+                judged = with_keys(manifest, judge_keys(manifest, run))  # Workers are sent `manifest`.
+                self._judging = await open_live_judging(store, run, judged, context)
                 await self._judging.catch_up(parallel)
             if untested:
                 self._say(f"Testing {plural(len(untested), 'stored patch', 'stored patches')}")

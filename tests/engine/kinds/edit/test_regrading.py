@@ -83,3 +83,12 @@ def test_a_trial_shows_each_ruling_and_finds_a_broken_environment(tmp_path):
     )
     broken = write_edit_set(tmp_path, counted(tmp_path), command=["false", "{junit}"])
     assert [check["id"] for check in api.trial(broken, trust=True).data["checks"]] == ["broken-environment"]
+
+
+def test_grading_again_asks_only_for_the_keys_of_the_tests(tmp_path, monkeypatch):
+    arms = {"fixer": shell_arm(FIXING, env=["ARM_TOKEN=tok-0123456789abcdef"])}
+    api.run(write_edit_set(tmp_path, arms, table='env = ["DB_TOKEN=tok-fedcba9876543210"]'), trust=True)
+    monkeypatch.setattr("armlab.engine.planning.hidden_keys._given", {})  # as in another process
+    assert "Set ARMLAB_KEY_DB_TOKEN (for DB_TOKEN), and grade it again." in armlab("regrade", "last").stderr
+    monkeypatch.setenv("ARMLAB_KEY_DB_TOKEN", "tok-fedcba9876543210")
+    assert "Graded 1 patch" in armlab("regrade", "last").stderr

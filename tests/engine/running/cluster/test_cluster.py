@@ -9,7 +9,7 @@ import pytest
 
 from armlab.engine.store.store import Store
 from tests.support.cluster import DaskCluster
-from tests.support.edits import FIXING, shell_arm, swe_bench_row, write_edit_set, write_files
+from tests.support.edits import FIXING, UNITTEST, shell_arm, swe_bench_row, write_edit_set, write_files
 from tests.support.lab import (
     ARMLAB,
     ARMS,
@@ -241,3 +241,19 @@ def test_a_workers_sandbox_hides_the_runners_store_and_cache(tmp_path, cluster, 
     flags = ("--trust", "--cluster", cluster.address, "--store", disk / "runs/store.sqlite")
     (session,) = armlab_json("run", write_edit_set(tmp_path, arms), *flags)["sessions"]
     assert session["answer"].split() == [str(disk / "notes")]
+
+
+def test_the_judge_and_a_regrade_get_their_keys_on_this_machine(tmp_path, cluster, server, monkeypatch):
+    monkeypatch.setenv("THEIR_API_KEY", KEY)
+    server.script = Say(json.dumps({"reason": "So.", "grade": "correct"}))
+    top = f'judge = "mine/x"\n[providers.mine]\nbase_url = "{server.url}"\nheaders = {{ X-Team = "{KEY}" }}'
+    folder = write_set(tmp_path / "qa", tasks=1, top=top, arms=arms_toml({"a": shell_arm("echo Three.")}))
+    armlab_json("run", folder, "--trust", "--cluster", cluster.address)
+    assert {seen.headers["x-team"] for seen in server.requests} == {KEY}
+
+    command = ["sh", "-c", f'[ ${{#TOKEN}} = {len(KEY)} ] && exec "$@"', "sh", *UNITTEST]
+    folder = write_edit_set(
+        tmp_path, {"a": shell_arm(FIXING)}, command=command, table=f'env = ["TOKEN={KEY}"]'
+    )
+    armlab_json("run", folder, "--trust", "--cluster", cluster.address)
+    assert "Graded 1 patch; 0 rulings changed." in armlab("regrade", "last").stderr
