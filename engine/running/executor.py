@@ -19,6 +19,7 @@ from armlab.engine.workspace.changes import EditedCopy
 from armlab.engine.workspace.context import AnyContext, ArmContext, RunContext, Scope
 from armlab.engine.workspace.copies import to_the_end
 from armlab.engine.workspace.place import Place
+from armlab.engine.workspace.source_files import ProgramFiles
 from armlab.engine.workspace.workspace import open_workspace
 
 _SILENT = Ended("done")
@@ -88,6 +89,7 @@ class Executor:
             is_open = corpus is not None and corpus.has(("arm", job.arm.name))
             with nullcontext() if is_open else session.waiting("startup"):
                 context, arm = await self.open(job)
+            await self._flag_changed_files(job, session)
             places: list[Place] = []
             edited: list[EditedCopy] = []
 
@@ -110,6 +112,17 @@ class Executor:
             if ended == _SILENT and changes[-1:] in ([], [Changed("")]):
                 ended = Ended("done", reason="The answer was empty.")
             yield ended, places[0].files if places else None
+
+    async def _flag_changed_files(self, job: Job, session: Session) -> None:
+        """An edit during the run, or before a resume, makes this another arm than the one that is reported."""
+        if not job.arm.facts.sources:
+            return
+        with session.waiting("startup"):
+            key = "program files", job.arm.name
+            files = await self._run.shared(key, lambda: asyncio.to_thread(ProgramFiles, job.arm))
+            changed = await asyncio.to_thread(files.changed)
+        if changed:
+            session.emit(Note("flag", f"The arm's file {changed} is not as it was when the run began."))
 
     async def _to_edit(self, place: Place, base: str, context: AnyContext) -> EditedCopy:
         corpus = await context.corpus.shared(base, lambda: asyncio.to_thread(self._load, base))

@@ -58,6 +58,35 @@ def named_scripts(arms: Iterable[BaseArm]) -> Hashes:
     return {storable(str(path)): content for path, content in found.items()}
 
 
+class ProgramFiles:
+    """The files that define an arm and are in no snapshot, so that its programs read them as they are now."""
+
+    def __init__(self, arm: BaseArm) -> None:
+        folder = Path(os.path.realpath(arm.folder))
+        frozen = {_real(folder, written) for written in (*arm.files.values(), *arm.home.values())}
+        listed = {_real(folder, written) for written in arm.sources}
+        self.recorded: dict[Path, str] = {}
+        for name, content in arm.facts.sources.items():
+            path = Path(os.path.normpath(folder / name))
+            within = (path, *path.parents)
+            # Any other file that a command names may be a log or an index, which it writes itself.
+            if frozen.isdisjoint(within) and (path.suffix in _CODE or not listed.isdisjoint(within)):
+                self.recorded[path] = content
+        self._unchanged: dict[Path, tuple[int, int]] = {}  # the size and time at which each was last read
+
+    def changed(self) -> Path | None:
+        """The first that is not as the manifest records it. A worker need not have them all."""
+        for path, content in self.recorded.items():
+            with contextlib.suppress(OSError), path.open("rb") as file:
+                found = os.fstat(file.fileno())
+                stamp = found.st_size, found.st_ctime_ns
+                if self._unchanged.get(path) != stamp:
+                    if hashlib.file_digest(file, "sha256").hexdigest() != content:
+                        return path
+                    self._unchanged[path] = stamp
+        return None
+
+
 def named_words(arm: BaseArm) -> Iterator[str]:
     """All that may name a file which its programs need, with the user's variables filled in."""
     servers = arm.mcp.values()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from armlab.engine.core.errors import InputError
 from armlab.engine.core.events import Ended
 from armlab.engine.core.facts import ArmFacts
 from armlab.engine.core.job import Job
@@ -22,7 +23,9 @@ from armlab.engine.store.records import SessionRecord
 from armlab.engine.system.links import real
 from armlab.engine.workspace.context import RunContext
 from armlab.engine.workspace.sandbox import Sandbox
-from armlab.engine.workspace.source_files import named_scripts
+from armlab.engine.workspace.source_files import ProgramFiles, named_scripts
+
+PROGRAMS_STAY = "Programs do not travel: put the same file at that path on every worker."
 
 
 def has_snapshot(worker: Attachment, snapshot: str) -> bool:
@@ -61,6 +64,9 @@ async def describe(
 ) -> str:
     """The JSON of each arm's facts. `held` are the names of the snapshots that were sent for this."""
     outline, load = worker.manifest, worker.store.snapshots.load
+    for arm in outline.arms.values():
+        if path := await asyncio.to_thread(ProgramFiles(arm).changed):
+            raise InputError(f"It has another {path}.", PROGRAMS_STAY)
     snapshots = {name: await asyncio.to_thread(load, outline.snapshots[name]) for name in held}
     context = RunContext(progress=worker.progress, snapshots=snapshots.values(), fresh_setup=fresh_setup)
     context.sandbox = await asyncio.to_thread(_sandbox, worker)

@@ -144,9 +144,7 @@ class Worker:
         for path, content in named_scripts(manifest.arms.values()).items():
             if theirs.get(path) != content:
                 cause = f"It has {'another' if path in theirs else 'no'} {path}."
-                raise InputError(
-                    cause, "Programs do not travel: put the same file at that path on every worker."
-                )
+                raise InputError(cause, operations.PROGRAMS_STAY)
 
     async def _keep_fetching(self) -> None:
         try:

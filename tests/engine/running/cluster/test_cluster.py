@@ -20,7 +20,7 @@ from tests.support.lab import (
     wait_for,
     write_set,
 )
-from tests.support.programs import arms_toml, needs_sandbox, toy
+from tests.support.programs import arms_toml, needs_sandbox, set_of, toy
 from tests.support.scripted import Say
 
 KEY = "sk-only-the-workers-have-0123456789"
@@ -257,3 +257,12 @@ def test_the_judge_and_a_regrade_get_their_keys_on_this_machine(tmp_path, cluste
     )
     armlab_json("run", folder, "--trust", "--cluster", cluster.address)
     assert "Graded 1 patch; 0 rulings changed." in armlab("regrade", "last").stderr
+
+
+def test_a_worker_with_other_code_beside_a_script_is_refused(tmp_path, cluster, store, monkeypatch):
+    arms = {"a": {"agent": "command", "command": [sys.executable, "{set}/agent.py"]}}
+    folder = set_of(tmp_path, arms, files={"agent.py": "import helper", "helper.py": "print('Old.')"})
+    # The workers share this disk, so the runner is made to have seen another file.
+    monkeypatch.setattr("armlab.engine.planning.create.source_hashes", lambda *_: {"helper.py": "0" * 64})
+    result = armlab("run", folder, "--trust", "--cluster", cluster.address)
+    assert f"It has another {folder / 'helper.py'}." in result.stderr and store.runs.count() == 0
