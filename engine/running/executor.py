@@ -114,7 +114,7 @@ class Executor:
             yield ended, places[0].files if places else None
 
     async def _flag_changed_files(self, job: Job, session: Session) -> None:
-        """An edit during the run, or before a resume, makes this another arm than the one that is reported."""
+        """An edit during the run, or before a resume, makes this another arm than the reported one."""
         if not job.arm.facts.sources:
             return
         with session.waiting("startup"):
