@@ -49,6 +49,7 @@ def test_a_key_is_found_by_its_name_or_its_shape(text, name, key):
         ("GIT_AUTHOR_NAME=Ann4", ""),
         ("https://gateway.test/v1/9f8e7d6c5b4a39281706f5e4d3c2b1a0/openai", "base_url"),
         ("PATH=bin1:bin2", ""),
+        ("TOKEN=[key:GH_PAT]", ""),
         ("sk-learn-documentation-server", ""),
         ("TOKEN=$(cat file) server", "-c"),
     ],
