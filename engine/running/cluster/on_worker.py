@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from armlab.engine.core.errors import ArmlabError, FatalError, InputError
+from armlab.engine.core.errors import ArmlabError, FatalError, InputError, StoreError, StoreMoved
 from armlab.engine.core.events import Event
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.models.providers import require_key
@@ -148,8 +148,16 @@ async def cancel(token: str, call: str) -> bool:
     return task is not None
 
 
+def _pruned() -> FatalError:
+    return FatalError("Its cache was emptied during the run, as `armlab prune` does.", "Resume the run.")
+
+
 def _without_keys(raised: BaseException) -> ArmlabError:
     error = first_cause(raised)
+    if isinstance(error, StoreMoved):
+        return _pruned()
+    if isinstance(error, StoreError):  # The runner would take it for a fault of its own store.
+        return FatalError(clean(error.cause), "Mend that on the worker, and resume the run.")
     if isinstance(error, ArmlabError):
         return type(error)(clean(error.cause), clean(error.fix))
     return FatalError(clean("".join(traceback.format_exception(error))))
@@ -178,7 +186,13 @@ async def perform(
 
 async def query(token: str, operation: Callable[..., Any], *arguments: Any) -> Any:
     """For what blocks briefly, and takes none of the worker's slots."""
-    return await asyncio.to_thread(operation, _attachments[token], *arguments)
+    attachment = _attachments[token]
+    if attachment.store.connection.has_moved():  # A write would save a copy of what was meant to go.
+        raise _pruned()
+    try:
+        return await asyncio.to_thread(operation, attachment, *arguments)
+    except ArmlabError as error:
+        raise _without_keys(error) from None
 
 
 @dataclass(frozen=True)

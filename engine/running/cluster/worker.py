@@ -93,7 +93,8 @@ class Worker:
         return replies[self.address]
 
     async def _query(self, operation: Callable[..., Any], *arguments: Any) -> Any:
-        return await self._ask(on_worker.query, self._token, operation, *arguments)
+        with self.named():
+            return await self._ask(on_worker.query, self._token, operation, *arguments)
 
     def _lose(self) -> MachineLost:
         self.lost = True
@@ -119,8 +120,7 @@ class Worker:
             await self._ask(on_worker.attach, self._token, without_expectations(manifest), ours)
         fetching = asyncio.create_task(self._keep_fetching())
         try:
-            with self.named():
-                await self._check_scripts(manifest)
+            await self._check_scripts(manifest)
             yield
         finally:
             if not self.lost:
@@ -143,7 +143,7 @@ class Worker:
         theirs = await self._query(operations.scripts)
         for path, content in named_scripts(manifest.arms.values()).items():
             if theirs.get(path) != content:
-                cause = f"It has {'another' if path in theirs else 'no'} {path}."
+                cause = f"Worker {self.name}: It has {'another' if path in theirs else 'no'} {path}."
                 raise InputError(cause, operations.PROGRAMS_STAY)
 
     async def _keep_fetching(self) -> None:

@@ -266,3 +266,19 @@ def test_a_worker_with_other_code_beside_a_script_is_refused(tmp_path, cluster, 
     monkeypatch.setattr("armlab.engine.planning.create.source_hashes", lambda *_: {"helper.py": "0" * 64})
     result = armlab("run", folder, "--trust", "--cluster", cluster.address)
     assert f"It has another {folder / 'helper.py'}." in result.stderr and store.runs.count() == 0
+
+
+def test_pruning_a_worker_stops_the_run_and_a_resume_sends_the_corpus_again(tmp_path, cluster):
+    caches = [cluster.folder / name / "cache/cluster" for name in cluster.workers]
+    script = (
+        f"[ -e {tmp_path}/pruned ] || rm -r {' '.join(map(str, caches))}; touch {tmp_path}/pruned; echo Done."
+    )
+    folder = set_of(tmp_path, {"a": shell_arm(script)}, files={"one": "1", "two": "2"})
+    tasks = (
+        f"### {n} T\n**Prompt**: {n}?\n**Canonical answer**: A.\n**Inputs**: `{n}`\n" for n in ("one", "two")
+    )
+    (folder / "tasks.md").write_text("".join(tasks))
+    stopped = armlab("run", folder, "--trust", "--parallel", 1, "--cluster", cluster.address)
+    assert stopped.exit_code == 3 and "--store" not in stopped.output
+    assert "Its cache was emptied" in " ".join(stopped.output.split())
+    assert [each["status"] for each in armlab_json("resume", "last")["sessions"]] == ["done"] * 2
