@@ -69,6 +69,16 @@ class Environment:
         words = [word for word in words if str(place.root) not in word]
         return replace(sandbox.showing(words, self.folder), network=False)
 
+    def build_stamp(self) -> tuple[int, int] | None:
+        """It changes if the build is removed or made again, as after `armlab prune`."""
+        if not self.root:
+            return None
+        try:
+            found = (self.root / _BUILT).stat()
+        except FileNotFoundError:
+            return None
+        return found.st_ino, found.st_mtime_ns
+
     def _built(self) -> list[Path]:
         assert self.root
         names = filter(None, (self.root / _BUILT).read_bytes().split(b"\0"))

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from armlab.engine.analysis.session_metrics import COST_METRICS
 from armlab.engine.core.checks import Check
-from armlab.engine.core.errors import InputError
-from armlab.engine.core.events import Changed, Event
+from armlab.engine.core.errors import ArmlabError, InputError
+from armlab.engine.core.events import Changed, Evaluated, Event
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metric, Metrics
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 # A bug report alone reads as a question, which an agent may answer in words.
 INSTRUCTION = "Make this change in the project's files. It will be checked by tests that you cannot see."
+_TRIES = 3
 _PYTEST = 'test_command = ["python", "-m", "pytest", "--junitxml={junit}", "{tests}"]'
 
 
@@ -120,8 +121,20 @@ class Edit(Kind):
         if settings.prepare:  # A run that is graded under a mended set may not have frozen the whole corpus.
             whole = manifest.snapshots.get(task.corpus)
             corpus = await asyncio.to_thread(evaluation.load, whole) if whole else base
-        environment = await open_environment(settings, Path(manifest.folder), corpus, evaluation.run)
-        evaluation.emit(await grade_patch(base, task.tests, task.fix, evaluation.patch, environment))
+        # A control shows nothing unless it ran in the same build as the patch.
+        for _ in range(_TRIES):
+            environment = await open_environment(settings, Path(manifest.folder), corpus, evaluation.run)
+            stamp = environment.build_stamp()
+            try:
+                evaluated = await grade_patch(base, task.tests, task.fix, evaluation.patch, environment)
+            except (OSError, ArmlabError):
+                if stamp and environment.build_stamp() != stamp:
+                    continue
+                raise
+            if environment.build_stamp() == stamp:
+                evaluation.emit(evaluated)
+                return
+        evaluation.emit(Evaluated(None, "What `prepare` built was removed each time that the tests ran."))
 
     def measure(self, manifest: Manifest, task: Task, arm: str, events: Sequence[Event]) -> Metrics:
         from armlab.engine.kinds.edit.section import LINES_CHANGED

@@ -1,6 +1,8 @@
 import json
 import subprocess
 
+import pytest
+
 import armlab as api
 from tests.support.edits import FIXING, SOURCE, UNCONFINED, UNITTEST, shell_arm, swe_bench_row, write_edit_set
 from tests.support.lab import ARMLAB, armlab, armlab_json, wait_for
@@ -92,3 +94,14 @@ def test_grading_again_asks_only_for_the_keys_of_the_tests(tmp_path, monkeypatch
     assert "Set ARMLAB_KEY_DB_TOKEN (for DB_TOKEN), and grade it again." in armlab("regrade", "last").stderr
     monkeypatch.setenv("ARMLAB_KEY_DB_TOKEN", "tok-fedcba9876543210")
     assert "Graded 1 patch" in armlab("regrade", "last").stderr
+
+
+@pytest.mark.parametrize(
+    "afterwards", ["true", "mkdir -p {env}; : > {env}/../built"], ids=["gone", "rebuilt"]
+)
+def test_a_patch_is_tested_again_if_the_environment_is_pruned_under_it(tmp_path, afterwards):
+    prune = f"touch {tmp_path}/pruned; mv $(dirname {{env}}) {tmp_path}/old; {afterwards}; exit 1"
+    command = ["sh", "-c", f'[ -e {tmp_path}/pruned ] || {{ {prune}; }}; exec "$@"', "sh", *UNITTEST]
+    arms = {"fixer": shell_arm(FIXING)}
+    folder = write_edit_set(tmp_path, arms, command=command, table='prepare = ["true"]', top=UNCONFINED)
+    assert grades(api.run(folder, trust=True).data) == {"fixer": "correct"}
