@@ -1,13 +1,16 @@
 """`armlab mine`: a new set, or more tasks for one, from a repository."""
 
+import os
 import shlex
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from string import Template
 from typing import Protocol
 
 from armlab.engine.core.errors import InputError
+from armlab.engine.core.manifest import digest
 from armlab.engine.core.protocols import Progress, no_progress
 from armlab.engine.core.spec import DEFAULT_KIND, CorpusSpec
 from armlab.engine.mining.candidates import Mined, MiningOptions
@@ -17,8 +20,8 @@ from armlab.engine.mining.repository import Repository
 from armlab.engine.sets.loading import repo_folder
 from armlab.engine.sets.scaffold import corpus_key
 from armlab.engine.sets.set_file import read_set_file
-from armlab.engine.system.paths import resolve_path, write_atomically
-from armlab.engine.text.strings import suggest
+from armlab.engine.system.paths import config_dir, resolve_path, write_atomically
+from armlab.engine.text.strings import storable, suggest
 
 DEFAULT_TASKS = 80
 
@@ -56,6 +59,19 @@ def _words(command: str | Sequence[str]) -> list[str]:
     if words and ("=" in words[0] or {"&&", "||", "|", ";", ">"}.intersection(words)):
         raise InputError("The test command is not run by a shell.", "Write it as: sh -c 'COMMAND'")
     return words
+
+
+def _command_file(folder: Path) -> Path:
+    """Among the user's settings, since a set may come from anyone."""
+    return config_dir() / "mined" / digest(storable(str(folder.resolve())))
+
+
+def last_test_command(folder: Path) -> str:
+    """The one that this user last mined the set with, if any."""
+    try:
+        return os.fsdecode(_command_file(folder).read_bytes())
+    except OSError:
+        return ""
 
 
 class Mining:
@@ -109,6 +125,10 @@ class Mining:
         repository = Repository(self._repo, self._corpus, progress)
         self.mined.notes = repository.notes
         miner = self._kind.miner(repository, self._task_file, self._options, self.mined)
+        if self._options.test_command or not self._set_file.exists():
+            with suppress(OSError):
+                command = shlex.join(self._options.test_command)
+                write_atomically(_command_file(self.mined.path), os.fsencode(command))
         try:
             await miner.mine()
         finally:

@@ -6,16 +6,20 @@ from pathlib import Path
 
 from armlab.engine.core.errors import ArmlabError
 from armlab.engine.core.loaded_set import LoadedSet, RunOptions
+from armlab.engine.kinds.registry import kind_named
 from armlab.engine.mining.review import file_to_review
 from armlab.engine.planning.arm_editing import remove_arm
+from armlab.engine.planning.trust import grant_trust, is_trusted, kind_powers
 from armlab.engine.sets.finding import SET_FILE, SetListing
 from armlab.engine.sets.loading import load_set
 from armlab.engine.sets.new_sets import copy_set, free_folder, write_plain_set
+from armlab.engine.system.secrets import redact
 from armlab.tui import picking
 from armlab.tui.context import LabContext
 from armlab.tui.editor import edit_file
 from armlab.tui.screens.arm_dialogs import edit_arm
 from armlab.tui.screens.review import ReviewScreen
+from armlab.tui.screens.start_dialogs import agrees_to_trust
 from armlab.tui.screens.task_dialogs import draw_mined, mine_tasks
 from armlab.tui.widgets.dialogs import Option, ask, confirm
 from armlab.tui.widgets.fields import Field, Paths
@@ -88,11 +92,28 @@ class SetEditing:
 
     async def mine(self) -> None:
         if file := await self._own():
-            kind = (await _load(file)).spec.kind
-            if mined := await mine_tasks(self._lab, "Mine more tasks", file.parent, None, kind):
+            loaded = await _load(file)
+            kind = loaded.spec.kind
+            runs_its_tests = kind_named(kind).edits
+            if runs_its_tests and not await _trusts_its_tests(loaded):
+                return
+            mined = await mine_tasks(
+                self._lab, "Mine more tasks", file.parent, None, kind, trust=runs_its_tests
+            )
+            if mined:
                 options = Option("v", "Review them"), Option("n", "Go back")
                 if await ask("Mine more tasks", partial(draw_mined, mined=mined), *options) == "v":
                     await self._lab.push_screen_wait(ReviewScreen(file_to_review(await _load(file))))
+
+
+async def _trusts_its_tests(loaded: LoadedSet) -> bool:
+    commands = await asyncio.to_thread(kind_powers, loaded.spec)
+    if is_trusted(loaded, commands):
+        return True
+    if not await agrees_to_trust(loaded, map(redact, commands)):
+        return False
+    grant_trust(loaded, commands)
+    return True
 
 
 async def _load(path: Path) -> LoadedSet:

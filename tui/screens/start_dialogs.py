@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+from collections.abc import Iterable
 from functools import partial
 
 from msgspec.structs import replace
@@ -32,6 +33,12 @@ async def _create(store: Store, draft: Draft, progress: Progress) -> str:
     return run
 
 
+async def agrees_to_trust(loaded: LoadedSet, commands: Iterable[str]) -> bool:
+    text = f"The set '{loaded.name}' would:\n" + "\n".join(f"  • {each}" for each in commands)
+    choices = Option("n", "Do not run it"), Option("y", "Trust it and go on", "asked again if these change")
+    return await confirm("Trust this set?", text, *choices)
+
+
 async def _draft(loaded: LoadedSet, options: RunOptions) -> Draft | None:
     try:
         draft = await asyncio.to_thread(draft_run, loaded, options)
@@ -45,12 +52,7 @@ async def _draft(loaded: LoadedSet, options: RunOptions) -> Draft | None:
             return None
         draft = await asyncio.to_thread(draft_run, loaded, replace(options, cost_only=True))
     if draft.needs_trust:
-        text = f"The set '{draft.loaded.name}' would:\n" + "\n".join(f"  • {each}" for each in draft.commands)
-        choices = (
-            Option("n", "Do not run it"),
-            Option("y", "Trust it and go on", "asked again if these change"),
-        )
-        if not await confirm("Trust this set?", text, *choices):
+        if not await agrees_to_trust(draft.loaded, draft.commands):
             return None
         draft.grant_trust()
     if draft.download_bytes:

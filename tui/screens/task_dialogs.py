@@ -9,7 +9,7 @@ from armlab.engine.core.errors import ArmlabError, InputError
 from armlab.engine.core.task import Task
 from armlab.engine.mining import review
 from armlab.engine.mining.candidates import Mined
-from armlab.engine.mining.mine import DEFAULT_TASKS, Mining, mined_kinds
+from armlab.engine.mining.mine import DEFAULT_TASKS, Mining, last_test_command, mined_kinds
 from armlab.engine.text.strings import plural
 from armlab.tui.context import LabContext
 from armlab.tui.drawing.problems import in_lab_words
@@ -27,21 +27,26 @@ _MINING = (
 
 
 async def mine_tasks(
-    lab: LabContext, heading: str, folder: Path, repo: Path | None, kind: str = ""
+    lab: LabContext, heading: str, folder: Path, repo: Path | None, kind: str = "", *, trust: bool = False
 ) -> Mined | None:
-    """What was mined, also if the user stopped it part of the way. Raises ArmlabError."""
+    """What was mined, also if the user stopped it part of the way. Raises ArmlabError.
+
+    With `trust`, the set's own commands test the tasks.
+    """
     kinds = mined_kinds()
-    fields = {
-        "tasks": Field("At most", hint=f"{DEFAULT_TASKS} tasks"),
-        "tests": Field("Tests", hint="a command that runs pytest, for more and harder tasks"),
-    }
+    fields = {"tasks": Field("At most", hint=f"{DEFAULT_TASKS} tasks")}
+    if not trust:
+        last = last_test_command(folder) if kind else ""
+        fields["tests"] = Field("Tests", last, "a command that runs pytest, for more and harder tasks")
     if not kind and len(kinds) > 1:
         fields["kind"] = Field("Kind", hint=f"{kinds[0]}, or else {' or '.join(kinds[1:])}")
 
     def mining(typed: Typed) -> Mining:
         tasks = whole_number(typed["tasks"]) if typed.get("tasks") else DEFAULT_TASKS
         chosen = typed.get("kind") or kind or kinds[0]
-        return Mining(folder, repo, kind=chosen, tasks=tasks, test_command=typed.get("tests", ""))
+        return Mining(
+            folder, repo, kind=chosen, tasks=tasks, test_command=typed.get("tests", ""), trust=trust
+        )
 
     def check(typed: Typed) -> Problems:
         problems: dict[str, ArmlabError] = {}
