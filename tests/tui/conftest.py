@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from armlab.engine.sets import loading as sets
+from armlab.engine.sets import finding as sets
 from armlab.engine.store import runs
 from armlab.engine.store.store import Store
 from tests.support.lab import write_set

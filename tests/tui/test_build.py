@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 
-from armlab.engine.sets import loading
+from armlab.engine.sets import finding
 from armlab.engine.sets.loading import load_set
 from armlab.engine.system.paths import package_dir
 from tests.support.histories import shop
@@ -150,7 +150,7 @@ async def test_one_key_opens_the_editor_and_the_set_is_read_again(store, folder,
 
 @pytest.mark.parametrize("name", ["armlab-tokens", "pilot-ranking"])
 async def test_a_bundled_set_is_copied_before_it_is_changed(store, monkeypatch, name):
-    monkeypatch.setattr(loading, "package_dir", package_dir)
+    monkeypatch.setattr(finding, "package_dir", package_dir)
     bundled = package_dir() / "sets" / name
     before = (bundled / "set.toml").read_text()
     async with open_lab(store) as user:

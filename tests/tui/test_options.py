@@ -4,7 +4,7 @@ from armlab.cli.run import run as run_command
 from armlab.engine.core.errors import ArmlabError
 from armlab.engine.core.loaded_set import RunOptions
 from armlab.engine.planning.draft import draft_run
-from armlab.engine.sets import loading
+from armlab.engine.sets import finding, loading
 from armlab.engine.system.paths import package_dir
 from armlab.tui.choices import Choices, SetChoices
 from armlab.tui.drawing.problems import advice, cause, in_lab_words
@@ -125,7 +125,7 @@ async def test_sets_shows_a_run_that_is_still_going(store, folder):
 
 
 async def test_a_token_set_lists_the_arms_that_its_kind_brings(store, monkeypatch):
-    monkeypatch.setattr(loading, "package_dir", package_dir)
+    monkeypatch.setattr(finding, "package_dir", package_dir)
     Choices(last_set=str(package_dir() / "sets" / "armlab-tokens")).save()
     async with open_lab(store, size=LARGE) as user:
         await user.sees("[x] ripgrep-full", "6 of 6", "× 6 arms")

@@ -11,7 +11,7 @@ from armlab.engine.core.events import Text
 from armlab.engine.kinds.base import Section
 from armlab.engine.reports import build
 from armlab.engine.reports.build import build_report
-from armlab.engine.sets import loading as sets
+from armlab.engine.sets import finding as sets
 from armlab.engine.store.records import Grade
 from armlab.tui.choices import Choices
 from armlab.tui.playback import board
