@@ -3,7 +3,11 @@ from tests.support.edits import UNITTEST
 from tests.support.histories import Repo, shop
 from tests.support.screens import open_lab
 
-TEST = "import unittest, shop\nclass Shop(unittest.TestCase):\n    def test_fee(self):\n        assert shop.FEE == {}\n"
+TEST = """import unittest, shop
+class Shop(unittest.TestCase):
+    def test_fee(self):
+        assert shop.FEE == {}
+"""
 
 
 async def test_the_form_offers_the_command_that_the_set_was_mined_with(store, tmp_path):

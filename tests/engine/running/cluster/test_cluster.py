@@ -273,9 +273,9 @@ def test_pruning_a_worker_stops_the_run_and_a_resume_sends_the_corpus_again(tmp_
     script = (
         f"[ -e {tmp_path}/pruned ] || rm -r {' '.join(map(str, caches))}; touch {tmp_path}/pruned; echo Done."
     )
-    folder = set_of(tmp_path, {"a": shell_arm(script)}, files={"one": "1", "two": "2"})
+    folder = set_of(tmp_path, {"a": shell_arm(script)}, files={"1.txt": "1", "2.txt": "2"})
     tasks = (
-        f"### {n} T\n**Prompt**: {n}?\n**Canonical answer**: A.\n**Inputs**: `{n}`\n" for n in ("one", "two")
+        f"### {n} T\n**Prompt**: {n}?\n**Canonical answer**: A.\n**Inputs**: `{n}.txt`\n" for n in (1, 2)
     )
     (folder / "tasks.md").write_text("".join(tasks))
     stopped = armlab("run", folder, "--trust", "--parallel", 1, "--cluster", cluster.address)
