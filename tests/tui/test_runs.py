@@ -4,11 +4,12 @@ import pytest
 
 from armlab.engine.reports import build
 from armlab.tui import summaries
+from armlab.tui.choices import Choices
 from tests.support.lab import armlab, run_set
 from tests.support.reported import by_arm, store_run
 from tests.support.screens import LARGE, SMALL, open_lab
 from tests.support.scripted import ScriptedServer
-from tests.support.staged import stage
+from tests.support.staged import finished_run, stage
 
 BETTER = by_arm({"grade": "wrong", "cost_usd": 0.25}, {"grade": "correct", "cost_usd": 0.25})
 
@@ -109,3 +110,13 @@ async def test_reusing_a_run_whose_set_has_gone_says_so(store, folder, run):
     async with open_lab(store) as user:
         await user.press("b", "u")
         await user.sees("The set 'demo' is not in")
+
+
+async def test_reusing_a_run_on_several_models_brings_its_models_along(store, folder):
+    run = await finished_run(store, folder, model=None, models=("openai/big", "openai/small"))
+    Choices(model="openai/other").save()
+    async with open_lab(store, size=LARGE) as user:
+        await user.press("b")
+        await user.sees(run)
+        await user.press("u")
+        await user.sees(f"8 from run {run}; 0 to run")

@@ -57,14 +57,19 @@ def reuse_run(lab: LabContext, run: Run) -> None:
         fix = f"Open it in Sets with {lab.key('pick.open')}, and then try again."
         raise InputError(f"The set '{run.set_name}' is not in {manifest.folder}.", fix)
     models = {(arm.model, arm.base_url) for arm in manifest.spec.arms.values() if arm.model}
-    is_sets_own = any(arm.model for arm in load_set(path).spec.arms.values())
-    if len(models) == 1 and not is_sets_own:
-        ((model, url),) = models
-        choices.model = model or ""
+    urls, crossed = {url for _, url in models}, manifest.spec.models
+    spec, options = load_set(path).spec, choices.of_set(Path(path)).options
+    is_sets_own = any(arm.model for arm in spec.arms.values())
+    options["models"] = "" if crossed == spec.models else ", ".join(crossed)
+    if crossed:
+        options.pop("model", None)
+    if len(urls) == 1 and (crossed or len(models) == 1) and not is_sets_own:
+        model, url = next(iter(models))
+        choices.model = "" if crossed else model or ""
         if "[key:" not in (url or ""):  # The store holds no key, so such a URL is the user's to give again.
             choices.base_url = url or ""
     choices.pick(Path(path))
-    choices.of_set(Path(path)).options["reuse"] = run.id
+    options["reuse"] = run.id
     lab.action_go("sets")
 
 
