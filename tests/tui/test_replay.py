@@ -4,8 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from armlab.engine.core.events import Text
+from armlab.engine.core.events import Ended, Text
 from armlab.engine.recordings import add_recording
+from armlab.engine.running.recorder import Recorder
 from armlab.tui.playback.board import Board
 from armlab.tui.playback.player import IDLE, Player
 from tests.support.screens import LARGE, open_lab
@@ -154,3 +155,17 @@ async def test_all_sessions_can_start_together_and_the_bar_says_so(store, run):
         await user.press("a")
         await user.sees(" 0:34 ")
         assert "all start together" not in user.text
+
+
+async def test_a_session_that_never_started_is_skipped_by_the_end_of_a_replay(store, folder):
+    staged = await stage(store, folder)
+    staged.play(0)
+    recorder = Recorder(store, staged.run, staged.manifest)
+    for record in staged.records[1:]:
+        recorder.drop(record, Ended("skipped"))
+    recorder.flush()
+    staged.finish()
+    player = Player(Board(store, staged.run, replay=True))
+    assert states(player.board)[1:] == ["pending"] * 3
+    player.seek(player.end)
+    assert states(player.board) == ["done", "skipped", "skipped", "skipped"]

@@ -141,6 +141,9 @@ class Board:
         if not self.replay:
             return record
         shift, followed = self.tape.shift(record), self.followed.get(record.id)
+        has_ended = record.ended_at is not None and (self.together or record.ended_at <= self.now)
+        if record.started_at is None and has_ended:  # skipped, or cancelled before its turn
+            return record
         if record.started_at is None or record.started_at + shift > self.now:
             return replace(record, status="pending", grade=None)
         if record.ended_at is None:  # cut off, so its last event is all that marks its end
