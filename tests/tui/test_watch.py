@@ -242,3 +242,13 @@ async def test_zoom_gives_the_whole_screen_to_the_wall_or_the_large_pane(store, 
         await user.until(lambda: re.search(r"^┏━ 1\.2 baseline .{63}┓$", user.text, re.MULTILINE))
         await user.press("escape", "k")
         await user.sees("Sessions", "1.1 baseline")
+
+
+@pytest.mark.parametrize(
+    ("size", "names"),
+    [((80, 24), ("A base…+big-1", "C base…+wee-1")), ((130, 32), ("bas…+big-1 can…+big-1 bas…+wee-1",))],
+)
+async def test_arms_on_several_models_can_be_told_apart_on_the_wall(store, folder, size, names):
+    run = await finished_run(store, folder, model=None, models=("openai/maker-big-1", "openai/maker-wee-1"))
+    async with open_lab(store, "watch", run, size=size) as user:
+        await user.sees(*names)

@@ -3,19 +3,45 @@ that on a masked run none of them tells the arm."""
 
 import functools
 import hashlib
+import re
+from collections.abc import Sequence
 
 from armlab.engine.grading.gradable import graded, takes_rulings
 from armlab.engine.grading.masking import blind_answer
 from armlab.engine.kinds.registry import kind_named
 from armlab.engine.store.records import CODE, SessionRecord
 from armlab.engine.store.tallies import next_ungraded
-from armlab.tui.drawing.rows import TextRow, row
+from armlab.tui.drawing.rows import TextRow, clip, row, width_of
 from armlab.tui.drawing.states import STATES, State, arm_colour, session_name, state_of
 from armlab.tui.playback.board import Board
 
 
 def letter(index: int) -> str:
     return chr(ord("A") + index) if index < 26 else str(index + 1)
+
+
+def _cut(text: str, width: int) -> str:
+    return "".join(part for part, _ in clip(row(text), width))
+
+
+def _without_shared_words(names: Sequence[str]) -> list[str]:
+    """The first ones, as `claude-` is of two models."""
+    ends = (found.end() for found in re.finditer(r"[-_./:]", names[0]))
+    shared = max((end for end in ends if all(name.startswith(names[0][:end]) for name in names)), default=0)
+    return [name[shared:] for name in names]
+
+
+def told_apart(names: Sequence[str], width: int) -> list[str]:
+    """Each within `width` cells. Arms that were crossed with models differ at both ends of their names."""
+    cut = [_cut(name, width) for name in names]
+    if len(set(cut)) == len(cut) or not all("+" in name for name in names):
+        return cut
+    arms, _, models = zip(*(name.rpartition("+") for name in names), strict=True)
+    models = tuple(_without_shared_words(models))
+    longest = max(width_of(row(model)) for model in models)
+    for_arm = max((width - 1) // 2, width - 1 - longest)
+    pairs = zip(arms, models, strict=True)
+    return [_cut(f"{_cut(arm, for_arm)}+{model}", width) for arm, model in pairs]
 
 
 @functools.lru_cache(maxsize=4096)
@@ -56,6 +82,10 @@ class Labels:
             return f"answer {letter(column)}", ""
         arms = self.board.run.arms
         return arms[column], arm_colour(arms[column], arms)
+
+    def headings(self, width: int) -> list[tuple[str, str]]:
+        names, colours = zip(*map(self.heading, range(len(self.board.run.arms))), strict=True)
+        return list(zip(told_apart(names, width), colours, strict=True))
 
     def name(self, record: SessionRecord) -> TextRow:
         arm, colour = self.heading(self.column(record))

@@ -104,8 +104,7 @@ class Grid(Lines, can_focus=True):
         width = self._label + self._cell * len(self._arms)
         self.virtual_size = Size(width, self._lines + 1 + len(self._legend))
         head = fit([("task", "faint")], self._label)
-        for column in range(len(self._arms)):
-            name, colour = self.labels.heading(column)
+        for column, (name, colour) in enumerate(self.labels.headings(self._cell - 1)):
             name = letter(column) if self.lettered else name
             head += fit(row((f" {name}", f"{colour} bold")), self._cell)
         body = range(top, top + self.page - 1 - len(self._legend))

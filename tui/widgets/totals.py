@@ -89,22 +89,21 @@ class Totals(Lines):
     def _table(self) -> list[TextRow]:
         arms = self.labels.board.run.arms
         cells = [self._cells(self._tallies.get(arm, _NOTHING)) for arm in arms]
-        names: list[TextRow] = [[]]
-        for column in range(len(arms)):
-            name, colour = self.labels.heading(column)
-            names.append(
-                row((f"{letter(column)} " if self.lettered else "", f"{colour} bold"), (name, colour))
-            )
-        figures: list[TextRow] = [[] for _ in names]
+        letters = [f"{letter(column)} " if self.lettered else "" for column in range(len(arms))]
+        longest = max(width_of(row(each, arm)) for each, arm in zip(letters, arms, strict=True))
+        figures: list[TextRow] = [[] for _ in range(len(arms) + 1)]
         room = self.room
         for head in cells[0]:
             column_cells = [[(head, "faint")], *(each[head] for each in cells)]
             width = max(map(width_of, column_cells)) + 1
-            if room - width < min(max(map(width_of, names)), _NAME):
+            if room - width < min(longest, _NAME):
                 break
             room -= width
             for line, cell in zip(figures, column_cells, strict=True):
                 line += fit(cell, width, right=True)
+        names: list[TextRow] = [[]]
+        for each, (name, colour) in zip(letters, self.labels.headings(room - len(letters[-1])), strict=True):
+            names.append(row((each, f"{colour} bold"), (name, colour)))
         return [fit(name, room) + line for name, line in zip(names, figures, strict=True)]
 
     def update(self) -> None:
