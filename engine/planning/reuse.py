@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from msgspec import json
@@ -20,7 +20,7 @@ from armlab.engine.planning.amendments import same_expectations
 from armlab.engine.planning.fingerprints import Fingerprints
 from armlab.engine.planning.plan import plan
 from armlab.engine.store.records import REGRADED_NOTE
-from armlab.engine.store.reusing import Finished, finished_sessions
+from armlab.engine.store.reusing import Finished, cut_off_sessions, finished_sessions
 from armlab.engine.store.store import Store
 from armlab.engine.text.strings import plural, suggest
 from armlab.engine.workspace.identity import has_unseen_code
@@ -37,6 +37,7 @@ class Matching:
     summary: Reuse
     finished: Counter[str]  # the earlier run's sessions, by arm
     lost: frozenset[str]  # its tasks that a provider error, a skip or a cancellation left incomplete
+    retried: dict[Slot, Finished]  # the sessions that run because it was cut off in them
 
     def whole_tasks(self, design: Design) -> tuple[str, ...]:
         """Those of which nothing is left to run."""
@@ -96,9 +97,11 @@ def keeps_grades(earlier: Manifest, old_task: str, manifest: Manifest, task: str
     return same_expectations(earlier.task_by_id[old_task], now)
 
 
-def _pair_up(prints: Fingerprints, finished: Collection[Finished]) -> dict[Slot, Finished]:
+def _pair_up(
+    prints: Fingerprints, wanted: Iterable[Slot], finished: Collection[Finished]
+) -> dict[Slot, Finished]:
     """Each old session serves once, or twin arms and copied tasks would agree by construction."""
-    slots = [(slot, (prints.of(*slot[:2]), slot[2])) for slot in plan(prints.manifest)]
+    slots = [(slot, (prints.of(*slot[:2]), slot[2])) for slot in wanted]
     places = {arm: place for place, arm in enumerate(prints.arms)}
     slots.sort(key=lambda each: places[each[0][1]])  # so that one twin gets them all
     free: dict[tuple[str | None, int], list[Finished]] = {}
@@ -122,7 +125,7 @@ def match_sessions(store: Store, run: str, manifest: Manifest, rerun: Collection
     is_older = any(old.fingerprint is None for old in finished)
     served = {(old.fingerprint, old.repetition) for old in finished}
     forced = {arm for name in rerun for arm in manifest.arms_called(name)}
-    found = _pair_up(prints, finished)
+    found = _pair_up(prints, plan(manifest), finished)
     change = functools.cache(lambda task, arm: prints.change(task, arm, old_prints))
 
     def why_it_runs(slot: Slot) -> str:
@@ -162,7 +165,9 @@ def match_sessions(store: Store, run: str, manifest: Manifest, rerun: Collection
     )
     incomplete = store.sessions.with_status(run, "provider_error", *LEFT_OUT)
     lost = frozenset(session.task for session in incomplete if session.reason != STOPPED_EARLY)
-    return Matching(earlier, taken, summary, Counter(old.arm for old in finished), lost)
+    unfinished = (slot for slot in plan(manifest) if slot not in found and slot[1] not in forced)
+    retried = _pair_up(prints, unfinished, cut_off_sessions(store.connection, run))
+    return Matching(earlier, taken, summary, Counter(old.arm for old in finished), lost, retried)
 
 
 def _notes(earlier: Manifest, manifest: Manifest, taken: dict[Slot, Finished]) -> Iterator[str]:

@@ -21,7 +21,7 @@ from armlab.engine.store.store import Store
 
 def take_over(store: Store, run: str, manifest: Manifest, matching: Matching) -> None:
     """The run is stored, with every session pending."""
-    earlier, moves = matching.earlier, []
+    earlier, moves, retried = matching.earlier, [], []
     watched, watching = (Overlays(each, store.snapshots.load) for each in (earlier, manifest))
     for position, (task, arm, repetition) in enumerate(plan(manifest)):
         if old := matching.taken.get((task, arm, repetition)):
@@ -33,7 +33,10 @@ def take_over(store: Store, run: str, manifest: Manifest, matching: Matching) ->
             trace = None if is_traced else _trace_again(store, old, manifest, watching, task, arm)
             criteria = criteria_places(before, after) if graded else []
             moves.append(Move(old, position, task, arm, graded, metrics, trace, criteria))
-    copy_sessions(store.connection, matching.summary.run, run, moves)
+        elif old := matching.retried.get((task, arm, repetition)):
+            # As on a resume: without what the lost attempts cost, the arm could show a saving.
+            retried.append(Move(old, position, task, arm, False, None, None, ()))
+    copy_sessions(store.connection, matching.summary.run, run, moves, retried)
     store.runs.note(run, REUSE_NOTE, matching.summary)
 
 

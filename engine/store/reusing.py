@@ -11,6 +11,7 @@ from armlab.engine.store.connection import RUN_KEY, Connection
 from armlab.engine.store.encoding import clean, to_json
 
 _NEW_ID = "lower(hex(randomblob(8)))"
+_CUT_OFF = "status in ('provider_error', 'interrupted')"
 _OF_SESSION = "join temp.copies c on c.old = t.session"
 _COPIES = """create temp table copies (
     old integer primary key, old_id text unique, new integer, id text, graded integer, criteria text
@@ -44,6 +45,15 @@ def finished_sessions(connection: Connection, run: str) -> list[Finished]:
     return [Finished(*row) for row in connection.rows(query, (run,))]
 
 
+def cut_off_sessions(connection: Connection, run: str) -> list[Finished]:
+    """The last attempt of each that was cut off and has no result since."""
+    query = f"""select {", ".join(Finished._fields)}, max(attempt) from sessions
+    where run = {RUN_KEY} and {_CUT_OFF} group by position"""
+    finished = {each.position for each in finished_sessions(connection, run)}
+    found = (Finished(*row[:-1]) for row in connection.rows(query, (run,)))
+    return [each for each in found if each.position not in finished]
+
+
 def _copying(db: sqlite3.Connection, table: str, changed: Mapping[str, str], rest: str) -> str:
     """A statement that copies rows of `table t` whole, so that a column added later comes along too."""
     columns = [name for (name,) in db.execute("select name from pragma_table_info(?)", (table,))]
@@ -51,22 +61,40 @@ def _copying(db: sqlite3.Connection, table: str, changed: Mapping[str, str], res
     return f"insert into {table} ({', '.join(columns)}) select {values} from {table} t {rest}"
 
 
-def copy_sessions(connection: Connection, source: str, target: str, moves: Sequence[Move]) -> None:
+def copy_sessions(
+    connection: Connection, source: str, target: str, moves: Sequence[Move], retried: Sequence[Move] = ()
+) -> None:
+    """The sessions of `retried` stay pending, and get only the attempts that were cut off."""
     with connection.write() as db:
         old_run, new_run = (connection.value(f"select {RUN_KEY}", (run,)) for run in (source, target))
         changed = {"key": "null", "id": _NEW_ID, "cancel": "0"}
         changed |= {name: f":{name}" for name in ("run", "position", "task", "arm", "reused_from")}
         insert = _copying(db, "sessions", changed, "where t.key = :old")
         db.execute(_COPIES)
-        for move in moves:
-            db.execute("delete from sessions where run = ? and position = ?", (new_run, move.position))
+
+        def copy_attempts(move: Move, which: str) -> None:
             place = {"run": new_run, "position": move.position, "task": clean(move.task), "arm": move.arm}
-            # Attempts that were cut off come too: the checks ask whether the arms lost sessions alike.
-            attempts = "select key, id from sessions where run = ? and position = ? order by attempt"
-            for old, old_id in db.execute(attempts, (old_run, move.old.position)).fetchall():
+            attempts = f"select key, id from sessions where run = ? and position = ? and {which}"
+            for old, old_id in db.execute(
+                f"{attempts} order by attempt", (old_run, move.old.position)
+            ).fetchall():
                 new = db.execute(insert, place | {"old": old, "reused_from": source}).lastrowid
                 noting = "insert into temp.copies select ?, ?, key, id, ?, ? from sessions where key = ?"
                 db.execute(noting, (old, old_id, move.graded, to_json(move.criteria), new))
+
+        for move in retried:
+            its_place = "where run = ? and position = ?"
+            following = "(select attempt + 1 from sessions where id = ?)"
+            db.execute(
+                f"update sessions set attempt = {following} {its_place}",
+                (move.old.id, new_run, move.position),
+            )
+            copy_attempts(move, _CUT_OFF)
+            db.execute(f"update sessions set counts = 0 {its_place} and {_CUT_OFF}", (new_run, move.position))
+        for move in moves:
+            db.execute("delete from sessions where run = ? and position = ?", (new_run, move.position))
+            # Attempts that were cut off come too: the checks ask whether the arms lost sessions alike.
+            copy_attempts(move, "true")
             for column, value in (("metrics", move.metrics), ("trace", move.trace)):
                 if value is not None:
                     update = f"update sessions set {column} = ? where run = ? and position = ? and counts"

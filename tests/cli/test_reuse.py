@@ -232,6 +232,28 @@ def test_a_resumed_session_can_be_reused(run, tmp_path, server):
     assert (report["requests"], report["discarded"][0]["attempts"]) == (0, 1)
 
 
+def test_reuse_in_place_of_a_resume_keeps_what_the_lost_attempts_cost(run, tmp_path, server):
+    working = server.script
+
+    def burning(seen):
+        if "Be " not in seen.system or "client 2" not in seen.prompt:
+            return working(seen)
+        return Fail(400, "No.") if seen.turn else Say(calls=[("ls", {})], usage=(20_000, 5))
+
+    server.script = burning
+    armlab("run", write_set(tmp_path, tasks=9), *model_flags(server))
+    stopped = armlab("run", tmp_path / "demo", "--reuse", "last", *model_flags(server))
+    assert stopped.exit_code == 3
+    second = armlab_json("report", "last")["run"]["id"]
+    server.script = working
+    report = run("--reuse", second, tasks=9)
+    assert (report["requests"], report["discarded"][0]["attempts"]) == (1, 2)
+    assert [check["id"] for check in report["checks"]] == ["discarded-spend"]
+    assert comparison(report)["verdict"] == "unclear"
+    afresh = run("--reuse", second, "--rerun", "candidate", tasks=9)
+    assert (afresh["discarded"], afresh["checks"]) == ([], [])
+
+
 def test_an_imported_run_is_reused_from_another_folder(run, tmp_path, server):
     run()
     armlab("export", "last", "old.armlab")
