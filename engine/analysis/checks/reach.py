@@ -45,6 +45,8 @@ class _Change:
         idle = set() if any(arm.ranks for arm in arms) else {"scorer"}
         if all(isinstance(arm, AgentArm) and not runs_programs(arm) and not arm.ranks for arm in arms):
             idle.add("env")
+        if "context_files" in self.keys and not any(map(self.may_have_a_guide, self.both)):
+            idle.add("context_files")
         return self.keys & idle
 
     @cached_property
@@ -59,6 +61,11 @@ class _Change:
     def files(self, side: Side) -> list[dict[str, str]]:
         tasks = first_tasks(self.evidence.results(side).manifest.tasks)
         return [self.evidence.overlays[side.run].files(task, side.arm) for task in tasks]
+
+    def may_have_a_guide(self, side: Side) -> bool:
+        """What `setup` writes is in no snapshot."""
+        has_one = any(name in files for files in self.files(side) for name in GUIDES)
+        return has_one or bool(self.evidence.arm(side).setup)
 
     @cached_property
     def reached(self) -> set[str]:
@@ -82,6 +89,8 @@ class _Change:
 
     def fix(self) -> str:
         arm = self.evidence.arm(self.side)
+        if "context_files" in self.idle_keys:
+            return "The corpus has no AGENTS.md or CLAUDE.md at its top. If git ignores it, `include` it."
         if not self.paths:
             return "Nothing in the arm uses the keys, or its files are the same as the baseline's."
         for path in filter(is_guide, self.paths):

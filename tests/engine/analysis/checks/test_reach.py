@@ -59,3 +59,9 @@ def test_another_file_must_be_opened_in_some_session(tmp_path, server, path, che
 
 def test_identical_arms_may_be_run_on_purpose(tmp_path, server):
     assert run_report(tmp_path, server, arms="[arms.baseline]\n[arms.candidate]\n")["checks"] == []
+
+
+@pytest.mark.parametrize(("path", "checks"), [("AGENTS.md", []), ("docs/AGENTS.md", UNSEEN)])
+def test_an_arm_that_turns_guides_on_needs_a_guide(tmp_path, server, path, checks):
+    arms = "[arms.baseline]\n[arms.candidate]\ncontext_files = true\n"
+    assert raised(run_report(tmp_path, server, tasks=2, arms=arms, corpus=CORPUS | {path: GUIDE})) == checks
