@@ -2,53 +2,29 @@
 
 import json
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
 
+from armlab.engine.analysis.calls_as_text import is_call
 from armlab.engine.analysis.overlays import HOME, Overlays
+from armlab.engine.analysis.tool_replies import trace_call
 from armlab.engine.core import events as ev
 from armlab.engine.core.arms import AgentArm
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.spec import FILE_TOOLS
-from armlab.engine.core.trace import CallTrace, ReplyKind, Trace
+from armlab.engine.core.trace import CallTrace, Trace
 from armlab.engine.store.records import Results, SessionRecord
 from armlab.engine.store.store import Store
-from armlab.engine.system.scratch import WORK_PREFIX
 from armlab.engine.text.tokens import count_tokens
 
 BASIC_TOOLS = (*FILE_TOOLS, "bash", "edit", "write", "skill")
 SKILL_FILE = re.compile(r"skills/(?:[\w.-]+/)*?([\w.-]+)/SKILL\.md")
-_CALLS_KEPT = 4  # of each tool
-_STATUS_LENGTH = 400  # A longer reply is data, unless it opens with a status and goes on to advise.
-_ADVICE_LENGTH = 2000
-_WORK_FOLDER = re.compile(rf"{WORK_PREFIX}\w+")
-_UNREADY = re.compile(
-    r"warming up|still (?:indexing|loading|starting|building)|(?:indexing|index build) (?:is )?in progress"
-    r"|\bno (?:active |current )?(?:project|index|repository|workspace|codebase)\b(?! (?:match|nam))"
-    r"|\bno \w+ (?:project|index|repo\w*|workspace) (?:is |was |has been )?(?:loaded|open|set|found|built)\b"
-    r"|(?:project|index|repo\w*|workspace|codebase|server|graph)\b[^\n]{0,60}"
-    r"(?:\bnot|n't) (?:yet |been |yet been )?(?:set|loaded|indexed|initiali[sz]ed|ready|built|configured)\b",
-    re.IGNORECASE,
-)
-_NOTHING = re.compile(
-    r"^\W*$|\bno (?:\w+ ){0,2}?(?:match|result|hit|symbol|file|output|reference|definition)"
-    r'|not found|\bnothing\b|\b0 (?:match|result|hit)|": ?\[\]',
-    re.IGNORECASE,
-)
-_SOURCE_LINE = re.compile(r"\w\.\w{1,5}:\d")
-_CALL_MARKUP = re.compile(
-    r"<tool_call>|<function[= ]|<function_calls>|<invoke name=|\[TOOL_CALLS\]"
-    r"|<\|python_tag\|>|<.tool.calls?.begin.>"
-)
-_QUOTED = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
-_JSON_CALL = re.compile(
-    r'(?:```\w*\s*)?\[?\s*\{.{0,80}?"name"\s*:\s*"([^"]+)"\s*,\s*"(?:arguments|parameters|input)"', re.DOTALL
-)
+CALLS_KEPT = 4  # of each tool
 _SMALLEST_WINDOW = 500
 _LOST = 1000  # tokens: less than this may be two ways of counting
+_ASCII_FLOOR = 0.6  # of our count: on English and code, tokenizers differ far less than this
 
 
 def trace_session(
@@ -59,11 +35,11 @@ def trace_session(
     # An external agent compacts its own context, which would look like a cut.
     holds_context = isinstance(manifest.arms[record.arm].actor, AgentArm)
     return Trace(
-        calls=tuple(_calls(events)),
+        calls=tuple(call for call, _ in traced_calls(events)),
         first_input=usages[0].tokens.input if usages and not usages[0].estimated else None,
         models=tuple(dict.fromkeys(usage.model for usage in usages if usage.model)),
         cut=_cut(events) if holds_context else None,
-        call_as_text=_is_call(record.answer, events),
+        call_as_text=is_call(record.answer, events),
         refused=any(usage.refused for usage in usages),
         seen=tuple(_seen(overlays.marks(manifest.task_by_id[record.task], record.arm), events)),
         skills=tuple(dict.fromkeys(name for call in calls for name in _skills(call))),
@@ -79,26 +55,7 @@ def fill_traces(store: Store, results: Results, overlays: Overlays) -> None:
             session.trace = trace_session(results.manifest, overlays, answered, events)
 
 
-def _hash(text: str) -> int:
-    """Each copy of the corpus has its own path, which would make one reply look like many."""
-    return zlib.crc32(_WORK_FOLDER.sub("", text).encode(errors="replace"))
-
-
-def reply_kind(result: ev.ToolReturned) -> ReplyKind:
-    text = result.text
-    is_prose = len(text) <= _ADVICE_LENGTH and not _SOURCE_LINE.search(text)
-    is_status = is_prose and len(text) <= _STATUS_LENGTH
-    opening = text.lstrip().partition("\n")[0][:_STATUS_LENGTH]
-    if is_status and _UNREADY.search(text):
-        return "unready"
-    if is_prose and "```" not in text and _UNREADY.search(opening):
-        return "unready"
-    if result.outcome != "ok":
-        return "failed"
-    return "nothing" if is_status and _NOTHING.search(text) else "data"
-
-
-def _calls(events: Sequence[ev.Event]) -> Iterator[CallTrace]:
+def traced_calls(events: Sequence[ev.Event]) -> Iterator[tuple[CallTrace, ev.ToolReturned]]:
     arguments: dict[str, str] = {}
     counts: Counter[str] = Counter()
     for event in events:
@@ -106,21 +63,8 @@ def _calls(events: Sequence[ev.Event]) -> Iterator[CallTrace]:
             arguments[event.id] = event.arguments
         elif isinstance(event, ev.ToolReturned) and event.name not in BASIC_TOOLS:
             counts[event.name] += 1
-            if counts[event.name] <= _CALLS_KEPT:
-                asked, seconds = _hash(arguments.get(event.id, "")), round(event.seconds, 3)
-                yield CallTrace(event.name, asked, _hash(event.text), reply_kind(event), seconds)
-
-
-def _is_call(answer: str, events: Sequence[ev.Event]) -> bool:
-    """An answer may quote such markup, as one about a parser would."""
-    offered = {tool.name for event in events if isinstance(event, ev.Prompted) for tool in event.tools}
-    if as_json := _JSON_CALL.match(answer.lstrip()):
-        return as_json[1] in offered
-    if not _CALL_MARKUP.search(answer):
-        return False
-    plain = _QUOTED.sub("", answer)
-    markup = _CALL_MARKUP.search(plain)
-    return markup is not None and any(name in plain[markup.start() :] for name in offered)
+            if counts[event.name] <= CALLS_KEPT:
+                yield trace_call(arguments.get(event.id, ""), event), event
 
 
 def _cut(events: Sequence[ev.Event]) -> tuple[int, int] | None:
@@ -153,10 +97,16 @@ def _looks_cut(sent: int, reported: int, texts: Sequence[str], before: tuple[int
     at_a_window = any(abs(reported - 2**power) <= 1 for power in range(9, 21))
     if reported < sent / 4 or (at_a_window and reported < 0.8 * sent):
         return True
+    if reported < _ASCII_FLOOR * sent and sum(map(_beyond_ascii, texts)) < sent / 100:
+        return True
     if before is None:
         return False
     added = sum(map(count_tokens, texts[before[0] :]))
     return added > _LOST and reported - before[1] < added / 5
+
+
+def _beyond_ascii(text: str) -> int:
+    return len(text) - len(text.encode("ascii", "ignore"))
 
 
 def _seen(marks: Mapping[str, str], events: Sequence[ev.Event]) -> list[str]:

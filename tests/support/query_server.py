@@ -30,7 +30,7 @@ def result(method, params):
     if method == "tools/list":
         return {"tools": [{"name": name, "description": name, "inputSchema": SCHEMA} for name in NAMES]}
     text = called(params["name"], params["arguments"].get("query"))
-    return {"content": [{"type": "text", "text": text}], "isError": MODE == "fails"}
+    return {"content": [{"type": "text", "text": text}], "isError": MODE == "fails" or "quota" in text}
 
 
 for line in sys.stdin:

@@ -9,13 +9,13 @@ from armlab.engine.analysis.checks.evidence import Evidence
 from armlab.engine.analysis.comparisons import Side
 from armlab.engine.analysis.figures import some_names, total
 from armlab.engine.analysis.tools_under_test import tools_under_test
-from armlab.engine.analysis.tracing import reply_kind
+from armlab.engine.analysis.tracing import CALLS_KEPT, traced_calls
 from armlab.engine.arms.pipelines.registry import is_users_own
 from armlab.engine.core.arms import PipelineArm
 from armlab.engine.core.checks import Check, Level
-from armlab.engine.core.events import ToolReturned
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.core.trace import CallTrace
+from armlab.engine.store.records import SessionRecord
 from armlab.engine.text.strings import one_line, plural
 
 Calls = list[tuple[str, CallTrace]]  # each with its session's id
@@ -56,10 +56,10 @@ def _calls_by_tool(evidence: Evidence, side: Side) -> dict[str, Calls]:
 
 
 def _quote(evidence: Evidence, session: str, call: CallTrace) -> str:
-    for stored in evidence.store.events.of_session(session):
-        event = stored.event
-        if isinstance(event, ToolReturned) and (event.name, reply_kind(event)) == (call.tool, call.kind):
-            return f'"{one_line(event.text, 200)}"'
+    events = [stored.event for stored in evidence.store.events.of_session(session)]
+    for traced, result in traced_calls(events):
+        if (traced.tool, traced.asked) == (call.tool, call.asked) and traced.seconds == call.seconds:
+            return f'"{one_line(result.text, 200)}"'
     return "nothing"
 
 
@@ -101,19 +101,29 @@ def broken_replies(evidence: Evidence) -> Iterator[Check]:
 
 
 def _failing(evidence: Evidence, side: Side, calls: Calls, by_tool: dict[str, Calls]) -> Check | None:
-    if any(call.kind != "failed" for _, call in calls):
+    """A key that expires or a quota that runs out lets the first few calls through."""
+    tool, callers = calls[0][1].tool, {session for session, _ in calls}
+    failing = callers - {session for session, call in calls if call.kind != "failed"}
+    stuck = [each for each in side.sessions if each.id in failing and not _worked_later(each, tool)]
+    if len(stuck) < _NEARLY_ALL * len(callers):
         return None
-    session, call = calls[0]
-    made = int(total(side.sessions, f"calls.{call.tool}") or len(calls))
-    if made > (total(side.sessions, f"errors.{call.tool}") or made):  # A later call worked.
+    made = int(total(stuck, f"calls.{tool}") or len(calls))
+    if made < _FEWEST_CALLS and not evidence.results(side).run.trial:
         return None
-    is_trial = evidence.results(side).run.trial
-    if made < _FEWEST_CALLS and not is_trial:
-        return None
-    cause = f"In {side.name}, every call to {call.tool} failed ({made:,} of {made:,})."
+    share = f"({made:,} of {made:,})"
+    if len(stuck) < len(callers):
+        share = f"in {len(stuck):,} of the {len(callers):,} sessions that called it"
+    session, call = next(each for each in calls if each[0] == stuck[0].id)
+    cause = f"In {side.name}, every call to {tool} failed {share}."
     fix = "Mend the tool, or its schema if the model cannot call it rightly."
     message = f"{cause} The first reply was {_quote(evidence, session, call)}. {fix}"
     return Check("tool-failed", side.arm, _level(calls, by_tool), message)
+
+
+def _worked_later(session: SessionRecord, tool: str) -> bool:
+    """A trace holds only the first few calls."""
+    made, errors = (session.metrics.get(f"{counted}.{tool}") or 0 for counted in ("calls", "errors"))
+    return made > CALLS_KEPT and 0 < errors < made
 
 
 def _unready(evidence: Evidence, side: Side, calls: Calls, by_tool: dict[str, Calls]) -> Check | None:

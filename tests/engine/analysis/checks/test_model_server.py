@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from armlab.engine.analysis.calls_as_text import is_call
+from armlab.engine.core.events import Prompted, ToolCalled
+from armlab.engine.core.messages import ToolSpec
 from armlab.engine.models.names import same_model
 from tests.support.checked import raised, run_report
 from tests.support.lab import CORPUS, armlab_json, model_flags
@@ -24,7 +27,7 @@ def is_candidate(seen):
     return "Be brief" in seen.system
 
 
-@pytest.mark.parametrize(("window", "cut"), [(4096, True), (700, True), (10**6, False)])
+@pytest.mark.parametrize(("window", "cut"), [(4096, True), (700, True), (8000, True), (10**6, False)])
 def test_a_prompt_that_the_server_cut_blocks(tmp_path, server, window, cut):
     def script(seen):
         usage = (min(window, seen.size // 4), 5)
@@ -73,6 +76,29 @@ def test_calls_written_as_text_block(tmp_path, server, call):
     server.script = Say(call)
     report = run_report(tmp_path, server, tasks=2)
     assert raised(report) == [("calls-as-text", arm, "blocking") for arm in ("baseline", "candidate")]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        'I will look.\n```json\n{"name": "read", "arguments": {"path": "a"}}\n```',
+        '{"arguments": {"path": "a"}, "name": "read"}',
+        '<tools>\n{"tool": "read", "args": {"path": "a"}}\n</tools>',
+        '[read(path="a")]',
+        '```tool_code\nread(path="a")\n```',
+        '<|channel|>commentary to=functions.read<|message|>{"path": "a"}<|call|>',
+        '<|tool_call_start|>[read(path="a")]<|tool_call_end|>',
+    ],
+)
+def test_each_family_of_models_writes_calls_in_its_own_way(call):
+    prompted = Prompted("Why?", "", (ToolSpec("read", "", {}),))
+    assert is_call(call, [prompted])
+    assert not is_call(call.replace("read", "fetch"), [prompted])
+
+
+def test_an_answer_that_follows_real_calls_may_end_in_an_example():
+    events = [Prompted("Why?", "", (ToolSpec("read", "", {}),)), ToolCalled("1", "read", "{}")]
+    assert not is_call('The parser takes:\n```json\n{"name": "read", "arguments": {}}\n```', events)
 
 
 def test_an_answer_may_quote_such_a_call(tmp_path, server):

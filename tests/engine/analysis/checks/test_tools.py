@@ -3,8 +3,11 @@ import sys
 
 import pytest
 
+from armlab.engine.analysis.tool_replies import trace_call
+from armlab.engine.core.events import ToolReturned
 from tests.support.checked import QUERY_SERVER, raised, run_report, searching, with_server
 from tests.support.lab import armlab, armlab_json, model_flags, write_set
+from tests.support.scripted import Say
 
 
 @pytest.mark.parametrize(
@@ -15,6 +18,8 @@ from tests.support.lab import armlab, armlab_json, model_flags, write_set
         ("No Acme project is loaded for {query}.{advice}", "tool-not-ready"),
         ("Please come back later", "tool-same-reply"),
         ("No results for {query}", "tool-same-reply"),
+        ("Rate limit exceeded for {query}. Try again later", "tool-same-reply"),
+        ("Error searching for {query}: cannot open index.db", "tool-failed"),
         ("fails", "tool-failed"),
     ],
 )
@@ -30,6 +35,49 @@ def test_a_reply_that_differs_only_in_the_path_of_the_copy_is_one_reply(tmp_path
     arms = with_server("Nobody has looked at {folder}", shared=False)
     report = run_report(tmp_path, server, "run", "--parallel", 3, arms=arms)
     assert raised(report) == [("tool-same-reply", "candidate", "blocking")]
+
+
+@pytest.mark.parametrize(
+    ("reply", "kind"),
+    [
+        ('{"query": "tax", "results": [{"path": "a.py"}], "errors": []}', "data"),
+        ('{"definition": {"path": "a.py", "line": 3}, "references": []}', "data"),
+        ('{"error": null, "results": ["a.py"]}', "data"),
+        ("Error handling lives in a.py", "data"),
+        ('{"query": "tax", "results": []}', "nothing"),
+        ("Found 0 chunks", "nothing"),
+        ("Error: could not find tax", "nothing"),
+        ('{"error": "Invalid API key"}', "failed"),
+        ('Traceback (most recent call last):\n  File "s.py", line 3\nKeyError: 1', "failed"),
+        ('{"status": "indexing", "progress": 12}', "unready"),
+    ],
+)
+def test_the_kind_of_a_reply(reply, kind):
+    assert trace_call('{"query": "tax"}', ToolReturned("1", "search", reply)).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("key", "reply", "different"),
+    [("query", "Busy: {} ({} ms)", 1), ("query", "{} is in cart.py", 2), ("path", "{} is clean", 2)],
+)
+def test_an_echoed_query_does_not_make_another_reply(key, reply, different):
+    calls = [
+        trace_call(json.dumps({key: value}), ToolReturned("1", "tool", reply.format(value, len(value))))
+        for value in ("tax", "total")
+    ]
+    assert len({call.reply for call in calls}) == different
+
+
+@pytest.mark.parametrize(("good", "checks"), [(1, [("tool-failed", "candidate", "blocking")]), (5, [])])
+def test_a_tool_that_fails_in_nearly_every_session_blocks(tmp_path, server, good, checks):
+    def script(seen):
+        if "search" not in seen.tools or seen.turn:
+            return Say("3")
+        number = int("".join(filter(str.isdigit, seen.prompt)))
+        return Say(calls=[("search", {"query": f"a.py:{number}" if number <= good else f"quota {number}"})])
+
+    server.script = script
+    assert raised(run_report(tmp_path, server, tasks=10, arms=with_server("works"))) == checks
 
 
 def test_a_long_result_that_mentions_a_status_is_data(tmp_path, server):
