@@ -27,6 +27,7 @@ FAILURES = frozenset({"timeout", "turn_limit", "context_overflow"})  # results t
 RESULTS = FAILURES | {"done"}  # never run again
 CUT_OFF = frozenset({"provider_error", "interrupted"})  # run again on resume
 LEFT_OUT = frozenset({"cancelled", "skipped"})  # never run, and take their task out of every arm's figures
+FILE_CHANGED = "is not as it was when the run began."  # ends the flag on a session whose arm's code changed
 
 
 class _Event(Struct, frozen=True, omit_defaults=True, tag_field="type"):

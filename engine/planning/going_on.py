@@ -9,13 +9,21 @@ import msgspec
 from armlab.engine.arms.registry import python_functions
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.planning.hidden_keys import missing_keys
-from armlab.engine.store.records import OBSTACLE_NOTE, Obstacle, Run
+from armlab.engine.store.records import OBSTACLE_NOTE, REGRADED_NOTE, Obstacle, Run
 
 _MOST_TASKS = 20
 
 
 def _obstacle(notes: Mapping[str, Any]) -> Obstacle:
     return msgspec.convert(notes.get(OBSTACLE_NOTE, {}), Obstacle)
+
+
+def after_regrading(run: Run, manifest: Manifest, notes: Mapping[str, Any]) -> str:
+    """What to do instead, if a resume would grade the rest by other settings than those before."""
+    regraded = notes.get(REGRADED_NOTE)
+    if not regraded or regraded[-1]["settings"] == manifest.spec.settings:
+        return ""
+    return f"It was graded again under other settings, so go on in a new run: armlab run SET --reuse {run.id}"
 
 
 def why_not_resume(run: Run, manifest: Manifest, notes: Mapping[str, Any]) -> str:
@@ -28,7 +36,7 @@ def why_not_resume(run: Run, manifest: Manifest, notes: Mapping[str, Any]) -> st
         return "A stored run keeps its model, address and settings: correct them, and start a new run."
     if functions := python_functions(manifest):
         return f'To go on, from Python: armlab.resume("{run.id}", functions=[{", ".join(functions)}])'
-    return ""
+    return after_regrading(run, manifest, notes)
 
 
 def how_to_go_on(run: Run, manifest: Manifest, notes: Mapping[str, Any], flags: Sequence[str] = ()) -> str:

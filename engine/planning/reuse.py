@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from armlab.engine.analysis.figures import some_names
 from armlab.engine.analysis.planned_looks import STOPPED_EARLY
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.events import LEFT_OUT
+from armlab.engine.core.events import FILE_CHANGED, LEFT_OUT
 from armlab.engine.core.loaded_set import RunOptions
 from armlab.engine.core.manifest import Design, Manifest
 from armlab.engine.core.reuse import ArmReuse, Reuse
@@ -126,12 +126,19 @@ def match_sessions(store: Store, run: str, manifest: Manifest, rerun: Collection
     served = {(old.fingerprint, old.repetition) for old in finished}
     forced = {arm for name in rerun for arm in manifest.arms_called(name)}
     found = _pair_up(prints, plan(manifest), finished)
+    of_other_code = {
+        old.id
+        for old in store.sessions.without_answers(run)
+        if any(flag.endswith(FILE_CHANGED) for flag in old.flags)
+    }
     change = functools.cache(lambda task, arm: prints.change(task, arm, old_prints))
 
     def why_it_runs(slot: Slot) -> str:
         task, arm, repetition = slot
         if arm in forced:
             return "--rerun names the arm"
+        if slot in found and found[slot].id in of_other_code:
+            return "the arm's code was edited while that run went on"
         if slot in found:
             by_code = kind.grades_by_code(manifest.task_by_id[task]) and not manifest.cost_only
             # A patch is kept, and tested again.

@@ -11,7 +11,7 @@ from typing import Any
 from armlab.engine.arms.base import ArmType
 from armlab.engine.arms.registry import arm_type
 from armlab.engine.core.errors import ArmlabError, ContextOverflow, FatalError, ProviderError
-from armlab.engine.core.events import Changed, Ended, Event, Note
+from armlab.engine.core.events import FILE_CHANGED, Changed, Ended, Event, Note
 from armlab.engine.core.job import Job
 from armlab.engine.core.session import Session
 from armlab.engine.core.snapshot import EMPTY, Snapshot
@@ -122,7 +122,7 @@ class Executor:
             files = await self._run.shared(key, lambda: asyncio.to_thread(ProgramFiles, job.arm))
             changed = await asyncio.to_thread(files.changed)
         if changed:
-            session.emit(Note("flag", f"The arm's file {changed} is not as it was when the run began."))
+            session.emit(Note("flag", f"The arm's file {changed} {FILE_CHANGED}"))
 
     async def _to_edit(self, place: Place, base: str, context: AnyContext) -> EditedCopy:
         corpus = await context.corpus.shared(base, lambda: asyncio.to_thread(self._load, base))

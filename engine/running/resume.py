@@ -11,6 +11,7 @@ from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.metrics import Metrics
 from armlab.engine.models.providers import EMBEDDED, require_key
 from armlab.engine.planning.clusters import checked_address
+from armlab.engine.planning.going_on import after_regrading
 from armlab.engine.planning.hidden_keys import keys_of, with_keys
 from armlab.engine.planning.pricing import check_cost_cap
 from armlab.engine.running.local_keys import judge_keys
@@ -97,6 +98,8 @@ def begin_run(store: Store, run: str, changes: Changes, functions: Collection[st
     _check_changes(store, run, manifest, changes)
     if state.status == "done":
         return None
+    if instead := after_regrading(state, manifest, store.runs.notes(run)):
+        raise InputError(f"Run {run} cannot be resumed.", instead)
     _check_runnable(state, manifest, functions)
     max_cost, skipped = changes.max_cost, set(changes.skip)
     cluster = None if changes.cluster is None else checked_address(changes.cluster)
@@ -119,7 +122,8 @@ def begin_run(store: Store, run: str, changes: Changes, functions: Collection[st
                 store.runs.note(run, PARALLEL_NOTE, changes.parallel)
             if OBSTACLE_NOTE in store.runs.notes(run):
                 store.runs.note(run, OBSTACLE_NOTE, Obstacle())
-            if max_cost is None and state.max_cost is not None and store.sessions.spent(run) < state.max_cost:
+            spent = store.sessions.spent(run) + (store.grades.spent(run) if manifest.spec.judge else 0)
+            if max_cost is None and state.max_cost is not None and spent < state.max_cost:
                 max_cost = state.max_cost
             store.runs.begin(run, max_cost)
     except BaseException:

@@ -75,7 +75,7 @@ def test_judging_reused_answers_keeps_to_the_cost_cap(run, tmp_path, server):
     flags = ["--reuse", "last", "--judge", "openai/judge", "--max-cost", 3]
     capped = armlab("run", folder, *flags, *model_flags(server))
     assert (capped.exit_code, server.count) == (3, 10 + 3) and "cost cap" in capped.stdout
-    resumed = armlab_json("resume", "last", "--max-cost", 10)
+    resumed = armlab_json("resume", "last")
     assert {each["grade"] for each in resumed["sessions"]} == {"correct"}
 
 

@@ -25,3 +25,7 @@ async def test_only_sessions_after_an_edit_to_an_arms_code_are_flagged(tmp_path,
         (flag.format(folder / "data/words"),),
         (flag.format(folder / "bin/helper.py"),),
     ]
+    for name, text in (files | {"log": "", "guide.py": ""}).items():
+        (folder / name).write_text(text)
+    again = await create(store, folder, trust=True, reuse=run)
+    assert [session.status for session in store.results(again).sessions] == [*["done"] * 2, *["pending"] * 2]

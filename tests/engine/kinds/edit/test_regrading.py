@@ -4,8 +4,12 @@ import subprocess
 import pytest
 
 import armlab as api
+from armlab.engine.core.errors import InputError
+from armlab.engine.running.patch_grading import regrade
+from armlab.engine.running.runner import execute
+from armlab.engine.sets.loading import load_set
 from tests.support.edits import FIXING, SOURCE, UNCONFINED, UNITTEST, shell_arm, swe_bench_row, write_edit_set
-from tests.support.lab import ARMLAB, armlab, armlab_json, wait_for
+from tests.support.lab import ARMLAB, armlab, armlab_json, create, wait_for
 
 
 def counted(tmp_path):
@@ -38,6 +42,21 @@ def test_a_broken_environment_blocks_the_run_until_it_is_graded_again(tmp_path):
     # Under the run's own, broken command, the rulings stand.
     assert grades(api.regrade().data) == grades(report)
     assert (tmp_path / "sessions").read_text() == "\n"
+
+
+async def test_a_run_regraded_under_other_keys_goes_on_by_reuse_alone(tmp_path, store):
+    folder = write_edit_set(tmp_path, counted(tmp_path), top=UNCONFINED)
+    run = await create(store, folder, trust=True)
+    await execute(store, run)
+    store.runs.end(run, "interrupted")
+    await regrade(store, run)
+    assert (await execute(store, run)).status == "done"
+
+    store.runs.end(run, "interrupted")
+    write_edit_set(tmp_path, counted(tmp_path), top=UNCONFINED, table="deadline = 77")
+    await regrade(store, run, load_set(str(folder)), trust=True)
+    with pytest.raises(InputError, match=f"--reuse {run}"):
+        await execute(store, run)
 
 
 def test_a_runner_that_is_killed_while_grading_loses_no_session(tmp_path):
