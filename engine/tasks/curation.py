@@ -119,14 +119,7 @@ class Curation:
                 self.warn(task, message, path, "file")
             for task, its_named, its_absent in zip(tasks, named, absent, strict=True):
                 self._check_spans(task, snapshot)
-                for name in task.names or ():
-                    if "::" in name and name.partition("::")[0] not in snapshot.files:
-                        self.warn(
-                            task,
-                            f"expects `{one_line(name, 80)}`, whose file is not in the corpus.",
-                            name,
-                            "names",
-                        )
+                self._check_names(task, snapshot)
                 for mention in its_named:
                     if not _silenced(mention, task) and (fault := vocabulary.fault(mention)):
                         fix = "Correct it, or list it under Absent if that is the point."
@@ -137,6 +130,19 @@ class Curation:
                     if mention.path in snapshot.files or is_known_name:
                         message = f"lists `{mention.written}` as absent, but the corpus has it."
                         self.warn(task, message, label="absent")
+
+    def _check_names(self, task: Task, snapshot: Snapshot) -> None:
+        """A mistyped name makes every right answer wrong."""
+        for name in task.names or ():
+            path, separator, qualified = name.partition("::")
+            own_name = re.findall(r"\w+", re.sub(r"(?<=\w)[(\[<][^.:]*$", "", qualified))[-1:]
+            fault = ""
+            if separator and path not in snapshot.files:
+                fault = "whose file is not in the corpus"
+            elif own_name and not re.search(rf"\b{own_name[0]}\b", snapshot.text(path) or ""):
+                fault = f"but its file has no `{one_line(own_name[0], 80)}`"
+            if fault:
+                self.warn(task, f"expects `{one_line(name, 80)}`, {fault}.", name, "names")
 
     def _check_spans(self, task: Task, snapshot: Snapshot) -> None:
         for path in {span.path: None for span in task.spans if span.path in snapshot.files}:

@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from armlab.engine.core.task import Input, Span, Verify
@@ -16,6 +16,10 @@ FACT_CHECK_CHARS = 2000
 
 _BULLET = re.compile(r"^\s*(?:[-*+•]|\d+[.)])\s+")
 _NOTHING = ("", "none", "n/a", "-", "—", ".")
+_NO_BULLET = -1  # the depth of such a line
+_NONE = re.compile(r"[-*+ `(]*none[`)]*(?: ?[-–—(.,:](?:(?!::).)*)?", re.IGNORECASE | re.DOTALL)
+_REMARK = re.compile(r"\s[-–—#]\s.*|\s\([^()]*\)\.?$")
+_NEXT_NAME = re.compile(r"\s(?:and\s)?(?=[^\s:]+\.\w+::)")
 _LINES = re.compile(r"(?::|#L)(\d{1,9})(?:[-–]L?(\d{1,9}))?$")
 _LINK = re.compile(r"\[[^][]*\]\(([^()\s]+)\)")
 _CALL = re.compile(r"([A-Za-z_][\w.-]*)\s*(\{.*)", re.DOTALL)
@@ -82,21 +86,43 @@ def split_criteria(text: str, *, wrapped: bool = False) -> tuple[str, ...]:
     """One for each bullet. With no bullets, one for each line, or each paragraph if lines are `wrapped`."""
     lines = text.split("\n")
     has_bullets = any(_BULLET.match(line) for line in lines)
-    criteria = [""]
+    depths, items = [_NO_BULLET], [""]
     for line in lines:
-        if _BULLET.match(line) or not line.strip() or not (wrapped or has_bullets):
-            criteria.append("")
-        criteria[-1] += " " + re.sub(r"^\[[ x]\]\s", "", _BULLET.sub("", line)).strip()
-    return tuple(dict.fromkeys(each.strip() for each in criteria if each.strip().lower() not in _NOTHING))
+        is_bullet = _BULLET.match(line)
+        if is_bullet or not line.strip() or not (wrapped or has_bullets):
+            depths.append(len(line) - len(line.lstrip()) if is_bullet else _NO_BULLET)
+            items.append("")
+        items[-1] += " " + re.sub(r"^\[[ x]\]\s", "", _BULLET.sub("", line)).strip()
+    written = [(depth, item.strip()) for depth, item in zip(depths, items, strict=True)]
+    return tuple(dict.fromkeys(_led_in([each for each in written if each[1].lower() not in _NOTHING])))
 
 
-def expected_names(items: Iterable[str], path: Path, line: int, notes: Notes) -> tuple[str, ...]:
-    names = []
+def _led_in(items: Sequence[tuple[int, str]]) -> Iterator[str]:
+    """A line such as "Must not:" is no criterion, and the bullets under it mean little without it."""
+    leads: list[tuple[int, str]] = []
+    for place, (depth, text) in enumerate(items):
+        leads = [lead for lead in leads if lead[0] < depth]
+        has_children = place + 1 < len(items) and items[place + 1][0] > depth
+        if has_children and text.rstrip("*_").endswith(":"):
+            leads.append((depth, text))
+        else:
+            yield " ".join([*(lead for _, lead in leads), text])
+
+
+def expected_names(
+    written: object, items: Iterable[str], path: Path, line: int, notes: Notes
+) -> tuple[str, ...] | None:
+    """`items` are those of the field as it was `written`. A blank such as N/A does not say "none"."""
+    if isinstance(written, str):
+        if _NONE.fullmatch(plain_spaces(written).strip()):
+            return ()
+        if written.strip().lower() in _NOTHING:
+            return None
+    names: list[str] = []
     for item in items:
-        file, separator, name = item.partition("::")
-        if separator:
-            names.append(f"{corpus_path(file)}::{name.strip()}")
-        elif item.lower().rstrip(".") != "none":
+        if "::" in item:
+            names += _names_with_files(item)
+        elif not _NONE.fullmatch(item):
             notes.warn(
                 path, line, f"The name '{one_line(item, 60)}' has no file. Write path::Qualified.name."
             )
@@ -104,8 +130,19 @@ def expected_names(items: Iterable[str], path: Path, line: int, notes: Notes) ->
     return tuple(dict.fromkeys(names))
 
 
+def _names_with_files(item: str) -> Iterator[str]:
+    """No answer could match a name that had a remark, or the next name, as a part of it."""
+    file, _, rest = item.partition("::")
+    first, *others = _NEXT_NAME.split(_REMARK.sub("", rest.strip()))
+    yield f"{corpus_path(file)}::{first}"
+    for other in others:
+        file, _, name = other.partition("::")
+        yield f"{corpus_path(file)}::{name}"
+
+
 def input_files(items: Iterable[str]) -> tuple[Input, ...]:
-    return tuple(Input(path, path) for path in dict.fromkeys(map(corpus_path, items)))
+    paths = (corpus_path(link[1] if (link := _LINK.fullmatch(item)) else item) for item in items)
+    return tuple(Input(path, path) for path in dict.fromkeys(paths))
 
 
 def _pattern_fault(pattern: str) -> str:

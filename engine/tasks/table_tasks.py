@@ -21,9 +21,14 @@ _STATEMENT_KEYS = ("text", "description", "criterion", "criteria", "assertion")
 
 
 def _statement(item: Any) -> str | None:
-    if isinstance(item, dict):
-        item = next((item[key] for key in _STATEMENT_KEYS if key in item), None)
-    return as_text(item)
+    if not isinstance(item, dict):
+        return as_text(item)
+    for key in _STATEMENT_KEYS:
+        if key in item:
+            return as_text(item[key])
+    # YAML reads the line "- Accuracy: gives 3" as an object.
+    pairs = [f"{key}: {value}" for key, value in item.items() if isinstance(value, str)]
+    return pairs[0] if len(pairs) == len(item) == 1 else None
 
 
 def _criteria(path: Path, row: Row, notes: Notes) -> tuple[str, ...]:
@@ -86,7 +91,7 @@ def _task(path: Path, row: Row, number: int, notes: Notes) -> Task:
         line=row.line,
         answer=text("answer").strip() or None,
         criteria=_criteria(path, row, notes),
-        names=fields.expected_names(items("names"), path, row.line, notes) if "names" in row.cells else None,
+        names=fields.expected_names(row.cells.get("names", ""), items("names"), path, row.line, notes),
         files=files,
         spans=spans,
         terms=items("search terms"),

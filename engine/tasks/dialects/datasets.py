@@ -32,6 +32,11 @@ def _as_one_text(side: Any, column: str) -> Any:
     return paragraphs(texts.pop(main or "", None), *(f"{key}: {text}" for key, text in texts.items()))
 
 
+def _lists_files(inputs: Any) -> bool:
+    """Those are armlab's own `inputs`, in a row that has lost its prompt."""
+    return isinstance(inputs, list) and all(re.fullmatch(r"\S+[./]\w+", str(each)) for each in inputs)
+
+
 def _langsmith(values: Values) -> Values:
     sides: Values = {}
     rest = {}
@@ -43,7 +48,7 @@ def _langsmith(values: Values) -> Values:
     sides |= {
         key.lower()[:-1]: unprinted(values[key]) for key in values if key.lower() in ("inputs", "outputs")
     }
-    if "input" not in sides:
+    if "input" not in sides or _lists_files(sides["input"]):
         return values
     rest["prompt"] = _as_one_text(sides["input"], "prompt")
     outputs = sides.get("output")

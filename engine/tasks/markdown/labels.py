@@ -47,9 +47,12 @@ _OTHER_NAMES = {
 _EVERYDAY = {
     "reviewed": re.compile(r"\W*+(?:yes|no|true|false)\b", re.IGNORECASE),
     "most changed": re.compile(r"\s*+`?[^`]+::"),
-    "names": re.compile(r"[\s*`+-]*+(?:none\W*$|[^\s`]+::|(?<=`)[^`]+::)", re.IGNORECASE),
+    "names": re.compile(
+        r"[\s*`+-]*+(?:\(?none[`)]*(?:\W*$| ?[-–—(])|n/a$|[^\s`]+::|(?<=`)[^`]+::)", re.IGNORECASE
+    ),
     "inputs": re.compile(
-        r"[\s*`+-]*+(?:none\W*$|[^`]*[./]\w+/?`|[^\s`]*[./]\w+/?(?:[,;]|\s*$))", re.IGNORECASE
+        r"[\s*`+-]*+(?:none\W*$|[^`]*[./]\w+/?`|[^\s`]*[./]\w+/?(?:[,;]|\s*$)|\[[^]]*\]\([\w./-]+\))",
+        re.IGNORECASE,
     ),
 }
 

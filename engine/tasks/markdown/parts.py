@@ -20,6 +20,12 @@ class Part:
     holds_tasks: bool = False
 
 
+def _bullet_depth(line: Line) -> int:
+    """-1 if it has no bullet."""
+    bullet = re.match(r"(\s*)[-*+]\s", line.text)
+    return len(bullet[1]) if bullet else -1
+
+
 class _Cutter:
     def __init__(self, path: Path, notes: Notes) -> None:
         self._path, self._notes = path, notes
@@ -28,16 +34,23 @@ class _Cutter:
         self._lines: list[Line] = []
         self._last_text = Line(0, "")
         self._plain = False  # this task's labels are not bold
+        self._label_depth = -1  # of the bullet of the last label
 
     def take(self, line: Line, label: Label | None) -> int:
         """Returns the number of lines used."""
         if line.level and label:
             if self._heading(line, label):
+                self._label_depth = -1
                 return 1
-        elif label and self._label(line, label):
+        elif label and not self._is_criterion(line) and self._label(line, label):
+            self._label_depth = _bullet_depth(line)
             return label.lines
         self._text(line)
         return 1
+
+    def _is_criterion(self, line: Line) -> bool:
+        """One may start with a label of its own, as in "- **Answer**: is short"."""
+        return self._field == "criteria" and _bullet_depth(line) > self._label_depth
 
     def _open(self, name: str, first: Line) -> None:
         self._field, self._lines, self._last_text = name, [first], first

@@ -54,7 +54,7 @@ def _task(path: Path, part: Part, notes: Notes) -> Task:
 
     number, title = _title(part)
     files, spans = fields.split_files(fields.split_list(text("relevant files")))
-    names = fields.expected_names(fields.split_list(text("names")), path, part.heading.number, notes)
+    names = text("names")
     return Task(
         id=number or "-".join(re.findall(r"\w+", title.lower())) or "1",
         prompt=clean_prompt(text(PROMPT)),
@@ -66,7 +66,7 @@ def _task(path: Path, part: Part, notes: Notes) -> Task:
         line=part.heading.number,
         answer=text(ANSWER) or None,
         criteria=fields.split_criteria(text("criteria"), wrapped=True),
-        names=names if text("names") else None,
+        names=fields.expected_names(names, fields.split_list(names), path, part.heading.number, notes),
         files=files,
         spans=spans,
         terms=fields.split_list(text("search terms")),

@@ -47,6 +47,65 @@ def test_no_names_differs_from_names_not_given(name, text):
     assert [task.names for task in read(name, text)[0]] == [(), None]
 
 
+@pytest.mark.parametrize(
+    ("written", "names"),
+    [
+        ("N/A", None),
+        ("(none)", ()),
+        ("none (`vat` does not exist)", ()),
+        ("none - it was deleted", ()),
+        ("a.py::f (the caller)", ("a.py::f",)),
+        ("a.py::f - calls it", ("a.py::f",)),
+        ("my dir/a.py::f and b.rs::B::g", ("my dir/a.py::f", "b.rs::B::g")),
+        ("a.go::(c *C) Run", ("a.go::(c *C) Run",)),
+    ],
+)
+def test_a_blank_or_a_remark_is_no_name(written, names):
+    files = {"t.csv": f"prompt,names\nQ?,{written}\n"}
+    if not written.startswith("my dir"):
+        files["t.md"] = f"### 1.1 T\n**Prompt**: Q?\n**Names**: {written}\n"
+    for name, text in files.items():
+        (task,), warnings = read(name, text)
+        assert (task.prompt, task.names, warnings) == ("Q?", names, [])
+
+
+@pytest.mark.parametrize(
+    ("written", "criteria"),
+    [
+        ("Must not:\n- guess\n- edit", ("Must not: guess", "Must not: edit")),
+        ("- Lists:\n  - a\n  - b\n- Is short", ("Lists: a", "Lists: b", "Is short")),
+        ("- **Tone**: calm\n- **Answer**: short", ("**Tone**: calm", "**Answer**: short")),
+    ],
+)
+def test_a_criterion_keeps_what_leads_into_it(written, criteria):
+    (task,), warnings = read("t.md", f"### 1.1 T\n**Prompt**: Q?\n**Criteria**:\n{written}\n**Rev**: abc\n")
+    assert (task.criteria, task.answer, task.rev, warnings) == (criteria, None, "abc", [])
+
+
+def test_fields_may_be_bullets_beside_the_criteria():
+    text = "### 1.1 T\n- **Prompt**: Q?\n- **Criteria**:\n  - **Tone**: calm\n- **Inputs**: [it](in/a.csv)\n"
+    (task,), _ = read("t.md", text)
+    assert (task.criteria, [each.path for each in task.inputs]) == (("**Tone**: calm",), ["in/a.csv"])
+
+
+def test_a_criterion_in_yaml_may_hold_a_colon():
+    (task,), warnings = read("t.yaml", "- prompt: Q?\n  criteria:\n  - Tone: calm\n")
+    assert (task.criteria, warnings) == (("Tone: calm",), [])
+
+
+def test_inputs_do_not_stand_in_for_a_missing_prompt(tmp_path):
+    (tmp_path / "t.yaml").write_text("- {prompt: Q?, answer: A}\n- {inputs: [a.csv], answer: A}\n")
+    assert "t.yaml:2: No header names 'prompt'" in armlab("check", tmp_path / "t.yaml").stderr
+
+
+def test_check_warns_of_a_name_that_its_file_lacks(tmp_path):
+    folder = write_set(tmp_path)
+    names = "`src/retry.py::BACKOFF(a, b)`, `src/retry.py::BACKOF`"
+    (folder / "tasks.md").write_text(f"### 1.1 T\n**Prompt**: Q?\n**Names**: {names}\n")
+    (warning,) = armlab_json("check", folder)["warnings"]
+    assert "has no `BACKOF`" in warning
+
+
 def test_an_answer_may_use_the_word_inputs_as_a_label():
     answer = "A contract.\n**Inputs**: a list of orders.\n**Name**: total"
     (task,), warnings = read("t.md", f"### 1.1 T\n**Prompt**: Q?\n**Answer**: {answer}\n")
