@@ -42,14 +42,23 @@ _STAMP = re.compile(r"\b\d+(?:\.\d+)? ?m?s\b|\b\d\d:\d\d:\d\d[.\d]*|\b[\da-f]{8}
 
 
 def trace_call(arguments: str, result: ToolReturned) -> CallTrace:
-    """A short reply that names no file is one reply, whichever query or time it echoes."""
+    """A status or a heading says the same, whichever query or time it echoes."""
     said = result.text
     if len(said) <= _ADVICE_LENGTH:
         said = _without_queries(said, arguments)
-    is_bare = len(said) <= _STATUS_LENGTH and not _FILE.search(said)
-    reply = _STAMP.sub("", said) if is_bare else result.text
+    if len(said) <= _STATUS_LENGTH and not _FILE.search(said):
+        reply = _STAMP.sub("", said)
+    else:
+        reply = _with_plain_heading(result.text, arguments)
     kind = _kind(said, worked=result.outcome == "ok")
     return CallTrace(result.name, _hash(arguments), _hash(reply), kind, round(result.seconds, 3))
+
+
+def _with_plain_heading(text: str, arguments: str) -> str:
+    heading, _, results = text.partition("\n")
+    if len(heading) > _STATUS_LENGTH or _FILE.search(heading) or not _FILE.search(results):
+        return text
+    return f"{_STAMP.sub('', _without_queries(heading, arguments))}\n{results}"
 
 
 def _hash(text: str) -> int:

@@ -58,7 +58,12 @@ def test_the_kind_of_a_reply(reply, kind):
 
 @pytest.mark.parametrize(
     ("key", "reply", "different"),
-    [("query", "Busy: {} ({} ms)", 1), ("query", "{} is in cart.py", 2), ("path", "{} is clean", 2)],
+    [
+        ("query", "Busy: {} ({} ms)", 1),
+        ("query", "Hits for {}:\na.py:1: x", 1),
+        ("query", "{} is in cart.py", 2),
+        ("path", "{} is clean", 2),
+    ],
 )
 def test_an_echoed_query_does_not_make_another_reply(key, reply, different):
     calls = [
