@@ -28,12 +28,17 @@ def _graders(side: Side) -> list[str]:
     return [session.graded_by for session in side.sessions if session.graded_by and not session.failed]
 
 
+def _needed_z(gap: float) -> float:
+    return _GLARING_Z if abs(gap) >= _GLARING_GAP else _CLEAR_Z
+
+
 def _is_uneven(before: list[str], after: list[str]) -> bool:
     if set(before).isdisjoint(after) and len(before) + len(after) >= 2 * _FEWEST_APART:
         return min(len(before), len(after)) >= _FEWEST_CHECKED
     for grader in {*before, *after}:
         first, second = ([float(name == grader) for name in names] for names in (before, after))
-        if abs(fmean(first) - fmean(second)) >= _MATTERS and abs(shuffled_z(first, second)) >= _CLEAR_Z:
+        gap = fmean(first) - fmean(second)
+        if abs(gap) >= _MATTERS and abs(shuffled_z(first, second)) >= _needed_z(gap):
             return True
     return False
 
@@ -90,8 +95,7 @@ def _favoured(pair: tuple[Side, Side], first: Scores, second: Scores) -> tuple[S
     if min(len(before), len(after)) < _FEWEST_CHECKED:
         return None
     gap = fmean(after) - fmean(before)
-    needed = _GLARING_Z if abs(gap) >= _GLARING_GAP else _CLEAR_Z
-    if abs(gap) < _MATTERS or abs(pooled_z(after, before, _LEAST_VARIANCE)) < needed:
+    if abs(gap) < _MATTERS or abs(pooled_z(after, before, _LEAST_VARIANCE)) < _needed_z(gap):
         return None
     return (side, baseline, gap) if gap > 0 else (baseline, side, -gap)
 

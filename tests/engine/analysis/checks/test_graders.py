@@ -47,6 +47,13 @@ def test_graders_who_mostly_took_an_arm_each_block_and_those_who_shared_the_queu
     assert failed(report_of(store, shared, tasks=20)) == []
 
 
+def test_one_answer_across_the_divide_does_not_hide_it_in_a_small_run(store):
+    def outcome(task, arm, repetition):
+        return ruled("ann", "wrong") if arm == "baseline" or task == 1 else ruled("bo")
+
+    assert failed(report_of(store, outcome, tasks=7)) == [("different-graders", "blocking")]
+
+
 def test_two_runs_with_a_grader_each_are_blocked(store):
     runs = [store_run(store, by_arm(ruled(name), ruled(name)), arms=("ranked",)) for name in ("ann", "bo")]
     assert failed(compare_runs(store, *runs)) == [("different-graders", "blocking")]
