@@ -71,7 +71,11 @@ async def test_spend_that_a_resume_discards_is_shown_and_undoes_a_saving(
     assert comparison(report, "total_tokens", "candidate").verdict == verdict
     assert any(f"candidate {6 * (burnt + 10):,} tokens in 6 attempts" in label for label in report.labels)
     assert report.data["discarded"][0]["total_tokens"] == 6 * (burnt + 10)
-    assert (("discarded-spend", "candidate", "blocking") in failed(report)) is (verdict == "unclear")
+    # A busy machine can make it block time alone.
+    blocks = [
+        (each.id, each.arm) for each in report.checks if each.blocking and "total_tokens" in each.metrics
+    ]
+    assert (("discarded-spend", "candidate") in blocks) is (verdict == "unclear")
 
 
 @pytest.mark.parametrize(("sent", "verdict"), [(5000, "unclear"), (4500, "better")])
