@@ -41,24 +41,24 @@ _QUERY_KEY = re.compile(r"quer[yi]|^q$|pattern|question|search|term|keyword|symb
 _STAMP = re.compile(r"\b\d+(?:\.\d+)? ?m?s\b|\b\d\d:\d\d:\d\d[.\d]*|\b[\da-f]{8}(?:-[\da-f]{4,12}){4}\b")
 
 
-def trace_call(arguments: str, result: ToolReturned) -> CallTrace:
+def trace_call(arguments: str, result: ToolReturned, prompt: str = "") -> CallTrace:
     """A status or a heading says the same, whichever query or time it echoes."""
-    said = result.text
+    said, queries = result.text, [prompt, *_queries(arguments)]  # A pipeline's query is its prompt.
     if len(said) <= _ADVICE_LENGTH:
-        said = _without_queries(said, arguments)
+        said = _without_queries(said, queries)
     if len(said) <= _STATUS_LENGTH and not _FILE.search(said):
         reply = _STAMP.sub("", said)
     else:
-        reply = _with_plain_heading(result.text, arguments)
+        reply = _with_plain_heading(result.text, queries)
     kind = _kind(said, worked=result.outcome == "ok")
     return CallTrace(result.name, _hash(arguments), _hash(reply), kind, round(result.seconds, 3))
 
 
-def _with_plain_heading(text: str, arguments: str) -> str:
+def _with_plain_heading(text: str, queries: list[str]) -> str:
     heading, _, results = text.partition("\n")
     if len(heading) > _STATUS_LENGTH or _FILE.search(heading) or not _FILE.search(results):
         return text
-    return f"{_STAMP.sub('', _without_queries(heading, arguments))}\n{results}"
+    return f"{_STAMP.sub('', _without_queries(heading, queries))}\n{results}"
 
 
 def _hash(text: str) -> int:
@@ -66,16 +66,19 @@ def _hash(text: str) -> int:
     return zlib.crc32(_WORK_FOLDER.sub("", text).encode(errors="replace"))
 
 
-def _without_queries(text: str, arguments: str) -> str:
+def _queries(arguments: str) -> list[str]:
     try:
         given = json.loads(arguments).items()
     except (ValueError, AttributeError, RecursionError):
-        return text
-    for key, value in given:
-        if isinstance(value, str) and value.strip() and _QUERY_KEY.search(key):
-            for echo in {value, json.dumps(value)[1:-1]}:
-                if echo in text:
-                    text = re.sub(rf"(?<![\w/]){re.escape(echo)}(?![\w/]|\.\w)", "QUERY", text)
+        return []
+    return [value for key, value in given if isinstance(value, str) and _QUERY_KEY.search(key)]
+
+
+def _without_queries(text: str, queries: list[str]) -> str:
+    for query in filter(str.strip, queries):
+        for echo in (query, json.dumps(query)[1:-1]):
+            if echo in text:
+                text = re.sub(rf"(?<![\w/]){re.escape(echo)}(?![\w/]|\.\w)", "QUERY", text)
     return text
 
 

@@ -11,7 +11,7 @@ from armlab.engine.analysis.calls_as_text import is_call
 from armlab.engine.analysis.overlays import HOME, Overlays
 from armlab.engine.analysis.tool_replies import trace_call
 from armlab.engine.core import events as ev
-from armlab.engine.core.arms import AgentArm
+from armlab.engine.core.arms import AgentArm, PipelineArm, ResolvedArm
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.core.spec import FILE_TOOLS
 from armlab.engine.core.trace import CallTrace, Trace
@@ -35,7 +35,7 @@ def trace_session(
     # An external agent compacts its own context, which would look like a cut.
     holds_context = isinstance(manifest.arms[record.arm].actor, AgentArm)
     return Trace(
-        calls=tuple(call for call, _ in traced_calls(events)),
+        calls=tuple(call for call, _ in traced_calls(manifest.arms[record.arm], events)),
         first_input=usages[0].tokens.input if usages and not usages[0].estimated else None,
         models=tuple(dict.fromkeys(usage.model for usage in usages if usage.model)),
         cut=_cut(events) if holds_context else None,
@@ -55,16 +55,20 @@ def fill_traces(store: Store, results: Results, overlays: Overlays) -> None:
             session.trace = trace_session(results.manifest, overlays, answered, events)
 
 
-def traced_calls(events: Sequence[ev.Event]) -> Iterator[tuple[CallTrace, ev.ToolReturned]]:
+def traced_calls(arm: ResolvedArm, events: Sequence[ev.Event]) -> Iterator[tuple[CallTrace, ev.ToolReturned]]:
+    """A server's tool, or a pipeline's, may have the name of a basic one."""
+    served = {tool for server in arm.facts.mcp.values() for tool in server.tools}
+    basic = set() if isinstance(arm, PipelineArm) else set(BASIC_TOOLS) - served
+    prompt = next((event.prompt for event in events if isinstance(event, ev.Prompted)), "")
     arguments: dict[str, str] = {}
     counts: Counter[str] = Counter()
     for event in events:
         if isinstance(event, ev.ToolCalled):
             arguments[event.id] = event.arguments
-        elif isinstance(event, ev.ToolReturned) and event.name not in BASIC_TOOLS:
+        elif isinstance(event, ev.ToolReturned) and event.name not in basic:
             counts[event.name] += 1
             if counts[event.name] <= CALLS_KEPT:
-                yield trace_call(arguments.get(event.id, ""), event), event
+                yield trace_call(arguments.get(event.id, ""), event, prompt), event
 
 
 def _cut(events: Sequence[ev.Event]) -> tuple[int, int] | None:

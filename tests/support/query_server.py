@@ -1,4 +1,4 @@
-"""An MCP server whose `search` works, or has one fault: python query_server.py [MODE | A FIXED REPLY]."""
+"""An MCP server whose `search` works, or has one fault: python query_server.py MODE|REPLY [TOOL ...]."""
 
 import json
 import sys
@@ -7,6 +7,7 @@ from pathlib import Path
 
 MODE = sys.argv[1]
 NAMES = ["search", *(f"other_{n}" for n in range(16)), "set_root"] if MODE == "many" else ["search"]
+NAMES = sys.argv[2:] or NAMES
 SCHEMA = {"type": "object", "properties": {"query": {"type": "string"}}}
 calls = 0
 

@@ -55,9 +55,9 @@ def _calls_by_tool(evidence: Evidence, side: Side) -> dict[str, Calls]:
     return found
 
 
-def _quote(evidence: Evidence, session: str, call: CallTrace) -> str:
+def _quote(evidence: Evidence, side: Side, session: str, call: CallTrace) -> str:
     events = [stored.event for stored in evidence.store.events.of_session(session)]
-    for traced, result in traced_calls(events):
+    for traced, result in traced_calls(evidence.arm(side), events):
         if (traced.tool, traced.asked) == (call.tool, call.asked) and traced.seconds == call.seconds:
             return f'"{one_line(result.text, 200)}"'
     return "nothing"
@@ -116,7 +116,7 @@ def _failing(evidence: Evidence, side: Side, calls: Calls, by_tool: dict[str, Ca
     session, call = next(each for each in calls if each[0] == stuck[0].id)
     cause = f"In {side.name}, every call to {tool} failed {share}."
     fix = "Mend the tool, or its schema if the model cannot call it rightly."
-    message = f"{cause} The first reply was {_quote(evidence, session, call)}. {fix}"
+    message = f"{cause} The first reply was {_quote(evidence, side, session, call)}. {fix}"
     return Check("tool-failed", side.arm, _level(calls, by_tool), message)
 
 
@@ -135,9 +135,8 @@ def _unready(evidence: Evidence, side: Side, calls: Calls, by_tool: dict[str, Ca
         return None
     session, call = refused[0]
     share = f"{stuck:,} of the {plural(stuck + len(served), 'session')} that called it"
-    cause = (
-        f"In {side.name}, {call.tool} was not ready in {share}: it said {_quote(evidence, session, call)}."
-    )
+    said = _quote(evidence, side, session, call)
+    cause = f"In {side.name}, {call.tool} was not ready in {share}: it said {said}."
     level = _level(refused, by_tool)
     if level == "warning" and stuck < _FEWEST_CALLS:
         return None
@@ -161,7 +160,7 @@ def _same_reply(evidence: Evidence, side: Side, calls: Calls, by_tool: dict[str,
     session, call = next(each for each in calls if replies.get(each[1].asked) == reply)
     did = "gave the same reply to" if reply else "found nothing for"
     cause = f"In {side.name}, {call.tool} {did} {count:,} of {len(replies):,} different queries"
-    message = f"{cause}: {_quote(evidence, session, call)}. {_PREPARE}"
+    message = f"{cause}: {_quote(evidence, side, session, call)}. {_PREPARE}"
     return Check("tool-same-reply", side.arm, _level(calls, by_tool), message)
 
 

@@ -156,3 +156,28 @@ def test_a_pipeline_that_is_not_ready_blocks_the_token_gate(tmp_path):
     assert ("tool-not-ready", "mine", "blocking") in raised(report)
     assert {check["arm"] for check in report["checks"]} == {"mine"}
     assert (result.exit_code, report["gate"]) == (1, "not_evaluated")
+
+
+def test_a_server_that_replaces_a_basic_tool_is_checked_too(tmp_path, server):
+    def script(seen):
+        return (
+            Say("3") if seen.turn or "read" in seen.tools else Say(calls=[("grep", {"query": seen.prompt})])
+        )
+
+    server.script = script
+    arms = (
+        "[arms.baseline]\n[arms.candidate]\ntools = []\n[arms.candidate.mcp.mine]\nshared = true\n"
+        f'command = "{sys.executable}"\nargs = ["{QUERY_SERVER}", "Warming up", "grep"]\n'
+    )
+    assert raised(run_report(tmp_path, server, tasks=3, arms=arms)) == [
+        ("tool-not-ready", "candidate", "blocking")
+    ]
+
+
+def test_a_command_that_echoes_its_query_over_fixed_results_passes_no_gate(tmp_path):
+    armlab_json("init", "search", "--kind", "retrieval")
+    command = json.dumps(["printf", "Hits for %s\\npricing.py:1:x", "{query}"])
+    with (tmp_path / "search/set.toml").open("a") as file:
+        file.write(f'[arms.mine]\npipeline = "command"\ncommand = {command}\n')
+    report = armlab_json("tokens", "search", "--trust", "--gate", "mine")
+    assert (raised(report), report["gate"]) == ([("tool-same-reply", "mine", "blocking")], "not_evaluated")
