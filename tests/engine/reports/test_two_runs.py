@@ -1,6 +1,7 @@
 import pytest
 
 from armlab.engine.core.errors import InputError
+from armlab.engine.core.facts import ArmFacts
 from armlab.engine.core.spec import ArmSpec
 from armlab.engine.core.task import Task
 from armlab.engine.reports.render import FORMATS, render
@@ -54,7 +55,7 @@ def test_a_changed_corpus_or_setting_is_said_at_the_top(store):
     changes = {
         "snapshots": {"default": "1" * 64},
         "spec": {"deadline": 5},
-        "facts": {"ranked": {"version": "2"}},
+        "facts": {"ranked": ArmFacts(version="2")},
     }
     second = store_run(store, GOOD, arms={"ranked": ArmSpec(model="openai/b"), "new": ArmSpec()}, **changes)
     report = compare_runs(store, first, second)
