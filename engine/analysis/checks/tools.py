@@ -25,11 +25,11 @@ _FEWEST_CALLS = 3
 _FEWEST_MISSES = 8  # A search that works also finds nothing now and then.
 # A tool that acts may rightly say "ok" to everything.
 _ACTS = re.compile(
-    r"(?:^|[_.-])(?:set|add|write|edit|create|update|delete|remove|save|store|record|remember|think|thinking|log"
+    r"(?:^|[_.-])(?:set|add|write|edit|create|update|delete|remove|save|store|record|remember|think|log"
     r"|note|todo|refresh|rebuild|build|reindex|init|activate|configure|clear|insert|replace|rename|submit)(?![a-z])"
-    r"|^index",
-    re.IGNORECASE,
+    r"|^index|thinking"
 )
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _PREPARE = "Build its index with the arm's `setup`, or give the server a `warmup` call."
 
 
@@ -144,7 +144,8 @@ def _unready(evidence: Evidence, side: Side, calls: Calls, by_tool: dict[str, Ca
 
 
 def _same_reply(evidence: Evidence, side: Side, calls: Calls, by_tool: dict[str, Calls]) -> Check | None:
-    if _ACTS.search(calls[0][1].tool) and not isinstance(evidence.arm(side), PipelineArm):
+    name = _WORD_START.sub("_", calls[0][1].tool).lower()
+    if _ACTS.search(name) and not isinstance(evidence.arm(side), PipelineArm):
         return None
     # "No results for X" is one reply, whatever X is.
     replies = {

@@ -181,3 +181,12 @@ def test_a_command_that_echoes_its_query_over_fixed_results_passes_no_gate(tmp_p
         file.write(f'[arms.mine]\npipeline = "command"\ncommand = {command}\n')
     report = armlab_json("tokens", "search", "--trust", "--gate", "mine")
     assert (raised(report), report["gate"]) == ([("tool-same-reply", "mine", "blocking")], "not_evaluated")
+
+
+@pytest.mark.parametrize("tool", ["saveMemory", "memoryStore", "sequentialthinking"])
+def test_a_tool_that_acts_may_always_say_ok(tmp_path, server, tool):
+    server.script = lambda seen: Say(
+        calls=[(tool, {"query": seen.prompt})] if tool in seen.tools and not seen.turn else (), text="3"
+    )
+    arms = with_server("ok").replace('"ok"', f'"ok", "{tool}"')
+    assert raised(run_report(tmp_path, server, tasks=3, arms=arms)) == []
