@@ -123,4 +123,23 @@ def other_model(evidence: Evidence) -> Iterator[Check]:
             yield Check("other-model", side.arm, "warning", f"{told(side)}. {fix}")
 
 
-CHECKERS = (cut_prompts, calls_as_text, filtered_replies, other_model)
+def moved_alias(evidence: Evidence) -> Iterator[Check]:
+    """Between two runs, a provider may put a newer model behind the same name."""
+    for baseline, side in evidence.pairs:
+        asked = _asked(evidence, side)
+        if not asked or asked != _asked(evidence, baseline):
+            continue
+        before, after = ({name for t in _traces(each) for name in t.models} for each in (baseline, side))
+        are_versions = all(same_model(asked, name) and name != asked for name in before | after)
+        if before and after and are_versions and before.isdisjoint(after):
+            yield Check(
+                "other-model",
+                side.arm,
+                "warning",
+                f"{asked} was {some_names(sorted(before), 2)} for {baseline.name}, and "
+                f"{some_names(sorted(after), 2)} for {side.name}, which may explain a difference. "
+                "Ask for one of them by its full name.",
+            )
+
+
+CHECKERS = (cut_prompts, calls_as_text, filtered_replies, other_model, moved_alias)

@@ -48,6 +48,15 @@ def test_another_model_is_priced_as_served_and_blocks_if_the_arms_differ(tmp_pat
     assert costs == pytest.approx({"baseline": 0.001, "candidate": 0.0001})
 
 
+def test_a_name_that_came_to_mean_a_newer_model_is_a_warning(tmp_path, server):
+    server.script = chunk("scripted-2026-01-15", content="3")
+    first = run_report(tmp_path, server, tasks=2)
+    server.script = chunk("scripted-2026-06-01", content="3")
+    assert first["checks"] == run_report(tmp_path, server, tasks=2)["checks"] == []
+    compared = armlab_json("compare", first["run"]["id"], "last")
+    assert raised(compared) == [("other-model", arm, "warning") for arm in ("baseline", "candidate")]
+
+
 def test_another_model_for_every_arm_is_a_warning(tmp_path, server):
     server.script = lambda seen: chunk("small", content="3")
     assert {level for _, _, level in raised(run_report(tmp_path, server, tasks=2))} == {"warning"}
