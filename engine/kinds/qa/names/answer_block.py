@@ -11,12 +11,25 @@ none. For example:
 path/to/file.py::SomeClass.some_method
 ```"""
 
-_BLOCK = re.compile(r"(`{3,}+|~{3,}+)[ \t]*+answer\b:?(.*?)(?:\1|\Z)", re.DOTALL | re.IGNORECASE)
-_BULLET = re.compile(r"^(?:[-*+•]|\d+[.)])\s+")
-_REMARK = re.compile(r"\s+(?:[-–—#]|//)\s.*")
-_NONE = re.compile(r"\W*none\W*", re.IGNORECASE)
-_PATH = re.compile(r"(?:[^\s:#()]*/[^\s:#(),]+|[\w.-]+\.(?:py[iw]?|go|[cm]?[jt]sx?|rs|java))(?![\w.])")
-_LINE = re.compile(r"(?::|#L|\blines? )(\d{1,9})(?:[-–]L?\d+|:\d+)?\b")
+_FENCE = r"(`{3,}+|~{3,}+)[ \t]*+answer\b:?"
+# Prose may mention the block too, so the label must be followed by a line's end or by an answer.
+_BLOCK = re.compile(
+    rf"{_FENCE}(?=[ \t]*+(?:[\r\n]|none\b)|[^\n`]{{0,300}}::)(.*?)(\1|\Z)", re.DOTALL | re.IGNORECASE
+)
+_BULLET = re.compile(r"^(?:(?:[-*+•]|\d+[.)])\s+)?(?:\[[ x]\]\s+)?(?:answer:\s+)?", re.IGNORECASE)
+_REMARK = re.compile(r"(?:\s(?:--?|–|#|//|/\*|->|<-|→)\s|—).*|(?<=::)([^\s:]+(?:::[^\s:]+)*):\s.*")
+_ASIDE = re.compile(r"\s\((?!\w* ?\*)([^()]*)\)\.?")
+_NO_NAME = re.compile(r"(?:#|//|note:).*|\(.*\s.*\)\.?|[\w ]+:", re.IGNORECASE)
+_NONE = re.compile(r"\W*(?:none(?: found)?|n/a|no callers)\W*(?:(?<=[\s(])\w+\s.*)?", re.IGNORECASE)
+_LINK = re.compile(r"\[([^][]+::[^][]+)\]\([^()]*\)")
+_BRACKETS = re.compile(r"[(\[<](.*::.*)[)\]>]")
+_NEXT_NAME = re.compile(r"\s(?:and\s|or\s)?(?=[^\s:]+\.\w+::)")
+_PATH = re.compile(
+    r"(?:[^\s:#()]*/(?:\(\w+\)/[^\s:#()]*?){0,4}[^\s:#(),]+|[\w.-]+\.(?:py[iw]?|go|[cm]?[jt]sx?|rs|java))(?![\w.])"
+)
+_LINE = re.compile(r"(?::L?|#L|\blines? |\bL)(\d{1,9})(?:[-–]L?\d+|:\d+)?\b")
+_TYPE_ARGUMENTS = re.compile(r"(?<=\w)(?:<[^<>]*>|\[[^][]*\])(?=\.|::|\)[. ])")
+_TRAIT = re.compile(r"<(\w+) as [^<>]*>|\bimpl \w+ for (?=\w)|\.prototype(?=\.)")
 _RECEIVER = re.compile(r"\((?:\w+ )?\*?(\w+)\)[. ]")  # Go's (c *Command) or (*Command).
 _ARGUMENTS = re.compile(r"(?<=[\w$])[(\[<].*")  # a signature, a generic's types or a test's parameters
 _WORD = re.compile(r"[\w$]+")
@@ -35,7 +48,7 @@ class Mention:
 
 
 def asks_for_block(prompt: str) -> bool:
-    return bool(_BLOCK.search(prompt))
+    return bool(re.search(_FENCE, prompt, re.IGNORECASE))
 
 
 def read_mention(text: str) -> Mention:
@@ -47,6 +60,7 @@ def read_mention(text: str) -> Mention:
     if found := _LINE.search(rest):
         line = int(found[1])
         rest = rest.replace(found[0], " ", 1)
+    rest = _TRAIT.sub(r"\1", _TYPE_ARGUMENTS.sub("", rest))
     rest = _ARGUMENTS.sub("", _RECEIVER.sub(r" \1.", rest))
     # A word such as `in` or `def` is a name only where it is joined to one, or stands alone.
     chunks = [chunk for chunk in rest.split() if _WORD.search(chunk)]
@@ -55,16 +69,43 @@ def read_mention(text: str) -> Mention:
     return Mention(text, path, tuple(parts), line)
 
 
+def _without_aside(aside: re.Match[str], line: str) -> str:
+    """One that holds another name is a further guess, and one that places a bare name is a part of it."""
+    if "::" in aside[1]:
+        return f", {aside[1].removeprefix('or ')}"
+    is_place = _PATH.match(aside[1]) and "::" not in line
+    return aside[0] if is_place or _LINE.fullmatch(aside[1]) else ""
+
+
+def _items(line: str) -> list[str]:
+    """Commas part names, but not those of a signature."""
+    items, depth, start = [], 0, 0
+    for mark in re.finditer(r"[][()<]|(?<![-=])>|[,;](?! lines? \d)", line):
+        if mark[0] not in ",;":
+            depth = max(0, depth + (1 if mark[0] in "([<" else -1))
+        elif not depth:
+            items.append(line[start : mark.start()])
+            start = mark.end()
+    items.append(line[start:])
+    return [name for item in items for name in (_NEXT_NAME.split(item) if item.count("::") > 1 else [item])]
+
+
+def _names_on(written: str) -> list[str]:
+    line = _LINK.sub(r"\1", _BULLET.sub("", written[:_LONGEST_LINE].strip()))
+    if "::" not in line and not _PATH.search(line.replace("//", "")) and _NO_NAME.fullmatch(line):
+        return []
+    if "::" not in line and _NONE.fullmatch(line):
+        return []
+    if listed := _BRACKETS.fullmatch(line):
+        line = listed[1]
+    line = _REMARK.sub(r"\1", line)
+    items = _items(_ASIDE.sub(lambda aside: _without_aside(aside, line), line))
+    return [item.strip() for item in items if _WORD.search(item) and not _NONE.fullmatch(item)]
+
+
 def read_answer_block(answer: str) -> list[Mention] | None:
-    """What the last block names, or None if there is no block."""
-    blocks = _BLOCK.findall(answer)
+    """What the last block names, or None if there is no block. One cut off while empty does not say none."""
+    blocks = [text for _, text, end in _BLOCK.findall(answer) if end or text.strip()]
     if not blocks:
         return None
-    mentions = []
-    for written in blocks[-1][1].split("\n"):
-        line = _REMARK.sub("", _BULLET.sub("", written[:_LONGEST_LINE].strip()))
-        # Commas part names, but not those of a signature.
-        for item in re.split(r"[,;](?![^(\[<]*[)\]>])(?! lines? \d)", line):
-            if _WORD.search(item) and not _NONE.fullmatch(item):
-                mentions.append(read_mention(item.strip()))
-    return mentions
+    return [read_mention(name) for line in blocks[-1].split("\n") for name in _names_on(line)]

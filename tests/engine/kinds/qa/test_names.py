@@ -121,6 +121,48 @@ def test_misses_and_guesses_both_cost(lines, score, ruling):
     assert (scored.figures["answer_f1"], scored.ruling) == (pytest.approx(score), ruling)
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(
+            f"{TOTAL} (the sum, with tax)",
+            f"{TOTAL}: sums the lines",
+            f"{TOTAL}(self) -> float",
+            f"{TOTAL}—sums",
+        ),
+        *(
+            f"{TOTAL}(a: dict[str, int], b=f(1))",
+            f"[{TOTAL}](shop/cart.py#L2)",
+            f'["{TOTAL}"]',
+            f"{TOTAL}:L2",
+        ),
+        *(f"# Callers\n{TOTAL}", f"Callers:\n{TOTAL}", "shop/cart.py::Cart[T].total"),
+    ],
+)
+def test_a_remark_or_a_heading_costs_nothing(line):
+    assert f1(block(line), TOTAL) == 1
+
+
+def test_a_second_name_on_a_line_counts():
+    assert (
+        f1(block(f"{TOTAL} and {SAVE}"), TOTAL, SAVE) == f1(block(f'["{TOTAL}", "{SAVE}"]'), TOTAL, SAVE) == 1
+    )
+    assert f1(block(f"{TOTAL} (or {SAVE})"), TOTAL) == pytest.approx(2 / 3)
+
+
+@pytest.mark.parametrize(
+    "line", ["none (it does not exist)", "None found", "None. It does not exist.", "N/A"]
+)
+def test_none_may_give_its_reason(line):
+    assert f1(block(line)) == 1
+
+
+def test_a_mention_of_the_block_is_no_block():
+    assert f1(block(TOTAL) + "That is the ```answer``` block.", TOTAL) == 1
+    assert f1("I will end with an ```answer block.\n" + block(TOTAL), TOTAL) == 1
+    assert f1("I will give an ```answer``` block next.") == f1("Here:\n```answer\n") == 0
+
+
 def test_only_the_last_block_counts_and_none_needs_one():
     assert f1(block("tax") + block(TOTAL) + "```py\ntax\n```", TOTAL) == 1
     assert f1(f"~~~ Answer\r\n{TOTAL}\r\n", TOTAL) == 1
