@@ -20,7 +20,7 @@ _USUAL_NAMES = ("tasks", "tasks.jsonl")
 
 def _from_folders(root: Path, files: SetFiles) -> Iterator[Task]:
     for folder in sorted(root.iterdir()):
-        if not folder.is_dir() or folder.name.startswith("."):
+        if not folder.is_dir() or folder.name.startswith((".", "__pycache__", "__MACOSX")):
             continue
         prompt, fix = folder / _PROMPT, folder / _FIX
         text = read_text(prompt).strip() if prompt.is_file() else ""
@@ -37,7 +37,10 @@ def _from_folders(root: Path, files: SetFiles) -> Iterator[Task]:
 
 def _read_patch(file: Path) -> str:
     """`read_text` would make plain the line ends that the patch of a CRLF file needs."""
-    return as_git_wrote(decode_source(file.read_bytes()) or "")
+    text = decode_source(file.read_bytes())
+    if text is None:
+        raise InputError(at(file, 0, "This is not text."), "Write it with `git diff --binary`.")
+    return as_git_wrote(text)
 
 
 def read_edit_tasks(files: SetFiles) -> tuple[Task, ...]:

@@ -67,6 +67,10 @@ def test_a_task_by_hand_is_a_prompt_and_a_folder_of_tests(tmp_path):
     assert {s.arm: s.grade for s in api.run(folder, trust=True).sessions} == {"idle": "wrong", "a": "correct"}
     write_files(folder, {"tasks/sum/fix.patch": patch_of({SOURCE: FIXED}).replace("\n", "\r\n")})
     assert armlab_json("check", folder, "--trust")["proved"] == ["sum"]
+    write_files(folder, {"tasks/__pycache__/left.pyc": ""})
+    assert armlab("check", folder).exit_code == 0
+    write_files(folder, {"tasks/sum/fix.patch": patch_of({SOURCE: FIXED}) + "\0"})
+    assert "fix.patch: This is not text." in armlab("check", folder).output
 
 
 def test_a_new_set_is_proved_as_it_is():
