@@ -9,7 +9,7 @@ import msgspec
 from armlab.engine.arms.registry import python_functions
 from armlab.engine.core.manifest import Manifest
 from armlab.engine.planning.hidden_keys import missing_keys
-from armlab.engine.store.records import OBSTACLE_NOTE, REGRADED_NOTE, Obstacle, Run
+from armlab.engine.store.records import OBSTACLE_NOTE, Obstacle, Run, last_graded_under
 
 _MOST_TASKS = 20
 
@@ -20,8 +20,7 @@ def _obstacle(notes: Mapping[str, Any]) -> Obstacle:
 
 def after_regrading(run: Run, manifest: Manifest, notes: Mapping[str, Any]) -> str:
     """What to do instead, if a resume would grade the rest by other settings than those before."""
-    regraded = notes.get(REGRADED_NOTE)
-    if not regraded or regraded[-1]["settings"] == manifest.spec.settings:
+    if last_graded_under(manifest, notes) == manifest.spec.settings:
         return ""
     return f"It was graded again under other settings, so go on in a new run: armlab run SET --reuse {run.id}"
 

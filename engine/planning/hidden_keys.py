@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.manifest import Design, Manifest
 from armlab.engine.system import secrets
-from armlab.engine.system.key_patterns import find_keys, names_a_key, remember_keys_in
+from armlab.engine.system.key_patterns import PLACEHOLDER, find_keys, names_a_key, remember_keys_in
 from armlab.engine.text.strings import map_strings
 
 # Only these are searched. Prose such as "the token: abc123" is no setting.
@@ -33,7 +33,6 @@ _SETTINGS = frozenset(
 )
 _VARIABLE = re.compile(r"\$\{(\w+)")
 _WORDS = re.compile(r"[A-Za-z]+([-_ ][A-Za-z]+)*")
-_PLACEHOLDER = re.compile(r"\[key:(\w+)\]")
 _given: dict[str, dict[str, str]] = {}  # by run, for the runs that this process made
 
 
@@ -86,7 +85,7 @@ class _Hider:
         numbered = (f"{own}_{number}" for number in range(2, 10_000))
         for variable in (*(each for each in sorted(holders) if names_a_key(each)), own, *numbered):
             is_free = self.values.get(variable, key) == key and f"[key:{variable}]" not in self._written
-            if is_free and _PLACEHOLDER.fullmatch(f"[key:{variable}]"):
+            if is_free and PLACEHOLDER.fullmatch(f"[key:{variable}]"):
                 break
         self.values[variable] = key
         self.given_as.setdefault(variable, name or "a key")
@@ -125,9 +124,14 @@ def hide_keys(manifest: Manifest, run: str) -> Manifest:
         return manifest
     _given[run] = hider.values
     # A corpus was fetched when the run was made, so its key is not asked for again.
-    in_use = repr([plain["spec"] | {"corpus": None, "corpora": None}, plain["endpoints"], plain["tasks"]])
-    needed = {variable: name for variable, name in hider.given_as.items() if f"[key:{variable}]" in in_use}
-    return replace(msgspec.convert(plain, Manifest), hidden_keys=needed)
+    in_use = plain["spec"] | {"corpus": None, "corpora": None}, plain["endpoints"], plain["tasks"]
+    return replace(msgspec.convert(plain, Manifest), hidden_keys=keys_used_in(in_use, hider.given_as))
+
+
+def keys_used_in(parts: object, hidden_keys: Mapping[str, str]) -> dict[str, str]:
+    """Those whose placeholder stands in these parts of a stored manifest."""
+    written = repr(parts)
+    return {variable: name for variable, name in hidden_keys.items() if f"[key:{variable}]" in written}
 
 
 def missing_keys(manifest: Manifest) -> str:
@@ -155,7 +159,7 @@ def keys_of(manifest: Manifest, run: str) -> dict[str, str]:
 
 
 def fill_keys(text: str, keys: Mapping[str, str]) -> str:
-    return _PLACEHOLDER.sub(lambda match: keys.get(match[1], match[0]), text)
+    return PLACEHOLDER.sub(lambda match: keys.get(match[1], match[0]), text)
 
 
 def with_keys(manifest: Manifest, keys: Mapping[str, str]) -> Manifest:

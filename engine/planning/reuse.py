@@ -19,7 +19,7 @@ from armlab.engine.kinds.registry import kind_named
 from armlab.engine.planning.amendments import same_expectations
 from armlab.engine.planning.fingerprints import Fingerprints
 from armlab.engine.planning.plan import plan
-from armlab.engine.store.records import REGRADED_NOTE
+from armlab.engine.store.records import last_graded_under
 from armlab.engine.store.reusing import Finished, cut_off_sessions, finished_sessions
 from armlab.engine.store.store import Store
 from armlab.engine.text.strings import plural, suggest
@@ -79,11 +79,9 @@ def same_settings(earlier: Manifest, manifest: Manifest) -> bool:
 
 
 def _as_last_graded(store: Store, run: str) -> Manifest:
-    """`armlab regrade` may have used other settings than the run was made with."""
-    manifest, regraded = store.runs.manifest(run), store.runs.notes(run).get(REGRADED_NOTE)
-    if not regraded:
-        return manifest
-    return replace(manifest, spec=replace(manifest.spec, settings=regraded[-1]["settings"]))
+    manifest = store.runs.manifest(run)
+    settings = last_graded_under(manifest, store.runs.notes(run))
+    return replace(manifest, spec=replace(manifest.spec, settings=settings))
 
 
 def keeps_grades(earlier: Manifest, old_task: str, manifest: Manifest, task: str) -> bool:
@@ -126,11 +124,8 @@ def match_sessions(store: Store, run: str, manifest: Manifest, rerun: Collection
     served = {(old.fingerprint, old.repetition) for old in finished}
     forced = {arm for name in rerun for arm in manifest.arms_called(name)}
     found = _pair_up(prints, plan(manifest), finished)
-    of_other_code = {
-        old.id
-        for old in store.sessions.without_answers(run)
-        if any(flag.endswith(FILE_CHANGED) for flag in old.flags)
-    }
+    sessions = store.sessions.without_answers(run)
+    of_other_code = {old.id for old in sessions if any(flag.endswith(FILE_CHANGED) for flag in old.flags)}
     change = functools.cache(lambda task, arm: prints.change(task, arm, old_prints))
 
     def why_it_runs(slot: Slot) -> str:
@@ -170,7 +165,7 @@ def match_sessions(store: Store, run: str, manifest: Manifest, rerun: Collection
         arms=tuple(ArmReuse(arm, reused[arm], dict(counts)) for arm, counts in reasons.items()),
         notes=tuple(_notes(earlier, manifest, taken)),
     )
-    incomplete = store.sessions.with_status(run, "provider_error", *LEFT_OUT)
+    incomplete = (old for old in sessions if old.status in ("provider_error", *LEFT_OUT))
     lost = frozenset(session.task for session in incomplete if session.reason != STOPPED_EARLY)
     unfinished = (slot for slot in plan(manifest) if slot not in found and slot[1] not in forced)
     retried = _pair_up(prints, unfinished, cut_off_sessions(store.connection, run))

@@ -4,13 +4,11 @@ from msgspec.structs import replace
 
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.manifest import Manifest
-from armlab.engine.planning.hidden_keys import keys_of, missing_keys
+from armlab.engine.planning.hidden_keys import keys_of, keys_used_in, missing_keys
 
 
 def _needing_only(stored: Manifest, *parts: object) -> Manifest:
-    written = repr(parts)
-    needed = {each: name for each, name in stored.hidden_keys.items() if f"[key:{each}]" in written}
-    return replace(stored, cluster="", hidden_keys=needed)
+    return replace(stored, cluster="", hidden_keys=keys_used_in(parts, stored.hidden_keys))
 
 
 def judge_keys(stored: Manifest, run: str) -> dict[str, str]:

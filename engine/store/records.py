@@ -85,6 +85,12 @@ class Tally(Struct, frozen=True):
     rulings: int  # every grade and preference ever given, so that any new one changes the tally
 
 
+def last_graded_under(manifest: Manifest, notes: Mapping[str, Any]) -> Any:
+    """The kind's settings: `armlab regrade` may have used others than the run was made with."""
+    regraded = notes.get(REGRADED_NOTE)
+    return regraded[-1]["settings"] if regraded else manifest.spec.settings
+
+
 class Obstacle(Struct, frozen=True, omit_defaults=True):
     wrong_setting: bool = False  # which only a new run can change
     failing_tasks: tuple[str, ...] = ()  # the provider fails on these, and they are all that is left

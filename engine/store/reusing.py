@@ -9,9 +9,9 @@ from armlab.engine.core.metrics import Metrics
 from armlab.engine.core.trace import Trace
 from armlab.engine.store.connection import RUN_KEY, Connection
 from armlab.engine.store.encoding import clean, to_json
+from armlab.engine.store.sessions import IS_CUT_OFF
 
 _NEW_ID = "lower(hex(randomblob(8)))"
-_CUT_OFF = "status in ('provider_error', 'interrupted')"
 _OF_SESSION = "join temp.copies c on c.old = t.session"
 _COPIES = """create temp table copies (
     old integer primary key, old_id text unique, new integer, id text, graded integer, criteria text
@@ -48,7 +48,7 @@ def finished_sessions(connection: Connection, run: str) -> list[Finished]:
 def cut_off_sessions(connection: Connection, run: str) -> list[Finished]:
     """The last attempt of each that was cut off and has no result since."""
     query = f"""select {", ".join(Finished._fields)}, max(attempt) from sessions
-    where run = {RUN_KEY} and {_CUT_OFF} group by position"""
+    where run = {RUN_KEY} and {IS_CUT_OFF} group by position"""
     finished = {each.position for each in finished_sessions(connection, run)}
     found = (Finished(*row[:-1]) for row in connection.rows(query, (run,)))
     return [each for each in found if each.position not in finished]
@@ -89,8 +89,10 @@ def copy_sessions(
                 f"update sessions set attempt = {following} {its_place}",
                 (move.old.id, new_run, move.position),
             )
-            copy_attempts(move, _CUT_OFF)
-            db.execute(f"update sessions set counts = 0 {its_place} and {_CUT_OFF}", (new_run, move.position))
+            copy_attempts(move, IS_CUT_OFF)
+            db.execute(
+                f"update sessions set counts = 0 {its_place} and {IS_CUT_OFF}", (new_run, move.position)
+            )
         for move in moves:
             db.execute("delete from sessions where run = ? and position = ?", (new_run, move.position))
             # Attempts that were cut off come too: the checks ask whether the arms lost sessions alike.

@@ -26,6 +26,7 @@ _decode_metrics = msgspec.json.Decoder(dict[str, int | float | None]).decode
 _decode_trace = msgspec.json.Decoder(Trace).decode
 _TRACE = SessionRecord.__struct_fields__.index("trace")
 _PAGE = 500
+IS_CUT_OFF = "status in ('provider_error', 'interrupted')"
 SAME_ANSWER = "trim(a.answer, ' ' || char(10)) = trim(b.answer, ' ' || char(10)) and a.patch is b.patch"
 
 
@@ -138,7 +139,7 @@ class Sessions:
 
     def discarded(self, run: str) -> list[SessionRecord]:
         """The attempts that were cut off, whether or not they have run again."""
-        where = f"run = {RUN_KEY} and status in ('provider_error', 'interrupted') order by position, attempt"
+        where = f"run = {RUN_KEY} and {IS_CUT_OFF} order by position, attempt"
         return self._select(where, (run,), _WITHOUT_ANSWERS)
 
     def tasks_with_results(self, run: str) -> list[str]:

@@ -35,7 +35,7 @@ _SHAPES = {
 _URL = re.compile(r"https?://\S+")
 _RANDOM = re.compile(r"(?<=[/=])(?=[\w=-]*\d)(?=[\w=-]*[A-Za-z\d]{12})[\w=-]{32,}(?![^/?&#])")
 _NO_KEY = re.compile(r"\$\{?[A-Za-z_]\w*(:-.*)?\}?|\$\(.*|\{\w+\}.*|(~|\.\.?)/.*|-.*|\d{1,5}|\[key\b.*")
-_HIDDEN = re.compile(r"\[key:\w+\]")  # what a stored run has in place of a key
+PLACEHOLDER = re.compile(r"\[key:(\w+)\]")  # what a stored run has in place of a key
 _ABSOLUTE_PATH = re.compile(r"(/[a-z\d_.-]+)+/[\w.-]+")
 
 
@@ -77,7 +77,7 @@ def find_keys(text: str, name: str = "") -> list[FoundKey]:
     They may overlap: a value that is a key as a whole comes before the keys inside it.
     """
     found = []
-    hidden = [range(*each.span()) for each in _HIDDEN.finditer(text)]
+    hidden = [range(*each.span()) for each in PLACEHOLDER.finditer(text)]
     for key in _candidates(text, name):
         if any(key.start in span for span in hidden):
             continue

@@ -11,6 +11,7 @@ from armlab.engine.core.arms import BaseArm
 from armlab.engine.core.errors import InputError
 from armlab.engine.core.facts import Hashes
 from armlab.engine.corpus import private
+from armlab.engine.corpus.file_stamps import Stamp, stamp_of
 from armlab.engine.corpus.folder_snapshot import take_snapshot
 from armlab.engine.system.processes import SCRIPTS, named_variables
 from armlab.engine.system.variables import expand
@@ -72,14 +73,13 @@ class ProgramFiles:
             # Any other file that a command names may be a log or an index, which it writes itself.
             if frozen.isdisjoint(within) and (path.suffix in _CODE or not listed.isdisjoint(within)):
                 self.recorded[path] = content
-        self._unchanged: dict[Path, tuple[int, int]] = {}  # the size and time at which each was last read
+        self._unchanged: dict[Path, Stamp] = {}  # as each was when it was last read
 
     def changed(self) -> Path | None:
         """The first that is not as the manifest records it. A worker need not have them all."""
         for path, content in self.recorded.items():
             with contextlib.suppress(OSError), path.open("rb") as file:
-                found = os.fstat(file.fileno())
-                stamp = found.st_size, found.st_ctime_ns
+                stamp = stamp_of(os.fstat(file.fileno()))
                 if self._unchanged.get(path) != stamp:
                     if hashlib.file_digest(file, "sha256").hexdigest() != content:
                         return path

@@ -11,7 +11,14 @@ from armlab.engine.core.events import Evaluated
 from armlab.engine.core.metrics import format_figure
 from armlab.engine.hidden_tests.grading import TEST_EDITS, TESTS_PASSED, TESTS_REQUIRED
 from armlab.engine.kinds.base import Section
-from armlab.engine.store.records import GRADING_FAILED, GRADING_SECONDS, REGRADED_NOTE, Results, SessionRecord
+from armlab.engine.store.records import (
+    GRADING_FAILED,
+    GRADING_SECONDS,
+    REGRADED_NOTE,
+    Results,
+    SessionRecord,
+    last_graded_under,
+)
 from armlab.engine.text.strings import one_line, plural
 
 LINES_CHANGED = "lines_changed"
@@ -71,7 +78,7 @@ def _labels(results: Results, sessions: Sequence[SessionRecord]) -> Iterator[str
         yield f"A person overruled the tests on {plural(overruled, 'patch', 'patches')}."
     if regradings := results.notes.get(REGRADED_NOTE):
         changed = plural(sum(each["changed"] for each in regradings), "ruling")
-        same = regradings[-1]["settings"] == results.manifest.spec.settings
+        same = last_graded_under(results.manifest, results.notes) == results.manifest.spec.settings
         how = "" if same else ", under other [edit] keys"
         yield f"The patches were tested again{how}; {changed} changed."
 
