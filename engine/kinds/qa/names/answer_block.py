@@ -1,7 +1,9 @@
 """The `answer` block: how an arm is asked for it, and how its lines are read."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 INSTRUCTION = """End your reply with a fenced block labelled `answer`. Put one name on each line, as \
 path::Qualified.name, and nothing else; a wrong name counts against you. If there is nothing to name, write \
@@ -16,7 +18,8 @@ _FENCE = r"(`{3,}+|~{3,}+)[ \t]*+answer\b:?"
 _BLOCK = re.compile(
     rf"{_FENCE}(?=[ \t]*+(?:[\r\n]|none\b)|[^\n`]{{0,300}}::)(.*?)(\1|\Z)", re.DOTALL | re.IGNORECASE
 )
-_BULLET = re.compile(r"^(?:(?:[-*+•]|\d+[.)])\s+)?(?:\[[ x]\]\s+)?(?:answer:\s+)?", re.IGNORECASE)
+_BULLET_MARK = re.compile(r"(?:[-*+•]|\d+[.)])\s+")
+_BULLET = re.compile(rf"^(?:{_BULLET_MARK.pattern})?(?:\[[ x]\]\s+)?(?:answer:\s+)?", re.IGNORECASE)
 _REMARK = re.compile(r"(?:\s(?:--?|–|#|//|/\*|->|<-|→)\s|—).*|(?<=::)([^\s:]+(?:::[^\s:]+)*):\s.*")
 _ASIDE = re.compile(r"\s\((?!\w* ?\*)([^()]*)\)\.?")
 _NO_NAME = re.compile(r"(?:#|//|note:).*|\(.*\s.*\)\.?|[\w ]+:", re.IGNORECASE)
@@ -32,6 +35,7 @@ _TYPE_ARGUMENTS = re.compile(r"(?<=\w)(?:<[^<>]*>|\[[^][]*\])(?=\.|::|\)[. ])")
 _TRAIT = re.compile(r"<(\w+) as [^<>]*>|\bimpl \w+ for (?=\w)|\.prototype(?=\.)")
 _RECEIVER = re.compile(r"\((?:\w+ )?\*?(\w+)\)[. ]")  # Go's (c *Command) or (*Command).
 _ARGUMENTS = re.compile(r"(?<=[\w$])[(\[<].*")  # a signature, a generic's types or a test's parameters
+_HEADING = re.compile(r"\s*(?:#|//).*|.*:[\s*`]*")
 _WORD = re.compile(r"[\w$]+")
 _FILLER = frozenset({"in", "at", "def", "func", "fn", "function", "method", "class", "async"})
 _LONGEST_LINE = 1000
@@ -91,7 +95,7 @@ def _items(line: str) -> list[str]:
 
 
 def _names_on(written: str) -> list[str]:
-    line = _LINK.sub(r"\1", _BULLET.sub("", written[:_LONGEST_LINE].strip()))
+    line = _LINK.sub(r"\1", _BULLET.sub("", written.strip()))
     if "::" not in line and not _PATH.search(line.replace("//", "")) and _NO_NAME.fullmatch(line):
         return []
     if "::" not in line and _NONE.fullmatch(line):
@@ -103,9 +107,39 @@ def _names_on(written: str) -> list[str]:
     return [item.strip() for item in items if _WORD.search(item) and not _NONE.fullmatch(item)]
 
 
+def _depth(line: str) -> int:
+    """How far it is set in. Bullets of any width are one step."""
+    return len(line) - len(line.lstrip()) + bool(_BULLET_MARK.match(line.lstrip()))
+
+
+def _file_above(line: str, below: str) -> str | None:
+    """If the line heads a list of names, the file that it gives them, or ""."""
+    heading = read_mention(_BULLET.sub("", line.strip().lstrip("#/ ")))
+    is_marked = _HEADING.fullmatch(line) and "::" not in line
+    is_set_out = not heading.parts and _depth(below) > _depth(line)
+    listed = map(read_mention, _names_on(below))
+    has_list = any(each.parts and each.path in ("", heading.path) for each in listed)
+    return heading.path if has_list and (is_marked or is_set_out) and not heading.line else None
+
+
+def _mentions(block: str) -> Iterator[Mention]:
+    """A file that heads a list of names is no guess of its own: it says where they are."""
+    lines = [line[:_LONGEST_LINE] for line in block.split("\n") if line.strip()]
+    file, list_depth = "", 0
+    for line, below in pairwise([*lines, ""]):
+        heading = _file_above(line, below)
+        if heading is not None:
+            file, list_depth = heading, _depth(below)
+        elif _depth(line) < list_depth:
+            file = ""
+        if not heading:
+            mentions = map(read_mention, _names_on(line))
+            yield from (replace(each, path=each.path or file) for each in mentions)
+
+
 def read_answer_block(answer: str) -> list[Mention] | None:
     """What the last block names, or None if there is no block. One cut off while empty does not say none."""
     blocks = [text for _, text, end in _BLOCK.findall(answer) if end or text.strip()]
     if not blocks:
         return None
-    return [read_mention(name) for line in blocks[-1].split("\n") for name in _names_on(line)]
+    return list(_mentions(blocks[-1]))

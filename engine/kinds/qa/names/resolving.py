@@ -53,7 +53,9 @@ class Resolver:
         inside_a_copy = [path for path in files if written.startswith("/") and written.endswith(f"/{path}")]
         if inside_a_copy:
             return [max(inside_a_copy, key=len)]
-        return [path for path in files if path.endswith(f"/{written}")]
+        longer = [path for path in files if path.endswith(f"/{written}")]
+        _, copy, within = f"/{written}".partition("/corpus/")  # as a copy's folder is named
+        return longer or ([within] if copy and within in files else [])
 
     def meanings(self, mention: Mention, expected: Sequence[Name] = ()) -> list[Name]:
         """One name, or several if it is ambiguous. What is `expected` counts even if no parser finds it."""

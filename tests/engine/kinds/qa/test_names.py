@@ -63,7 +63,7 @@ def f1(answer, *names):
         *("shop\\cart.py::Cart.total", f"/work/copy/{TOTAL}", f"{TOTAL}(self, rate)", f"{TOTAL} (line 2)"),
         *(f"{TOTAL} - it adds, then rounds", f"{TOTAL}  # the sum", "Cart.total (shop/cart.py:2)"),
         *("Cart.total in shop/cart.py", "shop/cart.py:5", "shop/cart.py:4", "shop/cart.py#L2-L5"),
-        *(f"{TOTAL}.<locals>.line", "shop/cart.py::line"),
+        *(f"{TOTAL}.<locals>.line", "shop/cart.py::line", f"corpus/{TOTAL}", f"../corpus/{TOTAL}"),
     ],
 )
 def test_a_name_is_read_however_it_is_written(line):
@@ -97,6 +97,7 @@ def test_other_languages_and_what_authors_expect(line, expected):
         ("shop/cart.py", "not expected"),
         ("shop/cart.py::Basket.save", "invented"),
         ("shop/order.py::Order.save", "invented"),
+        (f"src/{SAVE}", "invented"),
         ("tests/test_cart.py::Order.save", "invented"),
     ],
 )
@@ -141,6 +142,31 @@ def test_misses_and_guesses_both_cost(lines, score, ruling):
 )
 def test_a_remark_or_a_heading_costs_nothing(line):
     assert f1(block(line), TOTAL) == 1
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        *("{}:\n{}", "## {}\n\n{}", "{}\n  {}", "**{}**\n- {}", "- `{}`:\n  - {}", "1. {}\n   - {}"),
+        *("Callers in {}:\r\n{}\r", "// {}\n{}"),
+    ],
+)
+def test_a_file_may_head_its_names(layout):
+    twins = Snapshot.of(dict.fromkeys(("a/tax.py", "b/tax.py"), b"def rate(): ...\ndef due(): ...\n"))
+    answer = block(layout.format("a/tax.py", "rate"), layout.format("b/tax.py", "due"))
+    assert score_answer(answer, ["a/tax.py::rate", "b/tax.py::due"], twins).ruling == "correct"
+    assert score_answer(answer, ["b/tax.py::rate", "a/tax.py::due"], twins).figures["answer_f1"] == 0
+
+
+def test_a_heading_ends_with_its_list_and_a_file_in_a_list_is_a_guess():
+    run = "cmd/run.go::Command.Execute"
+    assert f1(block("shop/cart.py", "  total", "  Order.save", "Execute"), TOTAL, SAVE, run) == 1
+    assert f1(block("shop/cart.py:", "total", "Others:", "Execute"), TOTAL, run) == 1
+    assert f1(block("cmd/run.go", "total"), "cmd/run.go", TOTAL) == 1
+    assert f1(block("9. cmd/run.go", "10. total"), "cmd/run.go", TOTAL) == 1
+    assert f1(block("cmd/run.go", f"  {TOTAL}"), "cmd/run.go", TOTAL) == 1
+    assert f1(block("cmd/run.go:", "shop/cart.py:"), "cmd/run.go", "shop/cart.py") == 1
+    assert f1(block("Cart.total:", SAVE), TOTAL, SAVE) == 1
 
 
 def test_a_second_name_on_a_line_counts():
