@@ -6,10 +6,9 @@ from pathlib import Path
 
 from armlab.engine.core.arms import AgentArm, BaseArm, ExternalArm
 from armlab.engine.core.snapshot import Snapshot
-from armlab.engine.core.spec import ArmSpec
+from armlab.engine.core.spec import GUIDES, ArmSpec
 from armlab.engine.corpus.patterns import Patterns
 
-GUIDES = ("AGENTS.md", "CLAUDE.md")  # armlab's own agent reads the first that there is
 # Of each group an agent loads the first that there is. "~/" is its home, and a folder ends in "/".
 _LOADED = {
     "claude": (
@@ -48,7 +47,9 @@ def any_changes_a_guide(arms: Iterable[ArmSpec], folder: Path) -> bool:
 
 
 def loads_itself(arm: BaseArm, path: str, files: Collection[str]) -> bool:
-    """Whether an external agent loads this file unasked, when it has these files."""
+    """Whether an agent loads this file unasked, when it has these files, and leaves no trace of that."""
+    if isinstance(arm, AgentArm) and arm.context_files and arm.setup:  # Its text is in no snapshot.
+        return path == next((name for name in GUIDES if name in files), None)
     if not isinstance(arm, ExternalArm) or path not in files:
         return False
     for group in _LOADED.get(arm.agent, ()):

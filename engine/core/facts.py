@@ -14,6 +14,8 @@ class _Facts(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class SetupFacts(_Facts, frozen=True, kw_only=True):
     seconds: float
     sha256: Hashes
+    guides: Hashes = {}  # those that it wrote or changed
+    only_guides: bool = False  # it wrote no other file in the corpus or the home
 
 
 class AgentFacts(_Facts, frozen=True, kw_only=True):

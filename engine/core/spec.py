@@ -11,6 +11,7 @@ DEFAULT_KIND = "qa"
 LEAST_MARGIN = 0.01  # points
 EVERY_SERVER = "*"  # in place of a name under `mcp`: all those of a `file`
 FILE_TOOLS = ("read", "grep", "find", "ls")
+GUIDES = ("AGENTS.md", "CLAUDE.md")  # armlab's own agent reads the first that there is
 _SECRET_HEADERS = ("auth", "authorization", "key", "token", "secret", "password", "cookie")
 
 Count = Annotated[int, Meta(ge=1)]

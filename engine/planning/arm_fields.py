@@ -10,9 +10,8 @@ from typing import Any
 
 import msgspec
 
-from armlab.engine.arms.context_files import GUIDES
 from armlab.engine.core.errors import InputError
-from armlab.engine.core.spec import EVERY_SERVER
+from armlab.engine.core.spec import EVERY_SERVER, GUIDES
 from armlab.engine.planning.shortcuts import typed_server, typed_server_file, typed_setup
 from armlab.engine.sets.scaffold import written_path
 from armlab.engine.system.paths import resolve_path

@@ -5,6 +5,7 @@ folder with the path at which it was made, so it is kept under that path.
 """
 
 import contextlib
+import hashlib
 import os
 import shutil
 import tempfile
@@ -13,8 +14,10 @@ from pathlib import Path
 
 import msgspec
 
-from armlab.engine.core.facts import SetupFacts
+from armlab.engine.core.facts import Hashes, SetupFacts
 from armlab.engine.core.manifest import digest
+from armlab.engine.core.snapshot import Snapshot
+from armlab.engine.core.spec import GUIDES
 from armlab.engine.system.paths import cache_dir, remove_folder
 from armlab.engine.workspace.copies import FILE_TIME
 
@@ -29,6 +32,18 @@ def _written(folder: Path) -> Iterator[Path]:
     for path in folder.rglob("*"):
         if path.is_symlink() or (path.is_file() and path.stat().st_mtime != FILE_TIME):
             yield path
+
+
+def guides_written(root: Path, corpus: Snapshot) -> Hashes:
+    """A guide may be a link to the other."""
+    files = (root / "corpus" / name for name in GUIDES)
+    found = {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in files if file.is_file()}
+    return {name: content for name, content in found.items() if content != corpus.hashes.get(name)}
+
+
+def wrote_only(root: Path, names: Iterable[str]) -> bool:
+    allowed = {root / "corpus" / name for name in names}
+    return all(path in allowed for part in ("corpus", "home") for path in _written(root / part))
 
 
 def _holds(file: Path, text: str) -> bool:

@@ -26,7 +26,7 @@ from armlab.engine.workspace.copies import disk_errors, filled_folder, lay_out, 
 from armlab.engine.workspace.overlaid_copies import overlaid_copy, overlays_work
 from armlab.engine.workspace.place import Place
 from armlab.engine.workspace.sandbox import Sandbox
-from armlab.engine.workspace.setup_cache import SetupCache, copy_build, facts_of
+from armlab.engine.workspace.setup_cache import SetupCache, copy_build, facts_of, guides_written, wrote_only
 from armlab.engine.workspace.source_files import named_words
 
 T = TypeVar("T")
@@ -187,8 +187,11 @@ class Workspace:
             how = f"ended with code {done.code}" if done.code else "went past its limit of time or output"
             said = one_line((done.stderr or done.stdout.decode(errors="replace"))[-600:], 600)
             raise InputError(f"The {owner} {how}{': ' + said if said else '.'}", place.hint)
-        facts = SetupFacts(seconds=round(time.monotonic() - started, 3), sha256=hashes)
+        seconds = round(time.monotonic() - started, 3)
         with disk_errors():
+            guides = guides_written(root, self._context.snapshot)
+            alone = bool(guides) and await asyncio.to_thread(wrote_only, root, guides)
+            facts = SetupFacts(seconds=seconds, sha256=hashes, guides=guides, only_guides=alone)
             await to_the_end(lambda: self._cache.keep(root, facts))
         return facts
 

@@ -11,9 +11,10 @@ from armlab.engine.analysis.differences import arm_keys, changed_keys
 from armlab.engine.analysis.figures import some_names
 from armlab.engine.analysis.skills import added_skills, sessions_by_skill
 from armlab.engine.analysis.tracing import SKILL_FILE
-from armlab.engine.arms.context_files import GUIDES, is_guide, loads_itself, runs_programs, shadowed_by
+from armlab.engine.arms.context_files import is_guide, loads_itself, runs_programs, shadowed_by
 from armlab.engine.core.arms import AgentArm, ExternalArm, PipelineArm
 from armlab.engine.core.checks import Check
+from armlab.engine.core.spec import GUIDES
 from armlab.engine.core.task import first_tasks
 from armlab.engine.text.strings import plural
 
@@ -45,7 +46,7 @@ class _Change:
         idle = set() if any(arm.ranks for arm in arms) else {"scorer"}
         if all(isinstance(arm, AgentArm) and not runs_programs(arm) and not arm.ranks for arm in arms):
             idle.add("env")
-        if "context_files" in self.keys and not any(map(self.may_have_a_guide, self.both)):
+        if "context_files" in self.keys and not any(map(self.has_a_guide, self.both)):
             idle.add("context_files")
         return self.keys & idle
 
@@ -62,10 +63,15 @@ class _Change:
         tasks = first_tasks(self.evidence.results(side).manifest.tasks)
         return [self.evidence.overlays[side.run].files(task, side.arm) for task in tasks]
 
-    def may_have_a_guide(self, side: Side) -> bool:
-        """What `setup` writes is in no snapshot."""
-        has_one = any(name in files for files in self.files(side) for name in GUIDES)
-        return has_one or bool(self.evidence.arm(side).setup)
+    def has_a_guide(self, side: Side) -> bool:
+        return any(name in files for files in self.files(side) for name in GUIDES)
+
+    @cached_property
+    def file_keys(self) -> set[str]:
+        """Those that change files and nothing else."""
+        setups = [setup for side in self.both for setup in self.evidence.arm(side).facts.setup.values()]
+        writes_only_guides = setups and all(setup.only_guides for setup in setups)
+        return _FILE_KEYS | {"setup"} if writes_only_guides else _FILE_KEYS
 
     @cached_property
     def reached(self) -> set[str]:
@@ -108,13 +114,14 @@ def change_reached(evidence: Evidence) -> Iterator[Check]:
         change, arm = _Change(evidence, baseline, side), evidence.arm(side)
         if isinstance(arm, PipelineArm) or not arm.actor.shows_its_work or not shared_tasks(baseline, side):
             continue
-        if not change.keys & _FILE_KEYS and not change.idle_keys:
+        by_setup = "setup" in change.keys and change.paths
+        if not change.keys & change.file_keys and not change.idle_keys and not by_setup:
             continue
         # A run does not watch a file that only another run changes.
         if baseline.run != side.run and (not change.paths or "remove" in change.keys):
             continue
         guides = [path for path in change.paths if is_guide(path)]
-        is_alone = change.keys <= _FILE_KEYS | change.idle_keys
+        is_alone = change.keys <= change.file_keys | change.idle_keys
         if change.reached or (not is_alone and not guides):
             continue
         if is_alone and isinstance(arm, ExternalArm) and change.moved_the_first_request():

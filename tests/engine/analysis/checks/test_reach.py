@@ -65,3 +65,35 @@ def test_identical_arms_may_be_run_on_purpose(tmp_path, server):
 def test_an_arm_that_turns_guides_on_needs_a_guide(tmp_path, server, path, checks):
     arms = "[arms.baseline]\n[arms.candidate]\ncontext_files = true\n"
     assert raised(run_report(tmp_path, server, tasks=2, arms=arms, corpus=CORPUS | {path: GUIDE})) == checks
+
+
+def generating(command):
+    return f'[arms.baseline]\n[arms.candidate]\nsetup = ["sh", "-c", "{command}"]\n'
+
+
+@pytest.mark.parametrize("corpus", [CORPUS, CORPUS | {"AGENTS.md": "An older guide."}])
+@pytest.mark.parametrize(("top", "checks"), [("", UNSEEN), ("context_files = true", [])])
+def test_a_guide_that_setup_writes_must_be_sent_too(tmp_path, server, corpus, top, checks):
+    arms = generating(f"echo {GUIDE} > AGENTS.md")
+    report = run_report(tmp_path, server, tasks=2, top=top, arms=arms, corpus=corpus)
+    assert raised(report) == checks
+    assert any(GUIDE in seen.system for seen in server.requests) == (not checks)
+    assert any("context_files = true" in alert for alert in report["alerts"]) == bool(checks)
+
+
+def test_a_guide_that_setup_writes_may_be_opened(tmp_path, server):
+    server.script = [Say(calls=[("read", {"path": "AGENTS.md"})]), Say("3")]
+    assert raised(run_report(tmp_path, server, tasks=2, arms=generating(f"echo {GUIDE} > AGENTS.md"))) == []
+
+
+@pytest.mark.parametrize(
+    ("command", "checks"),
+    [("ls src | tee map.txt > AGENTS.md", [("change-unseen", "candidate", "warning")]), ("ls > map.txt", [])],
+)
+def test_a_setup_that_writes_other_files_does_not_block(tmp_path, server, command, checks):
+    assert raised(run_report(tmp_path, server, tasks=2, arms=generating(command))) == checks
+
+
+def test_a_guide_that_setup_leaves_alone_is_no_change(tmp_path, server):
+    corpus = CORPUS | {"AGENTS.md": GUIDE}
+    assert raised(run_report(tmp_path, server, tasks=2, arms=generating("true"), corpus=corpus)) == []
