@@ -1,16 +1,23 @@
+import json
 import re
+import shlex
+import sys
 
 import pytest
 
+from armlab.engine.core.spec import ArmSpec, SetSpec
 from armlab.engine.reports import build
 from armlab.tui import summaries
 from armlab.tui.choices import Choices
+from armlab.tui.reuse_options import options_of_run
 from tests.support.lab import armlab, run_set
+from tests.support.programs import TOY
 from tests.support.reported import by_arm, store_run
 from tests.support.screens import LARGE, SMALL, open_lab
 from tests.support.scripted import ScriptedServer
 from tests.support.staged import finished_run, stage
 
+SERVER = [sys.executable, str(TOY)]
 BETTER = by_arm({"grade": "wrong", "cost_usd": 0.25}, {"grade": "correct", "cost_usd": 0.25})
 
 
@@ -103,6 +110,49 @@ async def test_reusing_a_run_opens_its_set_and_pays_only_for_what_changed(store,
             await user.until(lambda: store.runs.count() == 2 and store.runs.newest()[0].status == "done")
     second = store.sessions.of_run(store.runs.find("last"))
     assert {(each.arm, each.reused_from) for each in second} == {("baseline", first), ("candidate", None)}
+
+
+async def test_reusing_a_run_brings_its_flags_along(store, folder):
+    flags = {"mcp": shlex.join(SERVER), "setup": "env A=1 touch 'an index'", "deadline": 77, "repetitions": 2}
+    with ScriptedServer("Three.") as server:
+        first = await run_set(store, folder, server, **flags)
+    async with open_lab(store, size=LARGE) as user:
+        await user.press("b")
+        await user.sees(first)
+        await user.press("u")
+        await user.sees(f"8 from run {first}; 0 to run")
+
+
+async def test_reusing_a_run_asks_for_a_server_file_again(store, folder, tmp_path):
+    file = tmp_path / ".mcp.json"
+    file.write_text(json.dumps({"mcpServers": {"mine": {"command": SERVER[0], "args": SERVER[1:]}}}))
+    with ScriptedServer("Three.") as server:
+        first = await run_set(store, folder, server, mcp=str(file), trust=True)
+    async with open_lab(store, size=LARGE) as user:
+        await user.press("b")
+        await user.sees(first)
+        await user.press("u")
+        await user.until(lambda: "give the MCP option again" in user.told)
+
+
+async def test_an_imported_run_types_no_command_or_address_for_the_user(store, folder, tmp_path):
+    with ScriptedServer("Three.") as server:
+        first = await run_set(store, folder, server, mcp=shlex.join(SERVER))
+    armlab("export", first, tmp_path / "theirs.sqlite")
+    store.runs.delete(first)
+    assert armlab("import", tmp_path / "theirs.sqlite").exit_code == 0
+    async with open_lab(store, size=LARGE) as user:
+        await user.press("b")
+        await user.sees(first)
+        await user.press("u")
+        await user.until(lambda: "was imported" in user.told)
+        assert (user.lab.choices.base_url, user.lab.choices.of_set(folder).options.get("mcp")) == ("", None)
+
+
+@pytest.mark.parametrize(("own", "options"), [(None, {"agent": "claude"}), ("codex", {})])
+def test_a_runs_agent_is_brought_along_unless_the_set_names_one(own, options):
+    ran, written = (SetSpec(arms={"baseline": ArmSpec(agent=agent)}) for agent in ("claude", own))
+    assert options_of_run(ran, written) == options
 
 
 async def test_reusing_a_run_whose_set_has_gone_says_so(store, folder, run):

@@ -10,6 +10,7 @@ from armlab.engine.sets.loading import load_set
 from armlab.engine.store.records import Run
 from armlab.engine.text.strings import one_line, plural
 from armlab.tui.context import LabContext
+from armlab.tui.reuse_options import options_of_run, recall_models, shortcut_arm
 from armlab.tui.widgets.dialogs import Option, confirm
 from armlab.tui.widgets.fields import Field
 from armlab.tui.widgets.forms import Form
@@ -44,7 +45,7 @@ async def delete_run(lab: LabContext, run: Run) -> bool:
 
 
 def reuse_run(lab: LabContext, run: Run) -> None:
-    """Open Sets on the run's set and model. Raises ArmlabError."""
+    """Open Sets on the run's set, model and options. Raises ArmlabError."""
     manifest, choices = lab.store.runs.manifest(run.id), lab.choices
     if run.trial or run.recording or run.live:
         why = "is still going" if run.live else "is a trial" if run.trial else "is a recording"
@@ -56,18 +57,14 @@ def reuse_run(lab: LabContext, run: Run) -> None:
     if path is None:
         fix = f"Open it in Sets with {lab.key('pick.open')}, and then try again."
         raise InputError(f"The set '{run.set_name}' is not in {manifest.folder}.", fix)
-    models = {(arm.model, arm.base_url) for arm in manifest.spec.arms.values() if arm.model}
-    urls, crossed = {url for _, url in models}, manifest.spec.models
     spec, options = load_set(path).spec, choices.of_set(Path(path)).options
-    is_sets_own = any(arm.model for arm in spec.arms.values())
-    options["models"] = "" if crossed == spec.models else ", ".join(crossed)
-    if crossed:
-        options.pop("model", None)
-    if len(urls) == 1 and (crossed or len(models) == 1) and not is_sets_own:
-        model, url = next(iter(models))
-        choices.model = "" if crossed else model or ""
-        if "[key:" not in (url or ""):  # The store holds no key, so such a URL is the user's to give again.
-            choices.base_url = url or ""
+    if run.origin == "local":
+        recall_models(choices, options, manifest.spec, spec)
+        options |= options_of_run(manifest.spec, spec)
+        if shortcut_arm(manifest.spec, spec) and not options.get("mcp"):
+            lab.tell(f"To reuse the MCP arm of run {run.id}, give the MCP option again.", warning=True)
+    else:  # An option counts as the user's own word, so its command or address would never be asked about.
+        lab.tell(f"Run {run.id} was imported, so its model and options are yours to give.", warning=True)
     choices.pick(Path(path))
     options["reuse"] = run.id
     lab.action_go("sets")

@@ -1,0 +1,59 @@
+"""The options that make a set run as one of its runs did, so that the run's sessions can be reused."""
+
+import shlex
+
+from armlab.engine.core.spec import ArmSpec, SetSpec
+from armlab.engine.planning.shortcuts import typed_server
+from armlab.tui.choices import Choices
+
+
+def recall_models(choices: Choices, options: dict[str, str], ran: SetSpec, written: SetSpec) -> None:
+    """`options` are the set's, among the `choices`."""
+    models = {(arm.model, arm.base_url) for arm in ran.arms.values() if arm.model}
+    urls = {url for _, url in models}
+    is_sets_own = any(arm.model for arm in written.arms.values())
+    options["models"] = "" if ran.models == written.models else ", ".join(ran.models)
+    if ran.models:
+        options.pop("model", None)
+    if len(urls) == 1 and (ran.models or len(models) == 1) and not is_sets_own:
+        model, url = next(iter(models))
+        choices.model = "" if ran.models else model or ""
+        if "[key:" not in (url or ""):  # The store holds no key, so such a URL is the user's to give again.
+            choices.base_url = url or ""
+
+
+def _typed_server(arm: ArmSpec, baseline: ArmSpec) -> str:
+    """Empty for the servers of a file, whose path a run does not keep."""
+    added = [server for name, server in arm.mcp.items() if name not in baseline.mcp]
+    if len(added) != 1:
+        return ""
+    [server] = added
+    text = server.url or shlex.join([*server.env, server.command or "", *server.args])
+    has_hidden_key = "[key:" in text
+    return text if not has_hidden_key and typed_server(text) == server else ""
+
+
+def shortcut_arm(ran: SetSpec, written: SetSpec) -> ArmSpec | None:
+    """The arm that the MCP option added, on the first model."""
+    names = {"mcp", "mcp-2"} - written.arms.keys()
+    return next((arm for name, arm in ran.arms.items() if name.partition("+")[0] in names), None)
+
+
+def options_of_run(ran: SetSpec, written: SetSpec) -> dict[str, str]:
+    """As they would be typed. `written` is the set as it is now."""
+    options = {}
+    if ran.deadline != written.deadline:
+        options["deadline"] = str(ran.deadline).removesuffix(".0")
+    if ran.repetitions > written.repetitions:
+        options["repetitions"] = str(ran.repetitions)
+    baseline = next(iter(ran.arms.values()))
+    all_alike = all(arm.agent == baseline.agent for arm in ran.arms.values())
+    if baseline.agent and all_alike and not any(arm.agent for arm in written.arms.values()):
+        options["agent"] = baseline.agent
+    served = shortcut_arm(ran, written)
+    if served and (server := _typed_server(served, baseline)):
+        options["mcp"] = server
+        setup = "" if served.setup == baseline.setup else shlex.join(served.setup)
+        if "[key:" not in setup:
+            options["setup"] = setup
+    return options
