@@ -33,15 +33,22 @@ def _typed_server(arm: ArmSpec, baseline: ArmSpec) -> str:
     return text if not has_hidden_key and typed_server(text) == server else ""
 
 
-def shortcut_arm(ran: SetSpec, written: SetSpec) -> ArmSpec | None:
+def _shortcut_arm(ran: SetSpec, written: SetSpec) -> ArmSpec | None:
     """The arm that the MCP option added, on the first model."""
     names = {"mcp", "mcp-2"} - written.arms.keys()
     return next((arm for name, arm in ran.arms.items() if name.partition("+")[0] in names), None)
 
 
+def _scorers(spec: SetSpec) -> set[str]:
+    return {arm.scorer.name if arm.scorer else "" for arm in spec.arms.values()}
+
+
 def options_of_run(ran: SetSpec, written: SetSpec) -> dict[str, str]:
-    """As they would be typed. `written` is the set as it is now."""
-    options = {}
+    """As they would be typed, and empty where the run had none. One that the run does not keep is absent.
+
+    `written` is the set as it is now.
+    """
+    options = dict.fromkeys(("deadline", "agent", "scorer", "mcp", "setup"), "")
     if ran.deadline != written.deadline:
         options["deadline"] = str(ran.deadline).removesuffix(".0")
     if ran.repetitions > written.repetitions:
@@ -50,10 +57,15 @@ def options_of_run(ran: SetSpec, written: SetSpec) -> dict[str, str]:
     all_alike = all(arm.agent == baseline.agent for arm in ran.arms.values())
     if baseline.agent and all_alike and not any(arm.agent for arm in written.arms.values()):
         options["agent"] = baseline.agent
-    served = shortcut_arm(ran, written)
-    if served and (server := _typed_server(served, baseline)):
-        options["mcp"] = server
-        setup = "" if served.setup == baseline.setup else shlex.join(served.setup)
-        if "[key:" not in setup:
-            options["setup"] = setup
+    scorers, own_scorers = _scorers(ran), _scorers(written)
+    # The option reaches every arm, so it would undo a set that compares scorers.
+    if len(scorers) == len(own_scorers) == 1 and scorers != own_scorers:
+        [options["scorer"]] = scorers
+    if served := _shortcut_arm(ran, written):
+        options["mcp"] = _typed_server(served, baseline)
+        options["setup"] = "" if served.setup == baseline.setup else shlex.join(served.setup)
+        if not options["mcp"]:
+            del options["mcp"]
+        if "[key:" in options["setup"]:
+            del options["setup"]
     return options

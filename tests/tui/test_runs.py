@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from armlab.engine.core.spec import ArmSpec, SetSpec
+from armlab.engine.core.spec import ArmSpec, ScorerSpec, SetSpec
 from armlab.engine.reports import build
 from armlab.tui import summaries
 from armlab.tui.choices import Choices
@@ -123,6 +123,18 @@ async def test_reusing_a_run_brings_its_flags_along(store, folder):
         await user.sees(f"8 from run {first}; 0 to run")
 
 
+async def test_reusing_a_run_clears_the_options_that_it_did_not_have(store, folder):
+    with ScriptedServer("Three.") as server:
+        first = await run_set(store, folder, server)
+    async with open_lab(store, size=LARGE) as user:
+        await user.press("b")
+        await user.sees(first)
+        left = {"deadline": "77", "agent": "pi", "scorer": "lexical", "mcp": "a-server", "setup": "an-index"}
+        user.lab.choices.of_set(folder).options |= left
+        await user.press("u")
+        await user.sees(f"4 from run {first}; 0 to run")
+
+
 async def test_reusing_a_run_asks_for_a_server_file_again(store, folder, tmp_path):
     file = tmp_path / ".mcp.json"
     file.write_text(json.dumps({"mcpServers": {"mine": {"command": SERVER[0], "args": SERVER[1:]}}}))
@@ -132,7 +144,7 @@ async def test_reusing_a_run_asks_for_a_server_file_again(store, folder, tmp_pat
         await user.press("b")
         await user.sees(first)
         await user.press("u")
-        await user.until(lambda: "give the MCP option again" in user.told)
+        await user.until(lambda: "does not keep its MCP option" in user.told)
 
 
 async def test_an_imported_run_types_no_command_or_address_for_the_user(store, folder, tmp_path):
@@ -149,10 +161,19 @@ async def test_an_imported_run_types_no_command_or_address_for_the_user(store, f
         assert (user.lab.choices.base_url, user.lab.choices.of_set(folder).options.get("mcp")) == ("", None)
 
 
-@pytest.mark.parametrize(("own", "options"), [(None, {"agent": "claude"}), ("codex", {})])
-def test_a_runs_agent_is_brought_along_unless_the_set_names_one(own, options):
+@pytest.mark.parametrize(("own", "typed"), [(None, "claude"), ("codex", "")])
+def test_a_runs_agent_is_brought_along_unless_the_set_names_one(own, typed):
     ran, written = (SetSpec(arms={"baseline": ArmSpec(agent=agent)}) for agent in ("claude", own))
-    assert options_of_run(ran, written) == options
+    assert options_of_run(ran, written)["agent"] == typed
+
+
+@pytest.mark.parametrize(("own", "typed"), [(["lexical"], "jev"), (["jev"], ""), (["jev", "lexical"], "")])
+def test_a_runs_scorer_is_brought_along_unless_the_set_has_it_or_compares_scorers(own, typed):
+    ran, written = (
+        SetSpec(arms={name: ArmSpec(scorer=ScorerSpec(name=name)) for name in names})
+        for names in (["jev"], own)
+    )
+    assert options_of_run(ran, written)["scorer"] == typed
 
 
 async def test_reusing_a_run_whose_set_has_gone_says_so(store, folder, run):

@@ -10,7 +10,7 @@ from armlab.engine.sets.loading import load_set
 from armlab.engine.store.records import Run
 from armlab.engine.text.strings import one_line, plural
 from armlab.tui.context import LabContext
-from armlab.tui.reuse_options import options_of_run, recall_models, shortcut_arm
+from armlab.tui.reuse_options import options_of_run, recall_models
 from armlab.tui.widgets.dialogs import Option, confirm
 from armlab.tui.widgets.fields import Field
 from armlab.tui.widgets.forms import Form
@@ -60,9 +60,10 @@ def reuse_run(lab: LabContext, run: Run) -> None:
     spec, options = load_set(path).spec, choices.of_set(Path(path)).options
     if run.origin == "local":
         recall_models(choices, options, manifest.spec, spec)
-        options |= options_of_run(manifest.spec, spec)
-        if shortcut_arm(manifest.spec, spec) and not options.get("mcp"):
-            lab.tell(f"To reuse the MCP arm of run {run.id}, give the MCP option again.", warning=True)
+        recalled = options_of_run(manifest.spec, spec)
+        options |= recalled
+        if "mcp" not in recalled:
+            lab.tell(f"Run {run.id} does not keep its MCP option. Check that it is the same.", warning=True)
     else:  # An option counts as the user's own word, so its command or address would never be asked about.
         lab.tell(f"Run {run.id} was imported, so its model and options are yours to give.", warning=True)
     choices.pick(Path(path))
