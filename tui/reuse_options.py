@@ -3,7 +3,8 @@
 import shlex
 
 from armlab.engine.core.spec import ArmSpec, SetSpec
-from armlab.engine.planning.shortcuts import typed_server
+from armlab.engine.planning.shortcuts import MCP_ARM_NAMES, typed_server
+from armlab.engine.system.key_patterns import PLACEHOLDER
 from armlab.tui.choices import Choices
 
 
@@ -18,7 +19,7 @@ def recall_models(choices: Choices, options: dict[str, str], ran: SetSpec, writt
     if len(urls) == 1 and (ran.models or len(models) == 1) and not is_sets_own:
         model, url = next(iter(models))
         choices.model = "" if ran.models else model or ""
-        if "[key:" not in (url or ""):  # The store holds no key, so such a URL is the user's to give again.
+        if not PLACEHOLDER.search(url or ""):  # The store holds no key, so the user gives such a URL again.
             choices.base_url = url or ""
 
 
@@ -29,13 +30,12 @@ def _typed_server(arm: ArmSpec, baseline: ArmSpec) -> str:
         return ""
     [server] = added
     text = server.url or shlex.join([*server.env, server.command or "", *server.args])
-    has_hidden_key = "[key:" in text
-    return text if not has_hidden_key and typed_server(text) == server else ""
+    return text if not PLACEHOLDER.search(text) and typed_server(text) == server else ""
 
 
 def _shortcut_arm(ran: SetSpec, written: SetSpec) -> ArmSpec | None:
     """The arm that the MCP option added, on the first model."""
-    names = {"mcp", "mcp-2"} - written.arms.keys()
+    names = set(MCP_ARM_NAMES) - written.arms.keys()
     return next((arm for name, arm in ran.arms.items() if name.partition("+")[0] in names), None)
 
 
@@ -48,7 +48,7 @@ def options_of_run(ran: SetSpec, written: SetSpec) -> dict[str, str]:
 
     `written` is the set as it is now.
     """
-    options = dict.fromkeys(("deadline", "agent", "scorer", "mcp", "setup"), "")
+    options = dict.fromkeys(("deadline", "agent", "scorer"), "")
     if ran.deadline != written.deadline:
         options["deadline"] = str(ran.deadline).removesuffix(".0")
     if ran.repetitions > written.repetitions:
@@ -61,11 +61,12 @@ def options_of_run(ran: SetSpec, written: SetSpec) -> dict[str, str]:
     # The option reaches every arm, so it would undo a set that compares scorers.
     if len(scorers) == len(own_scorers) == 1 and scorers != own_scorers:
         [options["scorer"]] = scorers
-    if served := _shortcut_arm(ran, written):
-        options["mcp"] = _typed_server(served, baseline)
-        options["setup"] = "" if served.setup == baseline.setup else shlex.join(served.setup)
-        if not options["mcp"]:
-            del options["mcp"]
-        if "[key:" in options["setup"]:
-            del options["setup"]
+    served = _shortcut_arm(ran, written)
+    if served is None:
+        return options | {"mcp": "", "setup": ""}
+    if server := _typed_server(served, baseline):
+        options["mcp"] = server
+    setup = "" if served.setup == baseline.setup else shlex.join(served.setup)
+    if not PLACEHOLDER.search(setup):
+        options["setup"] = setup
     return options

@@ -30,14 +30,14 @@ class Overlays:
             if own := snapshots.get(f"{task.corpus_key}@{arm}"):
                 old, new = self._load(snapshots[task.corpus_key]).hashes, self._load(own).hashes
                 found = {path: new.get(path) for path in old | new if old.get(path) != new.get(path)}
-            self._changes[key] = found | self._home(arm) | self.setup_guides(arm)
+            self._changes[key] = found | self._home(arm) | self._setup_guides(arm)
         return self._changes[key]
 
     def _home(self, arm: str) -> dict[str, str]:
         home = self._manifest.snapshots.get(f"~@{arm}")
         return {HOME + path: content for path, content in self._load(home).hashes.items()} if home else {}
 
-    def setup_guides(self, arm: str) -> dict[str, str]:
+    def _setup_guides(self, arm: str) -> dict[str, str]:
         """What `setup` writes is in no snapshot."""
         setups = self._manifest.arms[arm].facts.setup.values()
         return {name: content for setup in setups for name, content in setup.guides.items()}
@@ -45,7 +45,7 @@ class Overlays:
     def files(self, task: Task, arm: str) -> dict[str, str]:
         """The hash of every file that the arm has for this task."""
         corpus = self._load(self._manifest.snapshot_id(task, arm))
-        return corpus.hashes | self._home(arm) | self.setup_guides(arm)
+        return corpus.hashes | self._home(arm) | self._setup_guides(arm)
 
     def marks(self, task: Task, arm: str) -> dict[str, str]:
         """For each file that any arm changes, a line by which to know this arm's version, or else ""."""

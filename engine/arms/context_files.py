@@ -27,8 +27,12 @@ def is_guide(path: str) -> bool:
     return posixpath.basename(path) in (*GUIDES, "AGENTS.override.md", "CLAUDE.local.md", "GEMINI.md")
 
 
+def _first_of(group: Iterable[str], files: Collection[str]) -> str | None:
+    return next((name for name in group if name in files), None)
+
+
 def guide_text(snapshot: Snapshot) -> str:
-    name = next((name for name in GUIDES if name in snapshot.files), None)
+    name = _first_of(GUIDES, snapshot.files)
     text = (snapshot.text(name) or "").strip() if name else ""
     return f"Instructions for this project, from {name}:\n\n{text}" if text else ""
 
@@ -49,13 +53,13 @@ def any_changes_a_guide(arms: Iterable[ArmSpec], folder: Path) -> bool:
 def loads_itself(arm: BaseArm, path: str, files: Collection[str]) -> bool:
     """Whether an agent loads this file unasked, when it has these files, and leaves no trace of that."""
     if isinstance(arm, AgentArm) and arm.context_files and arm.setup:  # Its text is in no snapshot.
-        return path == next((name for name in GUIDES if name in files), None)
+        return path == _first_of(GUIDES, files)
     if not isinstance(arm, ExternalArm) or path not in files:
         return False
     for group in _LOADED.get(arm.agent, ()):
         if group[0].endswith("/") and path.startswith(group[0]):
             return True
-        if path == next((name for name in group if name in files), None):
+        if path == _first_of(group, files):
             return True
     return False
 

@@ -19,6 +19,7 @@ from armlab.engine.system.variables import variables_in
 from armlab.engine.userfiles.mcp_json import read_servers
 from armlab.engine.userfiles.notes import Notes
 
+MCP_ARM_NAMES = ("mcp", "mcp-2")  # --mcp adds the first that is not the baseline's
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _SHELL_WORDS = frozenset({"&&", "||", "|", ";", ">", "2>", "<", "2>&1"})
 
@@ -126,7 +127,7 @@ def with_shortcuts(
         changed = {name: _with_agent(arm, options.agent, loaded) for name, arm in changed.items()}
     if options.mcp:
         baseline, arm = next(iter(changed.items()))
-        name = "mcp" if baseline != "mcp" else "mcp-2"
+        name = next(each for each in MCP_ARM_NAMES if each != baseline)
         served = replace(
             arm, description="", mcp={**arm.mcp, **(servers or {name: typed_server(options.mcp)})}
         )

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from armlab.engine.core.events import Event
+from armlab.engine.core.events import CUT_OFF, Event
 from armlab.engine.core.metrics import Metrics
 from armlab.engine.core.trace import Trace
 from armlab.engine.store.connection import RUN_KEY, SESSION_KEY, Connection, new_id
@@ -26,7 +26,7 @@ _decode_metrics = msgspec.json.Decoder(dict[str, int | float | None]).decode
 _decode_trace = msgspec.json.Decoder(Trace).decode
 _TRACE = SessionRecord.__struct_fields__.index("trace")
 _PAGE = 500
-IS_CUT_OFF = "status in ('provider_error', 'interrupted')"
+IS_CUT_OFF = f"status in ({', '.join(map(repr, sorted(CUT_OFF)))})"
 SAME_ANSWER = "trim(a.answer, ' ' || char(10)) = trim(b.answer, ' ' || char(10)) and a.patch is b.patch"
 
 
